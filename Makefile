@@ -1,0 +1,30 @@
+# Everything that is installed goes into this folder, outside the source tree.
+STAGHORN_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/staghorn
+export STAGHORN_CACHE
+
+INSTALL := tools/setup/install.sh
+RUN := tools/setup/run.sh
+
+.PHONY: build demo test lint bench libraries oracles linter
+
+build: libraries
+	$(RUN) go build -o bin/staghorn ./tools/staghorn
+
+demo: build
+	$(RUN) go run ./tools/demo "$(STAGHORN_CACHE)/demo"
+	bin/staghorn train "$(STAGHORN_CACHE)/demo/shapes.yaml"
+
+test: lint
+	$(RUN) go test -timeout 30m ./...
+
+lint: libraries oracles linter
+	$(RUN) golangci-lint run
+	$(RUN) ruff check --no-cache .
+	$(RUN) ruff format --no-cache --check .
+	$(RUN) mypy --cache-dir "$(STAGHORN_CACHE)/mypy"
+
+bench: build oracles
+	$(RUN) python tools/bench/run.py $(BENCH)
+
+libraries oracles linter:
+	@$(INSTALL) $@

@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# Installs what is missing of one part: libraries, oracles or linter.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+source "$here/paths.sh"
+
+fail() {
+  echo "setup: $*" >&2
+  exit 1
+}
+
+# TensorFlow's makers ship the C library inside their Python wheel.
+install_tensorflow() {
+  [ -d "$tensorflow_dir" ] && return
+  echo "setup: installing libtensorflow $tensorflow_version into $tensorflow_dir" >&2
+  work=$(mktemp -d "$cache/partial.XXXXXX")
+  trap 'rm -rf "$work"' EXIT
+  echo "tensorflow-cpu==$tensorflow_version --hash=sha256:$tensorflow_sha256" >"$work/pin.txt"
+  python3 -m pip download --quiet --no-deps --only-binary=:all: --python-version 3.11 \
+    --platform manylinux_2_27_x86_64 --dest "$work" --requirement "$work/pin.txt"
+  mkdir -p "$work/out/lib" "$work/out/link"
+  python3 "$here/unpack_wheel.py" "$work"/*.whl "$work/out"
+
+  local unresolved
+  unresolved=$(ldd -r "$work/out/lib/libtensorflow_cc.so.2" 2>&1 | grep -E 'not found|undefined symbol' || true)
+  [ -z "$unresolved" ] || fail "libtensorflow does not load on this system: $unresolved"
+
+  # Linking against the 800 MB library takes seconds for every package, so the linker
+  # gets a stand-in with the same soname and C symbols. Programs load the real one.
+  nm --dynamic --defined-only "$work"/out/lib/*.so.2 |
+    awk '$3 ~ /^TFE?_/ { sub(/@.*/, "", $3); print "void " $3 "(void) {}" }' | sort -u |
+    "${CC:-gcc}" -shared -fPIC -x c - -Wl,-soname,libtensorflow_cc.so.2 -o "$work/out/link/libtensorflow.so"
+  mv "$work/out" "$tensorflow_dir"
+}
+
+install_hdf5() {
+  "$here/run.sh" pkg-config --exists hdf5 2>/dev/null && return
+  echo "setup: installing libhdf5" >&2
+  local as_root=()
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  if [ "$(id -u)" != 0 ] && command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --prefix "$hdf5_dir" --channel conda-forge hdf5=1.14 pkg-config
+  elif command -v apt-get >/dev/null; then
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" apt-get install --yes -qq libhdf5-dev pkg-config
+  elif command -v dnf >/dev/null; then
+    "${as_root[@]}" dnf install --assumeyes hdf5-devel pkgconf
+  fi
+  "$here/run.sh" pkg-config --exists hdf5 ||
+    fail "install libhdf5's development package and pkg-config, so that 'pkg-config hdf5' succeeds"
+}
+
+# The list is complete, so pip resolves nothing: tf_keras would pull in a second TensorFlow.
+install_oracles() {
+  cmp -s "$here/requirements.txt" "$python_dir/installed.txt" && return
+  echo "setup: installing Keras and the other reference libraries into $python_dir" >&2
+  python3 -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' ||
+    fail "the tests need Python 3.11 to 3.13, found $(python3 --version)"
+  python3 -m venv "$python_dir"
+  "$python_dir/bin/pip" install --quiet --no-deps --no-compile --requirement "$here/requirements.txt"
+  cp "$here/requirements.txt" "$python_dir/installed.txt"
+}
+
+install_linter() {
+  [ -x "$linter_dir/golangci-lint" ] && return
+  echo "setup: installing golangci-lint $linter_version into $linter_dir" >&2
+  GOBIN=$linter_dir go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version"
+}
+
+[ "$(uname -sm)" = "Linux x86_64" ] || fail "Staghorn builds on Linux x86_64; this is $(uname -sm)"
+mkdir -p "$cache"
+case ${1:-} in
+  libraries) install_tensorflow; install_hdf5 ;;
+  oracles) install_oracles ;;
+  linter) install_linter ;;
+  *) fail "the part must be libraries, oracles or linter, got '${1:-}'" ;;
+esac
