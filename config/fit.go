@@ -1,0 +1,39 @@
+package config
+
+// Fit holds the arguments of Keras' fit.
+type Fit struct {
+	Epochs          int         `yaml:"epochs" min:"1" max:"1000000"`
+	BatchSize       int         `yaml:"batch_size" min:"1" max:"65536"`
+	StepsPerEpoch   int         `yaml:"steps_per_epoch,omitempty" min:"0" max:"1000000000"` // 0: the whole split
+	ValidationSteps int         `yaml:"validation_steps,omitempty" min:"0"`                 // 0: the whole split
+	Shuffle         bool        `yaml:"shuffle"`
+	Verbose         int         `yaml:"verbose" min:"0" max:"2"`
+	ClassWeight     ClassWeight `yaml:"class_weight,omitempty"`
+	Callbacks       []Spec      `yaml:"callbacks,omitempty"`
+}
+
+// ClassWeight is `balanced`, or weights by class name or index; classes left out weigh 1.
+type ClassWeight struct {
+	Balanced bool
+	ByClass  map[string]float64
+}
+
+// DecodeConfig implements [Decoder].
+func (w *ClassWeight) DecodeConfig(decode func(any) error) error {
+	*w = ClassWeight{}
+	var word string
+	if decode(&word) != nil {
+		return decode(&w.ByClass)
+	}
+	word, err := Choose("class weighting", word, []string{"balanced", "none"})
+	w.Balanced = word == "balanced"
+	return err
+}
+
+// MarshalYAML writes the form that DecodeConfig reads.
+func (w ClassWeight) MarshalYAML() (any, error) {
+	if w.Balanced {
+		return "balanced", nil
+	}
+	return w.ByClass, nil
+}
