@@ -1,0 +1,41 @@
+// TensorFlow reads its settings, and logs, while the loader runs its constructors: before any Go
+// code, and before a setenv could last. So the program answers getenv itself, with defaults for
+// what the user has not set, and lowers the log level ahead of those constructors.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stddef.h>
+#include <string.h>
+
+extern char **environ;
+
+static char *defaults[] = {
+    "TF_ENABLE_ONEDNN_OPTS=1",
+    "TF_CPP_MIN_LOG_LEVEL=3",
+    "TF_OVERRIDE_GLOBAL_THREADPOOL=1",  // each session keeps its own thread limit
+    NULL,
+};
+
+static char *find(char **settings, const char *name) {
+  size_t length = strlen(name);
+  for (; settings != NULL && *settings != NULL; settings++) {
+    if (strncmp(*settings, name, length) == 0 && (*settings)[length] == '=') {
+      return *settings + length + 1;
+    }
+  }
+  return NULL;
+}
+
+char *getenv(const char *name) {
+  char *value = find(environ, name);
+  return value != NULL ? value : find(defaults, name);
+}
+
+static void silence_first_log_lines(int argc, char **argv, char **environment) {
+  void (*set_min_log_level)(int) = dlsym(RTLD_DEFAULT, "_ZN4absl12lts_2025081414SetMinLogLevelENS0_18LogSeverityAtLeastE");
+  if (set_min_log_level != NULL && find(environment, "TF_CPP_MIN_LOG_LEVEL") == NULL) {
+    set_min_log_level(3);
+  }
+}
+
+__attribute__((section(".preinit_array"), used))
+static void (*const before_constructors)(int, char **, char **) = silence_first_log_lines;
