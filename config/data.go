@@ -1,6 +1,12 @@
 package config
 
-// Data says where the images are and how they are split.
+import (
+	"path/filepath"
+	"strings"
+)
+
+// Data says where the images are and how they are split. A source is a folder of class folders,
+// the same in a zip, or a CSV file of paths and labels.
 type Data struct {
 	Train           string   `yaml:"train,omitempty" path:"true"`
 	Validation      string   `yaml:"validation,omitempty" path:"true"`
@@ -9,7 +15,66 @@ type Data struct {
 	TestSplit       float64  `yaml:"test_split,omitempty" min:"0" below:"1"`
 	Classes         []string `yaml:"classes,omitempty,flow"`
 	ClassMode       string   `yaml:"class_mode,omitempty" choices:"categorical sparse binary"`
+
+	// Dataset stands for Train and Test: a public set's name, or the path of its published files.
+	Dataset PublicSet `yaml:"dataset,omitempty" path:"true"`
+
+	// For CSV sources: the path and label columns, and where relative paths start.
+	XCol      string `yaml:"x_col,omitempty"`
+	YCol      string `yaml:"y_col,omitempty"`
+	Directory string `yaml:"directory,omitempty" path:"true"`
+
+	Exclude []Exclusion `yaml:"exclude,omitempty" path:"true"`
+	GroupBy string      `yaml:"group_by,omitempty"`         // "subfolder", or a CSV column
+	CacheMB int         `yaml:"cache_mb,omitempty" min:"0"` // memory for decoded images; 0: the default
 }
 
 // DefaultData returns the data section's defaults.
 func DefaultData() Data { return Data{} }
+
+// Exclusion is a glob of images to leave out, or the path of a list of them.
+type Exclusion string
+
+// IsList reports whether the exclusion names a .csv or .txt file.
+func (e Exclusion) IsList() bool {
+	extension := strings.ToLower(filepath.Ext(string(e)))
+	return (extension == ".csv" || extension == ".txt") && !strings.Contains(string(e), "*")
+}
+
+// DecodeConfig resolves a list's path, and leaves a glob as it is.
+func (e *Exclusion) DecodeConfig(decode func(into any) error) error {
+	return decodeTextOrPath(decode, (*string)(e), func(text string) bool { return Exclusion(text).IsList() })
+}
+
+// PublicSet is a name such as cifar10, or a path.
+type PublicSet string
+
+// IsPath reports whether the value has a dot or a path separator, which no name has.
+func (p PublicSet) IsPath() bool { return strings.ContainsAny(string(p), `./\`) }
+
+// DecodeConfig resolves a path, and leaves a name as it is.
+func (p *PublicSet) DecodeConfig(decode func(into any) error) error {
+	return decodeTextOrPath(decode, (*string)(p), func(text string) bool { return PublicSet(text).IsPath() })
+}
+
+// decodeTextOrPath fills a string of a field with the path tag, resolved only if isPath says so.
+func decodeTextOrPath(decode func(into any) error, into *string, isPath func(text string) bool) error {
+	var path string
+	if err := decode(&path); err != nil {
+		return err
+	}
+	var written any
+	if err := decode(&written); err != nil {
+		return err
+	}
+	text, isText := written.(string)
+	switch {
+	case !isText: // a folder called 2024
+		*into = filepath.Base(path)
+	case isPath(text):
+		*into = path
+	default:
+		*into = text
+	}
+	return nil
+}
