@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+)
+
+// Predictor runs a model whose weights no longer change. It is safe for concurrent use.
+type Predictor struct {
+	pass    *Pass
+	session *tfgraph.Session
+}
+
+// Prediction is what a model gives for a batch.
+type Prediction struct {
+	// Output has one row for each sample, and Logits the same before a final softmax or sigmoid.
+	Output, Logits []float32
+	// Penalty is what the regularizers add to the batch's loss.
+	Penalty float32
+}
+
+// NewPredictor starts a session with a copy of the model's weights. The caller closes it.
+func NewPredictor(model *layers.Model, options Options) (*Predictor, error) {
+	network := NewNetwork(model, options)
+	pass := network.Forward(Mode{})
+	session, err := network.Start()
+	if err != nil {
+		return nil, err
+	}
+	return &Predictor{pass, session}, nil
+}
+
+// Predict runs a batch of float32 samples of the model's input shape.
+func (p *Predictor) Predict(batch *tfgraph.Tensor) (Prediction, error) {
+	return p.pass.Predict(p.session, batch)
+}
+
+// Close waits for the predictions in progress and frees the session.
+func (p *Predictor) Close() error { return p.session.Close() }
+
+// Predict runs the pass on a batch, in a session of its network.
+func (p *Pass) Predict(session *tfgraph.Session, batch *tfgraph.Tensor) (Prediction, error) {
+	feed, err := p.network.Feed(batch)
+	if err != nil {
+		return Prediction{}, err
+	}
+	results, err := session.RunFloats([]tfgraph.Feed{feed}, []tfgraph.Value{p.Output, p.Logits, p.Penalty})
+	if err != nil {
+		return Prediction{}, err
+	}
+	return Prediction{results[0], results[1], results[2][0]}, nil
+}
