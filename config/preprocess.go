@@ -1,14 +1,38 @@
 package config
 
-// Preprocess is what happens to every image, in training and in prediction.
+// Preprocess is what happens to every image, in training and in prediction, in the order of its fields.
 type Preprocess struct {
-	TargetSize    [2]int  `yaml:"target_size,flow" min:"1" max:"8192"` // height, width
-	Interpolation string  `yaml:"interpolation" choices:"nearest"`
 	ColorMode     string  `yaml:"color_mode" choices:"rgb grayscale"`
-	Rescale       float64 `yaml:"rescale,omitempty" above:"0"` // 0: not stated, pixels stay 0 to 255
+	TargetSize    [2]int  `yaml:"target_size,flow" min:"1" max:"8192"` // height, width
+	Interpolation string  `yaml:"interpolation" choices:"nearest bilinear bicubic tf_bilinear lanczos mitchell"`
+	ResizeMode    string  `yaml:"resize_mode,omitempty" choices:"stretch crop pad"`           // "": stretch
+	CropFraction  float64 `yaml:"crop_fraction,omitempty" alias:"crop_pct" min:"0.1" max:"1"` // 0: 1
+	Filters       []Spec  `yaml:"filters,omitempty"`
+
+	// PreprocessInput is a mode of Keras' function of that name, or an application that implies one.
+	// "" is not stated.
+	PreprocessInput string  `yaml:"preprocess_input,omitempty" choices:"none caffe tf torch vgg16 vgg19 resnet50 xception mobilenet_v2"`
+	Rescale         float64 `yaml:"rescale,omitempty" above:"0" max:"1e6"` // 0: not stated, pixels stay 0 to 255
+
+	SamplewiseCenter            bool `yaml:"samplewise_center,omitempty"`
+	SamplewiseStdNormalization  bool `yaml:"samplewise_std_normalization,omitempty"`
+	FeaturewiseCenter           bool `yaml:"featurewise_center,omitempty"`
+	FeaturewiseStdNormalization bool `yaml:"featurewise_std_normalization,omitempty"`
+
+	// Mean and Std hold one value, or one for each channel. They apply whenever they are given, and
+	// are fitted when they are not and the feature-wise key asks for them.
+	Mean []float64 `yaml:"mean,omitempty,flow" min:"-1e9" max:"1e9"`
+	Std  []float64 `yaml:"std,omitempty,flow" min:"1e-9" max:"1e9"`
 }
 
 // DefaultPreprocess returns the defaults of Keras' flow_from_directory.
 func DefaultPreprocess() Preprocess {
 	return Preprocess{TargetSize: [2]int{256, 256}, Interpolation: "nearest", ColorMode: "rgb"}
+}
+
+// StatesScaling reports whether any normalizing key is stated, even one that changes nothing, such
+// as `rescale: 1` or `preprocess_input: none`.
+func (p Preprocess) StatesScaling() bool {
+	return p.PreprocessInput != "" || p.Rescale != 0 || p.SamplewiseCenter || p.SamplewiseStdNormalization ||
+		p.FeaturewiseCenter || p.FeaturewiseStdNormalization || len(p.Mean) > 0 || len(p.Std) > 0
 }

@@ -1,0 +1,104 @@
+package preprocessing
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"image"
+	"image/color"
+	"image/png"
+	"io"
+
+	"golang.org/x/image/bmp"
+	"golang.org/x/image/tiff"
+)
+
+// goFormat reads a format with one of Go's decoders. describe, if not nil, adds what that leaves
+// out of the header.
+func goFormat(name string, decodeConfig func(io.Reader) (image.Config, error),
+	decode func(io.Reader) (image.Image, error), describe func(file []byte, h *header),
+) *format {
+	return &format{
+		name: name,
+		probe: func(file []byte) (header, error) {
+			found, err := decodeConfig(bytes.NewReader(file))
+			if err != nil {
+				return header{}, nameVariant(file, err)
+			}
+			h := header{width: found.Width, height: found.Height, colorMode: colorModeOf(found.ColorModel)}
+			if describe != nil {
+				describe(file, &h)
+			}
+			return h, nil
+		},
+		decode: func(file []byte, h header) (*Pixels, func(), error) {
+			img, err := decode(bytes.NewReader(file))
+			if err != nil {
+				return nil, nil, nameVariant(file, err)
+			}
+			return pixelsOf(img, image.Rect(0, 0, h.width, h.height)), nil, nil
+		},
+	}
+}
+
+func colorModeOf(model color.Model) string {
+	if _, ok := model.(color.Palette); ok {
+		return "palette"
+	}
+	switch {
+	case isGray(model):
+		return "grayscale"
+	case model == color.NRGBAModel || model == color.NRGBA64Model:
+		return "rgba"
+	}
+	return "rgb"
+}
+
+// nameVariant turns a decoder's refusal of a valid file into an [unsupportedVariant].
+func nameVariant(file []byte, err error) error {
+	if errors.Is(err, bmp.ErrUnsupported) {
+		return bmpVariant(file)
+	}
+	if feature, ok := errors.AsType[tiff.UnsupportedError](err); ok {
+		return unsupportedVariant("this " + string(feature))
+	}
+	if feature, ok := errors.AsType[png.UnsupportedError](err); ok {
+		return unsupportedVariant("this " + string(feature))
+	}
+	return err
+}
+
+func bmpVariant(file []byte) error {
+	if len(file) < 34 {
+		return io.ErrUnexpectedEOF
+	}
+	headerSize, bits, compression := file[14], file[28], file[30]
+	switch {
+	case headerSize < 40:
+		return unsupportedVariant("an OS/2 header")
+	case compression == 1 || compression == 2:
+		return unsupportedVariant("run-length compression")
+	case compression == 3:
+		return unsupportedVariant(fmt.Sprintf("bit fields in %d-bit pixels", bits))
+	}
+	return unsupportedVariant(fmt.Sprintf("%d-bit pixels and a %d-byte header", bits, headerSize))
+}
+
+// describePNG finds the eXIf chunk, which may come before or after the pixels.
+func describePNG(file []byte, h *header) {
+	const signatureSize, chunkOverhead = 8, 12
+	for rest := file[signatureSize:]; len(rest) >= chunkOverhead; {
+		size := int(binary.BigEndian.Uint32(rest))
+		if size > len(rest)-chunkOverhead {
+			return
+		}
+		if string(rest[4:8]) == "eXIf" {
+			h.orientation = exifOrientation(rest[8:][:size])
+			return
+		}
+		rest = rest[chunkOverhead+size:]
+	}
+}
+
+func describeTIFF(file []byte, h *header) { h.orientation = exifOrientation(file) }

@@ -1,0 +1,91 @@
+package preprocessing
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
+
+// The JPEG markers that matter here; each follows a byte of 0xff.
+const (
+	jpegBaseline  = 0xc0
+	jpegLastFrame = 0xcf
+	jpegFirstBare = 0xd0 // from here to jpegEnd, markers have no segment
+	jpegEnd       = 0xd9
+	jpegScan      = 0xda
+	jpegExif      = 0xe1
+)
+
+var errCutShort = errors.New("the file is cut short")
+
+// probeJPEG reads the segments before the first scan. It also looks for the end marker after it,
+// which finds a file that is cut short without decoding it.
+func probeJPEG(file []byte) (h header, err error) {
+	for rest := file[2:]; len(rest) >= 4; {
+		marker := rest[1]
+		if rest[0] != 0xff || marker == 0xff || marker <= 1 || (marker >= jpegFirstBare && marker <= jpegEnd) {
+			rest = rest[1:] // libjpeg also skips stray bytes
+			continue
+		}
+		size := max(2, int(binary.BigEndian.Uint16(rest[2:])))
+		if size > len(rest)-2 {
+			break
+		}
+		segment := rest[4 : 2+size]
+		rest = rest[2+size:]
+		switch {
+		case marker == jpegScan:
+			if !bytes.HasSuffix(rest, jpegEnding) && !bytes.Contains(rest, jpegEnding) {
+				return h, errCutShort
+			}
+			return h, nil
+		case marker == jpegExif && h.orientation == 0:
+			h.orientation = exifOrientation(segment)
+		case startsJPEGFrame(marker):
+			if err := h.readJPEGFrame(marker, segment); err != nil {
+				return h, err
+			}
+		}
+	}
+	return h, errCutShort
+}
+
+var jpegEnding = []byte{0xff, jpegEnd}
+
+// startsJPEGFrame holds for 0xc0 to 0xcf, except 0xc4, 0xc8 and 0xcc, which start tables.
+func startsJPEGFrame(marker byte) bool {
+	return marker == jpegBaseline || (marker > jpegBaseline && marker <= jpegLastFrame && marker%4 != 0)
+}
+
+func (h *header) readJPEGFrame(marker byte, frame []byte) error {
+	const lossless, hierarchical = 0b011, 0b100 // bits of the marker
+	switch {
+	case len(frame) < 6 || h.colorMode != "":
+		return errors.New("its frame header is corrupt")
+	case marker&lossless == lossless || marker&hierarchical != 0:
+		return unsupportedVariant("lossless or hierarchical coding")
+	case frame[0] != 8:
+		return unsupportedVariant(fmt.Sprintf("%d-bit samples", frame[0]))
+	}
+	h.height, h.width = int(binary.BigEndian.Uint16(frame[1:])), int(binary.BigEndian.Uint16(frame[3:]))
+	switch components := frame[5]; components {
+	case 1:
+		h.colorMode = "grayscale"
+	case 3:
+		h.colorMode = "rgb"
+	case 4:
+		h.colorMode = "cmyk"
+	default:
+		return unsupportedVariant(fmt.Sprintf("%d colour components", components))
+	}
+	return nil
+}
+
+func decodeJPEG(file []byte, h header) (*Pixels, func(), error) {
+	d, err := decoders()
+	if err != nil {
+		return nil, nil, err
+	}
+	return d.run(d.jpeg, file, h)
+}

@@ -1,0 +1,48 @@
+package preprocessing
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"github.com/staghorn-ml/staghorn/tfgraph"
+)
+
+// decoderGraph holds TensorFlow's decoders, which are libjpeg-turbo and libwebp as in Pillow.
+type decoderGraph struct {
+	session          *tfgraph.Session
+	file, jpeg, webp tfgraph.Value
+}
+
+// decoders is shared by all goroutines, and lives as long as the process.
+var decoders = sync.OnceValues(func() (d decoderGraph, err error) {
+	g := tfgraph.NewGraph()
+	d.file = g.Placeholder("file", tfgraph.String)
+	d.jpeg = g.Op("DecodeJpeg", tfgraph.Attrs{"dct_method": "INTEGER_ACCURATE"}, d.file)
+	d.webp = g.Op("DecodeWebP", nil, d.file)
+	d.session, err = tfgraph.NewSession(g, tfgraph.SessionOptions{Inline: true})
+	return d, err
+})
+
+// run decodes a file with one of the graph's ops. The pixels are the tensor's own memory, and have
+// 4 channels if the file has transparency.
+func (d decoderGraph) run(op tfgraph.Value, file []byte, h header) (*Pixels, func(), error) {
+	content, err := tfgraph.StringTensor([]string{unsafe.String(unsafe.SliceData(file), len(file))})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer content.Free()
+	results, err := d.session.Run([]tfgraph.Feed{{Input: d.file, Tensor: content}}, []tfgraph.Value{op})
+	if err != nil {
+		return nil, nil, errors.New("its compressed pixels are cut short or corrupt") // TensorFlow says no more than that
+	}
+	decoded := results[0]
+	shape := decoded.Shape()
+	p := &Pixels{h.height, h.width, shape[len(shape)-1], tfgraph.View[uint8](decoded)}
+	if len(p.Data) != p.Height*p.stride() {
+		decoded.Free()
+		return nil, nil, fmt.Errorf("its header says %dx%d, but its pixels have shape %v", h.width, h.height, shape)
+	}
+	return p, decoded.Free, nil
+}

@@ -1,0 +1,106 @@
+package preprocessing
+
+import (
+	"fmt"
+	"image"
+	"image/color"
+	"image/draw"
+)
+
+// Pixels is an opaque 8-bit image: rows from the top, each pixel one gray level or red, green, blue.
+type Pixels struct {
+	Height, Width, Channels int
+	Data                    []uint8
+}
+
+func newPixels(height, width, channels int) *Pixels {
+	return &Pixels{height, width, channels, make([]uint8, height*width*channels)}
+}
+
+func (p *Pixels) stride() int { return p.Width * p.Channels }
+
+func (p *Pixels) row(y int) []uint8 { return p.Data[y*p.stride():][:p.stride()] }
+
+func (p *Pixels) check() error {
+	if p == nil {
+		return fmt.Errorf("%w: there are no pixels", ErrNotImage)
+	}
+	if err := checkSize(p.Width, p.Height); err != nil {
+		return err
+	}
+	if (p.Channels != 1 && p.Channels != 3) || len(p.Data) != p.Height*p.stride() {
+		return fmt.Errorf("pixels have 1 or 3 channels and a value for each, got %dx%dx%d and %d values",
+			p.Height, p.Width, p.Channels, len(p.Data))
+	}
+	return nil
+}
+
+// Image returns a copy of the pixels as an *image.Gray or an *image.RGBA.
+func (p *Pixels) Image() image.Image { return p.imageOf(image.Rect(0, 0, p.Width, p.Height)) }
+
+// imageOf copies a part of the pixels to an image whose origin is 0, 0.
+func (p *Pixels) imageOf(part image.Rectangle) image.Image {
+	bounds := part.Sub(part.Min)
+	if p.Channels == 1 {
+		gray := image.NewGray(bounds)
+		for y := range part.Dy() {
+			copy(gray.Pix[y*gray.Stride:], p.row(part.Min.Y + y)[part.Min.X:part.Max.X])
+		}
+		return gray
+	}
+	rgba := image.NewRGBA(bounds)
+	for y := range part.Dy() {
+		from, to := p.row(part.Min.Y + y)[3*part.Min.X:], rgba.Pix[y*rgba.Stride:]
+		for x := range part.Dx() {
+			*(*[4]uint8)(to[4*x:]) = [4]uint8{from[3*x], from[3*x+1], from[3*x+2], 255}
+		}
+	}
+	return rgba
+}
+
+// pixelsOf lays the given part of an image on white. It works a row at a time, to need no second
+// copy of a large image.
+func pixelsOf(img image.Image, part image.Rectangle) *Pixels {
+	channels := 3
+	if isGray(img.ColorModel()) {
+		channels = 1
+	}
+	p := newPixels(part.Dy(), part.Dx(), channels)
+	line := image.NewRGBA(image.Rect(0, 0, p.Width, 1))
+	for y := range p.Height {
+		draw.Draw(line, line.Rect, image.White, image.Point{}, draw.Src)
+		draw.Draw(line, line.Rect, img, part.Min.Add(image.Pt(0, y)), draw.Over)
+		to := p.row(y)
+		for x := range p.Width {
+			if from := line.Pix[4*x:][:3]; channels == 1 {
+				to[x] = from[0]
+			} else {
+				*(*[3]uint8)(to[3*x:]) = [3]uint8(from)
+			}
+		}
+	}
+	return p
+}
+
+func isGray(model color.Model) bool { return model == color.GrayModel || model == color.Gray16Model }
+
+// withChannels converts between gray and RGB as Pillow does. It returns p itself if p has that many.
+func (p *Pixels) withChannels(channels int) *Pixels {
+	if p.Channels == channels {
+		return p
+	}
+	converted := newPixels(p.Height, p.Width, channels)
+	if channels == 3 {
+		for i, level := range p.Data {
+			*(*[3]uint8)(converted.Data[3*i:]) = [3]uint8{level, level, level}
+		}
+		return converted
+	}
+	for i := range converted.Data {
+		rgb := p.Data[3*i:][:3]
+		converted.Data[i] = uint8((19595*uint32(rgb[0]) + 38470*uint32(rgb[1]) + 7471*uint32(rgb[2]) + 1<<15) >> 16)
+	}
+	return converted
+}
+
+func toLevel(value int32) uint8 { return uint8(min(max(value, 0), 255)) }

@@ -1,0 +1,94 @@
+package preprocessing
+
+import "math"
+
+func triangle(x float64) float64 { return max(0, 1-math.Abs(x)) }
+
+func catmullRom(x float64) float64 {
+	switch x = math.Abs(x); {
+	case x < 1:
+		return (1.5*x-2.5)*x*x + 1
+	case x < 2:
+		return (((x-5)*x+8)*x - 4) * -0.5
+	}
+	return 0
+}
+
+// pillowBits is the precision of Pillow's weights.
+const pillowBits = 22
+
+// window is the weights of the source pixels, from start on, that make one resized pixel.
+type window struct {
+	start   int
+	weights []int32
+}
+
+// windows widens the filter when it reduces, which is what antialiases.
+func (a axis) windows(support float64, filter func(float64) float64) []window {
+	widening := max(1, a.ratio())
+	support *= widening
+	exact := make([]float64, 2*int(math.Ceil(support))+1)
+	fixed := make([]int32, a.count*len(exact))
+	windows := make([]window, a.count)
+	for i := range windows {
+		centre := (float64(a.first+i) + 0.5) * a.ratio()
+		start, end := max(0, int(centre-support+0.5)), min(a.source, int(centre+support+0.5))
+		total := 0.0
+		for k := range end - start {
+			exact[k] = filter((float64(start+k) - centre + 0.5) * (1 / widening))
+			total += exact[k]
+		}
+		windows[i] = window{start, fixed[i*len(exact):][:end-start]}
+		for k := range windows[i].weights {
+			windows[i].weights[k] = int32(math.Round(exact[k] / total * (1 << pillowBits)))
+		}
+	}
+	return windows
+}
+
+// pillowResizer resizes along the rows and then down the columns, rounding after each as Pillow does.
+func pillowResizer(support float64, filter func(float64) float64) resizer {
+	return func(p *Pixels, rows, columns axis) *Pixels {
+		across, down := columns.windows(support, filter), rows.windows(support, filter)
+		last := down[len(down)-1]
+		top, bottom := down[0].start, last.start+len(last.weights)
+		narrowed := newPixels(bottom-top, columns.count, p.Channels)
+		for y := range narrowed.Height {
+			resampleRow(narrowed.row(y), p.row(top+y), across, p.Channels)
+		}
+		resized := newPixels(rows.count, columns.count, p.Channels)
+		for y, w := range down {
+			weighRows(resized.row(y), narrowed.Data[(w.start-top)*narrowed.stride():], narrowed.stride(), w.weights)
+		}
+		return resized
+	}
+}
+
+const pillowHalf = 1 << (pillowBits - 1)
+
+func resampleRow(dst, src []uint8, windows []window, channels int) {
+	for x, w := range windows {
+		from := src[w.start*channels:]
+		if channels == 1 {
+			weighRowsPlain(dst[x:x+1], from, 1, w.weights)
+			continue
+		}
+		var red, green, blue int32 = pillowHalf, pillowHalf, pillowHalf
+		for k, weight := range w.weights {
+			rgb := from[3*k : 3*k+3]
+			red, green, blue = red+int32(rgb[0])*weight, green+int32(rgb[1])*weight, blue+int32(rgb[2])*weight
+		}
+		dst[3*x], dst[3*x+1], dst[3*x+2] = toLevel(red>>pillowBits), toLevel(green>>pillowBits), toLevel(blue>>pillowBits)
+	}
+}
+
+// weighRowsPlain sets dst[i] to the weighted sum of src[i], src[i+stride] and so on.
+func weighRowsPlain(dst, src []uint8, stride int, weights []int32) {
+	for i := range dst {
+		sum := int32(pillowHalf)
+		for k, weight := range weights {
+			sum += int32(src[i+k*stride]) * weight
+		}
+		dst[i] = toLevel(sum >> pillowBits)
+	}
+}
