@@ -1,0 +1,134 @@
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/staghorn-ml/staghorn/internal/download"
+)
+
+const (
+	// DefaultMemoryBudget is the memory for prepared images, in bytes, unless another is given.
+	DefaultMemoryBudget = 128 << 20
+
+	// The spill takes at most half of the disk's free space, and never its last diskReserve bytes.
+	diskReserve = 2 << 30
+	// diskCheckBytes is how much is spilled between two looks at the free space.
+	diskCheckBytes = 32 << 20
+)
+
+// cache holds prepared images of one size by their number: the first in memory outside Go's heap,
+// the rest in a file without a name, which the system reclaims however the process ends. It keeps
+// nothing between runs. Different images may be put at once; any may be got at once after that.
+type cache struct {
+	imageBytes int
+	memory     []byte
+	held       []bool
+
+	spill     *os.File // nil if there is none
+	keepFree  int64    // bytes of the disk
+	spillFull atomic.Bool
+}
+
+// freeBytes returns the space that the user may still take on a file's disk.
+var freeBytes = func(file *os.File) int64 {
+	var disk unix.Statfs_t
+	if unix.Fstatfs(int(file.Fd()), &disk) != nil {
+		return 0
+	}
+	return int64(disk.Bavail * uint64(disk.Bsize))
+}
+
+func newCache(images, imageBytes int, budget int64) (*cache, error) {
+	c := &cache{imageBytes: imageBytes, held: make([]bool, images)}
+	inMemory := min(images, int(budget)/imageBytes)
+	if inMemory > 0 {
+		var err error
+		c.memory, err = unix.Mmap(-1, 0, inMemory*imageBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+		if err != nil {
+			return nil, fmt.Errorf("no memory for a cache of %d MB; lower data.cache_mb: %w", inMemory*imageBytes>>20, err)
+		}
+	}
+	if inMemory < images {
+		if c.spill = namelessFile(); c.spill != nil {
+			c.keepFree = max(diskReserve, freeBytes(c.spill)/2)
+			c.checkDisk()
+		}
+	}
+	return c, nil
+}
+
+// namelessFile returns an empty private file, or nil. It prefers the cache folder, as the folder
+// for temporary files is often memory.
+func namelessFile() *os.File {
+	folders := []string{os.TempDir()}
+	if folder, err := download.CachePath(); err == nil && os.MkdirAll(folder, 0o700) == nil {
+		folders = []string{folder, os.TempDir()}
+	}
+	for _, folder := range folders {
+		if file, err := os.CreateTemp(folder, "spill-"); err == nil {
+			if os.Remove(file.Name()) == nil {
+				return file
+			}
+			_ = file.Close()
+		}
+	}
+	return nil
+}
+
+func (c *cache) checkDisk() {
+	if freeBytes(c.spill) < c.keepFree+diskCheckBytes {
+		c.spillFull.Store(true)
+	}
+}
+
+// put keeps a copy of an image if there is room.
+func (c *cache) put(number int, pixels []byte) {
+	start := number * c.imageBytes
+	if start < len(c.memory) {
+		copy(c.memory[start:], pixels)
+		c.held[number] = true
+		return
+	}
+	if c.spill == nil || c.spillFull.Load() {
+		return
+	}
+	if _, err := c.spill.WriteAt(pixels, int64(start-len(c.memory))); err != nil {
+		c.spillFull.Store(true)
+		return
+	}
+	c.held[number] = true
+	if start%diskCheckBytes < c.imageBytes {
+		c.checkDisk()
+	}
+}
+
+// get returns an image, in the cache's own memory or in scratch, or nil if it is not held.
+func (c *cache) get(number int, scratch []byte) []byte {
+	if c == nil || !c.held[number] {
+		return nil
+	}
+	start := number * c.imageBytes
+	if start < len(c.memory) {
+		return c.memory[start : start+c.imageBytes : start+c.imageBytes]
+	}
+	if _, err := c.spill.ReadAt(scratch, int64(start-len(c.memory))); err != nil {
+		return nil
+	}
+	return scratch
+}
+
+func (c *cache) close() error {
+	var errs []error
+	if c != nil && c.memory != nil {
+		errs = append(errs, unix.Munmap(c.memory))
+	}
+	if c != nil && c.spill != nil {
+		errs = append(errs, c.spill.Close())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,277 @@
+package dataset
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"runtime"
+	"runtime/debug"
+	"sync"
+
+	"github.com/staghorn-ml/staghorn/preprocessing"
+)
+
+// NoCache, as a memory budget, keeps no image in memory or on disk.
+const NoCache = -1
+
+// Options say how a data set is opened. The zero value is usable.
+type Options struct {
+	Seed         int64
+	Threads      int                   // 0: one for each processor
+	MemoryBudget int64                 // bytes of prepared images in memory; 0: data.cache_mb, else DefaultMemoryBudget
+	Progress     func(done, total int) // called after each image, never from two goroutines at once
+	TrainedOn    []Fingerprint         // images that an earlier run trained on: kept out of the test split
+}
+
+// Dataset is a listing whose images have been decoded, audited and split.
+type Dataset struct {
+	Classes []string
+	Recipe  *preprocessing.Recipe // fitted on the training images
+
+	// The splits are never nil, but may be empty.
+	Train, Validation, Test *Split
+
+	Skipped  []Skipped // files that could not be decoded
+	Warnings []string  // the audit in a few plain lines
+	Audit    *Audit
+
+	seed    int64
+	threads int
+	inUse   sync.RWMutex // held for reading while the cache is
+	closed  bool
+	cache   *cache
+}
+
+// Skipped is a file that is not used, and why.
+type Skipped struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// Item is one image of a split.
+type Item struct {
+	Path        string
+	Label       int // into the classes
+	Fingerprint Fingerprint
+}
+
+// Fingerprint identifies a file's content: the first half of its SHA-256. As text it is hexadecimal.
+type Fingerprint [16]byte
+
+func fingerprintOf(file []byte) Fingerprint {
+	sum := sha256.Sum256(file)
+	return Fingerprint(sum[:])
+}
+
+func (f Fingerprint) String() string { return hex.EncodeToString(f[:]) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (f Fingerprint) MarshalText() ([]byte, error) { return []byte(f.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (f *Fingerprint) UnmarshalText(text []byte) error {
+	decoded, err := hex.AppendDecode(nil, text)
+	if err != nil || len(decoded) != len(f) {
+		return fmt.Errorf("a fingerprint is %d hexadecimal digits, got %.80q", 2*len(f), text)
+	}
+	*f = Fingerprint(decoded)
+	return nil
+}
+
+// Split is the training, validation or test images, in the listing's order.
+type Split struct {
+	Name  string // train, validation or test
+	Items []Item
+
+	dataset *Dataset
+	numbers []int // each item's number in the cache
+}
+
+// Counts returns the number of images of each class.
+func (s *Split) Counts() []int {
+	counts := make([]int, len(s.dataset.Classes))
+	for _, item := range s.Items {
+		counts[item.Label]++
+	}
+	return counts
+}
+
+// photo is a listed image that could be decoded.
+type photo struct {
+	entry
+	number      int // in the listing and in the cache
+	fingerprint Fingerprint
+	info        preprocessing.Info
+	signature   signature
+	leftOut     reason
+}
+
+// Open decodes each listed image once, skips those that fail, finds duplicates, draws the splits and
+// fits the recipe on the training images. The caller must close the data set.
+func Open(ctx context.Context, listing *Listing, recipe *preprocessing.Recipe, options Options) (*Dataset, error) {
+	d := &Dataset{Classes: listing.Classes, Recipe: recipe, Skipped: []Skipped{}, seed: options.Seed, threads: options.Threads}
+	if d.threads <= 0 {
+		d.threads = runtime.GOMAXPROCS(0)
+	}
+	if budget := cmp.Or(options.MemoryBudget, int64(listing.cacheMB)<<20, DefaultMemoryBudget); budget > 0 {
+		var err error
+		if d.cache, err = newCache(listing.Len(), d.imageSize(), budget); err != nil {
+			return nil, err
+		}
+	}
+	if err := d.load(ctx, listing, options); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	debug.FreeOSMemory() // TensorFlow, which is about to need it, cannot reuse Go's garbage
+	return d, nil
+}
+
+func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) error {
+	photos, err := d.decodeAll(ctx, listing.entries, options.Progress)
+	if err != nil {
+		return err
+	}
+	if len(photos) == 0 {
+		return fmt.Errorf("none of the %d images can be used: %s: %s", listing.Len(), d.Skipped[0].Path, d.Skipped[0].Reason)
+	}
+	found, err := findDuplicates(ctx, photos, d.threads)
+	if err != nil {
+		return err
+	}
+	if !listing.forModel {
+		if err := drawSplits(photos, found.sets, listing, options); err != nil {
+			return err
+		}
+	}
+	var splits [splitCount]*Split
+	for id := range splitCount {
+		splits[id] = &Split{Name: id.String(), dataset: d}
+	}
+	for i := range photos {
+		if p := &photos[i]; p.leftOut == "" {
+			split := splits[p.split]
+			split.Items, split.numbers = append(split.Items, Item{p.path, p.label, p.fingerprint}), append(split.numbers, p.number)
+		}
+	}
+	d.Train, d.Validation, d.Test = splits[train], splits[validation], splits[test]
+	d.audit(listing, photos, found)
+	if d.Recipe.NeedsFit() {
+		d.Recipe, err = d.Recipe.Fit(func(yield func(*preprocessing.Pixels, error) bool) {
+			var r reader
+			for i := range d.Train.Items {
+				pixels, err := r.prepared(d.Train, i)
+				if !yield(pixels, cmp.Or(ctx.Err(), err)) {
+					return
+				}
+			}
+		})
+	}
+	return err
+}
+
+// decodeAll fills the cache and the list of skipped files, and returns the other images.
+func (d *Dataset) decodeAll(ctx context.Context, entries []entry, progress func(done, total int)) ([]photo, error) {
+	photos, failures := make([]photo, len(entries)), make([]error, len(entries))
+	var reporting sync.Mutex
+	done := 0
+	err := parallel(ctx, make([]reader, d.threads), len(entries), func(r *reader, i int) error {
+		photos[i].entry, photos[i].number = entries[i], i
+		failures[i] = d.decode(r, &photos[i])
+		if progress != nil {
+			reporting.Lock()
+			defer reporting.Unlock()
+			done++
+			progress(done, len(entries))
+		}
+		return nil
+	})
+	decoded := photos[:0]
+	for i, failure := range failures {
+		if failure == nil {
+			decoded = append(decoded, photos[i])
+			continue
+		}
+		if withPath, ok := errors.AsType[*fs.PathError](failure); ok {
+			failure = withPath.Err
+		}
+		d.Skipped = append(d.Skipped, Skipped{entries[i].path, failure.Error()})
+	}
+	return decoded, err
+}
+
+func (d *Dataset) decode(r *reader, p *photo) error {
+	if err := readInto(&r.file, p.path); err != nil {
+		return err
+	}
+	pixels, info, err := preprocessing.Decode(r.file.Bytes())
+	if err != nil {
+		return err
+	}
+	p.fingerprint, p.info, p.signature = fingerprintOf(r.file.Bytes()), info, r.shrinker.sign(pixels)
+	if d.cache == nil {
+		return nil
+	}
+	prepared, err := d.Recipe.Prepare(pixels)
+	if err == nil {
+		d.cache.put(p.number, prepared.Data)
+	}
+	return err
+}
+
+// imageSize returns the number of values in a prepared image.
+func (d *Dataset) imageSize() int {
+	shape := d.Recipe.Shape()
+	return shape[0] * shape[1] * shape[2]
+}
+
+// Close frees the cache, once no batch is being prepared. The splits' items stay readable.
+func (d *Dataset) Close() error {
+	d.inUse.Lock()
+	defer d.inUse.Unlock()
+	err := d.cache.close()
+	d.cache, d.closed = nil, true
+	return err
+}
+
+// reader holds the buffers with which one goroutine reads images.
+type reader struct {
+	file     bytes.Buffer
+	scratch  []byte
+	pixels   preprocessing.Pixels
+	shrinker shrinker
+}
+
+// prepared returns an item as the recipe prepares it, valid until the reader's next use.
+func (r *reader) prepared(s *Split, index int) (*preprocessing.Pixels, error) {
+	d := s.dataset
+	if r.scratch == nil {
+		r.scratch = make([]byte, d.imageSize())
+	}
+	if cached := d.cache.get(s.numbers[index], r.scratch); cached != nil {
+		shape := d.Recipe.Shape()
+		r.pixels = preprocessing.Pixels{Height: shape[0], Width: shape[1], Channels: shape[2], Data: cached}
+		return &r.pixels, nil
+	}
+	pixels, err := r.decodeAgain(s.Items[index].Path, s.Items[index].Fingerprint)
+	if err != nil {
+		return nil, err
+	}
+	return d.Recipe.Prepare(pixels)
+}
+
+// decodeAgain decodes a file that must be the one that was audited.
+func (r *reader) decodeAgain(path string, fingerprint Fingerprint) (*preprocessing.Pixels, error) {
+	if err := readInto(&r.file, path); err != nil {
+		return nil, err
+	}
+	if fingerprintOf(r.file.Bytes()) != fingerprint {
+		return nil, fmt.Errorf("%s has changed since it was first read; start again to use the new file", path)
+	}
+	pixels, _, err := preprocessing.Decode(r.file.Bytes())
+	return pixels, err
+}

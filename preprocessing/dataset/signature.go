@@ -1,0 +1,197 @@
+package dataset
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/staghorn-ml/staghorn/preprocessing"
+)
+
+const (
+	signatureSide  = 16
+	signatureCells = signatureSide * signatureSide
+)
+
+// signature sums an image up in a way that re-encoding and resizing hardly change.
+type signature struct {
+	gray     [signatureCells]uint8
+	hash     [signatureCells / 32]uint32 // the signs of random projections of gray
+	contrast float32                     // gray's standard deviation
+}
+
+// shrinker averages images over a grid of equal areas, reusing its buffers.
+type shrinker struct {
+	even, odd []uint64  // sums down a band's columns, of the even and the odd bytes, 16 bits each
+	running   []float32 // sums along a band
+	cells     []float32
+}
+
+// bandRows is the most rows that are read of one band of a signature.
+const bandRows = 32
+
+// sign returns an image's signature. It reads eight bytes at a time, as it runs on every image.
+func (s *shrinker) sign(p *preprocessing.Pixels) signature {
+	rowBytes := p.Width * p.Channels
+	words := (rowBytes + 7) / 8
+	s.even, s.odd, s.running = resized(s.even, words), resized(s.odd, words), resized(s.running, words*8+1)
+	var cells [signatureCells]float32
+	for band := range signatureSide {
+		weight := s.sumBand(p, band)
+		var total uint32
+		for w, even := range s.even {
+			odd, running := s.odd[w], s.running[w*8+1:w*8+9]
+			for lane := range 4 {
+				total += uint32(uint16(even >> (16 * lane)))
+				running[2*lane] = float32(total)
+				total += uint32(uint16(odd >> (16 * lane)))
+				running[2*lane+1] = float32(total)
+			}
+		}
+		scale, before := signatureSide/float32(weight*rowBytes), float32(0)
+		for column := range signatureSide {
+			// A cell's edge may fall inside a pixel, which then counts in part.
+			edge := (column + 1) * p.Width
+			at := edge / signatureSide * p.Channels
+			upTo := s.running[at]
+			if part := edge % signatureSide; part > 0 {
+				upTo += (s.running[at+p.Channels] - upTo) * float32(part) / signatureSide
+			}
+			cells[band*signatureSide+column], before = (upTo-before)*scale, upTo
+		}
+	}
+	return signatureOf(&cells)
+}
+
+// sumBand adds up the rows of one band, each weighted by the quarters of it that lie inside, and
+// returns the sum of the weights.
+func (s *shrinker) sumBand(p *preprocessing.Pixels, band int) (total int) {
+	const lanes, quarters = 0x00ff00ff00ff00ff, 4
+	clear(s.even)
+	clear(s.odd)
+	top := band * p.Height * quarters / signatureSide
+	bottom := max(top+1, (band+1)*p.Height*quarters/signatureSide)
+	rowBytes := p.Width * p.Channels
+	for y, step := top/quarters, 1+p.Height/(signatureSide*bandRows); y*quarters < bottom; y += step {
+		weight := uint64(min(bottom, (y+1)*quarters) - max(top, y*quarters))
+		total += int(weight)
+		row := p.Data[y*rowBytes : (y+1)*rowBytes]
+		even, odd := s.even, s.odd[:len(s.even)]
+		for w := range even {
+			var word uint64
+			if len(row) >= 8 {
+				word, row = binary.LittleEndian.Uint64(row), row[8:]
+			} else {
+				for i, value := range row {
+					word |= uint64(value) << (8 * i)
+				}
+			}
+			even[w] += (word & lanes) * weight
+			odd[w] += (word >> 8 & lanes) * weight
+		}
+	}
+	return total
+}
+
+// projectionSigns turn the Walsh-Hadamard transform into a random rotation.
+var projectionSigns = func() (signs [signatureCells]float32) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := range signs {
+		signs[i] = float32(2*random.IntN(2) - 1)
+	}
+	return signs
+}()
+
+func signatureOf(cells *[signatureCells]float32) (s signature) {
+	var mean float32
+	mean, s.contrast = meanAndDeviation(cells[:])
+	for i, value := range cells {
+		s.gray[i], cells[i] = uint8(min(value+0.5, 255)), (value-mean)*projectionSigns[i]
+	}
+	for span := 1; span < signatureCells; span *= 4 {
+		for start := 0; start < signatureCells; start += 4 * span {
+			for i := start; i < start+span; i++ {
+				a, b, c, d := &cells[uint8(i)], &cells[uint8(i+span)], &cells[uint8(i+2*span)], &cells[uint8(i+3*span)]
+				*a, *b, *c, *d = *a+*b+*c+*d, *a-*b+*c-*d, *a+*b-*c-*d, *a-*b-*c+*d
+			}
+		}
+	}
+	for i, value := range cells {
+		s.hash[i/32] = s.hash[i/32]<<1 | math.Float32bits(value)>>31
+	}
+	return s
+}
+
+func meanAndDeviation(values []float32) (mean, deviation float32) {
+	var sum, squares float64
+	for _, value := range values {
+		sum, squares = sum+float64(value), squares+float64(value)*float64(value)
+	}
+	count := float64(len(values))
+	return float32(sum / count), float32(math.Sqrt(max(0, squares-sum*sum/count) / count))
+}
+
+// Two signatures resemble each other if they are this close.
+const (
+	maxHashDistance     = 32   // bits of 256
+	maxSignatureError   = 0.15 // root mean square, as a share of the contrast
+	leastUsefulContrast = 2    // levels; below it an image is blank, and like any other blank one
+)
+
+func (s *signature) resembles(other *signature) bool {
+	distance := 0
+	for i, word := range s.hash {
+		distance += bits.OnesCount32(word ^ other.hash[i])
+	}
+	if distance > maxHashDistance {
+		return false
+	}
+	squares := 0
+	for i, value := range s.gray {
+		difference := int(value) - int(other.gray[i])
+		squares += difference * difference
+	}
+	limit := maxSignatureError * min(s.contrast, other.contrast)
+	return float32(squares) <= limit*limit*signatureCells
+}
+
+// shrink returns the mean red, green and blue of each cell of a square grid, exactly and slowly.
+// The result is valid until the shrinker's next use.
+func (s *shrinker) shrink(p *preprocessing.Pixels, side int) []float32 {
+	rowBytes := p.Width * p.Channels
+	s.running, s.cells = resized(s.running, rowBytes), resized(s.cells, side*side*3)
+	for band := range side {
+		clear(s.running)
+		eachCovered(band, side, p.Height, func(y int, weight float32) {
+			for i, value := range p.Data[y*rowBytes : (y+1)*rowBytes] {
+				s.running[i] += weight * float32(value)
+			}
+		})
+		for column := range side {
+			cell := s.cells[(band*side+column)*3:][:3]
+			eachCovered(column, side, p.Width, func(x int, weight float32) {
+				for channel := range cell {
+					cell[channel] += weight * s.running[x*p.Channels+min(channel, p.Channels-1)]
+				}
+			})
+		}
+	}
+	return s.cells
+}
+
+// eachCovered visits the pixels under one of the cells that divide a length, with weights that sum to 1.
+func eachCovered(cell, cells, length int, visit func(pixel int, weight float32)) {
+	start, end := cell*length, (cell+1)*length
+	for pixel := start / cells; pixel*cells < end; pixel++ {
+		visit(pixel, float32(min(end, (pixel+1)*cells)-max(start, pixel*cells))/float32(length))
+	}
+}
+
+// resized returns length zeros, in the buffer if it has room.
+func resized[T any](buffer []T, length int) []T {
+	buffer = slices.Grow(buffer[:0], length)[:length]
+	clear(buffer)
+	return buffer
+}
