@@ -55,6 +55,11 @@ func List(ctx context.Context, data config.Data) (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
+	if data.Dataset != "" {
+		if data, err = withPublicSet(ctx, data); err != nil {
+			return nil, config.Errorf("data.dataset", "%w", err)
+		}
+	}
 	sources, err := readSources(ctx, data)
 	if err != nil {
 		return nil, err
