@@ -1,0 +1,139 @@
+package training
+
+import (
+	"errors"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/tfgraph"
+)
+
+// optimizer is one of Keras' update rules.
+type optimizer interface {
+	shared() *Tuning
+	// apply adds the op that changes one variable.
+	apply(u update) tfgraph.Value
+}
+
+// update is what an optimizer needs to change one variable.
+type update struct {
+	*tfgraph.Graph
+	variable *tfgraph.Variable
+	gradient tfgraph.Value
+	rate     tfgraph.Value
+	count    tfgraph.Value // the number of this step, from 1, as a float
+	// slot adds a variable of the same shape that starts at zero, and returns its handle.
+	slot func(name string) tfgraph.Value
+}
+
+// Tuning holds the arguments that all optimizers take.
+type Tuning struct {
+	LearningRate   learningRate `yaml:"learning_rate" alias:"lr"`
+	WeightDecay    float64      `yaml:"weight_decay,omitempty" min:"0"`
+	ClipNorm       float64      `yaml:"clipnorm,omitempty" min:"0"`
+	ClipValue      float64      `yaml:"clipvalue,omitempty" min:"0"`
+	GlobalClipNorm float64      `yaml:"global_clipnorm,omitempty" min:"0"`
+	Decay          float64      `yaml:"decay,omitempty" min:"0"` // Keras 2's: the rate is divided by 1 + decay * step
+	UseEMA         bool         `yaml:"use_ema,omitempty"`
+	EMAMomentum    float64      `yaml:"ema_momentum" min:"0" max:"1"`
+}
+
+func tuningAt(rate float64) Tuning {
+	return Tuning{LearningRate: learningRate{constant: rate}, EMAMomentum: 0.99}
+}
+
+func (t *Tuning) shared() *Tuning { return t }
+
+// Check refuses more than one kind of clipping, as Keras does.
+func (t *Tuning) Check() error {
+	if t.ClipNorm*t.ClipValue+t.ClipNorm*t.GlobalClipNorm+t.ClipValue*t.GlobalClipNorm > 0 {
+		return errors.New("takes only one of clipnorm, clipvalue and global_clipnorm")
+	}
+	return nil
+}
+
+func (t *Tuning) clip(g *tfgraph.Graph, gradients []tfgraph.Value) {
+	shrinkage := func(limit float64, together ...tfgraph.Value) tfgraph.Value {
+		var halves tfgraph.Values
+		for _, gradient := range together {
+			halves = append(halves, g.Op("L2Loss", nil, gradient))
+		}
+		norm := g.Op("Sqrt", nil, g.Scale(g.Op("AddN", nil, halves), 2))
+		return g.Div(g.Scalar(limit), g.Op("Maximum", nil, norm, g.Scalar(limit)))
+	}
+	var global tfgraph.Value
+	if t.GlobalClipNorm > 0 {
+		global = shrinkage(t.GlobalClipNorm, gradients...)
+	}
+	for i, gradient := range gradients {
+		switch {
+		case t.ClipNorm > 0:
+			gradients[i] = g.Mul(gradient, shrinkage(t.ClipNorm, gradient))
+		case t.GlobalClipNorm > 0:
+			gradients[i] = g.Mul(gradient, global)
+		case t.ClipValue > 0:
+			gradients[i] = g.Clip(gradient, -t.ClipValue, t.ClipValue)
+		}
+	}
+}
+
+var optimizers = config.Registry[optimizer]{Kind: "optimizer", Types: map[string]func() optimizer{
+	"SGD":     func() optimizer { return &sgd{Tuning: tuningAt(0.01)} },
+	"Adam":    func() optimizer { return newAdam(0) },
+	"AdamW":   func() optimizer { return newAdam(0.004) },
+	"RMSprop": func() optimizer { return &rmsprop{Tuning: tuningAt(0.001), Rho: 0.9, Epsilon: 1e-7} },
+}}
+
+type sgd struct {
+	Tuning   `yaml:",inline"`
+	Momentum float64 `yaml:"momentum" min:"0" max:"1"`
+	Nesterov bool    `yaml:"nesterov"`
+}
+
+func (o *sgd) apply(u update) tfgraph.Value {
+	if o.Momentum == 0 {
+		return u.Op("ResourceApplyGradientDescent", nil, u.variable.Handle, u.rate, u.gradient)
+	}
+	return u.Op("ResourceApplyKerasMomentum", tfgraph.Attrs{"use_nesterov": o.Nesterov},
+		u.variable.Handle, u.slot("momentum"), u.rate, u.gradient, u.Scalar(o.Momentum))
+}
+
+type adam struct {
+	Tuning  `yaml:",inline"`
+	Beta1   float64 `yaml:"beta_1" min:"0" below:"1"`
+	Beta2   float64 `yaml:"beta_2" min:"0" below:"1"`
+	Epsilon float64 `yaml:"epsilon" above:"0"`
+	AMSGrad bool    `yaml:"amsgrad"`
+}
+
+func newAdam(weightDecay float64) *adam {
+	o := &adam{Tuning: tuningAt(0.001), Beta1: 0.9, Beta2: 0.999, Epsilon: 1e-7}
+	o.WeightDecay = weightDecay
+	return o
+}
+
+func (o *adam) apply(u update) tfgraph.Value {
+	opType, inputs := "ResourceApplyAdam", []tfgraph.Input{u.variable.Handle, u.slot("momentum"), u.slot("velocity")}
+	if o.AMSGrad {
+		opType, inputs = "ResourceApplyAdamWithAmsgrad", append(inputs, u.slot("largest_velocity"))
+	}
+	beta1, beta2 := u.Scalar(o.Beta1), u.Scalar(o.Beta2)
+	return u.Op(opType, nil, append(inputs, u.Op("Pow", nil, beta1, u.count), u.Op("Pow", nil, beta2, u.count),
+		u.rate, beta1, beta2, u.Scalar(o.Epsilon), u.gradient)...)
+}
+
+type rmsprop struct {
+	Tuning   `yaml:",inline"`
+	Rho      float64 `yaml:"rho" min:"0" below:"1"`
+	Momentum float64 `yaml:"momentum" min:"0" max:"1"`
+	Epsilon  float64 `yaml:"epsilon" above:"0"`
+	Centered bool    `yaml:"centered"`
+}
+
+func (o *rmsprop) apply(u update) tfgraph.Value {
+	opType, inputs := "ResourceApplyRMSProp", []tfgraph.Input{u.variable.Handle}
+	if o.Centered {
+		opType, inputs = "ResourceApplyCenteredRMSProp", append(inputs, u.slot("average_gradient"))
+	}
+	return u.Op(opType, nil, append(inputs, u.slot("velocity"), u.slot("momentum"),
+		u.rate, u.Scalar(o.Rho), u.Scalar(o.Momentum), u.Scalar(o.Epsilon), u.gradient)...)
+}
