@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"image"
 )
 
 // The JPEG markers that matter here; each follows a byte of 0xff.
@@ -87,5 +88,5 @@ func decodeJPEG(file []byte, h header) (*Pixels, func(), error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return d.run(d.jpeg, file, h)
+	return d.run(d.jpeg, file, image.Pt(h.width, h.height))
 }

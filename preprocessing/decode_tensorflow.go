@@ -3,6 +3,7 @@ package preprocessing
 import (
 	"errors"
 	"fmt"
+	"image"
 	"sync"
 	"unsafe"
 
@@ -27,7 +28,7 @@ var decoders = sync.OnceValues(func() (d decoderGraph, err error) {
 
 // run decodes a file with one of the graph's ops. The pixels are the tensor's own memory, and have
 // 4 channels if the file has transparency.
-func (d decoderGraph) run(op tfgraph.Value, file []byte, h header) (*Pixels, func(), error) {
+func (d decoderGraph) run(op tfgraph.Value, file []byte, size image.Point) (*Pixels, func(), error) {
 	content, err := tfgraph.StringTensor([]string{unsafe.String(unsafe.SliceData(file), len(file))})
 	if err != nil {
 		return nil, nil, err
@@ -39,10 +40,10 @@ func (d decoderGraph) run(op tfgraph.Value, file []byte, h header) (*Pixels, fun
 	}
 	decoded := results[0]
 	shape := decoded.Shape()
-	p := &Pixels{h.height, h.width, shape[len(shape)-1], tfgraph.View[uint8](decoded)}
+	p := &Pixels{size.Y, size.X, shape[len(shape)-1], tfgraph.View[uint8](decoded)}
 	if len(p.Data) != p.Height*p.stride() {
 		decoded.Free()
-		return nil, nil, fmt.Errorf("its header says %dx%d, but its pixels have shape %v", h.width, h.height, shape)
+		return nil, nil, fmt.Errorf("its header says %dx%d, but its pixels have shape %v", size.X, size.Y, shape)
 	}
 	return p, decoded.Free, nil
 }

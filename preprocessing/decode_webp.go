@@ -3,33 +3,36 @@ package preprocessing
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"image"
-	"image/color"
 	"iter"
 
 	"golang.org/x/image/webp"
 )
 
-const riffHeaderSize, riffChunkHeaderSize = 12, 8
+const (
+	riffHeaderSize      = 12
+	riffChunkHeaderSize = 8
+	webpFrameHeaderSize = 16
+	webpAlphaFlag       = 0x10 // in the first byte of VP8X, and in the fifth of VP8L
+)
 
-// riffChunk is a part of a WebP file. end is the offset of the byte after it.
-type riffChunk struct {
-	name    string
-	content []byte
-	end     int
-}
-
-func riffChunks(file []byte) iter.Seq[riffChunk] {
-	return func(yield func(riffChunk) bool) {
-		for at := riffHeaderSize; at+riffChunkHeaderSize <= len(file); {
-			start, size := at+riffChunkHeaderSize, int(binary.LittleEndian.Uint32(file[at+4:]))
-			end := min(start+size+size%2, len(file))
-			if size > len(file)-start || !yield(riffChunk{string(file[at:][:4]), file[start:][:size], end}) {
+// riffChunks yields the name and the content of each whole chunk.
+func riffChunks(chunks []byte) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for len(chunks) >= riffChunkHeaderSize {
+			size, rest := int(binary.LittleEndian.Uint32(chunks[4:])), chunks[riffChunkHeaderSize:]
+			if size > len(rest) || !yield(string(chunks[:4]), rest[:size]) {
 				return
 			}
-			at = end
+			chunks = rest[min(size+size%2, len(rest)):]
 		}
 	}
+}
+
+func appendRIFFChunk(chunks []byte, name string, content []byte) []byte {
+	chunks = binary.LittleEndian.AppendUint32(append(chunks, name...), uint32(len(content)))
+	return append(append(chunks, content...), make([]byte, len(content)%2)...)
 }
 
 func probeWebP(file []byte) (header, error) {
@@ -38,15 +41,11 @@ func probeWebP(file []byte) (header, error) {
 	}
 	found, err := webp.DecodeConfig(bytes.NewReader(file))
 	h := header{width: found.Width, height: found.Height, colorMode: "rgb"}
-	if found.ColorModel == color.NYCbCrAModel {
-		h.colorMode = "rgba"
-	}
-	for chunk := range riffChunks(file) {
-		const alphaByte, alphaBit = 4, 0x10 // in the header of lossless pixels
+	for name, content := range riffChunks(file[riffHeaderSize:]) {
 		switch {
-		case chunk.name == "EXIF":
-			h.orientation = exifOrientation(chunk.content)
-		case chunk.name == "VP8L" && len(chunk.content) > alphaByte && chunk.content[alphaByte]&alphaBit != 0:
+		case name == "EXIF":
+			h.orientation = exifOrientation(content)
+		case len(content) > 4 && (name == "VP8X" && content[0]&webpAlphaFlag != 0 || name == "VP8L" && content[4]&webpAlphaFlag != 0):
 			h.colorMode = "rgba"
 		}
 	}
@@ -54,27 +53,54 @@ func probeWebP(file []byte) (header, error) {
 }
 
 func decodeWebP(file []byte, h header) (*Pixels, func(), error) {
+	canvas := image.Rect(0, 0, h.width, h.height)
+	chunks, place := firstWebPFrame(file[riffHeaderSize:], canvas)
+	if !place.In(canvas) {
+		return nil, nil, errors.New("its first frame lies outside the image")
+	}
 	d, err := decoders()
 	if err != nil {
 		return nil, nil, err
 	}
-	p, release, err := d.run(d.webp, firstWebPFrame(file), h)
-	if err != nil || p.Channels == 3 {
+	p, release, err := d.run(d.webp, stillWebP(chunks, place.Size()), place.Size())
+	if err != nil || (p.Channels == 3 && place == canvas) {
 		return p, release, err
 	}
 	defer release()
-	transparent := &image.NRGBA{Pix: p.Data, Stride: p.stride(), Rect: image.Rect(0, 0, p.Width, p.Height)}
-	return pixelsOf(transparent, transparent.Rect), nil, nil
+	frame := &image.NRGBA{Pix: p.Data, Stride: 4 * p.Width, Rect: place}
+	if p.Channels == 3 {
+		frame.Pix = p.Image().(*image.RGBA).Pix
+	}
+	return pixelsOf(frame, canvas), nil, nil
 }
 
-// firstWebPFrame cuts an animation after its first frame, since TensorFlow would decode them all.
-func firstWebPFrame(file []byte) []byte {
-	for chunk := range riffChunks(file) {
-		if chunk.name == "ANMF" {
-			cut := bytes.Clone(file[:chunk.end])
-			binary.LittleEndian.PutUint32(cut[4:], uint32(len(cut)-riffChunkHeaderSize))
-			return cut
+// firstWebPFrame returns the chunks of an animation's first frame and its place, or those of a still
+// image as they are.
+func firstWebPFrame(chunks []byte, canvas image.Rectangle) ([]byte, image.Rectangle) {
+	for name, frame := range riffChunks(chunks) {
+		if name == "ANMF" && len(frame) >= webpFrameHeaderSize {
+			field := func(i int) int { return int(binary.LittleEndian.Uint32(frame[3*i:]) & 0xffffff) }
+			return frame[webpFrameHeaderSize:], image.Rect(0, 0, field(2)+1, field(3)+1).Add(image.Pt(2*field(0), 2*field(1)))
 		}
 	}
-	return file
+	return chunks, canvas
+}
+
+// stillWebP wraps the pixel chunks as a file that is no animation and states its size. TensorFlow
+// must never see an animation: it decodes every frame, and version 2.21 corrupts the heap on one
+// without transparency.
+func stillWebP(chunks []byte, size image.Point) []byte {
+	var features [11]byte // the last is room for a field of three bytes to be written as four
+	binary.LittleEndian.PutUint32(features[4:], uint32(size.X-1))
+	binary.LittleEndian.PutUint32(features[7:], uint32(size.Y-1))
+	var pixels []byte
+	for name, content := range riffChunks(chunks) {
+		if name == "ALPH" {
+			features[0] = webpAlphaFlag
+		}
+		if name == "ALPH" || name == "VP8 " || name == "VP8L" {
+			pixels = appendRIFFChunk(pixels, name, content)
+		}
+	}
+	return appendRIFFChunk(nil, "RIFF", append(appendRIFFChunk([]byte("WEBP"), "VP8X", features[:10]), pixels...))
 }

@@ -1,20 +1,83 @@
 package preprocessing
 
-import "github.com/staghorn-ml/staghorn/config"
+import (
+	"sync"
 
-// filter changes resized pixels in place.
+	"github.com/staghorn-ml/staghorn/config"
+)
+
+// filter changes resized pixels in place, exactly as its namesake in OpenCV would.
 type filter interface{ apply(p *Pixels) }
 
-var filterTypes = config.Registry[filter]{Kind: "filter", Types: map[string]func() filter{}}
+var filterTypes = config.Registry[filter]{
+	Kind: "filter",
+	Types: map[string]func() filter{
+		"clahe":              func() filter { return &clahe{ClipLimit: 40, TileGridSize: [2]int{8, 8}} },
+		"equalize_histogram": func() filter { return &equalizeHistogram{} },
+		"gaussian_blur":      func() filter { return &gaussianBlur{} },
+		"median_blur":        func() filter { return &medianBlur{} },
+	},
+	Aliases: map[string]string{"equalize_hist": "equalize_histogram", "histogram_equalization": "equalize_histogram"},
+}
 
-func buildFilters(specs []config.Spec, _ [2]int) ([]filter, error) {
-	var filters []filter
-	for _, spec := range specs {
-		f, _, err := filterTypes.Build(spec)
-		if err != nil {
+func buildFilters(specs []config.Spec) ([]filter, error) {
+	filters := make([]filter, len(specs))
+	for i, spec := range specs {
+		var err error
+		if filters[i], _, err = filterTypes.Build(spec); err != nil {
 			return nil, err
 		}
-		filters = append(filters, f)
 	}
 	return filters, nil
+}
+
+var scratchPixels = sync.Pool{New: func() any { return new(Pixels) }}
+
+// borrowPixels returns pixels of unspecified values, to be put back in scratchPixels.
+func borrowPixels(height, width, channels int) *Pixels {
+	p := scratchPixels.Get().(*Pixels)
+	size := height * width * channels
+	if cap(p.Data) < size {
+		p.Data = make([]uint8, size)
+	}
+	*p = Pixels{height, width, channels, p.Data[:size]}
+	return p
+}
+
+// border is how many pixels an image is extended by on each side, and which pixel of a side of some
+// size stands for one at an index outside it.
+type border struct {
+	left, top, right, bottom int
+	source                   func(index, size int) int
+}
+
+// mirrored is OpenCV's BORDER_REFLECT_101: the edge pixel is not repeated.
+func mirrored(index, size int) int {
+	if size == 1 {
+		return 0
+	}
+	period := 2 * (size - 1)
+	index = max(index, -index) % period
+	return min(index, period-index)
+}
+
+func replicated(index, size int) int { return min(max(index, 0), size-1) }
+
+// around returns a copy of p with the border, from [borrowPixels].
+func (b border) around(p *Pixels) *Pixels {
+	extended := borrowPixels(b.top+p.Height+b.bottom, b.left+p.Width+b.right, p.Channels)
+	offsets := make([]int, 0, b.left+b.right)
+	for x := range b.left {
+		offsets = append(offsets, b.source(x-b.left, p.Width)*p.Channels)
+	}
+	for x := range b.right {
+		offsets = append(offsets, b.source(p.Width+x, p.Width)*p.Channels)
+	}
+	for y := range extended.Height {
+		from, to := b.source(y-b.top, p.Height), extended.row(y)
+		pickPixels(to, p, from*p.stride(), offsets[:b.left])
+		copy(to[b.left*p.Channels:], p.row(from))
+		pickPixels(to[(b.left+p.Width)*p.Channels:], p, from*p.stride(), offsets[b.left:])
+	}
+	return extended
 }

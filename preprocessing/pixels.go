@@ -96,10 +96,7 @@ func (p *Pixels) withChannels(channels int) *Pixels {
 		}
 		return converted
 	}
-	for i := range converted.Data {
-		rgb := p.Data[3*i:][:3]
-		converted.Data[i] = uint8((19595*uint32(rgb[0]) + 38470*uint32(rgb[1]) + 7471*uint32(rgb[2]) + 1<<15) >> 16)
-	}
+	toLuma(converted.Data, p.Data, &pillowLuma)
 	return converted
 }
 

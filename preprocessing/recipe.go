@@ -35,7 +35,7 @@ func NewRecipe(settings config.Preprocess) (*Recipe, error) {
 		return nil, config.Errorf("preprocess.crop_fraction", "needs `resize_mode: crop`, got %v without it", checked.CropFraction)
 	}
 	r := &Recipe{Preprocess: checked}
-	if r.filters, err = buildFilters(settings.Filters, checked.TargetSize); err != nil { // these Specs know their lines
+	if r.filters, err = buildFilters(settings.Filters); err != nil { // these Specs know their lines
 		return nil, err
 	}
 	if r.scaling, err = newScaling(checked, r.channels()); err != nil {

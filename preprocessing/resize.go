@@ -31,6 +31,9 @@ var resizers = map[string]resizer{
 func (r *Recipe) resize(p *Pixels) *Pixels {
 	height, width := r.TargetSize[0], r.TargetSize[1]
 	scale := resizers[r.Interpolation]
+	if p.Height == height && p.Width == width && (r.CropFraction == 0 || r.CropFraction == 1) {
+		return p.clone()
+	}
 	switch r.ResizeMode {
 	case "crop":
 		rows, columns := centreCrop(p, height, width, r.CropFraction)

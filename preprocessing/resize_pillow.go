@@ -17,7 +17,8 @@ func catmullRom(x float64) float64 {
 // pillowBits is the precision of Pillow's weights.
 const pillowBits = 22
 
-// window is the weights of the source pixels, from start on, that make one resized pixel.
+// window is the weights of the source pixels, from start on, that make one resized pixel. A weight
+// of zero follows them in memory, so the assembly may take them in pairs.
 type window struct {
 	start   int
 	weights []int32
@@ -27,7 +28,7 @@ type window struct {
 func (a axis) windows(support float64, filter func(float64) float64) []window {
 	widening := max(1, a.ratio())
 	support *= widening
-	exact := make([]float64, 2*int(math.Ceil(support))+1)
+	exact := make([]float64, 2*int(math.Ceil(support))+2)
 	fixed := make([]int32, a.count*len(exact))
 	windows := make([]window, a.count)
 	for i := range windows {
@@ -46,27 +47,39 @@ func (a axis) windows(support float64, filter func(float64) float64) []window {
 	return windows
 }
 
-// pillowResizer resizes along the rows and then down the columns, rounding after each as Pillow does.
+// pillowResizer resizes one side and then the other, rounding after each, in Pillow's order.
 func pillowResizer(support float64, filter func(float64) float64) resizer {
 	return func(p *Pixels, rows, columns axis) *Pixels {
 		across, down := columns.windows(support, filter), rows.windows(support, filter)
-		last := down[len(down)-1]
-		top, bottom := down[0].start, last.start+len(last.weights)
-		narrowed := newPixels(bottom-top, columns.count, p.Channels)
-		for y := range narrowed.Height {
-			resampleRow(narrowed.row(y), p.row(top+y), across, p.Channels)
+		if rowsLost := rows.source - rows.scaled; rowsLost > max(0, 2*(columns.source-columns.scaled)) {
+			return resampleAcross(resampleDown(p, down, 0), across, 0, rows.count)
 		}
-		resized := newPixels(rows.count, columns.count, p.Channels)
-		for y, w := range down {
-			weighRows(resized.row(y), narrowed.Data[(w.start-top)*narrowed.stride():], narrowed.stride(), w.weights)
-		}
-		return resized
+		top, last := down[0].start, down[len(down)-1]
+		return resampleDown(resampleAcross(p, across, top, last.start+len(last.weights)), down, top)
 	}
+}
+
+// resampleAcross resizes the rows from top up to bottom.
+func resampleAcross(p *Pixels, windows []window, top, bottom int) *Pixels {
+	resized := newPixels(bottom-top, len(windows), p.Channels)
+	for y := range resized.Height {
+		resampleRow(resized.row(y), p.Data[(top+y)*p.stride():], windows, p.Channels)
+	}
+	return resized
+}
+
+// resampleDown resizes the columns of an image of which p is the part from row top on.
+func resampleDown(p *Pixels, windows []window, top int) *Pixels {
+	resized := newPixels(len(windows), p.Width, p.Channels)
+	for y, w := range windows {
+		weighRows(resized.row(y), p.Data[(w.start-top)*p.stride():], p.stride(), w.weights)
+	}
+	return resized
 }
 
 const pillowHalf = 1 << (pillowBits - 1)
 
-func resampleRow(dst, src []uint8, windows []window, channels int) {
+func resampleRowPlain(dst, src []uint8, windows []window, channels int) {
 	for x, w := range windows {
 		from := src[w.start*channels:]
 		if channels == 1 {

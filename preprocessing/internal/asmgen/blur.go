@@ -1,0 +1,91 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// four returns that many new registers, each from create.
+func four(create func() vector) []vector { return []vector{create(), create(), create(), create()} }
+
+func blurDown() {
+	kernel("blurDownAVX2")
+	dst, src, stride, weights, count := base("sums"), base("src"), param("stride"), base("weights"), length("weights")
+	cover(length("sums"), 64, func(i reg.GPVirtual) {
+		from, sums := lea(at(src, i, 1)), four(func() vector { return loadVector(ints(-0x7fff8000)) }) // two words of -1<<15
+		loop(count, 1, func(k reg.GPVirtual) {
+			weight := opN(build.VPBROADCASTW, at(weights, k, 2))
+			for n, sum := range sums {
+				build.VPADDW(opN(build.VPMULLW, weight, opN(build.VPMOVZXBW, mem{Base: from, Disp: 16 * n})), sum, sum)
+			}
+			build.ADDQ(stride, from)
+		})
+		for n, sum := range sums {
+			build.VMOVDQU(sum, at(dst, i, 2).Offset(32*n))
+		}
+	})
+}
+
+func blurAcross() {
+	kernel("blurAcrossAVX2")
+	dst, sums, step, weights, count := base("dst"), base("sums"), param("step"), base("weights"), length("weights")
+	cover(length("dst"), 32, func(i reg.GPVirtual) {
+		from, totals := lea(at(sums, i, 2)), four(func() vector { return loadVector(ints(goConstant("blurBias"))) })
+		loop(count, 2, func(k reg.GPVirtual) {
+			pair := broadcast(at(weights, k, 2))
+			for n := range 2 {
+				first, second := loadVector(mem{Base: from, Disp: 32 * n}), loadVector(at(from, step, 2).Offset(32*n))
+				build.VPADDD(opN(build.VPMADDWD, pair, opN(build.VPUNPCKLWD, second, first)), totals[2*n], totals[2*n])
+				build.VPADDD(opN(build.VPMADDWD, pair, opN(build.VPUNPCKHWD, second, first)), totals[2*n+1], totals[2*n+1])
+			}
+			build.LEAQ(at(from, step, 4), from)
+		})
+		for _, total := range totals {
+			build.VPSRLD(operand.U8(16), total, total)
+		}
+		packed := opN(build.VPACKUSWB, opN(build.VPACKSSDW, totals[3], totals[2]), opN(build.VPACKSSDW, totals[1], totals[0]))
+		build.VMOVDQU(opN(build.VPERMQ, operand.U8(0b11_01_10_00), packed), at(dst, i, 1))
+	})
+}
+
+// medianRow settles the medians a bit at a time, from the top: a bit stays set if more than half of
+// the values are at least the median so far with that bit.
+func medianRow() {
+	kernel("medianRowAVX2")
+	dst, src, stride, step, size := base("dst"), base("src"), param("stride"), param("step"), param("size")
+	needed, neededBytes := build.GP64(), build.XMM()
+	build.MOVQ(size, needed)
+	build.IMULQ(size, needed)
+	build.SHRQ(operand.U8(1), needed)
+	build.INCQ(needed)
+	build.VMOVQ(needed, neededBytes)
+	majority := opN(build.VPBROADCASTB, neededBytes)
+	atLeast := func(a operand.Op, b vector) vector { return opN(build.VPCMPEQB, b, opN(build.VPMINUB, a, b)) }
+	cover(length("dst"), 128, func(i reg.GPVirtual) {
+		medians, bit := four(zero), loadVector(ints(-0x7f7f7f80)) // four bytes of 0x80
+		loop(operand.U32(8), 1, func(reg.GPVirtual) {
+			for _, median := range medians {
+				build.VPOR(bit, median, median)
+			}
+			row, counts := lea(at(src, i, 1)), four(zero)
+			loop(size, 1, func(reg.GPVirtual) {
+				from := lea(mem{Base: row})
+				loop(size, 1, func(reg.GPVirtual) {
+					for n, count := range counts {
+						build.VPSUBB(atLeast(mem{Base: from, Disp: 32 * n}, medians[n]), count, count)
+					}
+					build.ADDQ(step, from)
+				})
+				build.ADDQ(stride, row)
+			})
+			for n, median := range medians {
+				build.VPXOR(op(build.VPANDN, bit, atLeast(counts[n], majority)), median, median)
+			}
+			build.VPSRLW(operand.U8(1), bit, bit)
+		})
+		for n, median := range medians {
+			build.VMOVDQU(median, at(dst, i, 1).Offset(32*n))
+		}
+	})
+}
