@@ -17,12 +17,6 @@ type Config struct {
 	lines map[string]int
 }
 
-// Model lists the layers, or names a saved model to start from.
-type Model struct {
-	Layers []Spec `yaml:"layers,omitempty"`
-	From   string `yaml:"from,omitempty" path:"true"`
-}
-
 // Compile holds the arguments of Keras' compile. Without a loss, the model's output chooses it.
 type Compile struct {
 	Optimizer Spec     `yaml:"optimizer"`
@@ -37,7 +31,7 @@ func Default() *Config {
 		Data:       DefaultData(),
 		Preprocess: DefaultPreprocess(),
 		Compile:    Compile{Optimizer: Named("RMSprop", nil), Metrics: []string{"accuracy"}},
-		Fit:        Fit{Epochs: 1, BatchSize: 32, Shuffle: true, Verbose: 1},
+		Fit:        Fit{Epochs: 1, BatchSize: 32, Shuffle: true, Verbose: 1, FeatureCacheMB: 1024},
 	}
 }
 
@@ -52,4 +46,21 @@ func Checked[T any](value T, key string) (T, error) {
 	setLines(node, 0)
 	d := decoder{lines: map[string]int{}}
 	return checked, d.decode(node, reflect.ValueOf(&checked).Elem(), key, "")
+}
+
+// InheritPreprocess takes each value of the preprocess section from base, unless the config states it.
+func (c *Config) InheritPreprocess(base Preprocess) {
+	defaults := DefaultPreprocess()
+	inherited, initial := fieldsOf(reflect.ValueOf(&base).Elem()), fieldsOf(reflect.ValueOf(&defaults).Elem())
+	for i, own := range fieldsOf(reflect.ValueOf(&c.Preprocess).Elem()) {
+		if !c.Given("preprocess."+own.name) && reflect.DeepEqual(own.value.Interface(), initial[i].value.Interface()) {
+			own.value.Set(inherited[i].value)
+		}
+	}
+}
+
+// Validate holds a config that was built or changed in Go to the rules for one read from a file.
+func (c *Config) Validate() error {
+	_, err := Checked(*c, "")
+	return c.Locate(err)
 }

@@ -10,6 +10,18 @@ type Fit struct {
 	Verbose         int         `yaml:"verbose" min:"0" max:"2"`
 	ClassWeight     ClassWeight `yaml:"class_weight,omitempty"`
 	Callbacks       []Spec      `yaml:"callbacks,omitempty"`
+	// Stages follow the first Epochs, each like a new compile and fit in Keras.
+	Stages []Stage `yaml:"stages,omitempty"`
+	// FeatureCacheMB is the memory for the output of a frozen base, which is then computed only once.
+	FeatureCacheMB int `yaml:"feature_cache_mb" min:"0" max:"1073741824"`
+}
+
+// Stage is a further stretch of training, usually with more of the base unfrozen and a lower rate.
+type Stage struct {
+	Epochs       int     `yaml:"epochs" required:"true" min:"1" max:"1000000"`
+	LearningRate float64 `yaml:"learning_rate,omitempty" alias:"lr" above:"0"` // 0: the optimizer's
+	Optimizer    *Spec   `yaml:"optimizer,omitempty"`                          // nil: compile's
+	Freezing     `yaml:",inline"`
 }
 
 // ClassWeight is `balanced`, or weights by class name or index; classes left out weigh 1.

@@ -6,6 +6,8 @@ package layers
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
@@ -93,6 +95,11 @@ func register(class string, defaults func() Layer, aliases ...string) {
 
 // Classes returns the Keras class names of all layers.
 func Classes() []string { return registry.Names() }
+
+// Spellings returns every name that [Model.Add] takes: the classes, their aliases and Input.
+func Spellings() []string {
+	return slices.AppendSeq(append(Classes(), "Input", InputClass), maps.Keys(registry.Aliases))
+}
 
 // ChannelsLast is the data_format argument of the layers that work on images.
 type ChannelsLast struct {
