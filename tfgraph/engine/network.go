@@ -3,9 +3,9 @@ package engine
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/kernels"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -17,8 +17,6 @@ type Options struct {
 	StockOps bool
 }
 
-func (o Options) fastPath() bool { return !o.StockOps && os.Getenv("STAGHORN_FAST_PATH") != "0" }
-
 // Network is a model placed in a graph: an input, and a variable for each weight. Several passes
 // can share them.
 type Network struct {
@@ -28,13 +26,14 @@ type Network struct {
 	Input     tfgraph.Value
 	Variables map[*layers.Weight]*tfgraph.Variable
 	options   Options
+	team      *kernels.Team // nil without the fast path
 }
 
 // NewNetwork adds a model's input and variables to a new graph.
 func NewNetwork(model *layers.Model, options Options) *Network {
 	g := tfgraph.NewGraph()
 	g.Fail(model.Check())
-	n := &Network{Graph: g, Model: model, Variables: map[*layers.Weight]*tfgraph.Variable{}, options: options}
+	n := &Network{Graph: g, Model: model, Variables: map[*layers.Weight]*tfgraph.Variable{}, options: options, team: options.newTeam()}
 	n.Input = g.Placeholder(model.Input().Name, tfgraph.Float, model.Input().Shape.Batched()...)
 	for _, node := range model.Nodes {
 		for _, weight := range node.Weights {

@@ -53,7 +53,7 @@ func (n *Network) Forward(mode Mode) *Pass {
 	if n.Graph.Err() != nil {
 		return p
 	}
-	p.steps = plan(p.body, mode, n.options)
+	p.steps = plan(p.body, mode, n.team != nil)
 	p.values = map[*layers.Node]tfgraph.Value{p.body.Input(): n.Input}
 	for _, step := range p.steps {
 		inputs := make([]tfgraph.Value, len(step.inputs))
@@ -114,10 +114,7 @@ func (p *Pass) perSample(x tfgraph.Value) tfgraph.Value {
 // is computed for the layers before the first trained one.
 func (p *Pass) Backward(dLogits tfgraph.Value) Gradients {
 	p.gradients = Gradients{Weights: map[*layers.Weight]tfgraph.Value{}}
-	wanted := map[*layers.Node]bool{p.body.Input(): p.mode.InputGradient}
-	for _, node := range p.body.Nodes[1:] {
-		wanted[node] = len(node.TrainedWeights()) > 0 || slices.ContainsFunc(node.Inputs, func(input *layers.Node) bool { return wanted[input] })
-	}
+	wanted := needGradients(p.body, p.mode)
 	arriving := map[*layers.Node]tfgraph.Values{p.body.Output(): {dLogits}}
 	for i, step := range slices.Backward(p.steps) {
 		node := step.output()

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
@@ -21,15 +23,24 @@ func (s step) output() *layers.Node { return s.nodes[len(s.nodes)-1] }
 type backward func(dy tfgraph.Value, wanted []bool) []tfgraph.Value
 
 // plan returns the steps of a model, in an order in which they can run.
-func plan(model *layers.Model, mode Mode, options Options) []step {
+func plan(model *layers.Model, mode Mode, fast bool) []step {
 	steps := make([]step, 0, len(model.Nodes))
 	for _, node := range model.Nodes[1:] {
 		steps = append(steps, stockStep(node))
 	}
-	if options.fastPath() {
+	if fast {
 		return rewrite(steps, model, mode)
 	}
 	return steps
+}
+
+// needGradients returns the nodes at whose output a backward pass needs the gradient.
+func needGradients(model *layers.Model, mode Mode) map[*layers.Node]bool {
+	wanted := map[*layers.Node]bool{model.Input(): mode.InputGradient}
+	for _, node := range model.Nodes[1:] {
+		wanted[node] = len(node.TrainedWeights()) > 0 || slices.ContainsFunc(node.Inputs, func(input *layers.Node) bool { return wanted[input] })
+	}
+	return wanted
 }
 
 // stockStep runs a layer's own ops, and has TensorFlow differentiate them.

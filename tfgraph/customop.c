@@ -1,0 +1,26 @@
+// Registers the one op type whose kernels are Go functions.
+#include "_cgo_export.h"
+
+static void *create(TF_OpKernelConstruction *construction) {
+  int64_t id = 0;
+  TF_Status *status = TF_NewStatus();
+  TF_OpKernelConstruction_GetAttrInt64(construction, "function", &id, status);
+  TF_DeleteStatus(status);
+  return (void *)(intptr_t)id;
+}
+
+static void compute(void *id, TF_OpKernelContext *context) { staghorn_compute((intptr_t)id, context); }
+
+void staghorn_register(const char *name, TF_Status *status) {
+  TF_OpDefinitionBuilder *op = TF_NewOpDefinitionBuilder(name);
+  TF_OpDefinitionBuilderAddInput(op, "inputs: input_count * float");
+  TF_OpDefinitionBuilderAddOutput(op, "outputs: output_count * float");
+  TF_OpDefinitionBuilderAddAttr(op, "input_count: int");
+  TF_OpDefinitionBuilderAddAttr(op, "output_count: int");
+  TF_OpDefinitionBuilderAddAttr(op, "function: int");
+  TF_OpDefinitionBuilderSetShapeInferenceFunction(op, TF_ShapeInferenceContextSetUnknownShape);
+  TF_RegisterOpDefinition(op, status);
+  if (TF_GetCode(status) == TF_OK) {
+    TF_RegisterKernelBuilder(name, TF_NewKernelBuilder(name, "CPU", create, compute, NULL), status);
+  }
+}

@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/kernels"
+	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+)
+
+// FastPath names the vector instructions of the fast path, or returns "" where all ops are stock ops.
+func FastPath() string {
+	set, _ := Options{}.vectorSet()
+	return set.Name
+}
+
+// vectorSet returns the routines of the fast path, and whether it is on.
+func (o Options) vectorSet() (simd.Set, bool) {
+	sets, setting := simd.Supported(), os.Getenv("STAGHORN_FAST_PATH")
+	if o.StockOps || setting == "0" || len(sets) == 0 || hasAccelerator() {
+		return simd.Set{}, false
+	}
+	if named := slices.IndexFunc(sets, func(set simd.Set) bool { return set.Name == setting }); named >= 0 {
+		return sets[named], true
+	}
+	return sets[0], true
+}
+
+var hasAccelerator = sync.OnceValue(func() bool {
+	devices, _ := tfgraph.Devices() // a failure shows again when the model's own session starts
+	return slices.ContainsFunc(devices, func(device tfgraph.Device) bool { return device.Type != "CPU" })
+})
+
+// newTeam returns the threads that run a network's Go kernels, or nil if the fast path is off.
+func (o Options) newTeam() *kernels.Team {
+	set, on := o.vectorSet()
+	if !on {
+		return nil
+	}
+	team, threads := kernels.NewTeam(set), runtime.GOMAXPROCS(0)
+	if o.Threads > 0 {
+		threads = min(threads, o.Threads)
+	}
+	team.SetThreads(threads)
+	return team
+}

@@ -1,0 +1,82 @@
+package kernels
+
+// Activations are the data of a forward pass over a batch.
+type Activations struct {
+	X, Y []float32
+	// Addend, if not nil, is added before the limit of the last block, which must be [Block.Pointwise].
+	Addend []float32
+	// Routes, if not nil, records for a single block where gradients flow; see [Team.RouteBytes].
+	Routes []byte
+}
+
+// Forward computes a chain of blocks, each with its weights. A chain of several passes one image
+// at a time from end to end, so the values in between stay in the cache and take little memory.
+func (t *Team) Forward(blocks []Block, weights []Weights, a Activations) {
+	t.exclusively(func() {
+		count := len(a.X) / blocks[0].Input.Size()
+		passes, setups := make([]pass, len(blocks)), make([]job, len(blocks))
+		for i := range blocks {
+			setups[i], passes[i] = t.prepare(&blocks[i], weights[i], count, a.Routes != nil)
+		}
+		t.run(setups...)
+		if len(blocks) == 1 || count < 2*len(t.workers) {
+			chain(blocks, passes, a, &t.shared, func(j job) { t.run(j) })
+			return
+		}
+		t.run(job{count, func(w *worker, image int) {
+			part := func(batch []float32) []float32 { return batch[len(batch)/count*image:][:len(batch)/count] }
+			chain(blocks, passes, Activations{X: part(a.X), Y: part(a.Y), Addend: part(a.Addend)}, &w.arena, func(j job) { j.alone(w) })
+		}})
+	})
+}
+
+// pass returns the job that computes one block, whose weights are prepared, for some images.
+type pass func(a Activations) job
+
+func chain(blocks []Block, passes []pass, a Activations, memory *arena, run func(job)) {
+	count, last := len(a.X)/blocks[0].Input.Size(), len(blocks)-1
+	var sizes [2]int
+	for i := range last {
+		sizes[i%2] = max(sizes[i%2], count*blocks[i].Output().Size())
+	}
+	between := [2][]float32{memory.take(sizes[0]), memory.take(sizes[1])}
+	for i := range last {
+		y := between[i%2][:count*blocks[i].Output().Size()]
+		run(passes[i](Activations{X: a.X, Y: y}))
+		a.X = y
+	}
+	run(passes[last](a))
+}
+
+// prepare returns a block's pass, and the job that must rearrange its weights first.
+func (t *Team) prepare(b *Block, weights Weights, count int, recording bool) (job, pass) {
+	end := t.newSink(b, weights)
+	if b.Pointwise() && !recording {
+		return t.pointwise(b, weights.Kernel, end)
+	}
+	setup, convolve := t.method(b, kernel{values: weights.Kernel}, count)
+	return setup, func(a Activations) job {
+		x, end := images{b.Input, a.X}, end
+		end.output.data, end.routes = a.Y, a.Routes
+		return convolve(x, x.count(), &end)
+	}
+}
+
+// convolution returns the job that convolves a number of images into a sink.
+type convolution func(x source, count int, end *sink) job
+
+// method chooses how to convolve, by shape alone.
+func (t *Team) method(b *Block, k kernel, count int) (setup job, convolve convolution) {
+	switch {
+	case b.Filters == 0:
+		patches := cachedTiling(t.set, b.used(), b.Pool)
+		return job{}, func(x source, count int, end *sink) job {
+			return patches.each(count, func(w *worker, r region) { end.finish(w, r, x.stage(w, r)) })
+		}
+	case b.Depthwise:
+		return job{}, t.depthwise(b, k)
+	case winogradPays(t.set, b, count):
+		return t.winograd(b, k)
+	}
+	return t.direct(b, k)
+}

@@ -1,0 +1,132 @@
+package simd
+
+import (
+	"runtime"
+
+	"golang.org/x/sys/cpu"
+)
+
+// Supported lists the assembly implementations that this processor runs, narrowest first.
+func Supported() []Set {
+	switch {
+	case !cpu.X86.HasAVX2 || !cpu.X86.HasFMA:
+		return nil
+	case cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ:
+		return []Set{AVX2, AVX512}
+	}
+	return []Set{AVX2}
+}
+
+// FlushingDenormals calls work with denormal numbers read and written as zero, as on TensorFlow's
+// own threads. Otherwise a result would depend on which thread computed it.
+func FlushingDenormals(work func()) {
+	const flushToZero, denormalsAreZero = 1 << 15, 1 << 6
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	before := floatControl()
+	defer setFloatControl(before)
+	setFloatControl(before | flushToZero | denormalsAreZero)
+	work()
+}
+
+func floatControl() uint32
+
+func setFloatControl(bits uint32)
+
+func (s Set) multiply(p *Product) {
+	if s.Lanes == AVX512.Lanes {
+		multiply16(p)
+	} else {
+		multiply8(p)
+	}
+}
+
+//go:noescape
+func multiply8(p *Product)
+
+//go:noescape
+func multiply16(p *Product)
+
+func (s Set) filter(p *Depthwise) {
+	if s.Lanes == AVX512.Lanes {
+		filter16(p)
+	} else {
+		filter8(p)
+	}
+}
+
+//go:noescape
+func filter8(p *Depthwise)
+
+//go:noescape
+func filter16(p *Depthwise)
+
+func (s Set) transform(p *Transform) {
+	if s.Lanes == AVX512.Lanes {
+		transform16(p)
+	} else {
+		transform8(p)
+	}
+}
+
+//go:noescape
+func transform8(p *Transform)
+
+//go:noescape
+func transform16(p *Transform)
+
+func (s Set) pool(p *Pooling) {
+	if s.Lanes == AVX512.Lanes {
+		pool16(p)
+	} else {
+		pool8(p)
+	}
+}
+
+//go:noescape
+func pool8(p *Pooling)
+
+//go:noescape
+func pool16(p *Pooling)
+
+func (s Set) spread(p *Spreading) {
+	if s.Lanes == AVX512.Lanes {
+		spread16(p)
+	} else {
+		spread8(p)
+	}
+}
+
+//go:noescape
+func spread8(p *Spreading)
+
+//go:noescape
+func spread16(p *Spreading)
+
+func (s Set) accumulate(p *Moments) {
+	if s.Lanes == AVX512.Lanes {
+		accumulate16(p)
+	} else {
+		accumulate8(p)
+	}
+}
+
+//go:noescape
+func accumulate8(p *Moments)
+
+//go:noescape
+func accumulate16(p *Moments)
+
+func (s Set) blend(p *Blend) {
+	if s.Lanes == AVX512.Lanes {
+		blend16(p)
+	} else {
+		blend8(p)
+	}
+}
+
+//go:noescape
+func blend8(p *Blend)
+
+//go:noescape
+func blend16(p *Blend)

@@ -1,0 +1,208 @@
+// Generate writes the assembly of package simd for one vector width.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"math"
+
+	asm "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/pass"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+var lanes = flag.Int("lanes", 8, "float32 values in a vector: 8 for AVX2, 16 for AVX-512")
+
+func main() {
+	flag.Parse()
+	multiply()
+	filter()
+	transform()
+	pool()
+	spread()
+	accumulate()
+	blend()
+	// The offsets of the arguments' fields are the compiler's own.
+	pass.Compile = pass.Concat(pass.Compile, pass.Func(func(file *ir.File) error {
+		file.Includes = append(file.Includes, "go_asm.h")
+		return nil
+	}))
+	asm.Generate()
+}
+
+func wide() bool { return *lanes == 16 }
+
+func vectorBytes() int { return *lanes * 4 }
+
+// vector returns a register by number: AVX2 has 16, and AVX-512 has 32.
+func vector(number int) reg.Register {
+	if wide() {
+		return reg.LookupPhysical(reg.KindVector, reg.Index(number), reg.S512)
+	}
+	return reg.LookupPhysical(reg.KindVector, reg.Index(number), reg.S256)
+}
+
+// routine is a function under construction, whose one argument points to a struct.
+type routine struct {
+	structName string
+	arguments  reg.Register
+	labels     int
+}
+
+func begin(name, structName string) *routine {
+	asm.TEXT(fmt.Sprint(name, *lanes), asm.NOSPLIT, "func(p *byte)")
+	return &routine{structName: structName, arguments: asm.Load(asm.Param("p"), asm.GP64())}
+}
+
+func end() {
+	asm.VZEROUPPER()
+	asm.RET()
+}
+
+func (r *routine) field(name string) operand.Mem {
+	return operand.Mem{Symbol: operand.Symbol{Name: r.structName + "_" + name}, Base: r.arguments}
+}
+
+// load returns a register with an integer field, or with the address of a slice's first element.
+func (r *routine) load(name string) reg.GPVirtual { return copyOf(r.field(name)) }
+
+// stride returns a register with a field that counts float32 values, in bytes.
+func (r *routine) stride(name string) reg.GPVirtual {
+	bytes := r.load(name)
+	asm.SHLQ(operand.U8(2), bytes)
+	return bytes
+}
+
+func copyOf(value operand.Op) reg.GPVirtual {
+	register := asm.GP64()
+	asm.MOVQ(value, register)
+	return register
+}
+
+// spill moves a value to the stack, to spare a register.
+func spill(value reg.Register) operand.Mem {
+	slot := asm.AllocLocal(8)
+	asm.MOVQ(value, slot)
+	return slot
+}
+
+func (r *routine) label(kind string) string {
+	r.labels++
+	return fmt.Sprint(kind, r.labels)
+}
+
+// repeat emits a loop that counts down a register or stack slot, which must be above zero.
+func (r *routine) repeat(counter operand.Op, body func()) {
+	top := r.label("loop")
+	asm.Label(top)
+	body()
+	asm.DECQ(counter)
+	asm.JNZ(operand.LabelRef(top))
+}
+
+// eachVector emits a loop over the field Vectors; offset is the vector's distance in bytes.
+func (r *routine) eachVector(body func(offset reg.Register)) {
+	offset := asm.GP64()
+	asm.XORQ(offset, offset)
+	r.repeat(r.load("Vectors"), func() {
+		body(offset)
+		advance(vectorBytes(), offset)
+	})
+}
+
+// unlessNil emits code that is skipped when a slice field is nil.
+func (r *routine) unlessNil(name string, body func()) {
+	skip := r.label("skip")
+	asm.CMPQ(r.field(name), operand.I8(0))
+	asm.JEQ(operand.LabelRef(skip))
+	body()
+	asm.Label(skip)
+}
+
+// when emits code that runs, and then returns, if an integer field has a value.
+func (r *routine) when(name string, value int, body func()) {
+	next := r.label("next")
+	asm.CMPQ(r.field(name), operand.I8(value))
+	asm.JNE(operand.LabelRef(next))
+	body()
+	end()
+	asm.Label(next)
+}
+
+func advance(bytes int, pointers ...reg.Register) {
+	for _, pointer := range pointers {
+		asm.ADDQ(operand.I32(bytes), pointer)
+	}
+}
+
+func at(base reg.Register) operand.Mem { return operand.Mem{Base: base} }
+
+func indexed(base, offset reg.Register) operand.Mem {
+	return operand.Mem{Base: base, Index: offset, Scale: 1}
+}
+
+// series addresses places a stride apart, three for each register.
+type series struct {
+	bases  []reg.Register
+	stride reg.Register
+}
+
+func newSeries(first operand.Op, stride reg.Register, places int) series {
+	s := series{[]reg.Register{copyOf(first)}, stride}
+	for len(s.bases)*3 < places {
+		base := asm.GP64()
+		asm.LEAQ(operand.Mem{Base: s.bases[len(s.bases)-1], Index: stride, Scale: 2}, base)
+		asm.ADDQ(stride, base)
+		s.bases = append(s.bases, base)
+	}
+	return s
+}
+
+func (s series) at(place int) operand.Mem {
+	if place%3 == 0 {
+		return at(s.bases[place/3])
+	}
+	return operand.Mem{Base: s.bases[place/3], Index: s.stride, Scale: uint8(place % 3)}
+}
+
+func (s series) add(bytes operand.Op) {
+	for _, base := range s.bases {
+		asm.ADDQ(bytes, base)
+	}
+}
+
+// constant fills a register, whose number is below 16, with a value.
+func constant(number int, value float32) reg.Register {
+	bits, low := asm.GP32(), reg.LookupPhysical(reg.KindVector, reg.Index(number), reg.S128)
+	asm.MOVL(operand.U32(math.Float32bits(value)), bits)
+	asm.VMOVD(bits, low)
+	asm.VBROADCASTSS(low, vector(number))
+	return vector(number)
+}
+
+func (r *routine) broadcast(name string, number int) reg.Register {
+	asm.VBROADCASTSS(r.field(name), vector(number))
+	return vector(number)
+}
+
+func zero(registers ...reg.Register) {
+	for _, v := range registers {
+		asm.VXORPS(v, v, v)
+	}
+}
+
+// clamp limits v. Given a NaN, these instructions return their first operand.
+func clamp(v, low, high reg.Register) {
+	asm.VMAXPS(v, low, v)
+	asm.VMINPS(v, high, v)
+}
+
+// gapAfterVectors returns a stride in bytes, less the length of the field Vectors.
+func (r *routine) gapAfterVectors(name string) reg.Register {
+	gap, length := r.stride(name), asm.GP64()
+	asm.IMUL3Q(operand.U8(vectorBytes()), r.field("Vectors"), length)
+	asm.SUBQ(length, gap)
+	return gap
+}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	asm "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	tileRows        = 6
+	depthwisePixels = 4
+)
+
+func multiply() {
+	r := begin("multiply", "Product")
+	for vectors := *lanes / 4; vectors > 0; vectors-- {
+		r.when("Vectors", vectors, func() {
+			for rows := tileRows; rows > 0; rows-- {
+				r.when("height", rows, tile{r, rows, vectors}.emit)
+			}
+		})
+	}
+	end()
+}
+
+// tile is a block of sums in registers. The registers after them are for operands.
+type tile struct {
+	*routine
+	rows, vectors int
+}
+
+func (t tile) sum(row, column int) reg.Register { return vector(row*t.vectors + column) }
+
+func (t tile) spare(number int) int { return t.rows*t.vectors + number }
+
+func (t tile) each(body func(sum reg.Register, column int)) {
+	for row := range t.rows {
+		for column := range t.vectors {
+			body(t.sum(row, column), column)
+		}
+	}
+}
+
+// gap returns the bytes from the end of one run to the start of the next.
+func (t tile) gap(run string, step reg.Register) operand.Mem {
+	length, gap := t.load("Depth"), t.stride(run)
+	asm.IMULQ(step, length)
+	asm.SUBQ(length, gap)
+	return spill(gap)
+}
+
+func (t tile) emit() {
+	aRow, aStep, bStep := t.stride("ARow"), t.stride("AStep"), t.stride("BStep")
+	aGap, bGap := t.gap("ARun", aStep), t.gap("BRun", bStep)
+	cRow := spill(t.stride("CRow"))
+	aTile, cOffset := t.load("firstRow"), t.load("firstRow")
+	asm.IMULQ(aRow, aTile)
+	asm.ADDQ(t.field("A"), aTile)
+	asm.IMULQ(cRow, cOffset)
+	t.repeat(t.load("tiles"), func() {
+		t.each(func(sum reg.Register, _ int) { zero(sum) })
+		a, b := newSeries(aTile, aRow, t.rows), t.load("B")
+		t.repeat(t.load("Runs"), func() {
+			t.repeat(t.load("Depth"), func() {
+				t.term(a, b)
+				a.add(aStep)
+				asm.ADDQ(bStep, b)
+			})
+			a.add(aGap)
+			asm.ADDQ(bGap, b)
+		})
+		t.store(cOffset, cRow)
+		height := asm.GP64()
+		asm.IMUL3Q(operand.U8(t.rows), aRow, height)
+		asm.ADDQ(height, aTile)
+	})
+}
+
+// term adds the outer product of a column of A and a row of B to the sums.
+func (t tile) term(a series, b reg.Register) {
+	for column := range t.vectors {
+		asm.VMOVUPS(at(b).Offset(column*vectorBytes()), vector(t.spare(column)))
+	}
+	for row := range t.rows {
+		factor := vector(t.spare(t.vectors + row%2))
+		asm.VBROADCASTSS(a.at(row), factor)
+		for column := range t.vectors {
+			asm.VFMADD231PS(vector(t.spare(column)), factor, t.sum(row, column))
+		}
+	}
+}
+
+// store finishes and writes the tile, and moves cOffset to the next.
+func (t tile) store(cOffset reg.Register, cRow operand.Mem) {
+	walk := func(name string, body func(sum reg.Register, place operand.Mem)) reg.Register {
+		pointer := t.load(name)
+		asm.ADDQ(cOffset, pointer)
+		t.each(func(sum reg.Register, column int) {
+			body(sum, at(pointer).Offset(column*vectorBytes()))
+			if column == t.vectors-1 {
+				asm.ADDQ(cRow, pointer)
+			}
+		})
+		return pointer
+	}
+	t.unlessNil("Scale", func() {
+		scales, shifts, scale, shift := t.load("Scale"), t.load("Shift"), vector(t.spare(0)), vector(t.spare(1))
+		for column := range t.vectors {
+			asm.VMOVUPS(at(scales).Offset(column*vectorBytes()), scale)
+			asm.VMOVUPS(at(shifts).Offset(column*vectorBytes()), shift)
+			for row := range t.rows {
+				asm.VFMADD213PS(shift, scale, t.sum(row, column))
+			}
+		}
+	})
+	t.unlessNil("Addend", func() {
+		walk("Addend", func(sum reg.Register, place operand.Mem) { asm.VADDPS(place, sum, sum) })
+	})
+	t.unlessNil("Scale", func() {
+		low, high := t.broadcast("Low", t.spare(0)), t.broadcast("High", t.spare(1))
+		t.each(func(sum reg.Register, _ int) { clamp(sum, low, high) })
+	})
+	asm.MOVQ(walk("C", func(sum reg.Register, place operand.Mem) { asm.VMOVUPS(sum, place) }), cOffset)
+	asm.SUBQ(t.field("C"), cOffset)
+}
+
+func filter() {
+	r := begin("filter", "Depthwise")
+	srcPixel, tapBytes := r.stride("SrcPixel"), r.load("Vectors")
+	asm.IMUL3Q(operand.U8(vectorBytes()), tapBytes, tapBytes)
+	srcTap, srcRow, dstPixel := spill(r.stride("SrcTap")), spill(r.stride("SrcRow")), spill(r.stride("DstPixel"))
+	src, dst := spill(r.load("Src")), spill(r.load("Dst"))
+	r.repeat(spill(r.load("Groups")), func() {
+		r.eachVector(func(offset reg.Register) {
+			row, weights, weight := copyOf(src), r.load("Weights"), vector(depthwisePixels)
+			asm.ADDQ(offset, row)
+			for pixel := range depthwisePixels {
+				zero(vector(pixel))
+			}
+			r.repeat(r.load("Height"), func() {
+				pixels := newSeries(row, srcPixel, depthwisePixels)
+				r.repeat(r.load("Width"), func() {
+					asm.VMOVUPS(indexed(weights, offset), weight)
+					for pixel := range depthwisePixels {
+						asm.VFMADD231PS(pixels.at(pixel), weight, vector(pixel))
+					}
+					pixels.add(srcTap)
+					asm.ADDQ(tapBytes, weights)
+				})
+				asm.ADDQ(srcRow, row)
+			})
+			out := copyOf(dst)
+			for pixel := range depthwisePixels {
+				asm.VMOVUPS(vector(pixel), indexed(out, offset))
+				asm.ADDQ(dstPixel, out)
+			}
+		})
+		group := asm.GP64()
+		asm.IMUL3Q(operand.U8(depthwisePixels), srcPixel, group)
+		asm.ADDQ(group, src)
+		asm.IMUL3Q(operand.U8(depthwisePixels), dstPixel, group)
+		asm.ADDQ(group, dst)
+	})
+	end()
+}

@@ -1,0 +1,202 @@
+package kernels
+
+import "github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+
+// Winograd's method turns a 6x6 tile of inputs into 4x4 outputs of a 3x3 kernel, 3x3 of a 4x4 or
+// 2x2 of a 5x5, with one multiplication for each of the 36 positions. Over channels and filters,
+// each position is a matrix product.
+const (
+	points    = simd.Points
+	positions = points * points
+)
+
+// tileSide returns the side of a tile's outputs.
+func tileSide(b *Block) int { return points + 1 - b.Size[0] }
+
+// winogradPays compares the two methods' work, in units of one vector multiplication.
+func winogradPays(set simd.Set, b *Block, count int) bool {
+	const tileTransform, kernelTransform = 200, 400 // for one vector
+	if b.Size[0] != b.Size[1] || b.Size[0] < 3 || b.Size[0] > 5 || b.Strides != [2]int{1, 1} {
+		return false
+	}
+	g, side := b.used(), tileSide(b)
+	pairs := b.Input.Channels * set.Vectors(b.Filters)
+	tile := positions*pairs + tileTransform*(set.Vectors(b.Input.Channels)+set.Vectors(b.Filters))
+	tiles := ceilDiv(g.Height, side) * ceilDiv(g.Width, side)
+	return count*tiles*tile+pairs*kernelTransform < count*g.Height*g.Width*b.Size[0]*b.Size[1]*pairs
+}
+
+// tiles is a tiling whose patches hold whole tiles and whole pooling windows.
+type tiles struct {
+	tiling
+	block *Block
+	side  int
+	group int // patches that are multiplied together
+}
+
+// newTiles aims at products of a number of tiles.
+func newTiles(b *Block, count int) tiles {
+	t := tiles{block: b, side: tileSide(b)}
+	unit := t.side
+	for unit%b.Pool != 0 {
+		unit += t.side
+	}
+	area := t.side * t.side
+	t.tiling = newTiling(b.used(), unit, count*area)
+	t.group = max(1, count*area/(t.rows*t.columns))
+	return t
+}
+
+// whole returns a patch, grown to whole tiles.
+func (t *tiles) whole(index int) region {
+	r := t.patch(index)
+	r.rows, r.columns = roundUp(r.rows, t.side), roundUp(r.columns, t.side)
+	return r
+}
+
+// spectrum holds a matrix for each position, with a row for each tile.
+type spectrum struct {
+	data            []float32
+	rows, row, size int
+}
+
+func (t *tiles) newSpectrum(w *worker, from, to, row int) spectrum {
+	s := spectrum{row: row}
+	for index := from; index < to; index++ {
+		r := t.whole(index)
+		s.rows += r.rows * r.columns / (t.side * t.side)
+	}
+	s.size = spaced(s.rows * row)
+	s.data = w.take(positions * s.size)
+	return s
+}
+
+// analyze transforms the tiles of some patches. With a span of 6 these are the inputs of the
+// convolution, and with the tile's side they are the gradients of its outputs.
+func (t *tiles) analyze(w *worker, x source, channels, span, from, to int) spectrum {
+	s := t.newSpectrum(w, from, to, spaced(w.Padded(channels)))
+	for index, tile, mark := from, 0, w.used; index < to; index++ {
+		r := t.whole(index)
+		across, down := r.columns/t.side, r.rows/t.side
+		if span == points {
+			r = t.block.reads(r)
+		}
+		in := x.stage(w, r)
+		vertical := simd.Transform{Inputs: span, Outputs: points, Count: 1, Vectors: w.Vectors(r.columns * in.pixel), SrcPoint: in.row}
+		vertical.DstPoint = spaced((vertical.Vectors + 1) * w.Lanes)
+		vertical.Dst = w.take(points * vertical.DstPoint)
+		horizontal := simd.Transform{Inputs: span, Outputs: points, Count: across, Vectors: w.Vectors(channels),
+			SrcPoint: in.pixel, SrcStep: t.side * in.pixel, DstPoint: s.size, DstStep: s.row}
+		for y := range down {
+			vertical.Src = in.data[y*t.side*in.row:]
+			w.Transform(&vertical)
+			for i := range points {
+				horizontal.Src, horizontal.Dst = vertical.Dst[i*vertical.DstPoint:], s.data[i*points*s.size+tile*s.row:]
+				w.Transform(&horizontal)
+			}
+			tile += across
+		}
+		w.used = mark
+	}
+	return s
+}
+
+// synthesize turns the products of some patches into outputs.
+func (t *tiles) synthesize(w *worker, s spectrum, from, to int, end *sink) {
+	for index, tile, mark := from, 0, w.used; index < to; index++ {
+		r := t.whole(index)
+		across := r.columns / t.side
+		out := view{pixel: s.row, row: spaced(r.columns * s.row)}
+		out.data = w.take(r.rows * out.row)
+		for y := 0; y < r.rows; y += t.side {
+			w.reduce(view{out.data[y*out.row:], s.row, out.row}, t.side*s.row, s.data[tile*s.row:], s.size, across, s.row, t.side)
+			tile += across
+		}
+		end.finish(w, t.patch(index), out)
+		w.used = mark
+	}
+}
+
+// reduce transforms the 36 matrices of src, size apart, each of count rows of width values. Row n
+// gives a square of side by side pixels, at n*step in dst.
+func (w *worker) reduce(dst view, step int, src []float32, size, count, width, side int) {
+	mark, matrix := w.used, spaced(count*width)
+	between := w.take(side * points * matrix)
+	w.Transform(&simd.Transform{Dst: between, Src: src, Inputs: points, Outputs: side, Count: points, Vectors: count * width / w.Lanes,
+		DstPoint: points * matrix, DstStep: matrix, SrcPoint: points * size, SrcStep: size})
+	horizontal := simd.Transform{Inputs: points, Outputs: side, Count: count, Vectors: width / w.Lanes,
+		DstPoint: dst.pixel, DstStep: step, SrcPoint: matrix, SrcStep: width}
+	for i := range side {
+		horizontal.Dst, horizontal.Src = dst.data[i*dst.row:], between[i*points*matrix:]
+		w.Transform(&horizontal)
+	}
+	w.used = mark
+}
+
+// tilesAtOnce keeps a product's operands in the cache where that is possible, and otherwise gives
+// the weights, which then come from memory, many tiles to serve.
+func tilesAtOnce(b *Block) int {
+	switch pairs := b.Input.Channels * b.Filters; {
+	case pairs <= 32*64:
+		return 30
+	case pairs <= 128*256:
+		return 60
+	}
+	return 112
+}
+
+func (t *Team) winograd(b *Block, k kernel) (job, convolution) {
+	weights, side := t.newPanels(b, positions), b.Size[0]
+	matrix := weights.size / positions
+	setup := weights.fill(func(w *worker, panel int) {
+		taps, between := w.take(side*side*matrix), w.take(points*side*matrix)
+		k.pack(taps, matrix, b, panel*weights.width, weights.width)
+		p := simd.Transform{Inputs: side, Outputs: points, Vectors: b.Input.Channels * weights.width / w.Lanes}
+		p.Dst, p.DstPoint, p.DstStep, p.Src, p.SrcPoint, p.SrcStep, p.Count = between, side*matrix, matrix, taps, side*matrix, matrix, side
+		w.Transform(&p)
+		p.Dst, p.DstPoint, p.DstStep, p.Src, p.SrcPoint, p.SrcStep, p.Count = weights.at(panel), matrix, points*matrix, between, matrix, side*matrix, points
+		w.Transform(&p)
+	})
+	patches := newTiles(b, tilesAtOnce(b))
+	return setup, func(x source, count int, end *sink) job {
+		total := patches.patches(count)
+		runs := patches.group * min(8, max(1, total/patches.group/64))
+		return inGroups(total, min(runs, ceilDiv(total, len(t.workers))), func(w *worker, first, last int) {
+			for from, mark := first, w.used; from < last; from += patches.group {
+				to := min(last, from+patches.group)
+				in := patches.analyze(w, x, b.Input.Channels, points, from, to)
+				out := patches.newSpectrum(w, from, to, weights.filters)
+				product := simd.Product{Rows: in.rows, Depth: b.Input.Channels, Runs: 1, ARow: in.row, AStep: 1, CRow: out.row}
+				for position := range positions {
+					product.A = in.data[position*in.size:]
+					weights.multiply(w, &product, position*matrix, out.data[position*out.size:])
+				}
+				patches.synthesize(w, out, from, to, end)
+				w.used = mark
+			}
+		})
+	}
+}
+
+// winogradGradient sums a kernel's gradient at each position, and transforms it back once.
+func winogradGradient(b *Block) kernelGradient {
+	patches, channels := newTiles(b, 60), b.Input.Channels
+	return kernelGradient{patches.tiling, func(w *worker, x images, dz gradients, first, last int, sums view) {
+		matrix := spaced(channels * dz.width)
+		totals := w.take(positions * matrix)
+		var inputs, outputs source = x, dz
+		for from, mark := first, w.used; from < last; from += patches.group {
+			to := min(last, from+patches.group)
+			in := patches.analyze(w, inputs, channels, points, from, to)
+			out := patches.analyze(w, outputs, dz.width, patches.side, from, to)
+			product := simd.Product{Rows: channels, Depth: in.rows, Runs: 1, ARow: 1, AStep: in.row, BStep: out.row, CRow: dz.width}
+			for position := range positions {
+				product.A = in.data[position*in.size:]
+				w.multiplyWide(&product, out.data[position*out.size:], totals[position*matrix:], dz.width, from > first)
+			}
+			w.used = mark
+		}
+		tap := channels * sums.row
+		w.reduce(view{sums.data, tap, b.Size[1] * tap}, sums.row, totals, matrix, channels, dz.width, b.Size[0])
+	}}
+}
