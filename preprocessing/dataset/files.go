@@ -168,13 +168,16 @@ func imagesUnder(root string) ([]string, error) {
 	return images, err
 }
 
-// realPath returns the absolute path without links, as far as that can be told.
+// realPath returns the absolute path without links, as far as it exists.
 func realPath(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
+	}
+	if folder := filepath.Dir(path); folder != path {
+		return filepath.Join(realPath(folder), filepath.Base(path))
 	}
 	return path
 }

@@ -15,6 +15,7 @@ type Listing struct {
 	Classes []string
 
 	entries  []entry
+	roots    []string            // of the sources that are class folders
 	shares   [splitCount]float64 // of the splits that are to be drawn
 	cacheMB  int
 	forModel bool // nothing is to be trained on
@@ -23,6 +24,32 @@ type Listing struct {
 
 // Len returns the number of images listed.
 func (l *Listing) Len() int { return len(l.entries) }
+
+// Counts returns the number of images of each class that are listed for training, before any are
+// drawn for another split.
+func (l *Listing) Counts() []int {
+	counts := make([]int, len(l.Classes))
+	for _, e := range l.entries {
+		if e.split == train {
+			counts[e.label]++
+		}
+	}
+	return counts
+}
+
+// Sample returns the paths of at most count images, spread evenly over the listing.
+func (l *Listing) Sample(count int) []string {
+	paths := make([]string, min(count, len(l.entries)))
+	for i := range paths {
+		paths[i] = l.entries[i*len(l.entries)/len(paths)].path
+	}
+	return paths
+}
+
+// Holds reports whether an image saved in the folder would be listed the next time.
+func (l *Listing) Holds(folder string) bool {
+	return slices.ContainsFunc(l.roots, func(root string) bool { return isWithin(realPath(folder), realPath(root)) })
+}
 
 // entry is one listed image.
 type entry struct {
