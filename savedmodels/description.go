@@ -1,0 +1,171 @@
+package savedmodels
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/savedmodels/keras"
+	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+)
+
+// Options say how a model is read and run.
+type Options struct {
+	// Threads limits the threads that compute. 0 means one for each processor.
+	Threads int
+	// StockOps turns the fast path off.
+	StockOps bool
+	// Set holds overrides such as "preprocess.rescale=1/255", for preprocess.* and data.classes.
+	Set []string
+	// Architecture is for a weights-only file: the path of Keras' JSON, or of a config that lists the layers.
+	Architecture string
+}
+
+// Description is all that a saved model holds.
+type Description struct {
+	Model      *layers.Model      // nil for a SavedModel without a layer graph
+	Preprocess *config.Preprocess // nil if none is stored or stated
+	Classes    []string           // nil if none are stored or stated
+	// Compile has the optimizer and loss under Keras' class names; nil if they are not known.
+	Compile *config.Compile
+	// TrainedOn identifies the images that the model was trained on.
+	TrainedOn []dataset.Fingerprint
+
+	opaque *opaqueModel // in place of Model
+}
+
+// Read reads a run folder, a SavedModel folder, an .h5 or a .keras file, and applies the overrides.
+// It starts no session, and needs no scaling stated.
+func Read(path string, options Options) (*Description, error) {
+	image, err := statedImage(options.Set)
+	if err != nil {
+		return nil, err
+	}
+	source, err := locate(path)
+	if err != nil {
+		return nil, err
+	}
+	d := &Description{}
+	switch {
+	case options.Architecture != "":
+		err = d.readWithArchitecture(source, options, image)
+	case isSavedModel(source):
+		err = d.readSavedModel(source, image)
+	default:
+		var file *keras.File
+		if file, err = keras.Read(source, image, d.readNotes); err == nil {
+			d.Model = file.Model
+			if d.Compile == nil {
+				d.Compile = file.Compile
+			}
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	if err := d.override(options.Set); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func exists(path ...string) bool {
+	_, err := os.Stat(filepath.Join(path...))
+	return err == nil
+}
+
+func isSavedModel(path string) bool { return exists(path, tfgraph.SavedModelFile) }
+
+// locate returns the file or folder that holds the model which a user's path means.
+func locate(path string) (string, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return "", err
+	case !info.IsDir() && info.Name() == tfgraph.SavedModelFile:
+		return filepath.Dir(path), nil
+	case !info.IsDir(), isSavedModel(path), exists(path, keras.WeightsEntry):
+		return path, nil
+	case exists(path, "model.h5"):
+		return filepath.Join(path, "model.h5"), nil
+	case isSavedModel(filepath.Join(path, "saved_model")):
+		return filepath.Join(path, "saved_model"), nil
+	}
+	return "", fmt.Errorf("%s holds no model: a run folder has model.h5, and a SavedModel has %s", path, tfgraph.SavedModelFile)
+}
+
+func (d *Description) readWithArchitecture(weights string, options Options, image keras.Image) error {
+	text, err := tfgraph.ReadRegularFile(options.Architecture)
+	if err != nil {
+		return err
+	}
+	var architecture *keras.Architecture
+	var kerasJSON struct {
+		Class string `json:"class_name"`
+	}
+	if json.Unmarshal(text, &kerasJSON) != nil || kerasJSON.Class == "" {
+		if architecture, err = d.buildFromConfig(options); err != nil {
+			return err
+		}
+	} else if architecture, err = keras.ParseArchitecture(text, "", image); err != nil {
+		return fmt.Errorf("%s: %w", options.Architecture, err)
+	}
+	d.Model = architecture.Model
+	return fill(architecture, weights)
+}
+
+// buildFromConfig takes the layers of a config, and its classes and recipe where it states them.
+func (d *Description) buildFromConfig(options Options) (*keras.Architecture, error) {
+	c, err := config.Load(options.Architecture, options.Set...)
+	if err != nil {
+		return nil, err
+	}
+	size := c.Preprocess.TargetSize
+	model, err := layers.NewModel(c.Name, layers.Shape{size[0], size[1], channelsOf(c.Preprocess)})
+	if err != nil {
+		return nil, err
+	}
+	for _, spec := range c.Model.Layers {
+		if _, err := model.Add(spec); err != nil {
+			return nil, c.Locate(err)
+		}
+	}
+	if d.Classes = c.Data.Classes; c.Preprocess.StatesScaling() || scalesItself(model) {
+		d.Preprocess = &c.Preprocess
+	}
+	return keras.Flat(model), c.Locate(model.Check())
+}
+
+// LoadWeights gives a model the weights of a file: an H5, whole or weights only, by the order of its
+// layers as in Keras; a .weights.h5 or .keras file, by class and count; or a SavedModel of Keras 2 or
+// Keras 3, by layer name. A missing tensor or a wrong shape is an error that names it. So is an
+// unused tensor, except in whole layers after the model's last: the top of a base.
+func LoadWeights(model *layers.Model, path string) error {
+	source, err := locate(path)
+	if err != nil {
+		return err
+	}
+	if err := fill(keras.Base(model), source); err != nil {
+		return fmt.Errorf("%s: %w", source, err)
+	}
+	return nil
+}
+
+func fill(architecture *keras.Architecture, source string) error {
+	if !isSavedModel(source) {
+		return architecture.FillFromFile(source)
+	}
+	stored, err := namedWeights(source)
+	if err != nil {
+		return err
+	}
+	if len(stored) == 0 {
+		return errors.New("does not name its weights by layer, as the SavedModels of Keras 2 and Keras 3 do")
+	}
+	return architecture.FillByName(stored)
+}

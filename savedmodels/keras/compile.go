@@ -1,0 +1,115 @@
+package keras
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/staghorn-ml/staghorn/config"
+)
+
+var (
+	optimizerClasses = strings.Fields("SGD Adam AdamW RMSprop Adadelta Adagrad Adamax Nadam")
+	lossClasses      = strings.Fields("CategoricalCrossentropy SparseCategoricalCrossentropy BinaryCrossentropy")
+	// optimizerArguments are those that mean the same in every Keras.
+	optimizerArguments = strings.Fields(`learning_rate momentum nesterov beta_1 beta_2 epsilon amsgrad rho centered weight_decay
+		clipnorm clipvalue global_clipnorm`)
+	lossArguments = []string{"from_logits", "label_smoothing"}
+)
+
+// ParseCompile reads a training_config, or a document that has one as its training_config or
+// compile_config. It is nil unless the loss is one of the cross-entropies. A custom optimizer
+// becomes Keras' default, and a learning-rate schedule the optimizer's default rate.
+func ParseCompile(text []byte) *config.Compile {
+	stored, _ := parseObject("", text)
+	for _, key := range []string{"training_config", "compile_config"} {
+		if stored.child(key) != nil {
+			stored = stored.child(key)
+		}
+	}
+	storedLoss := stored["loss"]
+	if list := asList(storedLoss); len(list) == 1 {
+		storedLoss = list[0]
+	}
+	loss, known := parseSpec(storedLoss, lossClasses, lossArguments)
+	if !known {
+		return nil
+	}
+	loss.Args["from_logits"] = loss.Args["from_logits"] == true
+	compile := config.Default().Compile
+	compile.Loss = &loss
+	for _, key := range []string{"optimizer", "optimizer_config"} {
+		if optimizer, known := parseSpec(stored[key], optimizerClasses, optimizerArguments); known {
+			compile.Optimizer = optimizer
+		}
+	}
+	return &compile
+}
+
+// parseSpec reads a name, a function or an object, if it is one of the classes.
+func parseSpec(stored any, classes, arguments []string) (config.Spec, bool) {
+	name, _ := stored.(string)
+	fields := asObject(stored)
+	if fields != nil {
+		if name = strings.TrimPrefix(fields.class(), "Custom>"); name == "function" {
+			name = fields.text("config")
+		}
+	}
+	class, err := config.Choose("", name, classes)
+	args := config.Args(plainArguments(fields.config(), arguments))
+	if rate, given := fields.config()["lr"].(float64); given {
+		args["learning_rate"] = rate
+	}
+	return config.Named(class, args), err == nil
+}
+
+// plainArguments keeps the given arguments where they are set to a number or a truth value.
+func plainArguments(all map[string]any, names []string) map[string]any {
+	kept := map[string]any{}
+	for name, value := range all {
+		switch value.(type) {
+		case bool, int, float64:
+			if slices.Contains(names, name) {
+				kept[name] = value
+			}
+		}
+	}
+	return kept
+}
+
+// trainingConfig returns the arguments of Keras' compile, or nil if they are not known.
+func trainingConfig(compile *config.Compile, d dialect) object {
+	if compile == nil || compile.Loss == nil {
+		return nil
+	}
+	lossClass, lossErr := config.Choose("", compile.Loss.Name, lossClasses)
+	class, optimizerErr := config.Choose("", compile.Optimizer.Name, optimizerClasses)
+	if lossErr != nil || optimizerErr != nil {
+		return nil
+	}
+	loss, optimizer := plainArguments(compile.Loss.Args, lossArguments), plainArguments(compile.Optimizer.Args, optimizerArguments)
+	if lossClass == "SparseCategoricalCrossentropy" {
+		delete(loss, "label_smoothing")
+	}
+	for _, off := range []string{"weight_decay", "clipnorm", "clipvalue", "global_clipnorm"} {
+		if value := optimizer[off]; (value == 0 || value == 0.0) && (class != "AdamW" || off != "weight_decay") {
+			delete(optimizer, off)
+		}
+	}
+	for name, value := range optimizer {
+		if whole, isInt := value.(int); isInt {
+			optimizer[name] = float64(whole)
+		}
+		if number, isNumber := optimizer[name].(float64); isNumber {
+			optimizer[name] = pythonFloat(number)
+		}
+	}
+	training := object{"loss": d.serialize("keras.losses", lossClass, loss), "metrics": []string{"accuracy"}, "loss_weights": nil, "weighted_metrics": nil}
+	if d == keras3 {
+		training["optimizer"] = d.serialize("keras.optimizers", class, optimizer)
+		return training
+	}
+	// Keras 2 knows weight decay only beside a mark that Keras 3 refuses, so an H5 file cannot state it.
+	delete(optimizer, "weight_decay")
+	training["optimizer_config"] = d.serialize("", strings.TrimSuffix(class, "W"), optimizer)
+	return training
+}

@@ -1,0 +1,221 @@
+// Package hdf5 reads and writes the little of HDF5 that Keras uses: groups, text attributes and
+// arrays of numbers. It never follows a reference to another file.
+package hdf5
+
+/*
+#cgo pkg-config: hdf5
+#include <stdlib.h>
+#include "shim.h"
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"runtime"
+	"strings"
+	"sync"
+	"unsafe"
+)
+
+const (
+	maxTextBytes = 256 << 20 // of one attribute, and of all paths together
+	// maxExpansion bounds how many values one stored byte may stand for; deflate reaches about 260.
+	maxExpansion = 512
+)
+
+// library serializes all use of libhdf5, whose usual builds are not thread-safe.
+var library sync.Mutex
+
+// File is an open file, valid only inside the function that it was passed to.
+type File struct {
+	id    C.hid_t
+	paths []string
+	// stored maps each path to its spelling in the file: Keras on Windows joins some with backslashes.
+	stored map[string]string
+	// arena holds the C strings made for calls, until the file closes.
+	arena []*C.char
+	err   error
+}
+
+// Read opens a file for the duration of use.
+func Read(name string, use func(*File) error) error {
+	return with(func(f *File) error {
+		if f.id = C.shim_open(f.text(name)); f.id < 0 {
+			return errors.New("is not an HDF5 file, or is damaged or cut short")
+		}
+		if err := f.list(); err != nil {
+			return err
+		}
+		return use(f)
+	})
+}
+
+// Write creates a file and has fill add its content. The first failure sticks, and is returned.
+func Write(name string, fill func(*File)) error {
+	return with(func(f *File) error {
+		if f.id = C.shim_create(f.text(name)); f.id < 0 {
+			return fmt.Errorf("cannot create %s", name)
+		}
+		fill(f)
+		return f.err
+	})
+}
+
+func with(use func(*File) error) (err error) {
+	library.Lock()
+	defer library.Unlock()
+	runtime.LockOSThread() // thread-safe builds keep their error settings for each thread
+	defer runtime.UnlockOSThread()
+	C.shim_prepare()
+	f := &File{id: -1, stored: map[string]string{".": "."}}
+	defer func() {
+		if f.id >= 0 && C.H5Fclose(f.id) < 0 && err == nil {
+			err = errors.New("cannot finish the HDF5 file; is the disk full?")
+		}
+		for _, text := range f.arena {
+			C.free(unsafe.Pointer(text))
+		}
+	}()
+	return use(f)
+}
+
+func (f *File) text(text string) *C.char {
+	f.arena = append(f.arena, C.CString(text))
+	return f.arena[len(f.arena)-1]
+}
+
+func takeTexts(buffer *C.char, size C.size_t) []string {
+	defer C.free(unsafe.Pointer(buffer))
+	if size == 0 {
+		return nil
+	}
+	return strings.Split(C.GoStringN(buffer, C.int(size-1)), "\x00")
+}
+
+func failure(status C.int, what string) error {
+	switch {
+	case status >= 0:
+		return nil
+	case status == C.shim_leaves_file:
+		return fmt.Errorf("%s is a link or is stored in another file; a model must hold all of its own data", what)
+	case status == C.shim_too_large:
+		return fmt.Errorf("%s is too large for a model; the file is damaged", what)
+	}
+	return fmt.Errorf("cannot read %s; the file is damaged", what)
+}
+
+func (f *File) list() error {
+	var buffer *C.char
+	var size C.size_t
+	status := C.shim_list(f.id, maxTextBytes, &buffer, &size)
+	found := takeTexts(buffer, size)
+	if status == C.shim_leaves_file && len(found) > 0 {
+		return failure(status, found[len(found)-1])
+	}
+	for _, stored := range found {
+		name := strings.ReplaceAll(stored, `\`, "/")
+		f.paths, f.stored[name] = append(f.paths, name), stored
+	}
+	return failure(status, "the list of contents")
+}
+
+// Paths returns the path of every group and array.
+func (f *File) Paths() []string { return f.paths }
+
+// Has reports whether a group or array is at a path.
+func (f *File) Has(name string) bool {
+	_, found := f.stored[name]
+	return found
+}
+
+func (f *File) find(name string) (*C.char, error) {
+	stored, found := f.stored[path.Clean(name)]
+	if !found {
+		return nil, fmt.Errorf("%s is missing from the file", name)
+	}
+	return f.text(stored), nil
+}
+
+// Texts returns the values of a text attribute, and none if it is absent. The root is ".".
+func (f *File) Texts(object, attribute string) ([]string, error) {
+	stored, err := f.find(object)
+	if err != nil {
+		return nil, err
+	}
+	var buffer *C.char
+	var size C.size_t
+	status := C.shim_read_texts(f.id, stored, f.text(attribute), maxTextBytes, &buffer, &size)
+	return takeTexts(buffer, size), failure(status, "the attribute "+path.Join(object, attribute))
+}
+
+// Array returns the shape of an array, and a function that reads its values as float32. Nothing is
+// allocated until then.
+func (f *File) Array(name string) (shape []int, read func() ([]float32, error), err error) {
+	stored, err := f.find(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	var sizes [C.H5S_MAX_RANK]C.hsize_t
+	var storedBytes C.hsize_t
+	rank := C.shim_shape(f.id, stored, &sizes[0], &storedBytes)
+	if rank < 0 {
+		return nil, nil, failure(rank, name)
+	}
+	count := 1.0
+	for _, size := range sizes[:rank] {
+		shape, count = append(shape, int(size)), count*float64(size)
+	}
+	return shape, func() ([]float32, error) {
+		if count == 0 || count > maxExpansion*float64(storedBytes) {
+			return nil, fmt.Errorf("%s has shape %v but only %d bytes of data; the file is damaged", name, shape, storedBytes)
+		}
+		values := make([]float32, int(count))
+		return values, failure(C.shim_read_floats(f.id, stored, (*C.float)(&values[0])), name)
+	}, nil
+}
+
+func (f *File) wrote(status C.int, what string) {
+	if status < 0 && f.err == nil {
+		f.err = fmt.Errorf("cannot write %s into the HDF5 file; is the disk full?", what)
+	}
+}
+
+// AddGroup makes a group, with the missing groups above it.
+func (f *File) AddGroup(name string) {
+	if !f.Has(name) {
+		f.AddGroup(path.Dir(name))
+		f.stored[name] = name
+		f.wrote(C.shim_add_group(f.id, f.text(name)), name)
+	}
+}
+
+// SetText gives a group an attribute that is one text.
+func (f *File) SetText(group, attribute, value string) {
+	f.setTexts(group, attribute, []string{value}, -1)
+}
+
+// SetTexts gives a group an attribute that is a list of texts.
+func (f *File) SetTexts(group, attribute string, values []string) {
+	f.setTexts(group, attribute, values, len(values))
+}
+
+func (f *File) setTexts(group, attribute string, values []string, count int) {
+	f.AddGroup(group)
+	texts := make([]*C.char, len(values))
+	for i, value := range values {
+		texts[i] = f.text(value)
+	}
+	f.wrote(C.shim_write_texts(f.id, f.text(group), f.text(attribute), unsafe.SliceData(texts), C.int(count)), attribute)
+}
+
+// AddArray stores float32 values, which must fill the shape.
+func (f *File) AddArray(name string, shape []int, values []float32) {
+	f.AddGroup(path.Dir(name))
+	sizes := make([]C.hsize_t, len(shape))
+	for i, size := range shape {
+		sizes[i] = C.hsize_t(size)
+	}
+	f.wrote(C.shim_write_floats(f.id, f.text(name), C.int(len(shape)), unsafe.SliceData(sizes), (*C.float)(unsafe.SliceData(values))), name)
+}

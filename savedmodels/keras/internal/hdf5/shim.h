@@ -1,0 +1,22 @@
+// The parts of libhdf5 that are macros or take callbacks, which Go cannot call. Each function
+// returns a negative number on failure.
+#include <hdf5.h>
+
+enum { shim_failed = -1, shim_leaves_file = -2, shim_too_large = -3 };
+
+void shim_prepare(void);
+hid_t shim_open(const char *path);
+hid_t shim_create(const char *path);
+
+// Texts come back one after another, each ended by a zero byte, in a buffer that the caller frees.
+int shim_list(hid_t file, size_t limit, char **paths, size_t *size);
+int shim_read_texts(hid_t file, const char *object, const char *name, size_t limit, char **texts, size_t *size);
+
+// shim_shape returns the rank, and fills H5S_MAX_RANK sizes at most.
+int shim_shape(hid_t file, const char *path, hsize_t *sizes, hsize_t *stored_bytes);
+int shim_read_floats(hid_t file, const char *path, float *values);
+
+int shim_add_group(hid_t file, const char *path);
+// A negative count writes one text as a scalar.
+int shim_write_texts(hid_t file, const char *object, const char *name, char **texts, int count);
+int shim_write_floats(hid_t file, const char *path, int rank, const hsize_t *sizes, const float *values);

@@ -1,0 +1,71 @@
+package savedmodels
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+)
+
+// FormatVersion is the version of the notes that Staghorn stores in a model. A file with a later
+// one is refused.
+const FormatVersion = 1
+
+// notes is the JSON that holds what Keras' formats have no place for.
+type notes struct {
+	FormatVersion int             `json:"format_version"`
+	Preprocess    json.RawMessage `json:"preprocess,omitempty"`
+	Classes       []string        `json:"classes,omitempty"`
+	Compile       json.RawMessage `json:"compile,omitempty"`
+	TrainedOn     []byte          `json:"trained_on,omitempty"` // the fingerprints, joined
+}
+
+func (d *Description) notes() ([]byte, error) {
+	stored := notes{FormatVersion: FormatVersion, Classes: d.Classes}
+	var err error
+	if d.Preprocess != nil {
+		if stored.Preprocess, err = config.MarshalJSON(d.Preprocess); err != nil {
+			return nil, err
+		}
+	}
+	if d.Compile != nil {
+		if stored.Compile, err = config.MarshalJSON(d.Compile); err != nil {
+			return nil, err
+		}
+	}
+	for _, fingerprint := range d.TrainedOn {
+		stored.TrainedOn = append(stored.TrainedOn, fingerprint[:]...)
+	}
+	return json.Marshal(stored)
+}
+
+func (d *Description) readNotes(text []byte) error {
+	var stored notes
+	err := json.Unmarshal(text, &stored) // a later format may give a key another type; the version is still read
+	if stored.FormatVersion > FormatVersion {
+		return fmt.Errorf("was written by a newer Staghorn, in format version %d; this one reads up to version %d, so update it",
+			stored.FormatVersion, FormatVersion)
+	}
+	const fingerprintBytes = len(dataset.Fingerprint{})
+	if err == nil && (stored.FormatVersion < 1 || len(stored.TrainedOn)%fingerprintBytes != 0) {
+		err = fmt.Errorf("format_version is %d and trained_on has %d bytes", stored.FormatVersion, len(stored.TrainedOn))
+	}
+	if err == nil && stored.Preprocess != nil {
+		d.Preprocess = new(config.DefaultPreprocess())
+		err = config.Unmarshal(stored.Preprocess, d.Preprocess)
+	}
+	if err == nil && stored.Compile != nil {
+		d.Compile = &config.Compile{}
+		err = config.Unmarshal(stored.Compile, d.Compile)
+	}
+	if err != nil {
+		return fmt.Errorf("the stored recipe is damaged: %w", err)
+	}
+	d.Classes = stored.Classes
+	for fingerprint := range slices.Chunk(stored.TrainedOn, fingerprintBytes) {
+		d.TrainedOn = append(d.TrainedOn, dataset.Fingerprint(fingerprint))
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package tfgraph
+
+import (
+	"os"
+	"path/filepath"
+
+	graphpb "github.com/wamuir/graft/tensorflow/core/framework/graph_go_proto"
+	shapepb "github.com/wamuir/graft/tensorflow/core/framework/tensor_shape_go_proto"
+	typespb "github.com/wamuir/graft/tensorflow/core/framework/types_go_proto"
+	variablepb "github.com/wamuir/graft/tensorflow/core/framework/variable_go_proto"
+	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
+	"google.golang.org/protobuf/proto"
+)
+
+// Export says which parts of a session's graph make a SavedModel.
+type Export struct {
+	Input, Output Endpoint
+	Weights       []ExportedWeight
+}
+
+// Endpoint is a signature's float32 input or output. Its shape has -1 for the batch size.
+type Endpoint struct {
+	Name  string
+	Value Value
+	Shape []int
+}
+
+// ExportedWeight is a variable, with its key in the checkpoint.
+type ExportedWeight struct {
+	Key       string
+	Variable  *Variable
+	Trainable bool
+}
+
+// WriteSavedModel writes the session's graph and weights into a new folder. It adds the ops that
+// save and restore to the graph, so nothing else may use the session meanwhile.
+func (s *Session) WriteSavedModel(dir string, export Export) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(checkpointPrefix(dir)), 0o777); err != nil {
+		return err
+	}
+	meta := &corepb.MetaGraphDef{
+		MetaInfoDef: &corepb.MetaGraphDef_MetaInfoDef{Tags: []string{servingTag}, TensorflowVersion: Version()},
+		GraphDef:    &graphpb.GraphDef{},
+	}
+	if len(export.Weights) > 0 {
+		if meta.SaverDef, err = s.saveWeights(checkpointPrefix(dir), export.Weights); err != nil {
+			return err
+		}
+		if meta.CollectionDef, err = variableCollections(export.Weights); err != nil {
+			return err
+		}
+	}
+	signature := &corepb.SignatureDef{Inputs: export.Input.info(), Outputs: export.Output.info(), MethodName: "tensorflow/serving/predict"}
+	meta.SignatureDef = map[string]*corepb.SignatureDef{defaultSignature: signature, servingTag: signature} // TFSMLayer looks for the second
+	graph, err := s.graph.GraphDef()
+	if err != nil {
+		return err
+	}
+	if err := proto.Unmarshal(graph, meta.GraphDef); err != nil {
+		return err
+	}
+	saved := &corepb.SavedModel{SavedModelSchemaVersion: 1, MetaGraphs: []*corepb.MetaGraphDef{meta}}
+	serialized, err := proto.MarshalOptions{Deterministic: true}.Marshal(saved)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, SavedModelFile), serialized, 0o666)
+}
+
+func (s *Session) saveWeights(prefix string, weights []ExportedWeight) (*corepb.SaverDef, error) {
+	g := s.graph.Scope("save")
+	keys, values, types := make([]string, len(weights)), make(Values, len(weights)), make([]DataType, len(weights))
+	for i, weight := range weights {
+		keys[i], values[i], types[i] = weight.Key, weight.Variable.Read, Float
+	}
+	path := g.NamedOp("filename", "PlaceholderWithDefault", Attrs{"shape": Shape{}}, g.Strings([]string{"model"}))
+	names, wholeTensors := g.Strings(keys, len(keys)), g.Strings(make([]string, len(keys)), len(keys))
+	save := g.After(g.Op("SaveV2", nil, path, names, wholeTensors, values)).NamedOp("saved", "Identity", nil, path)
+	restored := g.Op("RestoreV2", Attrs{"dtypes": types}, path, names, wholeTensors)
+	assignments := make([]Value, len(weights))
+	for i, weight := range weights {
+		assignments[i] = g.Op("AssignVariableOp", nil, weight.Variable.Handle, restored.Sibling(i))
+	}
+	restore := g.Group(assignments...)
+	fed, err := StringTensor([]string{prefix})
+	if err != nil {
+		return nil, err
+	}
+	defer fed.Free()
+	_, err = s.Run([]Feed{{path, fed}}, nil, save)
+	return &corepb.SaverDef{FilenameTensorName: path.Name(), SaveTensorName: save.Name(), RestoreOpName: restore.OpName(), Version: corepb.SaverDef_V2}, err
+}
+
+// variableCollections lists the weights where Python looks for them.
+func variableCollections(weights []ExportedWeight) (map[string]*corepb.CollectionDef, error) {
+	all, trainable := &corepb.CollectionDef_BytesList{}, &corepb.CollectionDef_BytesList{}
+	for _, weight := range weights {
+		v := weight.Variable
+		described, err := proto.Marshal(&variablepb.VariableDef{VariableName: v.Handle.Name(), InitializerName: v.Assign.OpName(),
+			SnapshotName: v.Read.Name(), IsResource: true, Trainable: weight.Trainable})
+		if err != nil {
+			return nil, err
+		}
+		all.Value = append(all.Value, described)
+		if weight.Trainable {
+			trainable.Value = append(trainable.Value, described)
+		}
+	}
+	return map[string]*corepb.CollectionDef{
+		"variables":           {Kind: &corepb.CollectionDef_BytesList_{BytesList: all}},
+		"trainable_variables": {Kind: &corepb.CollectionDef_BytesList_{BytesList: trainable}},
+	}, nil
+}
+
+func (e Endpoint) info() map[string]*corepb.TensorInfo {
+	shape := &shapepb.TensorShapeProto{}
+	for _, size := range e.Shape {
+		shape.Dim = append(shape.Dim, &shapepb.TensorShapeProto_Dim{Size: int64(size)})
+	}
+	return map[string]*corepb.TensorInfo{e.Name: {
+		Encoding: &corepb.TensorInfo_Name{Name: e.Value.Name()}, Dtype: typespb.DataType_DT_FLOAT, TensorShape: shape}}
+}
