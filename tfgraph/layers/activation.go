@@ -81,13 +81,13 @@ func (a ActivationName) Apply(g *tfgraph.Graph, x tfgraph.Value) tfgraph.Value {
 
 // Activation applies an activation function.
 type Activation struct {
-	elementwise
-	Activation ActivationName `yaml:"activation" required:"true"`
+	elementwise `yaml:"-"`
+	Activation  ActivationName `yaml:"activation" required:"true"`
 }
 
 // ReLU is max(x, 0), with an optional ceiling, a slope below the threshold, and a threshold.
 type ReLU struct {
-	elementwise
+	elementwise   `yaml:"-"`
 	MaxValue      *float64 `yaml:"max_value" min:"0"`
 	NegativeSlope float64  `yaml:"negative_slope" min:"0"`
 	Threshold     float64  `yaml:"threshold" min:"0"`
@@ -95,7 +95,7 @@ type ReLU struct {
 
 // LeakyReLU scales negative values by a slope, 0.3 by default.
 type LeakyReLU struct {
-	elementwise
+	elementwise   `yaml:"-"`
 	NegativeSlope float64 `yaml:"negative_slope" alias:"alpha" min:"0"`
 }
 
