@@ -1,10 +1,10 @@
 package preprocessing
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -97,17 +97,37 @@ func unsupported(name string) error {
 // Decode reads a JPEG, PNG, GIF, BMP, TIFF or WebP file, told apart by content. The pixels are
 // upright, with transparency laid on white; of an animation they are the first frame. An error
 // wraps [ErrNotImage], [ErrUnsupported], [ErrDamaged] or [ErrTooLarge].
-func Decode(file []byte) (*Pixels, Info, error) {
-	var decoded *Pixels
-	info, err := borrowDecoded(file, func(p *Pixels, borrowed bool) {
-		if decoded = p; borrowed {
-			decoded = p.clone()
+//
+// Where the full-size pixels need not be kept, [WithDecoded] and [Recipe.PrepareFile] are faster.
+func Decode(file []byte) (decoded *Pixels, info Info, err error) {
+	info, err = withStored(file, func(stored *Pixels, o orientation) {
+		if o.isUpright() {
+			decoded = stored.clone()
+		} else {
+			decoded = new(Pixels)
+			o.turn(decoded, stored)
 		}
 	})
 	return decoded, info, err
 }
 
-func (p *Pixels) clone() *Pixels { return &Pixels{p.Height, p.Width, p.Channels, bytes.Clone(p.Data)} }
+// WithDecoded is [Decode] without a copy and without garbage: it lends the pixels to use, which must
+// neither keep them nor decode another file. use is not called on an error.
+func WithDecoded(file []byte, use func(p *Pixels)) (Info, error) {
+	return withStored(file, func(stored *Pixels, o orientation) {
+		if o.isUpright() {
+			use(stored)
+			return
+		}
+		turned := turnedPixels.Get().(*Pixels)
+		defer turnedPixels.Put(turned)
+		o.turn(turned, stored)
+		use(turned)
+	})
+}
+
+// turnedPixels holds full-size images, and so is apart from scratchPixels.
+var turnedPixels = sync.Pool{New: func() any { return new(Pixels) }}
 
 // decoding bounds the pixels that all goroutines are decoding at once, and so the memory that many
 // large photos take. An image above the bound is decoded alone.
@@ -115,9 +135,8 @@ var decoding = semaphore.NewWeighted(maxDecoding)
 
 const maxDecoding = 64_000_000
 
-// borrowDecoded decodes a file and calls use. Borrowed pixels are in the decoder's memory, and must
-// not be kept after use returns.
-func borrowDecoded(file []byte, use func(p *Pixels, borrowed bool)) (Info, error) {
+// withStored decodes a file and lends use the pixels as they are stored.
+func withStored(file []byte, use func(stored *Pixels, o orientation)) (Info, error) {
 	f, h, info, err := probe(file)
 	if err != nil {
 		return info, err
@@ -134,7 +153,6 @@ func borrowDecoded(file []byte, use func(p *Pixels, borrowed bool)) (Info, error
 	if release != nil {
 		defer release()
 	}
-	upright := h.orientation.upright(stored)
-	use(upright, release != nil && upright == stored)
+	use(stored, h.orientation)
 	return info, nil
 }

@@ -75,7 +75,7 @@ var variants = []config.Args{
 }
 
 func TestOrientationInEveryFormat(t *testing.T) {
-	stored := texture(seeded(1), 5, 70, 3)
+	stored := texture(seeded(1), 5, 270, 3)
 	var questions []question
 	for o := 1; o <= 8; o++ {
 		questions = append(questions, question{"upright", stored, config.Args{"orientation": o}})
@@ -96,6 +96,9 @@ func TestOrientationInEveryFormat(t *testing.T) {
 		got, info, err := Decode(a.Data)
 		if err != nil || !bytes.Equal(got.Data, want.Data) || info.Width != want.Width || got.Height != want.Height {
 			t.Errorf("%v: not upright (%+v, error %v)", questions[i], info, err)
+		}
+		if got, _, err := recipeFor(t, &want, "").PrepareFile(a.Data); err != nil || !bytes.Equal(got.Data, want.Data) {
+			t.Errorf("%v: not upright as a model's input, error %v", questions[i], err)
 		}
 	}
 }

@@ -36,11 +36,7 @@ var scratchPixels = sync.Pool{New: func() any { return new(Pixels) }}
 // borrowPixels returns pixels of unspecified values, to be put back in scratchPixels.
 func borrowPixels(height, width, channels int) *Pixels {
 	p := scratchPixels.Get().(*Pixels)
-	size := height * width * channels
-	if cap(p.Data) < size {
-		p.Data = make([]uint8, size)
-	}
-	*p = Pixels{height, width, channels, p.Data[:size]}
+	p.reshape(height, width, channels)
 	return p
 }
 

@@ -35,14 +35,25 @@ func inVectors(count, size int) int {
 }
 
 //go:noescape
-func mapLevelsAVX2(values []float32, m *spreadMap)
+func mapLevelsAVX2(values []float32, m *spreadMap, low, high float32)
 
-func mapLevels(values []float32, m *spreadMap) {
+func mapLevels(values []float32, m *spreadMap, low, high float32) {
 	done := inVectors(len(values), mapPeriod)
 	if done > 0 {
-		mapLevelsAVX2(values[:done], m)
+		mapLevelsAVX2(values[:done], m, low, high)
 	}
-	mapLevelsPlain(values[done:], m)
+	mapLevelsPlain(values[done:], m, low, high)
+}
+
+//go:noescape
+func mapBytesAVX2(dst []float32, src []uint8, m *spreadMap)
+
+func mapBytes(dst []float32, src []uint8, m *spreadMap) {
+	done := inVectors(len(src), mapPeriod)
+	if done > 0 {
+		mapBytesAVX2(dst, src[:done], m)
+	}
+	mapBytesPlain(dst[done:], src[done:], m)
 }
 
 // resampleRGBAVX2 reads up to 5 bytes past the last window.
@@ -163,10 +174,21 @@ func blurAcross(dst []uint8, sums []int16, step int, weights []int16) {
 //go:noescape
 func medianRowAVX2(dst, src []uint8, stride, step, size int)
 
+//go:noescape
+func median3AVX2(dst, src []uint8, stride, step int)
+
+//go:noescape
+func median5AVX2(dst, src []uint8, stride, step int)
+
 func medianRow(dst, src []uint8, stride, step, size int) {
-	if inVectors(len(dst), 128) > 0 && size <= 15 {
+	switch {
+	case size == 3 && inVectors(len(dst), 32) > 0:
+		median3AVX2(dst, src, stride, step)
+	case size == 5 && inVectors(len(dst), 32) > 0:
+		median5AVX2(dst, src, stride, step)
+	case size <= 15 && inVectors(len(dst), 128) > 0:
 		medianRowAVX2(dst, src, stride, step, size)
-		return
+	default:
+		medianRowPlain(dst, src, stride, step, size)
 	}
-	medianRowPlain(dst, src, stride, step, size)
 }

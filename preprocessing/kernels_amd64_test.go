@@ -43,7 +43,7 @@ func TestAssemblyEqualsItsPlainTwin(t *testing.T) {
 			"interpolation": pick(r, "bilinear", "bicubic"),
 		}))
 		filtering := recipeFor(t, p, "filters: "+pick(r, "[{clahe: 3}]", "[{clahe: {mode: per_channel, tile_grid_size: [3, 5]}}]",
-			"[{gaussian_blur: 5}]", "[{gaussian_blur: {sigma: 4}}]", "[{median_blur: 3}]", "[{median_blur: 15}]"))
+			"[{gaussian_blur: 5}]", "[{gaussian_blur: {sigma: 4}}]", "[{median_blur: 3}]", "[{median_blur: 5}]", "[{median_blur: 15}]"))
 		normalizing := recipeFor(t, p, "preprocess_input: "+map[int]string{1: "tf", 3: pick(r, "caffe", "torch")}[p.Channels])
 		a := augmenterOf(t, strings.Replace(pick(r, everyAugmentation, "{rotation_range: 180, zoom_range: [0, 9], fill_mode: reflect}",
 			"{vertical_flip: true, fill_mode: reflect}"), "reflect", pick(r, fillModes...), 1), 1)

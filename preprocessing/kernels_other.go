@@ -6,7 +6,11 @@ package preprocessing
 
 func sampleRow(dst []float32, p *Pixels, row *warpRow) { sampleRowPlain(dst, p, row) }
 
-func mapLevels(values []float32, m *spreadMap) { mapLevelsPlain(values, m) }
+func mapLevels(values []float32, m *spreadMap, low, high float32) {
+	mapLevelsPlain(values, m, low, high)
+}
+
+func mapBytes(dst []float32, src []uint8, m *spreadMap) { mapBytesPlain(dst, src, m) }
 
 func resampleRow(dst, src []uint8, windows []window, channels int) {
 	resampleRowPlain(dst, src, windows, channels)

@@ -33,24 +33,32 @@ func (m levelMap) then(next levelMap) levelMap {
 // mapPeriod is the number of values after which both channels and vectors of 8 start over.
 const mapPeriod = 24
 
-// spreadMap is a levelMap laid out along the values of an image, with limits for the result.
-type spreadMap struct {
-	scale, offset [mapPeriod]float32
-	low, high     float32
+// spreadMap is a levelMap laid out along the values of an image.
+type spreadMap struct{ scale, offset [mapPeriod]float32 }
+
+func (m levelMap) spread(channels int) (spread spreadMap) {
+	for i := range mapPeriod {
+		spread.scale[i], spread.offset[i] = float32(m.scale[i%channels]), float32(m.offset[i%channels])
+	}
+	return spread
 }
 
 // apply maps values in place, and clips them to the range from low to high.
 func (m levelMap) apply(values []float32, channels int, low, high float32) {
-	spread := spreadMap{low: low, high: high}
-	for i := range mapPeriod {
-		spread.scale[i], spread.offset[i] = float32(m.scale[i%channels]), float32(m.offset[i%channels])
-	}
-	mapLevels(values, &spread)
+	spread := m.spread(channels)
+	mapLevels(values, &spread, low, high)
 }
 
-func mapLevelsPlain(values []float32, m *spreadMap) {
+// mapBytesPlain sets dst to the mapped bytes.
+func mapBytesPlain(dst []float32, src []uint8, m *spreadMap) {
+	for i, level := range src {
+		dst[i] = float32(levels[level]*m.scale[i%mapPeriod]) + m.offset[i%mapPeriod]
+	}
+}
+
+func mapLevelsPlain(values []float32, m *spreadMap, low, high float32) {
 	for i, value := range values {
-		values[i] = clip(float32(value*m.scale[i%mapPeriod])+m.offset[i%mapPeriod], m.low, m.high)
+		values[i] = clip(float32(value*m.scale[i%mapPeriod])+m.offset[i%mapPeriod], low, high)
 	}
 }
 

@@ -42,34 +42,32 @@ func exifOrientation(exif []byte) orientation {
 
 func (o orientation) transposes() bool { return o >= 5 }
 
-// upright returns the stored pixels turned and mirrored as the tag says, or p itself if they need
-// neither.
-func (o orientation) upright(p *Pixels) *Pixels {
-	if o <= 1 {
-		return p
-	}
-	// The stored offset of the upright image's first pixel, and of a step right and a step down in it.
-	first, right, down := 0, p.Channels, p.stride()
+func (o orientation) isUpright() bool { return o <= 1 }
+
+// view is stored pixels seen upright: where in their Data the top left pixel is, and how far a step
+// right and a step down go.
+type view struct {
+	stored             *Pixels
+	height, width      int
+	first, right, down int
+}
+
+func (o orientation) view(p *Pixels) view {
+	v := view{p, p.Height, p.Width, 0, p.Channels, p.stride()}
 	if o == 2 || o == 3 || o == 7 || o == 8 {
-		first, right = p.stride()-p.Channels, -right
+		v.first, v.right = p.stride()-p.Channels, -v.right
 	}
 	if o == 3 || o == 4 || o == 6 || o == 7 {
-		first, down = first+len(p.Data)-p.stride(), -down
+		v.first, v.down = v.first+len(p.Data)-p.stride(), -v.down
 	}
-	turned := newPixels(p.Height, p.Width, p.Channels)
 	if o.transposes() {
-		turned.Height, turned.Width, right, down = p.Width, p.Height, down, right
+		v.height, v.width, v.right, v.down = v.width, v.height, v.down, v.right
 	}
-	const strip = 64 // columns at a time: their stored rows stay in the cache
-	var offsets [strip]int
-	for left := 0; left < turned.Width; left += strip {
-		columns := offsets[:min(strip, turned.Width-left)]
-		for i := range columns {
-			columns[i] = (left + i) * right
-		}
-		for y := range turned.Height {
-			pickPixels(turned.row(y)[left*p.Channels:], p, first+y*down, columns)
-		}
-	}
-	return turned
+	return v
+}
+
+// turn sets dst to the stored pixels, turned and mirrored as the tag says.
+func (o orientation) turn(dst, stored *Pixels) {
+	v := o.view(stored)
+	v.pick(dst, wholeAxis(v.height, v.height), wholeAxis(v.width, v.width))
 }

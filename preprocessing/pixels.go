@@ -1,6 +1,7 @@
 package preprocessing
 
 import (
+	"bytes"
 	"fmt"
 	"image"
 	"image/color"
@@ -16,6 +17,17 @@ type Pixels struct {
 func newPixels(height, width, channels int) *Pixels {
 	return &Pixels{height, width, channels, make([]uint8, height*width*channels)}
 }
+
+// reshape gives p a new size and unspecified values, in its own memory if that is enough.
+func (p *Pixels) reshape(height, width, channels int) {
+	size := height * width * channels
+	if cap(p.Data) < size {
+		p.Data = make([]uint8, size)
+	}
+	*p = Pixels{height, width, channels, p.Data[:size]}
+}
+
+func (p *Pixels) clone() *Pixels { return &Pixels{p.Height, p.Width, p.Channels, bytes.Clone(p.Data)} }
 
 func (p *Pixels) stride() int { return p.Width * p.Channels }
 

@@ -77,7 +77,7 @@ func (r *Recipe) prepare(p *Pixels) *Pixels {
 
 // PrepareFile is [Decode] and then [Recipe.Prepare], without a copy of the full-size image.
 func (r *Recipe) PrepareFile(file []byte) (prepared *Pixels, info Info, err error) {
-	info, err = borrowDecoded(file, func(p *Pixels, _ bool) { prepared = r.prepare(p) })
+	info, err = WithDecoded(file, func(p *Pixels) { prepared = r.prepare(p) })
 	return prepared, info, err
 }
 

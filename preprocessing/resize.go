@@ -102,15 +102,25 @@ func (a axis) nearestSources(unit int) []int {
 }
 
 func resizeNearest(p *Pixels, rows, columns axis) *Pixels {
-	resized := newPixels(rows.count, columns.count, p.Channels)
-	offsets := columns.nearestSources(p.Channels)
-	for y, rowStart := range rows.nearestSources(p.stride()) {
-		pickPixels(resized.row(y), p, rowStart, offsets)
-	}
+	resized := new(Pixels)
+	orientation(0).view(p).pick(resized, rows, columns)
 	return resized
 }
 
-// pickPixels fills dst with the pixels that start at p.Data[base+offset].
+// pick sets dst to the nearest pixels of the view.
+func (v view) pick(dst *Pixels, rows, columns axis) {
+	const strip = 256 // columns at a time: where they are stored as rows, these stay in the cache
+	dst.reshape(rows.count, columns.count, v.stored.Channels)
+	across, down := columns.nearestSources(v.right), rows.nearestSources(v.down)
+	for left := 0; left < len(across); left += strip {
+		offsets := across[left:min(left+strip, len(across))]
+		for y, rowStart := range down {
+			pickPixels(dst.row(y)[left*dst.Channels:], v.stored, v.first+rowStart, offsets)
+		}
+	}
+}
+
+// pickPixels starts dst with the pixels that start at p.Data[base+offset].
 func pickPixels(dst []uint8, p *Pixels, base int, offsets []int) {
 	data := p.Data
 	if p.Channels == 1 {
@@ -120,8 +130,12 @@ func pickPixels(dst []uint8, p *Pixels, base int, offsets []int) {
 		return
 	}
 	for i, offset := range offsets {
-		from, to := data[base+offset:base+offset+3], dst[3*i:3*i+3]
-		to[0], to[1], to[2] = from[0], from[1], from[2]
+		from := base + offset
+		if i+1 < len(offsets) && from+4 <= len(data) { // four bytes are one move; the next pixel covers the last
+			*(*[4]uint8)(dst[3*i : 3*i+4]) = [4]uint8(data[from : from+4])
+		} else {
+			*(*[3]uint8)(dst[3*i:]) = [3]uint8(data[from:])
+		}
 	}
 }
 

@@ -58,6 +58,11 @@ func newWarpAxis(size int, step float64, fillMode string) warpAxis {
 
 // apply fills dst with the warped image, its channels reversed if blueFirst, and then mapped.
 func (w warp) apply(dst []float32, p *Pixels, blueFirst bool, mapping levelMap) {
+	if w.matrix == identity && !blueFirst {
+		spread := mapping.spread(p.Channels)
+		mapBytes(dst[:len(p.Data)], p.Data, &spread)
+		return
+	}
 	centreX, centreY := float64(p.Width-1)/2, float64(p.Height-1)/2
 	m := shiftBy(centreX, centreY).times(w.matrix).times(shiftBy(-centreX, -centreY))
 	row := warpRow{

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -88,4 +90,54 @@ func medianRow() {
 			build.VMOVDQU(median, at(dst, i, 1).Offset(32*n))
 		}
 	})
+}
+
+// smallMedian selects in registers: of more than half of the values plus one, neither the least nor
+// the greatest is the median, so both make room for the next value.
+func smallMedian(size int) func() {
+	return func() {
+		kernel(fmt.Sprintf("median%dAVX2", size))
+		dst, src, stride, step := base("dst"), base("src"), param("stride"), param("step")
+		cover(length("dst"), 32, func(i reg.GPVirtual) {
+			var kept []vector
+			row, from := lea(at(src, i, 1)), build.GP64()
+			for n := range size * size {
+				if n%size == 0 {
+					build.MOVQ(row, from)
+					build.ADDQ(stride, row)
+				}
+				kept = append(kept, loadVector(mem{Base: from}))
+				build.ADDQ(step, from)
+				if n > size*size/2 {
+					kept = withoutExtremes(kept)
+				}
+			}
+			build.VMOVDQU(kept[0], at(dst, i, 1))
+		})
+	}
+}
+
+// withoutExtremes drops the least and the greatest of the values, byte by byte.
+func withoutExtremes(values []vector) []vector {
+	order := func(low, high int) {
+		least := opN(build.VPMINUB, values[low], values[high])
+		build.VPMAXUB(values[low], values[high], values[high])
+		values[low] = least
+	}
+	last, half := len(values)-1, (len(values)+1)/2
+	for k := range len(values) / 2 {
+		order(k, last-k)
+	}
+	// Two knockout rounds; the middle one of an odd number is in both.
+	for gap := 1; gap < half; gap *= 2 {
+		for k := 0; k+gap < half; k += 2 * gap {
+			order(k, k+gap)
+		}
+	}
+	for gap := 1; gap < half; gap *= 2 {
+		for k := 0; k+gap < half; k += 2 * gap {
+			order(last-k-gap, last-k)
+		}
+	}
+	return values[1:last]
 }

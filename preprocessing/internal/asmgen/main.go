@@ -31,8 +31,9 @@ func main() {
 	must(err)
 	target = loaded[0].Types
 	for _, generate := range []func(){
-		sampleRGB, sampleGray, mapLevels, resampleRGB, weighRows, toLuma, relight,
+		sampleRGB, sampleGray, mapLevels, mapBytes, resampleRGB, weighRows, toLuma, relight,
 		clipCounts, accumulate, interleave, blendCurves, blurDown, blurAcross, medianRow,
+		smallMedian(3), smallMedian(5),
 	} {
 		generate()
 		build.VZEROUPPER()

@@ -203,17 +203,31 @@ func sampleGray() {
 	})
 }
 
-func mapLevels() {
-	kernel("mapLevelsAVX2")
-	values, m := base("values"), build.Dereference(build.Param("m"))
-	low, high := broadcast(address(m.Field("low"))), broadcast(address(m.Field("high")))
-	period := int(goConstant("mapPeriod"))
-	loop(length("values"), period, func(i reg.GPVirtual) {
+// mapEach stores the mapped and finished values of source, for count values.
+func mapEach(dst, count reg.Register, source func(i reg.Register, k int) vector, finish func(vector) vector) {
+	m, period := build.Dereference(build.Param("m")), int(goConstant("mapPeriod"))
+	loop(count, period, func(i reg.GPVirtual) {
 		for k := 0; k < period; k += 8 {
-			place := at(values, i, 4).Offset(4 * k)
-			v := opN(build.VMULPS, address(m.Field("scale").Index(k)), loadVector(place))
-			v = opN(build.VADDPS, address(m.Field("offset").Index(k)), v)
-			build.VMOVUPS(opN(build.VMINPS, high, opN(build.VMAXPS, low, v)), place)
+			v := opN(build.VMULPS, address(m.Field("scale").Index(k)), source(i, k))
+			build.VMOVUPS(finish(opN(build.VADDPS, address(m.Field("offset").Index(k)), v)), at(dst, i, 4).Offset(4*k))
 		}
 	})
+}
+
+func mapLevels() {
+	kernel("mapLevelsAVX2")
+	values, low, high := base("values"), broadcastParam("low"), broadcastParam("high")
+	mapEach(values, length("values"),
+		func(i reg.Register, k int) vector { return loadVector(at(values, i, 4).Offset(4 * k)) },
+		func(v vector) vector { return opN(build.VMINPS, high, opN(build.VMAXPS, low, v)) })
+}
+
+func mapBytes() {
+	kernel("mapBytesAVX2")
+	src := base("src")
+	mapEach(base("dst"), length("src"),
+		func(i reg.Register, k int) vector {
+			return opN(build.VCVTDQ2PS, opN(build.VPMOVZXBD, at(src, i, 1).Offset(k)))
+		},
+		func(v vector) vector { return v })
 }
