@@ -52,6 +52,7 @@ func newCache(images, imageBytes int, budget int64) (*cache, error) {
 		if err != nil {
 			return nil, fmt.Errorf("no memory for a cache of %d MB; lower data.cache_mb: %w", inMemory*imageBytes>>20, err)
 		}
+		_ = unix.Madvise(c.memory, unix.MADV_HUGEPAGE) // fewer page faults, where the system allows it
 	}
 	if inMemory < images {
 		if c.spill = namelessFile(); c.spill != nil {

@@ -19,6 +19,9 @@ import (
 // NoCache, as a memory budget, keeps no image in memory or on disk.
 const NoCache = -1
 
+// ballastBytes is about how much garbage decoding may leave between two collections.
+const ballastBytes = 16 << 20
+
 // Options say how a data set is opened. The zero value is usable.
 type Options struct {
 	Seed         int64
@@ -177,6 +180,9 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 // decodeAll fills the cache and the list of skipped files, and returns the other images.
 func (d *Dataset) decodeAll(ctx context.Context, entries []entry, progress func(done, total int)) ([]photo, error) {
 	photos, failures := make([]photo, len(entries)), make([]error, len(entries))
+	// With little else alive, Go would collect after every few images, and hand back to the system
+	// the pages that the next ones need. These bytes are never touched, so they take no memory.
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	var reporting sync.Mutex
 	done := 0
 	err := parallel(ctx, make([]reader, d.threads), len(entries), func(r *reader, i int) error {

@@ -29,8 +29,8 @@ type shrinker struct {
 	cells     []float32
 }
 
-// bandRows is the most rows that are read of one band of a signature.
-const bandRows = 32
+// bandRows is how many rows of a band are enough: of twice as many, only some are read.
+const bandRows = 12
 
 // sign returns an image's signature. It reads eight bytes at a time, as it runs on every image.
 func (s *shrinker) sign(p *preprocessing.Pixels) signature {
@@ -74,7 +74,7 @@ func (s *shrinker) sumBand(p *preprocessing.Pixels, band int) (total int) {
 	top := band * p.Height * quarters / signatureSide
 	bottom := max(top+1, (band+1)*p.Height*quarters/signatureSide)
 	rowBytes := p.Width * p.Channels
-	for y, step := top/quarters, 1+p.Height/(signatureSide*bandRows); y*quarters < bottom; y += step {
+	for y, step := top/quarters, max(1, p.Height/(signatureSide*bandRows)); y*quarters < bottom; y += step {
 		weight := uint64(min(bottom, (y+1)*quarters) - max(top, y*quarters))
 		total += int(weight)
 		row := p.Data[y*rowBytes : (y+1)*rowBytes]

@@ -99,7 +99,7 @@ def peers(driver: Path, folder: Path, rounds: int) -> None:
     pairs: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for _ in range(rounds):
         ours = staghorn(driver, folder, epochs=2)
-        decoded, batches = tuned_tf_data(folder)
+        decoded, batches = tuned_tf_data(folder)[0], tuned_tf_data(folder)[1]  # each with a cache of its own
         images, (first, cached) = ours["images"], ours["epochs"]
         pairs["decoding into the cache, tf.data"].append((images / ours["open"], rate(decoded)))
         pairs["first augmented epoch, tf.data"].append((images / (ours["open"] + first), rate(batches)))
@@ -111,7 +111,9 @@ def peers(driver: Path, folder: Path, rounds: int) -> None:
     for name, rates in pairs.items():
         ratios = [mine / peer for mine, peer in rates]
         mine, peer = (statistics.median(side) for side in zip(*rates, strict=True))
-        print(f"{name:44} {mine:9.0f} {peer:7.0f}  {statistics.median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})")
+        print(
+            f"{name:44} {mine:9.0f} {peer:7.0f}  {statistics.median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})"
+        )
 
 
 def scale(driver: Path) -> None:
