@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"context"
-	"math"
 	"slices"
 )
 
@@ -108,20 +107,19 @@ func (r *reader) confirm(photos []photo, suspects []int) ([][2]int, error) {
 // explain. Both spoil colour more than brightness, and neither changes one place much.
 func samePhoto(a, b []float32) bool {
 	const maxBrightnessError, maxLocalError, maxColorError = 0.12, 24, 8
-	brightness, colour, local, contrast := gridDifference(a, b)
-	return brightness <= maxBrightnessError*contrast && local <= maxLocalError && colour <= maxColorError
-}
-
-func gridDifference(a, b []float32) (brightness, colour, local, contrast float64) {
 	luma := func(cell []float32) float32 { return 0.299*cell[0] + 0.587*cell[1] + 0.114*cell[2] }
-	lumas := make([]float32, 0, len(a)/3)
-	for i := 0; i < len(a); i += 3 {
-		lumas = append(lumas, luma(a[i:]))
-		difference := float64(luma(a[i:]) - luma(b[i:]))
-		red, blue := float64(a[i]-b[i])-difference, float64(a[i+2]-b[i+2])-difference
-		brightness, colour, local = brightness+difference*difference, colour+(red*red+blue*blue)/2, max(local, math.Abs(difference))
+	lumas, differences := make([]float32, len(a)/3), make([]float32, len(a)/3)
+	var colourSquares float32
+	for cell := range lumas {
+		x, y := a[3*cell:], b[3*cell:]
+		difference := luma(x) - luma(y)
+		if max(difference, -difference) > maxLocalError {
+			return false
+		}
+		red, blue := x[0]-y[0]-difference, x[2]-y[2]-difference
+		lumas[cell], differences[cell], colourSquares = luma(x), difference, colourSquares+(red*red+blue*blue)/2
 	}
-	_, deviation := meanAndDeviation(lumas)
-	cells := float64(len(lumas))
-	return math.Sqrt(brightness / cells), math.Sqrt(colour / cells), local, float64(deviation)
+	_, contrast := meanAndDeviation(lumas)
+	_, brightnessError := meanAndDeviation(differences)
+	return brightnessError <= maxBrightnessError*contrast && colourSquares <= maxColorError*maxColorError*float32(len(lumas))
 }

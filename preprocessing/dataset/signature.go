@@ -136,7 +136,8 @@ func meanAndDeviation(values []float32) (mean, deviation float32) {
 // Two signatures resemble each other if they are this close.
 const (
 	maxHashDistance     = 32   // bits of 256
-	maxSignatureError   = 0.15 // root mean square, as a share of the contrast
+	maxSignatureError   = 0.15 // the differences' standard deviation, as a share of the contrast
+	maxLevelShift       = 3    // the differences' mean: some programs round down
 	leastUsefulContrast = 2    // levels; below it an image is blank, and like any other blank one
 )
 
@@ -148,13 +149,13 @@ func (s *signature) resembles(other *signature) bool {
 	if distance > maxHashDistance {
 		return false
 	}
-	squares := 0
+	sum, squares := 0, 0
 	for i, value := range s.gray {
 		difference := int(value) - int(other.gray[i])
-		squares += difference * difference
+		sum, squares = sum+difference, squares+difference*difference
 	}
 	limit := maxSignatureError * min(s.contrast, other.contrast)
-	return float32(squares) <= limit*limit*signatureCells
+	return abs(sum) <= maxLevelShift*signatureCells && float32(squares-sum*sum/signatureCells) <= limit*limit*signatureCells
 }
 
 // shrink returns the mean red, green and blue of each cell of a square grid, exactly and slowly.

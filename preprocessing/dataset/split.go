@@ -65,10 +65,10 @@ func drawSplits(photos []photo, duplicates [][]int, listing *Listing, options Op
 	}
 	units := trainingUnits(photos, duplicates, known, options.Seed)
 	unknown := slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return u.known })
-	draw(test, listing.shares[test], unknown, available)
+	holdOut(test, listing.shares[test], unknown, available)
 	// Validation may use what the starting model has seen, but only when nothing else is left.
 	unknownFirst := slices.Concat(unknown, slices.DeleteFunc(units, func(u *unit) bool { return !u.known }))
-	if drawn := draw(validation, listing.shares[validation], unknownFirst, available); drawn == 0 && listing.shares[validation] > 0 {
+	if drawn := holdOut(validation, listing.shares[validation], unknownFirst, available); drawn == 0 && listing.shares[validation] > 0 {
 		return config.Errorf("data.validation_split", "no image can be held out: a class needs at least 2 photos that are not copies or of one group")
 	}
 	return nil
@@ -172,10 +172,10 @@ func (u *unit) add(p *photo, known bool) {
 	}
 }
 
-// draw moves units from training into a split until it has about that share of each class, and
+// holdOut moves units from training into a split until it has about that share of each class, and
 // returns the number of photos moved. Each class gets a photo if it can, and keeps one to train on.
 // available is the number of training photos of each class, and is kept up to date.
-func draw(split splitID, share float64, units []*unit, available []int) (drawn int) {
+func holdOut(split splitID, share float64, units []*unit, available []int) (drawn int) {
 	if share == 0 {
 		return 0
 	}
