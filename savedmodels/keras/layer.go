@@ -76,6 +76,8 @@ func arguments(class string, stored object) config.Args {
 		case value == nil, slices.Contains(unused, key), strings.HasSuffix(key, "_initializer"):
 		case key == "data_format" && value == "channels_last":
 		case perChannel && (key == "groups" || key == "kernel_regularizer" || key == "kernel_constraint"): // Keras 2 stores and ignores these
+		case class == "Resizing" && strings.HasPrefix(key, "fill_"): // these serve pad_to_aspect_ratio
+		case key == "value_range" && slices.Equal(numbers(value), []float64{0, 255}): // Keras 2's RandomContrast takes none
 		case key == "theta":
 			args["threshold"] = value
 		case slices.Contains([]string{"mean", "variance", "scale", "offset"}, key) && numbers(value) != nil:

@@ -114,15 +114,15 @@ func (d dialect) layerConfig(node *layers.Node) (object, error) {
 		if list := asList(value); key == "axis" && len(list) == 1 {
 			value = list[0]
 		}
-		if whole, isInt := value.(int); isInt && (strings.HasSuffix(key, "factor") || key == "rate" || key == "epsilon") {
-			value = pythonFloat(whole)
-		}
 		settings[key] = value
 	}
+	delete(settings, "data_format") // not every layer takes it in Keras 2
 	switch {
 	case node.Class == "LeakyReLU" && d == keras2:
 		settings["alpha"] = settings["negative_slope"]
 		delete(settings, "negative_slope")
+	case node.Class == "RandomContrast" && d == keras2:
+		delete(settings, "value_range")
 	case node.Class == "Normalization" && d == keras2:
 		settings["axis"] = -1 // see exportedWeights
 	}

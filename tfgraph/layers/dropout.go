@@ -59,12 +59,8 @@ func (l *Dropout) Forward(c *Call) tfgraph.Value {
 			limits[axis] = *l.NoiseShape[axis]
 		}
 	}
-	seed := c.Seed
-	if l.Seed != nil {
-		seed = c.Op("BitwiseXor", nil, seed, tfgraph.Const(c.Graph, []int64{*l.Seed, 0}, 2))
-	}
 	noiseShape := c.Op("Minimum", nil, c.Op("Shape", nil, x), c.Ints(limits...))
-	noise := c.Op("StatelessRandomUniform", tfgraph.Attrs{"dtype": tfgraph.Float}, noiseShape, seed)
+	noise := Seeded{l.Seed}.noise(c, "StatelessRandomUniform", noiseShape, 0)
 	factors := c.Op("SelectV2", nil, c.Op("GreaterEqual", nil, noise, c.Scalar(l.Rate)), c.Scalar(1/(1-l.Rate)), c.Scalar(0))
 	return c.Mul(x, c.Op("StopGradient", nil, factors))
 }
