@@ -92,7 +92,7 @@ func (s *Split) produce(ctx context.Context, options BatchOptions, free <-chan *
 			return ctx.Err()
 		case batch := <-free:
 			count := min(size, len(order))
-			if err := s.fill(ctx, batch, order[:count:count], options, fillers); err != nil {
+			if err := s.fill(ctx, batch, order[:count:count], order[count:], options, fillers); err != nil {
 				return err
 			}
 			order = order[count:]
@@ -114,7 +114,8 @@ func (d *Dataset) holdsAll(s *Split) bool {
 	return true
 }
 
-func (s *Split) fill(ctx context.Context, batch *Batch, indices []int, options BatchOptions, fillers []filler) error {
+// fill makes a batch of the items at indices, and announces the next batch's, which begin upcoming.
+func (s *Split) fill(ctx context.Context, batch *Batch, indices, upcoming []int, options BatchOptions, fillers []filler) error {
 	d := s.dataset
 	d.inUse.RLock()
 	defer d.inUse.RUnlock()
@@ -132,6 +133,9 @@ func (s *Split) fill(ctx context.Context, batch *Batch, indices []int, options B
 	classes, size, values := len(d.Classes), d.imageSize(), batch.Images.Floats()
 	batch.Indices, batch.Targets = indices, resized(batch.Targets, len(indices)*classes)
 	return parallel(ctx, fillers, len(indices), func(f *filler, i int) error {
+		if i < len(upcoming) {
+			d.cache.expect(s.numbers[upcoming[i]])
+		}
 		return f.example(values[i*size:(i+1)*size], batch.Targets[i*classes:(i+1)*classes], s, indices[i], options)
 	})
 }

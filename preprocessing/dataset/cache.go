@@ -19,6 +19,8 @@ const (
 	diskReserve = 2 << 30
 	// diskCheckBytes is how much is spilled between two looks at the free space.
 	diskCheckBytes = 32 << 20
+	// surelyBuffered is the size of a spill that the system can be expected to keep in its buffers.
+	surelyBuffered = 256 << 20
 )
 
 // cache holds prepared images of one size by their number: the first in memory outside Go's heap,
@@ -32,6 +34,7 @@ type cache struct {
 	spill     *os.File // nil if there is none
 	keepFree  int64    // bytes of the disk
 	spillFull atomic.Bool
+	announces bool // reads to the system ahead of time
 }
 
 // freeBytes returns the space that the user may still take on a file's disk.
@@ -58,6 +61,8 @@ func newCache(images, imageBytes int, budget int64) (*cache, error) {
 		if c.spill = namelessFile(); c.spill != nil {
 			c.keepFree = max(diskReserve, freeBytes(c.spill)/2)
 			c.checkDisk()
+			c.advise(0, 0, unix.FADV_RANDOM)
+			c.announces = (images-inMemory)*imageBytes > surelyBuffered
 		}
 	}
 	return c, nil
@@ -121,6 +126,21 @@ func (c *cache) get(number int, scratch []byte) []byte {
 		return nil
 	}
 	return scratch
+}
+
+// expect has the disk start reading an image that will be got soon.
+func (c *cache) expect(number int) {
+	if c == nil || !c.announces || !c.held[number] {
+		return
+	}
+	if start := number*c.imageBytes - len(c.memory); start >= 0 {
+		c.advise(start, c.imageBytes, unix.FADV_WILLNEED)
+	}
+}
+
+// advise tells the system how the spill will be read. It changes the speed alone, so it may fail.
+func (c *cache) advise(start, length, advice int) {
+	_ = unix.Fadvise(int(c.spill.Fd()), int64(start), int64(length), advice)
 }
 
 func (c *cache) close() error {
