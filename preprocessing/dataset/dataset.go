@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -214,18 +213,19 @@ func (d *Dataset) decode(r *reader, p *photo) error {
 	if err := readInto(&r.file, p.path); err != nil {
 		return err
 	}
-	pixels, info, err := preprocessing.Decode(r.file.Bytes())
-	if err != nil {
+	p.fingerprint = fingerprintOf(r.file.Bytes())
+	var err error
+	p.info, err = r.lend(func(pixels *preprocessing.Pixels) error {
+		p.signature = r.shrinker.sign(pixels)
+		if d.cache == nil {
+			return nil
+		}
+		prepared, err := d.Recipe.Prepare(pixels)
+		if err == nil {
+			d.cache.put(p.number, prepared.Data)
+		}
 		return err
-	}
-	p.fingerprint, p.info, p.signature = fingerprintOf(r.file.Bytes()), info, r.shrinker.sign(pixels)
-	if d.cache == nil {
-		return nil
-	}
-	prepared, err := d.Recipe.Prepare(pixels)
-	if err == nil {
-		d.cache.put(p.number, prepared.Data)
-	}
+	})
 	return err
 }
 
@@ -242,42 +242,4 @@ func (d *Dataset) Close() error {
 	err := d.cache.close()
 	d.cache, d.closed = nil, true
 	return err
-}
-
-// reader holds the buffers with which one goroutine reads images.
-type reader struct {
-	file     bytes.Buffer
-	scratch  []byte
-	pixels   preprocessing.Pixels
-	shrinker shrinker
-}
-
-// prepared returns an item as the recipe prepares it, valid until the reader's next use.
-func (r *reader) prepared(s *Split, index int) (*preprocessing.Pixels, error) {
-	d := s.dataset
-	if r.scratch == nil {
-		r.scratch = make([]byte, d.imageSize())
-	}
-	if cached := d.cache.get(s.numbers[index], r.scratch); cached != nil {
-		shape := d.Recipe.Shape()
-		r.pixels = preprocessing.Pixels{Height: shape[0], Width: shape[1], Channels: shape[2], Data: cached}
-		return &r.pixels, nil
-	}
-	pixels, err := r.decodeAgain(s.Items[index].Path, s.Items[index].Fingerprint)
-	if err != nil {
-		return nil, err
-	}
-	return d.Recipe.Prepare(pixels)
-}
-
-// decodeAgain decodes a file that must be the one that was audited.
-func (r *reader) decodeAgain(path string, fingerprint Fingerprint) (*preprocessing.Pixels, error) {
-	if err := readInto(&r.file, path); err != nil {
-		return nil, err
-	}
-	if fingerprintOf(r.file.Bytes()) != fingerprint {
-		return nil, fmt.Errorf("%s has changed since it was first read; start again to use the new file", path)
-	}
-	pixels, _, err := preprocessing.Decode(r.file.Bytes())
-	return pixels, err
 }

@@ -3,6 +3,8 @@ package dataset
 import (
 	"context"
 	"slices"
+
+	"github.com/staghorn-ml/staghorn/preprocessing"
 )
 
 const (
@@ -88,11 +90,14 @@ func (r *reader) confirm(photos []photo, suspects []int) ([][2]int, error) {
 	var grids [][]float32
 	var pairs [][2]int
 	for _, i := range suspects {
-		pixels, err := r.decodeAgain(photos[i].path, photos[i].fingerprint)
+		var grid []float32
+		err := r.decodeAgain(photos[i].path, photos[i].fingerprint, func(pixels *preprocessing.Pixels) error {
+			grid = slices.Clone(r.shrinker.shrink(pixels, side))
+			return nil
+		})
 		if err != nil {
 			return nil, err
 		}
-		grid := slices.Clone(r.shrinker.shrink(pixels, side))
 		for at, earlier := range grids {
 			if samePhoto(grid, earlier) {
 				pairs = append(pairs, [2]int{suspects[at], i})

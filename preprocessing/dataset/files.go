@@ -188,18 +188,17 @@ func isWithin(path, folder string) bool {
 }
 
 // Files returns the files as they are given, and in place of each folder or zip the images under it.
+// A path that cannot be read is kept, for [ReadFile] to tell why.
 func Files(paths ...string) ([]string, error) {
 	var files []string
 	for _, path := range paths {
-		folder, err := isFolder(path)
+		if folder, _ := isFolder(path); !folder {
+			files = append(files, path)
+			continue
+		}
+		images, err := imagesUnder(path)
 		if err != nil {
 			return nil, err
-		}
-		images := []string{path}
-		if folder {
-			if images, err = imagesUnder(path); err != nil {
-				return nil, err
-			}
 		}
 		if len(images) == 0 {
 			return nil, fmt.Errorf("%s holds no images", path)

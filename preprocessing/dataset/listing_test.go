@@ -64,9 +64,9 @@ func TestReadFileSeesAReplacedZipAndRefusesHugeFiles(t *testing.T) {
 
 func TestFilesWalksFoldersInOrder(t *testing.T) {
 	root := withJunk("set/").write(t)
-	got, err := Files(root+"/set/README", root+"/set/")
+	got, err := Files("absent.jpg", root+"/set/README", root+"/set/")
 	testkit.Must(t, err)
-	equal(t, "files", got, []string{root + "/set/README", root + "/set/10/a.JPG", root + "/set/2/no-extension", root + "/set/2/deep/er/b.png"})
+	equal(t, "files", got, []string{"absent.jpg", root + "/set/README", root + "/set/10/a.JPG", root + "/set/2/no-extension", root + "/set/2/deep/er/b.png"})
 	_, err = Files(t.TempDir())
 	mentions(t, err, "holds no images")
 }
