@@ -2,8 +2,7 @@
 
     tools/setup/run.sh python tools/bench/filters/compare.py FOLDER_OF_JPEGS
 
-Each side filters one image on each thread, which is faster for OpenCV than its own threads are at
-this size. The two must give the same bytes.
+Each side gives whole images to its threads. The two must give the same bytes.
 """
 
 import argparse
