@@ -29,8 +29,8 @@ type shrinker struct {
 	cells     []float32
 }
 
-// bandRows is how many rows of a band are enough: of twice as many, only some are read.
-const bandRows = 12
+// bandRows is how many rows of a band are enough: of over twice as many, only some are read.
+const bandRows = 8
 
 // sign returns an image's signature. It reads eight bytes at a time, as it runs on every image.
 func (s *shrinker) sign(p *preprocessing.Pixels) signature {
@@ -68,31 +68,40 @@ func (s *shrinker) sign(p *preprocessing.Pixels) signature {
 // sumBand adds up the rows of one band, each weighted by the quarters of it that lie inside, and
 // returns the sum of the weights.
 func (s *shrinker) sumBand(p *preprocessing.Pixels, band int) (total int) {
-	const lanes, quarters = 0x00ff00ff00ff00ff, 4
+	const quarters = 4
 	clear(s.even)
 	clear(s.odd)
 	top := band * p.Height * quarters / signatureSide
 	bottom := max(top+1, (band+1)*p.Height*quarters/signatureSide)
-	rowBytes := p.Width * p.Channels
-	for y, step := top/quarters, max(1, p.Height/(signatureSide*bandRows)); y*quarters < bottom; y += step {
-		weight := uint64(min(bottom, (y+1)*quarters) - max(top, y*quarters))
-		total += int(weight)
-		row := p.Data[y*rowBytes : (y+1)*rowBytes]
-		even, odd := s.even, s.odd[:len(s.even)]
-		for w := range even {
-			var word uint64
-			if len(row) >= 8 {
-				word, row = binary.LittleEndian.Uint64(row), row[8:]
-			} else {
-				for i, value := range row {
-					word |= uint64(value) << (8 * i)
-				}
-			}
-			even[w] += (word & lanes) * weight
-			odd[w] += (word >> 8 & lanes) * weight
-		}
+	rowBytes, step := p.Width*p.Channels, max(1, (p.Height-1)/(signatureSide*bandRows))
+	for y := top / quarters; y*quarters < bottom; y += step {
+		weight := min(bottom, (y+1)*quarters) - max(top, y*quarters)
+		addRow(s.even, s.odd, p.Data[y*rowBytes:(y+1)*rowBytes], uint64(weight))
+		total += weight
 	}
 	return total
+}
+
+// addRow adds a row's even and odd bytes, times weight, to sums in 16-bit lanes.
+func addRow(even, odd []uint64, row []byte, weight uint64) {
+	const lanes = 0x00ff00ff00ff00ff
+	for len(row) >= 32 && len(even) >= 4 && len(odd) >= 4 {
+		a, b := binary.LittleEndian.Uint64(row), binary.LittleEndian.Uint64(row[8:16])
+		c, d := binary.LittleEndian.Uint64(row[16:24]), binary.LittleEndian.Uint64(row[24:32])
+		even[0], odd[0] = even[0]+a&lanes*weight, odd[0]+a>>8&lanes*weight
+		even[1], odd[1] = even[1]+b&lanes*weight, odd[1]+b>>8&lanes*weight
+		even[2], odd[2] = even[2]+c&lanes*weight, odd[2]+c>>8&lanes*weight
+		even[3], odd[3] = even[3]+d&lanes*weight, odd[3]+d>>8&lanes*weight
+		row, even, odd = row[32:], even[4:], odd[4:]
+	}
+	if len(row) > 0 {
+		var tail [32]byte
+		copy(tail[:], row)
+		for w := range even {
+			word := binary.LittleEndian.Uint64(tail[8*w:])
+			even[w], odd[w] = even[w]+word&lanes*weight, odd[w]+word>>8&lanes*weight
+		}
+	}
 }
 
 // projectionSigns turn the Walsh-Hadamard transform into a random rotation.
