@@ -123,7 +123,8 @@ func TestStoppingEarlyLeavesNothingRunning(t *testing.T) {
 	d := open(t, load(t, tree{}.with(5, "a", "b").write(t), "train: ."), Options{})
 	before := runtime.NumGoroutine()
 	for range 50 {
-		for range d.Train.Batches(t.Context(), BatchOptions{Size: 2}) {
+		for _, err := range d.Train.Batches(t.Context(), BatchOptions{Size: 2}) {
+			testkit.Must(t, err)
 			break
 		}
 	}
