@@ -19,9 +19,9 @@ type Config struct {
 
 // Compile holds the arguments of Keras' compile. Without a loss, the model's output chooses it.
 type Compile struct {
-	Optimizer Spec     `yaml:"optimizer"`
-	Loss      *Spec    `yaml:"loss,omitempty"`
-	Metrics   []string `yaml:"metrics,flow"`
+	Optimizer Spec   `yaml:"optimizer"`
+	Loss      *Spec  `yaml:"loss,omitempty"`
+	Metrics   []Spec `yaml:"metrics,flow"`
 }
 
 // Default returns the values that a config has where it says nothing.
@@ -30,7 +30,7 @@ func Default() *Config {
 		Name:       "model",
 		Data:       DefaultData(),
 		Preprocess: DefaultPreprocess(),
-		Compile:    Compile{Optimizer: Named("RMSprop", nil), Metrics: []string{"accuracy"}},
+		Compile:    Compile{Optimizer: Named("RMSprop", nil), Metrics: []Spec{Named("accuracy", nil)}},
 		Fit:        Fit{Epochs: 1, BatchSize: 32, Shuffle: true, Verbose: 1, FeatureCacheMB: 1024},
 	}
 }

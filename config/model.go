@@ -3,10 +3,12 @@ package config
 // Model lists the layers. With From, they go on top of a saved model, which CutAt can shorten and
 // Freezing can freeze.
 type Model struct {
-	From     string `yaml:"from,omitempty" path:"true"`
-	CutAt    string `yaml:"cut_at,omitempty"`
-	Freezing `yaml:",inline"`
-	Layers   []Spec `yaml:"layers,omitempty"`
+	From string `yaml:"from,omitempty" path:"true"`
+	// Architecture is Keras' JSON or a config, for a From that holds weights only.
+	Architecture string `yaml:"architecture,omitempty" path:"true"`
+	CutAt        string `yaml:"cut_at,omitempty"`
+	Freezing     `yaml:",inline"`
+	Layers       []Spec `yaml:"layers,omitempty"`
 }
 
 // Freezing says which layers of a base train. Once any of TrainFrom, TrainLast or a true

@@ -1,0 +1,142 @@
+package pretrained
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/tfgraph/applications"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+)
+
+// arguments are those of an application among model.layers.
+type arguments struct {
+	Weights         string  `yaml:"weights"`
+	IncludeTop      bool    `yaml:"include_top"`
+	Classes         int     `yaml:"classes,omitempty" min:"1" max:"1000000"`
+	Pooling         string  `yaml:"pooling,omitempty" choices:"avg max none"`
+	Alpha           float64 `yaml:"alpha,omitempty" min:"0.1" max:"4"`
+	InputShape      []int   `yaml:"input_shape,omitempty,flow"`
+	CutAt           string  `yaml:"cut_at,omitempty"`
+	config.Freezing `yaml:",inline"`
+}
+
+// source is where an application's weights come from. They decide the variant of the architecture
+// and the preprocessing together with it.
+type source interface {
+	isTimm() bool
+	preprocess() config.Preprocess
+	load(ctx context.Context, base *layers.Model, options applications.Options, notify func(string)) error
+}
+
+// application is a well-known architecture as the base of a model.
+type application struct {
+	arguments
+	name    string
+	spec    config.Spec
+	source  source        // nil: random weights
+	whole   *layers.Model // before it is cut
+	options applications.Options
+}
+
+func newApplication(ctx context.Context, spec config.Spec, isLast bool) (*application, error) {
+	a := &application{arguments: arguments{Weights: "imagenet", IncludeTop: isLast}, spec: spec}
+	a.name, _ = config.Choose("", spec.Name, applications.Names())
+	if stated, _ := spec.Split("weights"); len(stated.Args) > 0 {
+		a.Weights = "none" // stays so for a null
+	}
+	if err := spec.Decode(&a.arguments); err != nil {
+		return nil, err
+	}
+	if a.Alpha != 0 && a.name != "MobileNetV2" {
+		return nil, spec.Errorf("only MobileNetV2 takes alpha, got %v", a.Alpha)
+	}
+	if a.IncludeTop && a.Pooling != "" && a.Pooling != "none" {
+		return nil, spec.Errorf("pooling needs include_top: false")
+	}
+	if err := a.findSource(ctx); err != nil {
+		return nil, spec.Errorf("weights: %w", err)
+	}
+	return a, nil
+}
+
+func (a *application) findSource(ctx context.Context) (err error) {
+	word := strings.ToLower(a.Weights)
+	switch {
+	case word == "none":
+		a.Weights = word
+	case word == "imagenet" && a.name == "ResNet18": // Keras has none
+		a.Weights = "hf:timm/resnet18.a1_in1k"
+		return a.findSource(ctx)
+	case word == "imagenet":
+		a.Weights, a.source = word, kerasRelease{a.name}
+	case strings.HasPrefix(word, "hf:"):
+		a.source, err = timmFromHub(ctx, a.name, strings.TrimSpace(a.Weights[len("hf:"):]))
+	default:
+		a.Weights = a.spec.ResolvePath("weights", a.Weights)
+		if _, err := os.Stat(a.Weights); err != nil {
+			return fmt.Errorf("must be imagenet, none, hf:REPO or the path of a file: %w", err)
+		}
+		if strings.EqualFold(filepath.Ext(a.Weights), ".safetensors") {
+			a.source, err = timmFromFile(a.name, a.Weights)
+		} else {
+			a.source = newKerasFile(a.name, a.Weights)
+		}
+	}
+	return err
+}
+
+// appendTo builds the architecture on the model's output, and returns its nodes.
+func (a *application) appendTo(model *layers.Model) ([]*layers.Node, error) {
+	input := model.Output().Shape
+	if a.InputShape != nil && layers.Shape(a.InputShape).String() != input.String() {
+		return nil, fmt.Errorf("input_shape is %v, but its input has %v; change it or preprocess.target_size", layers.Shape(a.InputShape), input)
+	}
+	if a.source != nil && input[len(input)-1] != 3 {
+		return nil, fmt.Errorf("pretrained weights take 3 channels, got shape %v; use preprocess.color_mode: rgb", input)
+	}
+	a.options = applications.Options{Timm: a.source != nil && a.source.isTimm(), Alpha: a.Alpha}
+	if a.IncludeTop {
+		a.options.Classes = cmp.Or(a.Classes, 1000)
+	}
+	var err error
+	if a.whole, err = applications.New(a.name, input, a.options); err != nil {
+		return nil, err
+	}
+	base, err := cut(a.whole, a.CutAt)
+	if err != nil {
+		return nil, fmt.Errorf("cut_at: %w", err)
+	}
+	nodes, err := model.Append(base)
+	if err != nil {
+		return nil, err
+	}
+	if class := map[string]string{"avg": "GlobalAveragePooling2D", "max": "GlobalMaxPooling2D"}[a.Pooling]; class != "" {
+		pool, err := model.Add(config.Named(class, nil))
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, pool)
+	}
+	return nodes, Freeze(nodes, a.Freezing)
+}
+
+func (a *application) load(ctx context.Context, notify func(string)) error {
+	if a.source == nil {
+		return nil
+	}
+	if err := a.source.load(ctx, a.whole, a.options, notify); err != nil {
+		return a.spec.Errorf("weights: %w", err)
+	}
+	return nil
+}
+
+func (a *application) resolved() (config.Spec, error) {
+	spec, err := config.SpecOf(a.name, a.arguments)
+	spec.Line = a.spec.Line
+	return spec, err
+}
