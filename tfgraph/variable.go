@@ -48,11 +48,22 @@ func (s *Session) Assign(variables []*Variable, values [][]float32) error {
 
 // Read returns a copy of each variable's values.
 func (s *Session) Read(variables []*Variable) ([][]float32, error) {
+	values := make([][]float32, len(variables))
+	return values, s.ReadInto(values, variables)
+}
+
+// ReadInto is [Session.Read] into the memory that values[i] already has, where that is enough.
+func (s *Session) ReadInto(values [][]float32, variables []*Variable) error {
 	fetches := make([]Value, len(variables))
 	for i, v := range variables {
 		fetches[i] = v.Read
 	}
-	return s.RunFloats(nil, fetches)
+	tensors, err := s.Run(nil, fetches)
+	defer Free(tensors...)
+	for i, t := range tensors {
+		values[i] = append(values[i][:0], t.Floats()...)
+	}
+	return err
 }
 
 // RunFloats is [Session.Run] for float32 results, which it copies into Go's memory.

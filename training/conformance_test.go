@@ -227,15 +227,15 @@ func (r *trial) observeTraining(t *testing.T, options engine.Options, into obser
 	l, err := newLearner(r.whole, r.goal, options)
 	testkit.Must(t, err)
 	defer l.close()
-	prediction, err := l.predict(r.batch(t, 0))
-	testkit.Must(t, err)
-	mean, err := r.goal.loss.mean(prediction.Logits, r.Labels[0])
-	testkit.Must(t, err)
-	into["evaluation loss"] = []float32{float32(mean) + prediction.Penalty}
 	for step, labels := range r.Labels {
 		targets := make([]float32, len(labels)*l.classes)
 		for i, label := range labels {
 			targets[i*l.classes+label] = 1
+		}
+		if step == 0 {
+			loss, _, err := l.assess(lesson{inputs: r.batch(t, 0), targets: targets})
+			testkit.Must(t, err)
+			into["evaluation loss"] = []float32{loss}
 		}
 		rate := r.goal.optimizer.shared().LearningRate.at(step, conformanceSteps)
 		loss, _, err := l.step(lesson{inputs: r.batch(t, step), targets: targets, rate: rate, count: step + 1})

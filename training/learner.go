@@ -18,15 +18,15 @@ type objective struct {
 
 // learner is a session that trains a model one batch at a time. The weights stay inside it.
 type learner struct {
-	network   *engine.Network
-	session   *tfgraph.Session
-	inference *engine.Pass
-	classes   int
+	network *engine.Network
+	session *tfgraph.Session
+	classes int
 
-	targets, rate, count, seed tfgraph.Value // fed at each step
-	loss, output               tfgraph.Value
+	targets, rate, count, seed tfgraph.Value   // fed at each step
+	learning, assessing        []tfgraph.Value // the loss and the probabilities, in training and in inference
 	train                      tfgraph.Value
 	slots                      []*tfgraph.Variable // the optimizer's state
+	scratch                    []*tfgraph.Variable // what its ops need, but never read before they write
 	averages                   map[*layers.Weight]*tfgraph.Variable
 }
 
@@ -44,18 +44,34 @@ func newLearner(model *layers.Model, goal objective, options engine.Options) (*l
 	if goal.classWeights != nil {
 		share = g.Mul(share, g.Sum(g.Mul(l.targets, tfgraph.Const(g, goal.classWeights, l.classes)), 1))
 	}
-	l.loss, l.output = g.Add(g.Total(g.Mul(perSample, share)), pass.Penalty), pass.Output
+	l.learning = []tfgraph.Value{g.Add(g.Total(g.Mul(perSample, share)), pass.Penalty), l.probabilities(pass)}
 	l.addUpdates(pass, pass.Backward(g.Mul(dLogits, g.Reshape(share, -1, 1))), goal.optimizer)
-	l.inference = network.Forward(engine.Mode{})
+
+	pass = network.Forward(engine.Mode{})
+	perSample, _ = goal.loss.build(g, pass.Logits, l.targets, outputs)
+	l.assessing = []tfgraph.Value{g.Add(g.Op("Mean", nil, perSample, g.Ints(0)), pass.Penalty), l.probabilities(pass)}
 
 	var err error
 	if l.session, err = network.Start(); err != nil {
 		return nil, err
 	}
-	if err := l.session.Assign(l.slots, make([][]float32, len(l.slots))); err != nil {
+	zeroed := slices.Concat(l.slots, l.scratch)
+	if err := l.session.Assign(zeroed, make([][]float32, len(zeroed))); err != nil {
 		return nil, errors.Join(err, l.close())
 	}
 	return l, nil
+}
+
+// probabilities returns the model's output, after the softmax or sigmoid that it may lack.
+func (l *learner) probabilities(pass *engine.Pass) tfgraph.Value {
+	switch model := l.network.Model; {
+	case model.FinalActivation() != layers.ActivationLinear:
+		return pass.Output
+	case model.Output().Shape.Size() == 1:
+		return layers.ActivationSigmoid.Apply(l.network.Graph, pass.Output)
+	default:
+		return layers.ActivationSoftmax.Apply(l.network.Graph, pass.Output)
+	}
 }
 
 func (l *learner) addUpdates(pass *engine.Pass, found engine.Gradients, rule optimizer) {
@@ -67,7 +83,7 @@ func (l *learner) addUpdates(pass *engine.Pass, found engine.Gradients, rule opt
 	g := l.network.Graph.Scope("optimizer")
 	rule.shared().clip(g, gradients)
 	// A variable that is changed while an op still needs its old value would be copied first.
-	g = g.After(g.Group(append(slices.Clone(gradients), l.loss)...))
+	g = g.After(g.Group(slices.Concat(gradients, l.learning)...))
 	var done []tfgraph.Value
 	for i, weight := range weights {
 		done = append(done, l.addUpdate(g, weight, gradients[i], rule))
@@ -83,17 +99,20 @@ func (l *learner) addUpdates(pass *engine.Pass, found engine.Gradients, rule opt
 // addUpdate adds, in Keras' order, a weight's decay, update, constraint and moving average.
 func (l *learner) addUpdate(g *tfgraph.Graph, weight *layers.Weight, gradient tfgraph.Value, rule optimizer) tfgraph.Value {
 	variable, tuning := l.network.Variables[weight], rule.shared()
-	slot := func(name string) tfgraph.Value {
-		l.slots = append(l.slots, l.network.Graph.Variable(variable.Handle.OpName()+"/"+name, weight.Shape...))
-		return l.slots[len(l.slots)-1].Handle
+	adder := func(list *[]*tfgraph.Variable) func(string) tfgraph.Value {
+		return func(name string) tfgraph.Value {
+			*list = append(*list, l.network.Graph.Variable(variable.Handle.OpName()+"/"+name, weight.Shape...))
+			return (*list)[len(*list)-1].Handle
+		}
 	}
+	slot := adder(&l.slots)
 	current := func() tfgraph.Value {
 		return g.Op("ReadVariableOp", tfgraph.Attrs{"dtype": tfgraph.Float}, variable.Handle)
 	}
 	if tuning.WeightDecay > 0 {
 		g = g.After(g.Op("AssignSubVariableOp", nil, variable.Handle, g.Mul(current(), g.Scale(l.rate, tuning.WeightDecay))))
 	}
-	g = g.After(rule.apply(update{g, variable, gradient, l.rate, l.count, slot}))
+	g = g.After(rule.apply(update{g, variable, gradient, l.rate, l.count, slot, adder(&l.scratch)}))
 	if weight.Constraint != nil {
 		g = g.After(g.Op("AssignVariableOp", nil, variable.Handle, weight.Constraint.Apply(g, current())))
 	}
@@ -117,28 +136,36 @@ type lesson struct {
 	seed    [2]int64 // for the random layers
 }
 
-// step learns from one batch, and returns its loss and the model's output before the update.
-func (l *learner) step(batch lesson) (loss float32, output []float32, err error) {
-	input, inputErr := l.network.Feed(batch.inputs)
-	targets, targetsErr := tfgraph.TensorOf(batch.targets, len(batch.targets)/l.classes, l.classes)
+// step learns from one batch, and returns its loss and the probabilities before the update.
+func (l *learner) step(batch lesson) (loss float32, probabilities []float32, err error) {
 	rate, rateErr := tfgraph.TensorOf([]float32{float32(batch.rate)})
 	count, countErr := tfgraph.TensorOf([]float32{float32(batch.count)})
 	seed, seedErr := tfgraph.TensorOf(batch.seed[:], 2)
-	defer tfgraph.Free(targets, rate, count, seed)
-	if err := errors.Join(inputErr, targetsErr, rateErr, countErr, seedErr); err != nil {
+	defer tfgraph.Free(rate, count, seed)
+	if err := errors.Join(rateErr, countErr, seedErr); err != nil {
 		return 0, nil, err
 	}
-	feeds := []tfgraph.Feed{input, {Input: l.targets, Tensor: targets}, {Input: l.rate, Tensor: rate},
-		{Input: l.count, Tensor: count}, {Input: l.seed, Tensor: seed}}
-	results, err := l.session.RunFloats(feeds, []tfgraph.Value{l.loss, l.output}, l.train)
+	settings := []tfgraph.Feed{{Input: l.rate, Tensor: rate}, {Input: l.count, Tensor: count}, {Input: l.seed, Tensor: seed}}
+	return l.run(batch, settings, l.learning, l.train)
+}
+
+// assess is step in inference: it changes nothing, and weighs all classes alike.
+func (l *learner) assess(batch lesson) (loss float32, probabilities []float32, err error) {
+	return l.run(batch, nil, l.assessing)
+}
+
+func (l *learner) run(batch lesson, feeds []tfgraph.Feed, fetches []tfgraph.Value, ops ...tfgraph.Value) (float32, []float32, error) {
+	input, inputErr := l.network.Feed(batch.inputs)
+	targets, targetsErr := tfgraph.TensorOf(batch.targets, len(batch.targets)/l.classes, l.classes)
+	defer targets.Free()
+	if err := errors.Join(inputErr, targetsErr); err != nil {
+		return 0, nil, err
+	}
+	results, err := l.session.RunFloats(append(feeds, input, tfgraph.Feed{Input: l.targets, Tensor: targets}), fetches, ops...)
 	if err != nil {
 		return 0, nil, err
 	}
 	return results[0][0], results[1], nil
-}
-
-func (l *learner) predict(batch *tfgraph.Tensor) (engine.Prediction, error) {
-	return l.inference.Predict(l.session, batch)
 }
 
 // adoptAverages replaces each trained weight with its moving average, where the optimizer keeps one.

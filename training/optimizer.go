@@ -23,6 +23,8 @@ type update struct {
 	count    tfgraph.Value // the number of this step, from 1, as a float
 	// slot adds a variable of the same shape that starts at zero, and returns its handle.
 	slot func(name string) tfgraph.Value
+	// scratch is slot for a variable whose values need not be kept in a checkpoint.
+	scratch func(name string) tfgraph.Value
 }
 
 // Tuning holds the arguments that all optimizers take.
@@ -134,6 +136,10 @@ func (o *rmsprop) apply(u update) tfgraph.Value {
 	if o.Centered {
 		opType, inputs = "ResourceApplyCenteredRMSProp", append(inputs, u.slot("average_gradient"))
 	}
-	return u.Op(opType, nil, append(inputs, u.slot("velocity"), u.slot("momentum"),
+	momentum := u.slot
+	if o.Momentum == 0 {
+		momentum = u.scratch
+	}
+	return u.Op(opType, nil, append(inputs, u.slot("velocity"), momentum("momentum"),
 		u.rate, u.Scalar(o.Rho), u.Scalar(o.Momentum), u.Scalar(o.Epsilon), u.gradient)...)
 }

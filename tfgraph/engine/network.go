@@ -74,16 +74,13 @@ func (n *Network) AllVariables() []*tfgraph.Variable {
 	return variables
 }
 
-// Store copies the weights from a session into the model.
+// Store copies the weights from a session over those of the model.
 func (n *Network) Store(session *tfgraph.Session) error {
-	values, err := session.Read(n.AllVariables())
-	if err != nil {
-		return err
+	var values [][]float32
+	for _, weight := range n.Model.Weights() {
+		values = append(values, weight.Values)
 	}
-	for i, weight := range n.Model.Weights() {
-		weight.Values = values[i]
-	}
-	return nil
+	return session.ReadInto(values, n.AllVariables())
 }
 
 // Feed returns the feed of a batch, or an error if the batch is more than the model can take at once.

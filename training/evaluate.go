@@ -1,0 +1,163 @@
+package training
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/staghorn-ml/staghorn/internal/sheet"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+	"github.com/staghorn-ml/staghorn/training/metrics"
+)
+
+// evaluationBatch is fixed, so that a model scores the same to the last bit wherever it is evaluated.
+const evaluationBatch = 32
+
+// Evaluation is how a model did on some labelled images.
+type Evaluation struct {
+	Scores      *metrics.Scores
+	Predictions []metrics.Prediction
+	Warnings    []string // about the images
+}
+
+// EvaluateOptions say how [Evaluate] works. The zero value is usable.
+type EvaluateOptions struct {
+	// Dir, if given, receives metrics.json, predictions.csv and the report. Force lets it replace them.
+	Dir      string
+	Force    bool
+	Threads  int
+	Progress func(task string, done, total int)
+}
+
+// Evaluate scores a classifier on a folder of class folders, or a CSV file of paths and labels.
+// Labels map to the model's classes by name.
+func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source string, options EvaluateOptions) (*Evaluation, error) {
+	if options.Dir != "" && !options.Force {
+		for _, name := range []string{MetricsFile, PredictionsFile, ReportFile, figuresFolder} {
+			if err := wholefile.Absent(filepath.Join(options.Dir, name)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	listing, err := dataset.ListForModel(ctx, source, classifier.Classes)
+	if err != nil {
+		return nil, err
+	}
+	if outputs := max(classifier.Outputs(), 2); len(listing.Classes) != outputs {
+		return nil, fmt.Errorf("the model tells %d classes apart and stores no names for them, and %s has %d; "+
+			"state all of them, in the order of its outputs, as data.classes", outputs, source, len(listing.Classes))
+	}
+	progressOf := Options{Progress: options.Progress}.progressOf
+	data, err := dataset.Open(ctx, listing, classifier.Recipe, dataset.Options{Threads: options.Threads, Progress: progressOf("Reading the images")})
+	if err != nil {
+		return nil, err
+	}
+	defer data.Close()
+	evaluation, err := evaluateSplit(ctx, classifier, data, data.Test, progressOf("Scoring the images"))
+	if err != nil || options.Dir == "" {
+		return evaluation, err
+	}
+	return evaluation, evaluation.write(options.Dir)
+}
+
+func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, data *dataset.Dataset, split *dataset.Split,
+	progress func(done, total int)) (*Evaluation, error) {
+	e := &Evaluation{Warnings: data.Warnings}
+	var logits []float32
+	var labels []int
+	var penalty float64
+	for batch, err := range split.Batches(ctx, dataset.BatchOptions{Size: evaluationBatch}) {
+		if err != nil {
+			return nil, err
+		}
+		prediction, err := classifier.Predict(batch.Images)
+		if err != nil {
+			return nil, err
+		}
+		logits, penalty = append(logits, prediction.Logits...), penalty+float64(prediction.Penalty)*float64(len(batch.Indices))
+		for row, index := range batch.Indices {
+			item, scores := split.Items[index], prediction.Output[row*classifier.Outputs():][:classifier.Outputs()]
+			if slices.ContainsFunc(scores, func(score float32) bool { return !isFinite(score) }) {
+				return nil, fmt.Errorf("the model's output must be numbers, got %v for %s", scores, item.Path)
+			}
+			probabilities := classifier.Probabilities(scores)
+			e.Predictions = append(e.Predictions, metrics.Prediction{Path: item.Path, True: item.Label,
+				Predicted: classifier.Result(scores).Index, Probabilities: probabilities})
+			labels = append(labels, item.Label)
+			if prediction.Logits == nil {
+				logits = append(logits, logitsOf(probabilities, len(scores))...)
+			}
+		}
+		progress(len(labels), len(split.Items))
+	}
+	var err error
+	if e.Scores, err = metrics.Score(data.Classes, e.Predictions); err != nil {
+		return nil, err
+	}
+	e.Scores.Split, e.Scores.Skipped, e.Scores.Optimistic = split.Name, len(data.Skipped), split != data.Test
+	if seen := countTrainedOn(split, classifier.TrainedOn); seen > 0 && split == data.Test {
+		e.Scores.Optimistic = true
+		e.Warnings = append(e.Warnings, fmt.Sprintf("the model was trained on %d of these %d images", seen, len(split.Items)))
+	}
+	mean, err := lossOf(classifier).mean(logits, labels)
+	e.Scores.Loss = mean + penalty/float64(len(labels))
+	return e, err
+}
+
+func countTrainedOn(split *dataset.Split, trainedOn []dataset.Fingerprint) (count int) {
+	seen := map[dataset.Fingerprint]bool{}
+	for _, fingerprint := range trainedOn {
+		seen[fingerprint] = true
+	}
+	for _, item := range split.Items {
+		if seen[item.Fingerprint] {
+			count++
+		}
+	}
+	return count
+}
+
+// logitsOf stands in for the logits of a model that shows only its probabilities.
+func logitsOf(probabilities []float64, outputs int) []float32 {
+	logits := make([]float32, len(probabilities))
+	for i, probability := range probabilities {
+		logits[i] = float32(math.Log(max(probability, 1e-7)))
+	}
+	if outputs == 1 {
+		return []float32{logits[1] - logits[0]}
+	}
+	return logits
+}
+
+// lossOf returns the loss that a model was compiled with, or else the one that suits its output.
+func lossOf(classifier *savedmodels.Classifier) *loss {
+	if compile := classifier.Compile; compile != nil && compile.Loss != nil {
+		spec, _ := compile.Loss.Split("from_logits", "label_smoothing")
+		if stored, _, err := losses.Build(spec); err == nil && (classifier.Outputs() > 1 || stored.class == binaryLoss) {
+			return stored
+		}
+	}
+	return defaultLoss(classifier.Outputs(), layers.ActivationLinear)
+}
+
+func (e *Evaluation) write(dir string) error {
+	scores, err := json.MarshalIndent(e.Scores, "", "  ")
+	if err != nil {
+		return err
+	}
+	rows := [][]string{{"filepath", "true_label", "predicted_label", "confidence"}}
+	for _, p := range e.Predictions {
+		rows = append(rows, []string{sheet.Text(p.Path), sheet.Text(e.Scores.Classes[p.True]), sheet.Text(e.Scores.Classes[p.Predicted]),
+			strconv.FormatFloat(p.Confidence(), 'f', 6, 64)})
+	}
+	return errors.Join(wholefile.Write(filepath.Join(dir, PredictionsFile), sheet.Encode(rows)),
+		wholefile.Write(filepath.Join(dir, MetricsFile), append(scores, '\n')))
+}

@@ -1,0 +1,239 @@
+package training
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"time"
+
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/tfgraph/engine"
+	"github.com/staghorn-ml/staghorn/training/metrics"
+)
+
+// ErrDiverged is wrapped by the error of a run whose loss or weights stopped being numbers.
+var ErrDiverged = errors.New("training diverged")
+
+// position is how far a run has come. With the weights and the optimizer's slots, it is all that a
+// resumed run needs: every random draw follows from the seed and these counts.
+type position struct {
+	History    metrics.History
+	Stage      int
+	StageStart int // the epochs of earlier stages
+	Step       int // the optimizer's, in this stage
+	Drawn      int // training batches since the run began
+	Batch      int // in the epoch under way
+	Tally      tally
+	Seconds    float64  // spent on that epoch before an interruption
+	Rate       *float64 // set by a callback, in place of the optimizer's
+	Stopped    bool     // a callback has ended the stage
+}
+
+// Fit is a run in progress, as callbacks see it.
+type Fit struct {
+	*job
+	at          position
+	data        *dataset.Dataset
+	options     Options
+	folder      *runFolder
+	checkpoints *checkpointer
+	callbacks   []Callback
+	// kept holds weights that callbacks have set aside, by name.
+	kept map[string][][]float32
+
+	learner              *learner
+	training, validation *supplier
+}
+
+// run trains the stages that remain, and leaves the final weights in the model.
+func (f *Fit) run(ctx context.Context, resumed *checkpoint) error {
+	for {
+		if err := f.runStage(ctx, resumed); err != nil || f.at.Stage == len(f.stages)-1 {
+			return errors.Join(err, f.checkpoints.wait())
+		}
+		f.at = position{History: f.at.History, Stage: f.at.Stage + 1, StageStart: len(f.at.History), Drawn: f.at.Drawn}
+		resumed, f.kept = nil, map[string][][]float32{}
+	}
+}
+
+func (f *Fit) stage() stage { return f.stages[f.at.Stage] }
+
+func (f *Fit) runStage(ctx context.Context, resumed *checkpoint) error {
+	release, err := f.startStage()
+	if err != nil {
+		return err
+	}
+	defer release()
+	if resumed != nil {
+		if err := f.restoreStage(resumed); err != nil {
+			return err
+		}
+	}
+	if err := f.call(func(c Callback) Hook { return c.TrainBegin }); err != nil {
+		return err
+	}
+	next, stop := iter.Pull2(f.trainingBatches(ctx))
+	defer stop()
+	for !f.at.Stopped && len(f.at.History) < f.at.StageStart+f.stage().epochs {
+		started := time.Now()
+		err := f.runEpoch(ctx, next, started)
+		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+			f.at.Seconds += time.Since(started).Seconds()
+			return errors.Join(err, f.saveCheckpoint())
+		}
+		if err != nil {
+			return err
+		}
+		if err := f.saveCheckpoint(); err != nil {
+			return err
+		}
+	}
+	if err := f.learner.adoptAverages(); err != nil {
+		return err
+	}
+	if err := f.call(func(c Callback) Hook { return c.TrainEnd }); err != nil {
+		return err
+	}
+	return f.storeWeights()
+}
+
+// startStage opens the sessions of the current stage, and returns what closes them.
+func (f *Fit) startStage() (release func(), err error) {
+	stage, engineOptions := f.stage(), engine.Options{Threads: f.options.Threads, StockOps: f.options.StockOps}
+	stage.freeze(f.Model)
+	if f.callbacks, err = f.newCallbacks(); err != nil {
+		return nil, err
+	}
+	f.callbacks = append(f.callbacks, f.options.Callbacks...)
+	classWeights, err := f.classWeights(f.data.Train.Counts())
+	if err != nil {
+		return nil, err
+	}
+	trained := stage.trainedPart(f.Model)
+	if f.learner, err = newLearner(trained, objective{f.loss, stage.optimizer, classWeights}, engineOptions); err != nil {
+		return nil, err
+	}
+	var prefix *engine.Predictor
+	if end := stage.frozenEnd(f.Model); end != nil {
+		if prefix, err = engine.NewPredictor(f.Model.Until(end), engineOptions); err != nil {
+			return nil, errors.Join(err, f.learner.close())
+		}
+	}
+	supply := func(split *dataset.Split) *supplier {
+		return &supplier{split: split, classes: len(f.data.Classes), prefix: prefix, shape: trained.Input().Shape,
+			progress: f.options.progressOf("Running the frozen layers on the " + split.Name + " images")}
+	}
+	f.training, f.validation = supply(f.data.Train), supply(f.data.Validation)
+	if budget := f.validation.reserve(f.cfg.Fit.FeatureCacheMB << 20); f.augmenter == nil {
+		f.training.reserve(budget)
+	}
+	return func() {
+		f.training.features.Free()
+		f.validation.features.Free()
+		f.learner.close()
+		if prefix != nil {
+			prefix.Close()
+		}
+	}, nil
+}
+
+// batchesPerPass returns how many batches hold each training image once.
+func (f *Fit) batchesPerPass() int { return (len(f.data.Train.Items)-1)/f.cfg.Fit.BatchSize + 1 }
+
+// trainingBatches yields one pass over the training images after another, from where the run stands.
+func (f *Fit) trainingBatches(ctx context.Context) iter.Seq2[*dataset.Batch, error] {
+	options := dataset.BatchOptions{Size: f.cfg.Fit.BatchSize, Shuffle: f.cfg.Fit.Shuffle, Augmenter: f.augmenter,
+		Epoch: f.at.Drawn / f.batchesPerPass()}
+	skip := f.at.Drawn % f.batchesPerPass()
+	return func(yield func(*dataset.Batch, error) bool) {
+		for ; ; options.Epoch++ {
+			for batch, err := range f.training.batches(ctx, options) {
+				if skip--; skip >= 0 && err == nil {
+					continue
+				}
+				if !yield(batch, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (f *Fit) runEpoch(ctx context.Context, next func() (*dataset.Batch, error, bool), started time.Time) error {
+	if err := f.call(func(c Callback) Hook { return c.EpochBegin }); err != nil {
+		return err
+	}
+	for f.at.Batch < f.Batches() && !f.at.Stopped {
+		batch, err, _ := next()
+		if err != nil {
+			return err
+		}
+		if err := f.learn(batch); err != nil {
+			return err
+		}
+		if err := f.call(func(c Callback) Hook { return c.BatchEnd }); err != nil {
+			return err
+		}
+	}
+	if f.at.Batch == 0 { // a callback stopped the stage before the epoch began
+		return nil
+	}
+	logs := metrics.Logs{"learning_rate": f.LearningRate()}
+	f.at.Tally.log(logs, "", f.gauges)
+	if err := f.validate(ctx, logs); err != nil {
+		return err
+	}
+	logs["seconds"] = math.Round(1000*(f.at.Seconds+time.Since(started).Seconds())) / 1000
+	f.at.History, f.at.Batch, f.at.Tally, f.at.Seconds = append(f.at.History, logs), 0, tally{}, 0
+	return f.call(func(c Callback) Hook { return c.EpochEnd })
+}
+
+func (f *Fit) learn(batch *dataset.Batch) error {
+	loss, probabilities, err := f.learner.step(lesson{inputs: batch.Images, targets: batch.Targets,
+		rate: f.LearningRate(), count: f.at.Step + 1, seed: [2]int64{f.cfg.Seed, int64(f.at.Drawn)}})
+	if err != nil {
+		return err
+	}
+	if !isFinite(loss) {
+		return diverged(fmt.Sprintf("the loss became %v at step %d of epoch %d", loss, f.at.Batch+1, f.Epoch()+1))
+	}
+	f.at.Tally.add(f.gauges, loss, probabilities, batch.Targets, len(batch.Indices))
+	f.at.Step, f.at.Drawn, f.at.Batch = f.at.Step+1, f.at.Drawn+1, f.at.Batch+1
+	return nil
+}
+
+func (f *Fit) validate(ctx context.Context, logs metrics.Logs) error {
+	if len(f.data.Validation.Items) == 0 {
+		return nil
+	}
+	var sums tally
+	for batch, err := range f.validation.batches(ctx, dataset.BatchOptions{Size: f.cfg.Fit.BatchSize, Limit: f.cfg.Fit.ValidationSteps}) {
+		if err != nil {
+			return err
+		}
+		loss, probabilities, err := f.learner.assess(lesson{inputs: batch.Images, targets: batch.Targets})
+		if err != nil {
+			return err
+		}
+		sums.add(f.gauges, loss, probabilities, batch.Targets, len(batch.Indices))
+	}
+	sums.log(logs, "val_", f.gauges)
+	return nil
+}
+
+// storeWeights brings the model's weights up to date, once no checkpoint is being written from them.
+func (f *Fit) storeWeights() error {
+	if err := f.checkpoints.wait(); err != nil {
+		return err
+	}
+	return f.learner.network.Store(f.learner.session)
+}
+
+func isFinite(value float32) bool { return value-value == 0 }
+
+func diverged(what string) error {
+	return fmt.Errorf("%w: %s; the last good checkpoint is kept. Lower the learning rate, clip the gradients, or check preprocess.rescale",
+		ErrDiverged, what)
+}

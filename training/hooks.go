@@ -1,0 +1,132 @@
+package training
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/training/metrics"
+)
+
+// Hook is called at one point of a run. An error ends the run.
+type Hook func(*Fit) error
+
+// Callback is a set of hooks, any of which may be nil. TrainBegin and TrainEnd enclose each stage,
+// and TrainBegin runs again when a stage is resumed.
+type Callback struct {
+	TrainBegin, EpochBegin, BatchEnd, EpochEnd, TrainEnd Hook
+	// State, if not nil, points to what the callback remembers. It is saved in each checkpoint with
+	// encoding/gob, and restored when the run resumes.
+	State any
+}
+
+func (f *Fit) call(pick func(Callback) Hook) error {
+	for _, callback := range f.callbacks {
+		if hook := pick(callback); hook != nil {
+			if err := hook(f); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Dir returns the run folder.
+func (f *Fit) Dir() string { return f.folder.dir }
+
+// Epoch returns the number of finished epochs, over all stages.
+func (f *Fit) Epoch() int { return len(f.at.History) }
+
+// Epochs returns the number of epochs at which the run ends, unless a callback ends it earlier.
+func (f *Fit) Epochs() int {
+	total := f.at.StageStart
+	for _, stage := range f.stages[f.at.Stage:] {
+		total += stage.epochs
+	}
+	return total
+}
+
+// Batch returns the number of finished batches of the epoch under way.
+func (f *Fit) Batch() int { return f.at.Batch }
+
+// Batches returns the number of batches in an epoch.
+func (f *Fit) Batches() int { return cmp.Or(f.cfg.Fit.StepsPerEpoch, f.batchesPerPass()) }
+
+// History returns the figures of the finished epochs. Do not change them.
+func (f *Fit) History() metrics.History { return f.at.History }
+
+// Logs returns the training figures so far of the epoch under way, or else those of the last epoch.
+func (f *Fit) Logs() metrics.Logs {
+	if f.at.Batch == 0 && f.Epoch() > 0 {
+		return f.at.History[f.Epoch()-1]
+	}
+	logs := metrics.Logs{}
+	if f.at.Batch > 0 {
+		f.at.Tally.log(logs, "", f.gauges)
+	}
+	return logs
+}
+
+// LearningRate returns the rate of the next step.
+func (f *Fit) LearningRate() float64 {
+	return f.undecayedRate() / (1 + f.stage().optimizer.shared().Decay*float64(f.at.Step))
+}
+
+func (f *Fit) undecayedRate() float64 {
+	if f.at.Rate != nil {
+		return *f.at.Rate
+	}
+	return f.stage().optimizer.shared().LearningRate.at(f.at.Step, f.stage().epochs*f.Batches())
+}
+
+// SetLearningRate replaces the optimizer's rate or schedule for the rest of the stage.
+func (f *Fit) SetLearningRate(rate float64) { f.at.Rate = &rate }
+
+// Stop ends the stage after the current batch.
+func (f *Fit) Stop() { f.at.Stopped = true }
+
+// KeepWeights sets the current weights aside under a name, for the rest of the stage.
+func (f *Fit) KeepWeights(name string) error {
+	if err := f.checkpoints.wait(); err != nil {
+		return err
+	}
+	variables := f.learner.network.AllVariables()
+	if f.kept[name] == nil {
+		f.kept[name] = make([][]float32, len(variables))
+	}
+	return f.learner.session.ReadInto(f.kept[name], variables)
+}
+
+// RestoreWeights returns to the weights that were kept under a name, if any were.
+func (f *Fit) RestoreWeights(name string) error {
+	if f.kept[name] == nil {
+		return nil
+	}
+	return f.learner.session.Assign(f.learner.network.AllVariables(), f.kept[name])
+}
+
+// Save exports the model with its current weights, in the format that the path's ending chooses. It
+// replaces an earlier export.
+func (f *Fit) Save(path string) error {
+	if err := f.storeWeights(); err != nil {
+		return err
+	}
+	return f.describe().Save(path, true)
+}
+
+// describe returns the model with all that its exports carry.
+func (f *Fit) describe() *savedmodels.Description {
+	trainedOn := slices.Clone(f.TrainedOn)
+	for _, item := range f.data.Train.Items {
+		trainedOn = append(trainedOn, item.Fingerprint)
+	}
+	// Keras takes neither Keras 2's decay nor all of the schedules, so the exports hold a plain rate.
+	optimizer, err := config.SpecOf(f.stage().class, f.stage().optimizer)
+	if err == nil {
+		delete(optimizer.Args, "decay")
+		optimizer.Args["learning_rate"] = f.LearningRate()
+	}
+	return &savedmodels.Description{Model: f.Model, Preprocess: &f.data.Recipe.Preprocess, Classes: f.data.Classes, TrainedOn: trainedOn,
+		Compile: &config.Compile{Optimizer: optimizer, Loss: f.cfg.Compile.Loss, Metrics: config.Default().Compile.Metrics}}
+}

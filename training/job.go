@@ -1,0 +1,193 @@
+// Package training checks a whole config, trains its model, and writes the run folder.
+package training
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/preprocessing"
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+	"golang.org/x/sys/unix"
+)
+
+// job is a config that has passed every check that needs no image.
+type job struct {
+	*pretrained.Built
+	cfg       *config.Config // with every value resolved
+	listing   *dataset.Listing
+	augmenter *preprocessing.Augmenter
+	loss      *loss
+	gauges    []gauge
+	stages    []stage
+	// changing lists the weights of the layers that train in any stage.
+	changing []*layers.Weight
+}
+
+func prepare(ctx context.Context, given *config.Config) (*job, error) {
+	cfg := *given
+	j := &job{cfg: &cfg}
+	for _, check := range []func() error{
+		cfg.Validate,
+		func() (err error) { j.Built, err = pretrained.Build(ctx, j.cfg); return err },
+		func() (err error) { j.augmenter, err = preprocessing.NewAugmenter(cfg.Augment, cfg.Seed); return err },
+		j.checkOutput,
+		j.chooseLoss,
+		func() (err error) { j.gauges, err = newGauges(cfg.Compile.Metrics); return err },
+		j.planStages,
+		j.checkMemory,
+		func() error { return j.list(ctx) },
+		j.checkClasses,
+		j.resolveCallbacks,
+		func() error { _, err := j.classWeights(nil); return err },
+	} {
+		if err := check(); err != nil {
+			return nil, cfg.Locate(err)
+		}
+	}
+	return j, nil
+}
+
+func (j *job) outputs() int { return j.Model.Output().Shape.Size() }
+
+// outputError reports a mistake at the model's last layer.
+func (j *job) outputError(format string, args ...any) error {
+	last := j.Model.Output()
+	if last.Line == 0 {
+		return config.Errorf("model", format, args...)
+	}
+	return config.Spec{Name: last.Class, Line: last.Line}.Errorf(format, args...)
+}
+
+func (j *job) checkOutput() error {
+	if shape := j.Model.Output().Shape; len(shape) != 1 {
+		return j.outputError("the output must have shape (None, classes), got %v; put Flatten or GlobalAveragePooling2D before the last Dense", shape)
+	}
+	if j.outputs() == 1 && j.Model.FinalActivation() == layers.ActivationSoftmax {
+		return j.outputError("a softmax over one unit is always 1; use activation: sigmoid, or one unit for each class")
+	}
+	return nil
+}
+
+func (j *job) chooseLoss() (err error) {
+	activation := j.Model.FinalActivation()
+	j.loss = defaultLoss(j.outputs(), activation)
+	if stated := j.cfg.Compile.Loss; stated != nil {
+		if j.loss, _, err = losses.Build(*stated); err != nil {
+			return err
+		}
+		if j.outputs() == 1 && j.loss.class != binaryLoss {
+			return stated.Errorf("needs one output for each class, and the model has 1; use binary_crossentropy")
+		}
+		if activation == layers.ActivationLinear && !j.loss.FromLogits {
+			return stated.Errorf("takes probabilities, but the model ends in no softmax or sigmoid; " +
+				"give the last layer that activation, or write this loss with {from_logits: true}")
+		}
+	}
+	j.loss.FromLogits = activation == layers.ActivationLinear
+	resolved, err := config.SpecOf(j.loss.class, j.loss)
+	j.cfg.Compile.Loss = &resolved
+	return err
+}
+
+// checkMemory refuses a batch whose largest layer alone could not be held.
+func (j *job) checkMemory() error {
+	var system unix.Sysinfo_t
+	if err := unix.Sysinfo(&system); err != nil {
+		return err
+	}
+	var largest, all int
+	for _, node := range j.Model.Nodes {
+		largest, all = max(largest, node.Shape.Size()), all+node.Shape.Size()
+	}
+	if trained := j.stages[len(j.stages)-1].trainedPart(j.Model); trained != j.Model {
+		all = largest
+		for _, node := range trained.Nodes {
+			all += node.Shape.Size()
+		}
+	}
+	most := min(j.Model.MaxBatch(), int(system.Totalram)*int(system.Unit)/(4*all))
+	if j.cfg.Fit.BatchSize > most {
+		return config.Errorf("fit.batch_size", "must be at most %d for this model in this machine's memory, got %d; "+
+			"lower it or preprocess.target_size", most, j.cfg.Fit.BatchSize)
+	}
+	return nil
+}
+
+func (j *job) list(ctx context.Context) (err error) {
+	if j.listing, err = dataset.List(ctx, j.cfg.Data); err != nil {
+		return err
+	}
+	found := j.listing.Classes
+	if j.Classes != nil && !slices.Equal(j.Classes, found) {
+		if j.cfg.Data.Classes != nil || !slices.Equal(slices.Sorted(slices.Values(j.Classes)), slices.Sorted(slices.Values(found))) {
+			return config.Errorf("model.from", "its outputs are the classes %q, and the data has %q; "+
+				"for other classes, cut it with model.cut_at and add a new last layer", j.Classes, found)
+		}
+		j.cfg.Data.Classes = j.Classes
+		if j.listing, err = dataset.List(ctx, j.cfg.Data); err != nil {
+			return err
+		}
+	}
+	j.cfg.Data.Classes = j.listing.Classes
+	return nil
+}
+
+func (j *job) checkClasses() error {
+	classes := j.listing.Classes
+	if len(classes) < 2 {
+		return config.Errorf("data.train", "needs at least two classes, got %q", classes)
+	}
+	if len(classes) != max(j.outputs(), 2) {
+		return j.outputError("the model has %d outputs, but the data has %d classes; end it with Dense: {units: %[2]d, activation: softmax}",
+			j.outputs(), len(classes))
+	}
+	wanted := map[string]string{categoricalLoss: "categorical", sparseLoss: "sparse", binaryLoss: "binary"}[j.loss.class]
+	if j.loss.class == binaryLoss && j.outputs() > 1 {
+		wanted = "categorical"
+	}
+	mode := j.cfg.Data.ClassMode
+	if mode != "" && mode != wanted && (len(classes) > 2 || mode == "categorical" || wanted == "categorical") {
+		return config.Errorf("data.class_mode", "must be %s for this loss and output, got %s; it can be left out", wanted, mode)
+	}
+	return nil
+}
+
+// classWeights returns each class's weight in the loss, given the training images of each; nil for
+// none. Without counts it only checks the config.
+func (j *job) classWeights(counts []int) ([]float32, error) {
+	stated, classes := j.cfg.Fit.ClassWeight, j.listing.Classes
+	if !stated.Balanced && len(stated.ByClass) == 0 {
+		return nil, nil
+	}
+	weights := slices.Repeat([]float32{1}, len(classes))
+	if stated.Balanced {
+		var images, present float64
+		for _, count := range counts {
+			images, present = images+float64(count), present+float64(min(count, 1))
+		}
+		for class, count := range counts {
+			weights[class] = float32(images / (present * float64(max(count, 1))))
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(stated.ByClass)) {
+		class := slices.Index(classes, key)
+		if index, err := strconv.Atoi(key); class < 0 && err == nil && index >= 0 && index < len(classes) {
+			class = index
+		} else if class < 0 {
+			name, err := config.Choose("class", key, classes)
+			if err != nil {
+				return nil, config.Errorf("fit.class_weight", "%w", err)
+			}
+			class = slices.Index(classes, name)
+		}
+		if weights[class] = float32(stated.ByClass[key]); weights[class] < 0 {
+			return nil, config.Errorf("fit.class_weight", "the weight of %s must be at least 0, got %v", key, weights[class])
+		}
+	}
+	return weights, nil
+}

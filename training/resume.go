@@ -1,0 +1,149 @@
+package training
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+)
+
+const weightsGroup, slotsGroup, keptGroup = "weights", "slots", "kept "
+
+// identity holds a digest of each part of a run that must not change when it is resumed.
+type identity map[string][sha256.Size]byte
+
+// identify must run before any weight is trained or restored.
+func (f *Fit) identify() (identity, error) {
+	fit := f.cfg.Fit
+	fit.Epochs, fit.Verbose, fit.FeatureCacheMB, fit.Stages = 0, 0, 0, slices.Clone(fit.Stages)
+	for i := range fit.Stages {
+		fit.Stages[i].Epochs = 0
+	}
+	id := identity{}
+	for name, section := range map[string]any{"the seed": f.cfg.Seed, "the classes": f.data.Classes, "preprocess": f.cfg.Preprocess,
+		"augment": f.cfg.Augment, "the model": f.cfg.Model, "compile": f.cfg.Compile, "fit (other than its epochs)": fit} {
+		text, err := config.MarshalJSON(section)
+		if err != nil {
+			return nil, err
+		}
+		id[name] = sha256.Sum256(text)
+	}
+	for _, split := range []*dataset.Split{f.data.Train, f.data.Validation, f.data.Test} {
+		digest := sha256.New()
+		for _, item := range split.Items {
+			fmt.Fprintln(digest, item.Fingerprint, item.Label)
+		}
+		id["the "+split.Name+" images"] = [sha256.Size]byte(digest.Sum(nil))
+	}
+	base := crc32.NewIEEE()
+	for _, node := range f.Base {
+		for _, weight := range node.Weights {
+			base.Write(bytesOf(weight.Values))
+		}
+	}
+	id["the base's weights"] = sha256.Sum256(base.Sum(nil))
+	return id, nil
+}
+
+// saveCheckpoint starts writing the checkpoint and, after it, history.csv: so a row there is never
+// computed again.
+func (f *Fit) saveCheckpoint() error {
+	if err := f.storeWeights(); err != nil {
+		return err
+	}
+	writer := f.checkpoints
+	if len(writer.slots) != len(f.learner.slots) {
+		writer.slots = make([][]float32, len(f.learner.slots))
+	}
+	if err := f.learner.session.ReadInto(writer.slots, f.learner.slots); err != nil {
+		return err
+	}
+	c := &checkpoint{Version: checkpointVersion, Identity: writer.identity, At: f.at, HasRate: f.at.Rate != nil,
+		arrays: map[string][][]float32{slotsGroup: writer.slots}}
+	for _, stage := range f.stages {
+		c.Epochs = append(c.Epochs, stage.epochs)
+	}
+	for _, weight := range f.changing {
+		c.arrays[weightsGroup] = append(c.arrays[weightsGroup], weight.Values)
+	}
+	for name, weights := range f.kept {
+		c.arrays[keptGroup+name] = weights
+	}
+	for _, callback := range f.statefulCallbacks() {
+		var state bytes.Buffer
+		if err := gob.NewEncoder(&state).Encode(callback.State); err != nil {
+			return fmt.Errorf("a callback's State: %w", err)
+		}
+		c.Callbacks = append(c.Callbacks, state.Bytes())
+	}
+	writer.start(func() error {
+		if err := c.write(f.folder.path(checkpointFile)); err != nil {
+			return err
+		}
+		return wholefile.Write(f.folder.path(HistoryFile), c.At.History.CSV())
+	})
+	return nil
+}
+
+func (f *Fit) statefulCallbacks() []Callback {
+	return slices.DeleteFunc(slices.Clone(f.callbacks), func(c Callback) bool { return c.State == nil })
+}
+
+// restoreRun takes the position and the weights from a checkpoint, if it is of this same run.
+func (f *Fit) restoreRun(c *checkpoint) error {
+	var changed []string
+	for _, name := range slices.Sorted(maps.Keys(c.Identity)) {
+		if c.Identity[name] != f.checkpoints.identity[name] {
+			changed = append(changed, name)
+		}
+	}
+	for i := 0; len(changed) == 0 && i < c.At.Stage; i++ {
+		if c.Epochs[i] != f.stages[i].epochs {
+			changed = append(changed, "the epochs of a finished stage")
+		}
+	}
+	if len(changed) > 0 {
+		return fmt.Errorf("cannot resume %s, because %s changed since it began; undo that, or train a new run (model.from can start it from this one)",
+			f.Dir(), strings.Join(changed, " and "))
+	}
+	weights := c.arrays[weightsGroup]
+	if len(weights) != len(f.changing) {
+		return errCheckpointDoesNotFit
+	}
+	for i, weight := range f.changing {
+		weight.Values = weights[i]
+	}
+	for group, arrays := range c.arrays {
+		if name, isKept := strings.CutPrefix(group, keptGroup); isKept {
+			f.kept[name] = arrays
+		}
+	}
+	f.at = c.At
+	return nil
+}
+
+var errCheckpointDoesNotFit = errors.New("cannot resume: the checkpoint was written with other weights, slots or callbacks")
+
+// restoreStage takes the optimizer's and the callbacks' state from a checkpoint.
+func (f *Fit) restoreStage(c *checkpoint) error {
+	callbacks, slots := f.statefulCallbacks(), c.arrays[slotsGroup]
+	if len(callbacks) != len(c.Callbacks) || len(slots) != len(f.learner.slots) {
+		return errCheckpointDoesNotFit
+	}
+	for i, callback := range callbacks {
+		if err := gob.NewDecoder(bytes.NewReader(c.Callbacks[i])).Decode(callback.State); err != nil {
+			return fmt.Errorf("a callback's State: %w", err)
+		}
+	}
+	f.checkpoints.slots = slots
+	return f.learner.session.Assign(f.learner.slots, slots)
+}

@@ -1,0 +1,89 @@
+package training
+
+import (
+	"slices"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+)
+
+// stage is a stretch of training with one optimizer and one set of trained layers.
+type stage struct {
+	epochs    int
+	optimizer optimizer
+	class     string // of the optimizer
+	trainable []bool // for each node of the model
+}
+
+// planStages checks the first stage and those of fit.stages, and leaves the model as the first has it.
+func (j *job) planStages() error {
+	first := config.Stage{Epochs: j.cfg.Fit.Epochs}
+	for _, stated := range append([]config.Stage{first}, j.cfg.Fit.Stages...) {
+		spec := j.cfg.Compile.Optimizer
+		if stated.Optimizer != nil {
+			spec = *stated.Optimizer
+		}
+		s := stage{epochs: stated.Epochs}
+		var err error
+		if s.optimizer, s.class, err = optimizers.Build(spec); err != nil {
+			return err
+		}
+		if stated.LearningRate > 0 {
+			s.optimizer.shared().LearningRate = learningRate{constant: stated.LearningRate}
+		}
+		if err := pretrained.Freeze(j.Base, stated.Freezing); err != nil {
+			return config.Errorf("fit.stages", "%w", err)
+		}
+		if len(j.Model.TrainedWeights()) == 0 {
+			return config.Errorf("model", "has no weight to train; add a Dense layer, or unfreeze some of the base")
+		}
+		for _, node := range j.Model.Nodes {
+			s.trainable = append(s.trainable, node.Trainable)
+		}
+		j.stages = append(j.stages, s)
+	}
+	for i, node := range j.Model.Nodes {
+		if slices.ContainsFunc(j.stages, func(s stage) bool { return s.trainable[i] }) {
+			j.changing = append(j.changing, node.Weights...)
+		}
+	}
+	j.stages[0].freeze(j.Model)
+	var err error
+	j.cfg.Compile.Optimizer, err = config.SpecOf(j.stages[0].class, j.stages[0].optimizer)
+	return err
+}
+
+func (s stage) freeze(model *layers.Model) {
+	for i, node := range model.Nodes {
+		node.Trainable = s.trainable[i]
+	}
+}
+
+// frozenEnd returns the last node of the model's frozen prefix, or nil if it has none: the layers at
+// its start that hold weights, train none, draw nothing at random and add nothing to the loss.
+func (s stage) frozenEnd(model *layers.Model) *layers.Node {
+	bottlenecks := model.Bottlenecks()
+	var end *layers.Node
+	hasWeights := false
+	for i, node := range model.Nodes {
+		_, random := node.Layer.(layers.Random)
+		_, normalizes := node.Layer.(*layers.Normalization)
+		if random || node.ActivityRegularizer != nil || (s.trainable[i] && len(node.Weights) > 0 && !normalizes) {
+			break
+		}
+		hasWeights = hasWeights || len(node.Weights) > 0
+		if hasWeights && slices.Contains(bottlenecks, node) {
+			end = node
+		}
+	}
+	return end
+}
+
+// trainedPart returns the model after its frozen prefix.
+func (s stage) trainedPart(model *layers.Model) *layers.Model {
+	if end := s.frozenEnd(model); end != nil {
+		return model.After(end)
+	}
+	return model
+}

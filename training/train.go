@@ -1,0 +1,194 @@
+package training
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/sheet"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/training/metrics"
+)
+
+// Options say where and how a config is trained. None changes the result. The zero value is usable.
+type Options struct {
+	// Dir is the run folder. Empty means runs/<name>, or runs/<name>-2 and so on if that is taken.
+	Dir string
+	// Force replaces an earlier run in Dir. Resume continues it, or extends it to more epochs.
+	Force, Resume bool
+	Threads       int  // 0: one for each processor
+	StockOps      bool // turns the fast path off
+	// Callbacks run after those of the config.
+	Callbacks []Callback
+
+	Notify   func(message string)               // takes what a user should be told
+	Progress func(task string, done, total int) // follows long work outside the epochs
+	Opened   func(*dataset.Dataset)             // sees the classes and splits before training
+}
+
+func (o Options) notify(format string, args ...any) {
+	if o.Notify != nil {
+		o.Notify(fmt.Sprintf(format, args...))
+	}
+}
+
+func (o Options) progressOf(task string) func(done, total int) {
+	return func(done, total int) {
+		if o.Progress != nil {
+			o.Progress(task, done, total)
+		}
+	}
+}
+
+// Result is a finished run.
+type Result struct {
+	Dir     string
+	History metrics.History
+	*Evaluation
+}
+
+// Interrupted is the error of a run that its context ended, once its checkpoint is written.
+type Interrupted struct {
+	Dir   string
+	Cause error
+}
+
+func (e *Interrupted) Error() string { return "interrupted; the run is saved in " + e.Dir }
+
+func (e *Interrupted) Unwrap() error { return e.Cause }
+
+// Train checks a config, trains its model, scores it and writes the run folder. A mistake in the
+// config is a [config.Error], returned before any image is decoded.
+func Train(ctx context.Context, cfg *config.Config, options Options) (*Result, error) {
+	if err := checkDestination(cfg.Name, options); err != nil {
+		return nil, cfg.Locate(err)
+	}
+	j, err := prepare(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.LoadWeights(ctx, func(message string) { options.notify("%s", message) }); err != nil {
+		return nil, cfg.Locate(err)
+	}
+	j.Model.Initialize(cfg.Seed)
+	f := &Fit{job: j, options: options, checkpoints: &checkpointer{}, kept: map[string][][]float32{}}
+	if err := f.openData(ctx); err != nil {
+		return nil, cfg.Locate(err)
+	}
+	defer f.data.Close()
+	if f.folder, err = claimFolder(cfg.Name, options); err != nil {
+		return nil, err
+	}
+	defer f.folder.close()
+	resumed, err := f.begin()
+	if err != nil {
+		return nil, err
+	}
+	if err = f.run(ctx, resumed); err == nil {
+		var result *Result
+		if result, err = f.finish(ctx); err == nil {
+			return result, nil
+		}
+	}
+	if ctx.Err() != nil && err.Error() == ctx.Err().Error() {
+		return nil, &Interrupted{f.Dir(), err}
+	}
+	return nil, err
+}
+
+func (f *Fit) openData(ctx context.Context) (err error) {
+	f.data, err = dataset.Open(ctx, f.listing, f.Recipe, dataset.Options{Seed: f.cfg.Seed, Threads: f.options.Threads,
+		TrainedOn: f.TrainedOn, Progress: f.options.progressOf("Reading the images")})
+	if err != nil {
+		return err
+	}
+	if len(f.data.Train.Items) == 0 {
+		err = config.Errorf("data.train", "no image is left to train on")
+	} else if len(f.data.Validation.Items) == 0 && (f.cfg.Data.Validation != "" || f.cfg.Data.ValidationSplit > 0) {
+		err = config.Errorf("data.validation_split", "no image is left for validation; add images, or raise the share")
+	}
+	if err != nil {
+		return errors.Join(err, f.data.Close())
+	}
+	if f.options.Opened != nil {
+		f.options.Opened(f.data)
+	}
+	return nil
+}
+
+// begin restores the run if it is resumed, and writes the files that describe it.
+func (f *Fit) begin() (resumed *checkpoint, err error) {
+	if f.checkpoints.identity, err = f.identify(); err != nil {
+		return nil, err
+	}
+	if f.options.Resume {
+		if resumed, err = readCheckpoint(f.folder.path(checkpointFile)); err != nil {
+			return nil, err
+		}
+		switch {
+		case resumed != nil:
+			if err := f.restoreRun(resumed); err != nil {
+				return nil, err
+			}
+			f.options.notify("Resuming %s after epoch %d", f.Dir(), f.Epoch())
+			if f.at.Stopped && f.at.Stage == len(f.stages)-1 {
+				f.options.notify("A callback had stopped it there, so no epoch is added")
+			}
+		case wholefile.Absent(f.folder.path(H5File)) != nil:
+			return nil, fmt.Errorf("cannot resume %s: its checkpoint is gone; model.from can start a new run from its model", f.Dir())
+		default:
+			f.options.notify("%s has no checkpoint yet, so the run starts from the beginning", f.Dir())
+		}
+	}
+	text, err := config.MarshalYAML(f.cfg)
+	if err != nil {
+		return nil, err
+	}
+	return resumed, errors.Join(
+		wholefile.Write(f.folder.path(ConfigFile), append([]byte(runHeader), text...)),
+		wholefile.Write(f.folder.path(SplitsFile), splitsCSV(f.data)),
+		wholefile.Write(f.folder.path(HistoryFile), f.at.History.CSV()))
+}
+
+// runHeader starts config.yaml, and gives the format version of the run folder.
+const runHeader = "# Staghorn run folder, format 1. Training this file again gives the same run.\n"
+
+func splitsCSV(data *dataset.Dataset) []byte {
+	rows := [][]string{{"filepath", "label", "split"}}
+	for _, split := range []*dataset.Split{data.Train, data.Validation, data.Test} {
+		for _, item := range split.Items {
+			rows = append(rows, []string{sheet.Text(item.Path), sheet.Text(data.Classes[item.Label]), split.Name})
+		}
+	}
+	return sheet.Encode(rows)
+}
+
+// finish exports the model, and scores it through the code that loads an export.
+func (f *Fit) finish(ctx context.Context) (*Result, error) {
+	f.checkpoints.slots, f.kept = nil, nil
+	description := f.describe()
+	for _, name := range []string{H5File, SavedModelDir} {
+		if err := description.Save(f.folder.path(name), true); err != nil {
+			return nil, err
+		}
+	}
+	classifier, err := savedmodels.New(description, savedmodels.Options{Threads: f.options.Threads, StockOps: f.options.StockOps})
+	if err != nil {
+		return nil, err
+	}
+	defer classifier.Close()
+	split := f.data.Test
+	for _, fallback := range []*dataset.Split{f.data.Validation, f.data.Train} {
+		if len(split.Items) == 0 {
+			split = fallback
+		}
+	}
+	evaluation, err := evaluateSplit(ctx, classifier, f.data, split, f.options.progressOf("Scoring the "+split.Name+" images"))
+	if err != nil {
+		return nil, err
+	}
+	return &Result{f.Dir(), f.at.History, evaluation}, evaluation.write(f.Dir())
+}
