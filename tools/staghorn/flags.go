@@ -1,0 +1,49 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/savedmodels"
+)
+
+// takes requires from least to most arguments (-1: any number), and otherwise shows the usage line.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || (most >= 0 && len(args) > most) {
+			return fmt.Errorf("the usage is `%s`, got %d arguments", command.UseLine(), len(args))
+		}
+		return nil
+	}
+}
+
+func jsonFlag(command *cobra.Command) *bool {
+	return command.Flags().Bool("json", false, "print the result as JSON")
+}
+
+func forceFlag(command *cobra.Command, force *bool) {
+	command.Flags().BoolVar(force, "force", false, "replace what is already there")
+}
+
+func setFlag(command *cobra.Command, overrides *[]string) {
+	command.Flags().StringArrayVar(overrides, "set", nil, "override a config key, as in --set preprocess.rescale=1/255 (repeatable)")
+}
+
+func threadsFlag(command *cobra.Command, threads *int) {
+	command.Flags().IntVar(threads, "threads", 0, "the most threads to compute on (default: one for each processor)")
+}
+
+// readingFlags adds the flags of a command that reads a MODEL.
+func readingFlags(command *cobra.Command) *savedmodels.Options {
+	options := &savedmodels.Options{}
+	setFlag(command, &options.Set)
+	command.Flags().StringVar(&options.Architecture, "architecture", "", "for a weights-only file: Keras' architecture JSON, or a config")
+	return options
+}
+
+// runningFlags adds the flags of a command that runs a MODEL.
+func runningFlags(command *cobra.Command) *savedmodels.Options {
+	options := readingFlags(command)
+	threadsFlag(command, &options.Threads)
+	return options
+}

@@ -1,0 +1,187 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/internal/sheet"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/savedmodels"
+)
+
+const uncertainLabel = "uncertain"
+
+// answer is one line of predict's output.
+type answer struct {
+	Path       string    `json:"path"`
+	Label      string    `json:"label,omitempty"`
+	Confidence float64   `json:"confidence,omitempty"`
+	Scores     []float32 `json:"scores,omitempty"`
+	Top        []guess   `json:"top,omitempty"`
+	Error      string    `json:"error,omitempty"`
+}
+
+type guess struct {
+	Label      string  `json:"label"`
+	Confidence float64 `json:"confidence"`
+}
+
+type predictFlags struct {
+	csv           string
+	top           int
+	minConfidence float64
+	counts, force bool
+}
+
+func predictCommand() *cobra.Command {
+	command := &cobra.Command{Use: "predict MODEL FILE|DIR...", Short: "Classify images", Args: takes(2, -1)}
+	var flags predictFlags
+	command.Flags().StringVarP(&flags.csv, "output", "o", "", "also write the answers to this CSV file")
+	command.Flags().IntVar(&flags.top, "top", 0, "also give so many of the most probable classes")
+	command.Flags().Float64Var(&flags.minConfidence, "min-confidence", 0, `label an image "uncertain" under this confidence, 0 to 1`)
+	command.Flags().BoolVar(&flags.counts, "counts", false, "print the number of images of each label, in place of a line for each image")
+	forceFlag(command, &flags.force)
+	model, asJSON := runningFlags(command), jsonFlag(command)
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if err := flags.check(); err != nil {
+			return err
+		}
+		paths, err := dataset.Files(args[1:]...)
+		if err != nil {
+			return err
+		}
+		classifier, err := savedmodels.Load(args[0], *model)
+		if err != nil {
+			return err
+		}
+		defer classifier.Close()
+		var answers []answer
+		for result := range classifier.ClassifyFiles(command.Context(), paths) {
+			if err := command.Context().Err(); err != nil {
+				return err
+			}
+			a := flags.answer(classifier, result)
+			if !flags.counts {
+				if err := a.print(*asJSON); err != nil {
+					return err
+				}
+			}
+			a.Scores = nil
+			answers = append(answers, a)
+		}
+		return flags.conclude(answers, *asJSON)
+	}
+	return command
+}
+
+func (f predictFlags) check() error {
+	if f.top < 0 {
+		return fmt.Errorf("--top must be at least 0, got %d", f.top)
+	}
+	if !(f.minConfidence >= 0 && f.minConfidence <= 1) {
+		return fmt.Errorf("--min-confidence must be 0 to 1, got %v", f.minConfidence)
+	}
+	if f.csv != "" && !f.force {
+		return wholefile.Absent(f.csv)
+	}
+	return nil
+}
+
+func (f predictFlags) answer(classifier *savedmodels.Classifier, result savedmodels.FileResult) answer {
+	if result.Err != nil {
+		return answer{Path: result.Path, Error: result.Err.Error()}
+	}
+	a := answer{Path: result.Path, Label: result.Label, Confidence: result.Confidence, Scores: result.Scores}
+	if a.Confidence < f.minConfidence {
+		a.Label = uncertainLabel
+	}
+	for _, ranked := range classifier.Top(result.Scores, f.top) {
+		a.Top = append(a.Top, guess{ranked.Label, ranked.Confidence})
+	}
+	return a
+}
+
+func (a answer) print(asJSON bool) error {
+	if asJSON {
+		return json.NewEncoder(os.Stdout).Encode(a)
+	}
+	cells := []string{printable(a.Path), printable(a.Label), percent(a.Confidence)}
+	if a.Error != "" {
+		cells = []string{cells[0], "error", printable(a.Error)}
+	}
+	for _, g := range a.Top {
+		cells = append(cells, printable(g.Label)+" "+percent(g.Confidence))
+	}
+	_, err := fmt.Println(strings.Join(cells, "\t"))
+	return err
+}
+
+// conclude writes what needs all the answers, and fails if any image did.
+func (f predictFlags) conclude(answers []answer, asJSON bool) error {
+	if f.csv != "" {
+		err := wholefile.Create(f.csv, f.force, func(draft string) error { return os.WriteFile(draft, answersCSV(answers), 0o666) })
+		if err != nil {
+			return err
+		}
+	}
+	counts := map[string]int{}
+	var failed []answer
+	for _, a := range answers {
+		if a.Error != "" {
+			failed = append(failed, a)
+		} else {
+			counts[a.Label]++
+		}
+	}
+	if f.counts {
+		if err := printCounts(counts, asJSON); err != nil {
+			return err
+		}
+	}
+	if len(failed) > 0 {
+		return fmt.Errorf("%d of %d files could not be classified; the first is %s: %s", len(failed), len(answers), failed[0].Path, failed[0].Error)
+	}
+	return nil
+}
+
+func printCounts(counts map[string]int, asJSON bool) error {
+	if asJSON {
+		return printJSON(counts)
+	}
+	rows := [][]any{{"label", "images"}}
+	for _, label := range slices.Sorted(maps.Keys(counts)) {
+		rows = append(rows, []any{label, counts[label]})
+	}
+	return printTable(os.Stdout, rows)
+}
+
+func answersCSV(answers []answer) []byte {
+	ranks := 0
+	for _, a := range answers {
+		ranks = max(ranks, len(a.Top))
+	}
+	header := []string{"filepath", "predicted_label", "confidence"}
+	for rank := 1; rank <= ranks; rank++ {
+		header = append(header, fmt.Sprint("label_", rank), fmt.Sprint("confidence_", rank))
+	}
+	rows := [][]string{append(header, "error")}
+	for _, a := range answers {
+		row := make([]string, len(header)+1)
+		row[0], row[len(header)] = sheet.Text(a.Path), sheet.Text(a.Error)
+		if a.Error == "" {
+			for i, g := range append([]guess{{a.Label, a.Confidence}}, a.Top...) {
+				row[1+2*i], row[2+2*i] = sheet.Text(g.Label), strconv.FormatFloat(g.Confidence, 'f', 6, 64)
+			}
+		}
+		rows = append(rows, row)
+	}
+	return sheet.Encode(rows)
+}

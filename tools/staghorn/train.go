@@ -1,0 +1,79 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/training"
+)
+
+func trainCommand() *cobra.Command {
+	command := &cobra.Command{Use: "train CONFIG|DIR", Short: "Train a model, score it and export it into a run folder", Args: takes(1, 1)}
+	var options training.Options
+	var overrides []string
+	command.Flags().StringVarP(&options.Dir, "output", "o", "", "the run folder (default runs/<name>)")
+	command.Flags().BoolVar(&options.Resume, "resume", false, "continue the run, or extend it to more epochs")
+	forceFlag(command, &options.Force)
+	setFlag(command, &overrides)
+	threadsFlag(command, &options.Threads)
+	asJSON := jsonFlag(command)
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		path := args[0]
+		if training.IsRun(path) {
+			if options.Resume && options.Dir == "" {
+				options.Dir = path
+			}
+			path = filepath.Join(path, training.ConfigFile)
+		}
+		cfg, err := config.Load(path, overrides...)
+		if err != nil {
+			return err
+		}
+		bar := newProgress()
+		defer bar.clear()
+		result, err := training.Train(command.Context(), cfg, watched(options, cfg, bar))
+		if interrupted, ok := errors.AsType[*training.Interrupted](err); ok {
+			return fmt.Errorf("%w; continue it with `staghorn train %s --resume`", err, interrupted.Dir)
+		}
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(map[string]any{"run": result.Dir, "epochs": len(result.History), "metrics": result.Scores})
+		}
+		if err := printScores(result.Scores); err != nil {
+			return err
+		}
+		fmt.Printf("The model is in %s and %s\n", printable(filepath.Join(result.Dir, training.H5File)), printable(filepath.Join(result.Dir, training.SavedModelDir)))
+		return nil
+	}
+	return command
+}
+
+// watched has a run report to the terminal.
+func watched(options training.Options, cfg *config.Config, bar *progress) training.Options {
+	options.Notify = func(message string) {
+		bar.clear()
+		notify(message)
+	}
+	options.Progress, options.Opened = bar.update, printSplits
+	options.Callbacks = []training.Callback{bar.epochs(cfg.Fit.Verbose)}
+	return options
+}
+
+func printSplits(data *dataset.Dataset) {
+	train, validation, test := data.Train.Counts(), data.Validation.Counts(), data.Test.Counts()
+	rows := [][]any{{"class", "train", "validation", "test"}}
+	for i, class := range data.Classes {
+		rows = append(rows, []any{class, train[i], validation[i], test[i]})
+	}
+	rows = append(rows, []any{fmt.Sprintf("all %d", len(data.Classes)), len(data.Train.Items), len(data.Validation.Items), len(data.Test.Items)})
+	_ = printTable(os.Stderr, rows) // progress that cannot be shown stops nothing
+	warn(data.Warnings)
+}
