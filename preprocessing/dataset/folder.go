@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -93,22 +94,21 @@ func Discover(path string) (config.Data, error) {
 	if err != nil {
 		return config.Data{}, err
 	}
-	data := config.Data{Train: given[train], Validation: given[validation], Test: given[test]}
-	has := [splitCount]bool{validation: data.Validation != "", test: data.Test != ""}
-	if isTable(data.Train) {
-		s, err := readTable(data.Train, data)
+	if isTable(given[train]) {
+		s, err := readTable(given[train], config.Data{})
 		if err != nil {
 			return config.Data{}, err
 		}
 		for _, row := range s.rows {
-			has[row.split] = true
+			given[row.split] = cmp.Or(given[row.split], given[train])
 		}
 	}
 	const share = 0.2
-	if !has[validation] {
+	data := config.Data{Train: given[train], Validation: given[validation], Test: given[test]}
+	if data.Validation == "" {
 		data.ValidationSplit = share
 	}
-	if !has[test] {
+	if data.Test == "" {
 		data.TestSplit = share
 	}
 	return data, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -205,4 +206,10 @@ func readSource(ctx context.Context, path string, data config.Data) (*source, er
 		return nil, config.Errorf("data.group_by", "must be subfolder for the folder %s, which has no columns, got %q", path, data.GroupBy)
 	}
 	return readClassFolders(path, data.GroupBy != "")
+}
+
+// IsSource reports whether a path is a folder, a zip or a table, and so no config.
+func IsSource(path string) bool {
+	folder, _ := isFolder(path)
+	return folder || isTable(path) || strings.EqualFold(filepath.Ext(path), ".zip")
 }

@@ -141,7 +141,7 @@ func TestDiscover(t *testing.T) {
 		"plain":   {Train: root + "/plain", ValidationSplit: 0.2, TestSplit: 0.2},
 		"three":   {Train: root + "/three/Train", Validation: root + "/three/valid", Test: root + "/three/test"},
 		"two.zip": {Train: root + "/two.zip/x/training_set", Test: root + "/two.zip/x/test_set", ValidationSplit: 0.2},
-		"table":   {Train: root + "/table/labels.csv", ValidationSplit: 0.2},
+		"table":   {Train: root + "/table/labels.csv", Test: root + "/table/labels.csv", ValidationSplit: 0.2},
 	} {
 		got, err := Discover(filepath.Join(root, path))
 		testkit.Must(t, err)

@@ -34,6 +34,8 @@ func run() int {
 		evaluateCommand(),
 		summaryCommand(),
 		exportCommand(),
+		inspectCommand(),
+		initCommand(),
 		doctorCommand(),
 	)
 	command, err := root.ExecuteContextC(ctx)

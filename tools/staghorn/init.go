@@ -1,0 +1,31 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/training/starter"
+)
+
+func initCommand() *cobra.Command {
+	command := &cobra.Command{Use: "init DIR", Short: "Print a config that fits a folder, zip or CSV file of images", Args: takes(1, 1)}
+	asJSON := jsonFlag(command)
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		text, err := starter.Config(command.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		if !*asJSON {
+			_, err = os.Stdout.Write(text)
+			return err
+		}
+		var keys any
+		if err := config.Unmarshal(text, &keys); err != nil {
+			return err
+		}
+		return printJSON(keys)
+	}
+	return command
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/training"
+	"github.com/staghorn-ml/staghorn/training/report"
+	"github.com/staghorn-ml/staghorn/training/starter"
+)
+
+// mostFindings is how many findings of a kind are printed without --json.
+const mostFindings = 20
+
+func inspectCommand() *cobra.Command {
+	command := &cobra.Command{Use: "inspect CONFIG|DIR", Short: "Audit a data set: counts, damaged files, duplicates and leaks", Args: takes(1, 1)}
+	var options report.InspectOptions
+	var overrides []string
+	command.Flags().StringVarP(&options.Dir, "output", "o", "", "a folder for figures, audit.json and a list for data.exclude")
+	forceFlag(command, &options.Force)
+	setFlag(command, &overrides)
+	threadsFlag(command, &options.Threads)
+	asJSON := jsonFlag(command)
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		cfg, err := configOrStarter(command.Context(), args[0], overrides)
+		if err != nil {
+			return err
+		}
+		bar := newProgress()
+		options.Progress = func(done, total int) { bar.update("Reading the images", done, total) }
+		audit, err := report.Inspect(command.Context(), cfg, options)
+		bar.clear()
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			err = printJSON(audit)
+		} else {
+			err = printAudit(audit)
+		}
+		warn(audit.Warnings)
+		if options.Dir == "" {
+			notify("Add -o FOLDER for figures, and a list of files to exclude.")
+		} else {
+			notify(fmt.Sprintf("The figures are in %s. To leave damaged files and copies out, name %s under data.exclude.",
+				options.Dir, filepath.Join(options.Dir, report.ExcludeFile)))
+		}
+		return err
+	}
+	return command
+}
+
+// configOrStarter loads a config file or a run's config, or makes one for a folder, zip or CSV file.
+func configOrStarter(ctx context.Context, path string, overrides []string) (*config.Config, error) {
+	if training.IsRun(path) {
+		path = filepath.Join(path, training.ConfigFile)
+	}
+	if !dataset.IsSource(path) {
+		return config.Load(path, overrides...)
+	}
+	text, err := starter.Config(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return config.Parse(text, overrides...)
+}
+
+func printAudit(audit *dataset.Audit) error {
+	rows := [][]any{{"class"}}
+	for _, class := range append(slices.Clone(audit.Classes), fmt.Sprintf("all %d", len(audit.Classes))) {
+		rows = append(rows, []any{class})
+	}
+	for _, split := range []string{"train", "validation", "test"} {
+		rows[0] = append(rows[0], split)
+		total := 0
+		for label, count := range audit.Counts[split] {
+			rows[label+1], total = append(rows[label+1], count), total+count
+		}
+		rows[len(rows)-1] = append(rows[len(rows)-1], total)
+	}
+	rows = append(rows, nil,
+		[]any{"Formats:", tally(audit.Formats)},
+		[]any{"Colour modes:", tally(audit.ColorModes)},
+		[]any{"Sizes:", describeSizes(audit.Sizes)},
+		[]any{"Imbalance:", fmt.Sprintf("the largest training class is %.1f times the smallest", audit.Imbalance)})
+	if err := printTable(os.Stdout, rows); err != nil {
+		return err
+	}
+	printFindings("Files that cannot be decoded", describeFiles(audit.Skipped))
+	printFindings("Photos under two labels", describeDuplicates(audit, func(d dataset.Duplicate) bool { return d.TwoLabels }))
+	printFindings("Photos in two splits", describeDuplicates(audit, func(d dataset.Duplicate) bool { return d.Leak }))
+	printFindings("Other duplicates", describeDuplicates(audit, func(d dataset.Duplicate) bool { return !d.TwoLabels && !d.Leak }))
+	printFindings("Images left out", describeFiles(audit.LeftOut))
+	return nil
+}
+
+func tally(counts map[string]int) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s (%d)", name, counts[name]))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func describeSizes(sizes []dataset.SizeCount) string {
+	commonest := fmt.Sprintf("%dx%d (%d)", sizes[0].Width, sizes[0].Height, sizes[0].Count)
+	if len(sizes) == 1 {
+		return commonest
+	}
+	byArea := func(a, b dataset.SizeCount) int { return a.Width*a.Height - b.Width*b.Height }
+	smallest, largest := slices.MinFunc(sizes, byArea), slices.MaxFunc(sizes, byArea)
+	return fmt.Sprintf("%d, from %dx%d to %dx%d; the commonest is %s", len(sizes), smallest.Width, smallest.Height, largest.Width, largest.Height, commonest)
+}
+
+func describeFiles(files []dataset.Skipped) (lines []string) {
+	for _, file := range files {
+		lines = append(lines, file.Path+": "+file.Reason)
+	}
+	return lines
+}
+
+func describeDuplicates(audit *dataset.Audit, wanted func(dataset.Duplicate) bool) (lines []string) {
+	for _, duplicate := range audit.Duplicates {
+		if !wanted(duplicate) {
+			continue
+		}
+		kind := "near: "
+		if duplicate.Exact {
+			kind = "exact: "
+		}
+		var copies []string
+		for _, file := range duplicate.Copies {
+			copies = append(copies, fmt.Sprintf("%s (%s, %s)", file.Path, file.Class, file.Split))
+		}
+		lines = append(lines, kind+strings.Join(copies, " = "))
+	}
+	return lines
+}
+
+func printFindings(title string, lines []string) {
+	fmt.Printf("\n%s: %d\n", title, len(lines))
+	for _, line := range lines[:min(len(lines), mostFindings)] {
+		fmt.Println("  " + printable(line))
+	}
+	if len(lines) > mostFindings {
+		fmt.Printf("  and %d more, which --json lists\n", len(lines)-mostFindings)
+	}
+}
