@@ -130,7 +130,7 @@ func (a *Audit) warnOfFiles() {
 		if why == string(trainedOn) {
 			split = test
 		}
-		a.warn("left %s out of the %s split, as for each %s: %s", counted(len(byReason[why]), "image"), split, why, some(byReason[why]))
+		a.warn("left %s out of the %s split, because %s: %s", counted(len(byReason[why]), "image"), split, why, some(byReason[why]))
 	}
 }
 

@@ -26,7 +26,7 @@ type InspectOptions struct {
 	Progress func(done, total int)
 }
 
-// Inspect audits the data set of a config, split as training would split it.
+// Inspect audits the data set of a config, split as training from scratch would split it.
 func Inspect(ctx context.Context, cfg *config.Config, options InspectOptions) (*dataset.Audit, error) {
 	recipe, err := preprocessing.NewRecipe(cfg.Preprocess)
 	if err != nil {
