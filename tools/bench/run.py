@@ -1,0 +1,134 @@
+"""Times Staghorn beside Keras, interleaved. Run nothing else meanwhile.
+
+The data folder holds cifar10, cats_dogs, pizza_steak and rsmas, each with train and test folders of class folders.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from harness import EXAMPLES, HERE, STAGHORN, Worker, build, comparison, folders
+
+ANY_VGG19 = "model.layers.0.VGG19.weights=none"
+TWO_CLASSES = ["model.layers.7.Dense={units: 1, activation: sigmoid}", "compile.loss=binary_crossentropy"]
+BASES = ["VGG19", "ResNet50", "Xception", "MobileNetV2"]
+
+
+class Bench:
+    def __init__(self, data: Path, scratch: Path, rounds: int) -> None:
+        self.data, self.scratch, self.rounds = data, scratch, rounds
+        self.epochs, self.classify = build("epochs", scratch), build("classify", scratch)
+        self.peak = float(subprocess.check_output(["go", "run", "./peak"], cwd=HERE))
+        small_images = [f"data.train={data / 'cifar10' / 'test'}"]
+        self.jobs = {
+            "cifar": (EXAMPLES / "cifar10.yaml", folders(data, "cifar10")),
+            "catdog": (EXAMPLES / "cats-dogs.yaml", folders(data, "cats_dogs")),
+            "tinyvgg": (EXAMPLES / "food10.yaml", folders(data, "pizza_steak") + TWO_CLASSES),
+            "coral": (EXAMPLES / "coral-cnn.yaml", folders(data, "rsmas")),
+            "vgg19": (EXAMPLES / "coral-vgg19.yaml", [*folders(data, "rsmas"), ANY_VGG19]),
+            "mnist-convnet": (HERE / "untuned" / "mnist-convnet.yaml", small_images),
+            "digits-batchnorm": (HERE / "untuned" / "digits-batchnorm.yaml", small_images),
+            "little-data": (HERE / "untuned" / "little-data.yaml", folders(data, "pizza_steak")),
+        }
+
+    def start(self, job: str, epochs: int, *more: str) -> tuple[Worker, Path]:
+        config, overrides = self.jobs[job]
+        run = Path(tempfile.mkdtemp(dir=self.scratch))
+        return Worker(self.epochs, config, run, str(epochs), *overrides, *more), run
+
+    def train(self, job: str) -> str:
+        """Whole epochs with validation, after each side has decoded its images and warmed up."""
+        ours, run = self.start(job, self.rounds + 1)
+        theirs = Worker(sys.executable, HERE / "keras_epochs.py", run, ours.greeting)
+        ours.seconds()
+        pairs = [(ours.seconds(), theirs.seconds()) for _ in range(self.rounds)]
+        share = float(theirs.greeting) / statistics.median(mine for mine, _ in pairs) / self.peak
+        return f"{comparison(pairs)}  {share:4.0%} of peak  memory {ours.finish():.2f} GB, Keras {theirs.finish():.2f} GB"
+
+    def frozen(self) -> str:
+        """Ten epochs on a frozen base without augmentation, the first one included."""
+        base = ["model.layers.0={MobileNetV2: {weights: none, trainable: false}}", "model.layers.1=GlobalAveragePooling2D"]
+        ours, run = self.start("vgg19", 10, *base, "augment={}", "preprocess.rescale=1/255")
+        theirs = Worker(sys.executable, HERE / "keras_epochs.py", run, ours.greeting)
+        mine, peer = zip(*[(ours.seconds(), theirs.seconds()) for _ in range(10)], strict=True)
+        ours.finish()
+        theirs.finish()
+        return comparison([(sum(mine), sum(peer))])
+
+    def untrained(self, name: str) -> Path:
+        """Returns a job's model, or a base under a pooled head, as an H5 file."""
+        more = ["fit.steps_per_epoch=1", "fit.validation_steps=1", "fit.batch_size=1"]
+        if name in BASES:
+            layers = f"[{{{name}: {{weights: none, trainable: false, pooling: avg}}}}, {{Dense: {{units: 3, activation: softmax}}}}]"
+            more += [f"model.layers={layers}", f"preprocess.target_size={299 if name == 'Xception' else 224}"]
+        worker, run = self.start("coral" if name in BASES else name, 1, *more)
+        worker.process.kill()
+        worker.process.wait()
+        return run / "start.h5"
+
+    def predict(self, name: str) -> str:
+        """Batches of 32 preprocessed images through a loaded model."""
+        model = self.untrained(name)
+        count = str({"cifar": 200, "catdog": 100, "tinyvgg": 8, "coral": 4, "MobileNetV2": 2}.get(name, 1))
+        ours, theirs = Worker(self.classify, model, count), Worker(sys.executable, HERE / "keras_classify.py", model, count)
+        pairs = [(ours.seconds(), theirs.seconds()) for _ in range(self.rounds)]
+        ours.finish()
+        theirs.finish()
+        return comparison(pairs)
+
+    def cold(self) -> str:
+        """One photo, from the start of the process to its end."""
+        model, photo = self.untrained("catdog"), min((self.data / "cats_dogs" / "test").glob("*/*"))
+
+        def timed(*command: str | Path) -> float:
+            start = time.perf_counter()
+            subprocess.run(command, check=True, capture_output=True)
+            return time.perf_counter() - start
+
+        script = HERE / "keras_one_photo.py"
+        return comparison([(timed(STAGHORN, "predict", model, photo), timed(sys.executable, script, model, photo)) for _ in range(self.rounds)])
+
+    def benchmarks(self) -> dict[str, Callable[[], str]]:
+        all_of: dict[str, Callable[[], str]] = {job: partial(self.train, job) for job in self.jobs}
+        all_of |= {f"predict-{name}": partial(self.predict, name) for name in ["cifar", "catdog", "tinyvgg", "coral", *BASES]}
+        photos, corals = self.data / "pizza_steak" / "train", self.data / "rsmas"
+        return all_of | {
+            "cold-start": self.cold,
+            "frozen-base": self.frozen,
+            "pipeline": partial(script_output, HERE / "pipeline.py", "peers", photos),
+            "filters": partial(script_output, HERE / "filters" / "compare.py", corals),
+        }
+
+
+def script_output(*command: str | Path) -> str:
+    return "\n" + subprocess.check_output([sys.executable, *command], text=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", help="the benchmarks to run; default: all")
+    parser.add_argument("--data", type=Path, default=os.environ.get("STAGHORN_TEST_DATA"))
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    if arguments.data is None:
+        parser.error("set STAGHORN_TEST_DATA to the data folder; docs/speed.md says where the sets come from")
+    os.environ |= {"TF_ENABLE_ONEDNN_OPTS": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(arguments.data.resolve(), Path(scratch), arguments.rounds)
+        benchmarks = bench.benchmarks()
+        if unknown := set(arguments.names) - set(benchmarks):
+            parser.error(f"choose from {', '.join(benchmarks)}, got {', '.join(unknown)}")
+        print(f"peak {bench.peak / 1e9:.0f} GFLOP/s", flush=True)
+        for name in arguments.names or benchmarks:
+            print(f"{name:20}{benchmarks[name]()}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/staghorn-ml/staghorn/internal/shapes"
+	"github.com/staghorn-ml/staghorn/internal/testkit"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"staghorn": main}) }
+
+// TestScripts runs the command as a user would. In a script, `shapes DIR N` draws N images of 24
+// pixels into each of four class folders, $EXAMPLES is the examples folder, and $DATA holds the real
+// data sets where the condition [data] holds.
+func TestScripts(t *testing.T) {
+	examples, err := filepath.Abs("../../examples")
+	testkit.Must(t, err)
+	data := os.Getenv("STAGHORN_TEST_DATA")
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("EXAMPLES", examples)
+			env.Setenv("DATA", data)
+			return nil
+		},
+		Condition: func(name string) (bool, error) { return name == "data" && data != "", nil },
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"shapes": func(script *testscript.TestScript, _ bool, args []string) {
+				count, err := strconv.Atoi(args[1])
+				script.Check(err)
+				script.Check(shapes.Draw(script.MkAbs(args[0]), count, 24, uint64(len(args[0]))))
+			},
+		},
+	})
+}
