@@ -32,14 +32,16 @@ func isTable(path string) bool {
 	return slices.Contains([]string{".csv", ".tsv", ".txt"}, strings.ToLower(filepath.Ext(path)))
 }
 
-// readText returns a text file as UTF-8 without a byte-order mark.
+// readText returns a text file as UTF-8 without a byte-order mark, with each line ended by \n.
 func readText(path string) ([]byte, error) {
 	content, err := ReadFile(path)
 	if err == nil {
 		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	}
-	return content, err
+	return []byte(lineEnds.Replace(string(content))), err
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // table reads the rows under a CSV file's header.
 type table struct {

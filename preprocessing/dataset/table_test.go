@@ -18,6 +18,7 @@ func tableVariants() map[string]string {
 		"clean":           cleanTable,
 		"byte-order mark": "\ufeff" + cleanTable,
 		"CRLF":            replace("\n", "\r\n"),
+		"CR":              replace("\n", "\r"),
 		"semicolons":      replace(",", ";"),
 		"UTF-16 and tabs": utf16,
 		"letter case":     replace("filepath,label", "File Path,LABEL", "img", "IMG", ".bmp", ".BMP"),
