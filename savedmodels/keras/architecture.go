@@ -139,7 +139,9 @@ func ParseArchitecture(text []byte, version string, image Image) (*Architecture,
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{model: flat, taken: map[string]int{}, keras3: strings.HasPrefix(version, "3.") || model.config().child("dtype") != nil}
+	// Keras 3's to_json states no version, but only that version writes batch_shape.
+	isKeras3 := strings.HasPrefix(version, "3.") || layersOf(model)[0].config()["batch_shape"] != nil
+	b := &builder{model: flat, taken: map[string]int{}, keras3: isKeras3}
 	flat.Input().Name = b.uniqueName(inputName(model))
 	_, root, err := b.addModel(model, operand{node: flat.Input()}, setting{trainable: true})
 	if err != nil {

@@ -37,9 +37,11 @@ func (f pythonFloat) MarshalJSON() ([]byte, error) {
 	return []byte(text), nil
 }
 
-// ArchitectureJSON returns a model's layers as Keras 2's to_json would, which Keras 3 reads from H5 files too.
-func ArchitectureJSON(model *layers.Model) ([]byte, error) {
-	described, err := keras2.model(model)
+// ArchitectureJSON returns a model's layers as Keras 3's to_json would.
+func ArchitectureJSON(model *layers.Model) ([]byte, error) { return keras3.toJSON(model) }
+
+func (d dialect) toJSON(model *layers.Model) ([]byte, error) {
+	described, err := d.model(model)
 	if err != nil {
 		return nil, err
 	}
@@ -57,8 +59,11 @@ func (d dialect) model(model *layers.Model) (object, error) {
 		layer["name"], layer["inbound_nodes"] = node.Name, d.inboundNodes(node)
 		described = append(described, layer)
 	}
-	whole := d.serialize("keras", "Functional", object{"name": safeName(model.Name, "model"), "trainable": true, "layers": described,
+	whole := d.serialize("keras.src.models.functional", "Functional", object{"name": safeName(model.Name, "model"), "layers": described,
 		"input_layers": firstOutput(model.Input()), "output_layers": firstOutput(model.Output())})
+	if d == keras3 {
+		whole["registered_name"] = "Functional"
+	}
 	return whole, nil
 }
 
@@ -102,7 +107,10 @@ func (d dialect) layerConfig(node *layers.Node) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := object{"name": node.Name, "dtype": "float32", "trainable": node.Trainable}
+	settings := object{"name": node.Name, "dtype": "float32"}
+	if !node.Trainable && len(node.Weights) > 0 { // Keras 3's SpatialDropout2D takes no such argument
+		settings["trainable"] = false
+	}
 	if node.ActivityRegularizer != nil {
 		regularizer, err := config.SpecOf("", node.ActivityRegularizer)
 		if err != nil {

@@ -38,7 +38,7 @@ func (f *File) WriteH5(name string) error {
 	if err := CheckWhole(f.Model); err != nil {
 		return err
 	}
-	architecture, err := ArchitectureJSON(f.Model)
+	architecture, err := keras2.toJSON(f.Model)
 	if err != nil {
 		return err
 	}
