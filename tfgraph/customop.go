@@ -16,7 +16,7 @@ import (
 
 const goOpType = "StaghornGoFunction"
 
-// GoFunction computes an op. It gets the values of the inputs, which it must not change, and calls
+// GoFunction computes an op. It gets the values of the inputs, which other ops may share, and calls
 // allocate once with a shape for each output, whose values it then writes. It returns allocate's
 // error. It must keep none of this memory, and hold no reference to the graph, or neither is freed.
 type GoFunction func(inputs [][]float32, allocate Allocate) error

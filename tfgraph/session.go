@@ -9,6 +9,8 @@ import (
 	tf "github.com/wamuir/graft/tensorflow"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/staghorn-ml/staghorn/internal/denormals"
 )
 
 // Session runs a graph. It is safe for concurrent use.
@@ -24,6 +26,9 @@ type SessionOptions struct {
 	// Inline runs each op on the calling thread, without optimizing the graph: for small graphs that
 	// many goroutines call, such as an image decoder.
 	Inline bool
+	// Sequential runs one op after the other on the calling thread, without optimizing the graph, and
+	// lets idle threads sleep at once: for graphs whose heavy ops are Go ops with their own threads.
+	Sequential bool
 }
 
 // MaxThreads bounds [SessionOptions.Threads].
@@ -41,12 +46,13 @@ func (o SessionOptions) graft() (*tf.SessionOptions, error) {
 		InterOpParallelismThreads: int32(min(o.Threads, 2)),
 		UsePerSessionThreads:      true,
 	}
+	if o.Inline || o.Sequential {
+		settings.InterOpParallelismThreads, settings.UsePerSessionThreads = -1, false
+		settings.GraphOptions = &corepb.GraphOptions{RewriteOptions: &corepb.RewriterConfig{DisableMetaOptimizer: true}}
+		settings.Experimental = &corepb.ConfigProto_Experimental{DisableThreadSpinning: true}
+	}
 	if o.Inline {
-		settings = &corepb.ConfigProto{
-			IntraOpParallelismThreads: 1,
-			InterOpParallelismThreads: -1,
-			GraphOptions:              &corepb.GraphOptions{RewriteOptions: &corepb.RewriterConfig{DisableMetaOptimizer: true}},
-		}
+		settings.IntraOpParallelismThreads = 1
 	}
 	serialized, err := proto.Marshal(settings)
 	return &tf.SessionOptions{Config: serialized}, err
@@ -98,7 +104,9 @@ func (s *Session) Run(feeds []Feed, fetches []Value, targets ...Value) ([]*Tenso
 	for i, target := range targets {
 		ops[i] = target.output.Op
 	}
-	fetched, err := s.raw.Run(fed, Values(fetches).outputs(), ops)
+	var fetched []*tf.Tensor
+	var err error
+	denormals.Flush(func() { fetched, err = s.raw.Run(fed, Values(fetches).outputs(), ops) })
 	runtime.KeepAlive(s)
 	if err != nil {
 		return nil, err

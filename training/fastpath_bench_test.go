@@ -94,5 +94,5 @@ func benchmarkLearner(b *testing.B, model *layers.Model, optimizer string, optio
 		})
 	}
 	time("train", func() error { batch.count++; _, _, err := l.step(batch); return err })
-	time("predict", func() error { _, err := l.predict(batch.inputs); return err })
+	time("predict", func() error { _, _, err := l.assess(batch); return err })
 }

@@ -112,7 +112,7 @@ func (l *learner) addUpdate(g *tfgraph.Graph, weight *layers.Weight, gradient tf
 	if tuning.WeightDecay > 0 {
 		g = g.After(g.Op("AssignSubVariableOp", nil, variable.Handle, g.Mul(current(), g.Scale(l.rate, tuning.WeightDecay))))
 	}
-	g = g.After(rule.apply(update{g, variable, gradient, l.rate, l.count, slot, adder(&l.scratch)}))
+	g = g.After(rule.apply(update{g, l.network, variable, gradient, l.rate, l.count, slot, adder(&l.scratch)}))
 	if weight.Constraint != nil {
 		g = g.After(g.Op("AssignVariableOp", nil, variable.Handle, weight.Constraint.Apply(g, current())))
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 )
 
 // optimizer is one of Keras' update rules.
@@ -17,6 +18,7 @@ type optimizer interface {
 // update is what an optimizer needs to change one variable.
 type update struct {
 	*tfgraph.Graph
+	network  *engine.Network
 	variable *tfgraph.Variable
 	gradient tfgraph.Value
 	rate     tfgraph.Value
@@ -114,6 +116,10 @@ func newAdam(weightDecay float64) *adam {
 }
 
 func (o *adam) apply(u update) tfgraph.Value {
+	if u.network.Fast() && !o.AMSGrad {
+		return u.network.Update(u.Graph, engine.Adaptive{Variable: u.variable.Handle, Mean: u.slot("momentum"), Square: u.slot("velocity"),
+			Gradient: u.gradient, Rate: u.rate, Count: u.count, MeanDecay: o.Beta1, SquareDecay: o.Beta2, Epsilon: o.Epsilon})
+	}
 	opType, inputs := "ResourceApplyAdam", []tfgraph.Input{u.variable.Handle, u.slot("momentum"), u.slot("velocity")}
 	if o.AMSGrad {
 		opType, inputs = "ResourceApplyAdamWithAmsgrad", append(inputs, u.slot("largest_velocity"))
@@ -132,6 +138,10 @@ type rmsprop struct {
 }
 
 func (o *rmsprop) apply(u update) tfgraph.Value {
+	if u.network.Fast() && !o.Centered && o.Momentum == 0 {
+		return u.network.Update(u.Graph, engine.Adaptive{Variable: u.variable.Handle, Square: u.slot("velocity"),
+			Gradient: u.gradient, Rate: u.rate, SquareDecay: o.Rho, Epsilon: o.Epsilon})
+	}
 	opType, inputs := "ResourceApplyRMSProp", []tfgraph.Input{u.variable.Handle}
 	if o.Centered {
 		opType, inputs = "ResourceApplyCenteredRMSProp", append(inputs, u.slot("average_gradient"))

@@ -107,8 +107,8 @@ func smallInteger(random *rand.Rand) float32 { return float32(random.IntN(3) - 1
 
 func forEachSet(t *testing.T, test func(t *testing.T)) {
 	for _, set := range simd.Supported() {
-		t.Setenv("STAGHORN_FAST_PATH", set.Name)
-		t.Run(set.Name, test)
+		t.Setenv("STAGHORN_FAST_PATH", set.String())
+		t.Run(set.String(), test)
 	}
 }
 

@@ -13,8 +13,10 @@ import (
 
 // FastPath names the vector instructions of the fast path, or returns "" where all ops are stock ops.
 func FastPath() string {
-	set, _ := Options{}.vectorSet()
-	return set.Name
+	if set, on := (Options{}).vectorSet(); on {
+		return set.String()
+	}
+	return ""
 }
 
 // vectorSet returns the routines of the fast path, and whether it is on.
@@ -23,7 +25,7 @@ func (o Options) vectorSet() (simd.Set, bool) {
 	if o.StockOps || setting == "0" || len(sets) == 0 || hasAccelerator() {
 		return simd.Set{}, false
 	}
-	if named := slices.IndexFunc(sets, func(set simd.Set) bool { return set.Name == setting }); named >= 0 {
+	if named := slices.IndexFunc(sets, func(set simd.Set) bool { return set.String() == setting }); named >= 0 {
 		return sets[named], true
 	}
 	return sets[0], true

@@ -54,7 +54,7 @@ func (n *Network) Start() (*tfgraph.Session, error) {
 			values = append(values, weight.Values)
 		}
 	}
-	session, err := tfgraph.NewSession(n.Graph, tfgraph.SessionOptions{Threads: n.options.Threads})
+	session, err := tfgraph.NewSession(n.Graph, tfgraph.SessionOptions{Threads: n.options.Threads, Sequential: n.Fast()})
 	if err != nil {
 		return nil, err
 	}

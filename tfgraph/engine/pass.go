@@ -53,7 +53,7 @@ func (n *Network) Forward(mode Mode) *Pass {
 	if n.Graph.Err() != nil {
 		return p
 	}
-	p.steps = plan(p.body, mode, n.team != nil)
+	p.steps = plan(p.body, mode, n.Fast())
 	p.values = map[*layers.Node]tfgraph.Value{p.body.Input(): n.Input}
 	for _, step := range p.steps {
 		inputs := make([]tfgraph.Value, len(step.inputs))

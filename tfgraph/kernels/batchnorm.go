@@ -112,10 +112,8 @@ func (t *Team) NormBackward(b *Block, n Norm, ofBatch bool, g Gradients) {
 			p, gradient, input := blend, dz.stage(w, r), x.stage(w, r)
 			for i := range r.rows {
 				p.A, p.B, p.Pixels = gradient.data[i*gradient.row:], input.data[i*input.row:], r.columns
-				w.store(g.DX[x.offset(r.image, r.top+i, r.left):][:r.columns*x.Channels], x.Channels, func(into []float32) {
-					p.Dst = into
-					w.Blend(&p)
-				})
+				p.Dst = g.DX[x.offset(r.image, r.top+i, r.left):][:r.columns*x.Channels]
+				w.Blend(&p)
 			}
 		}))
 	})

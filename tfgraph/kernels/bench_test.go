@@ -27,7 +27,7 @@ func BenchmarkBlock(b *testing.B) {
 			{32, 224, 3, 10, 3, 0, 1}, {32, 222, 10, 10, 3, 0, 2}, {16, 112, 32, 64, 3, 1, 2}, {4, 224, 64, 64, 3, 1, 2},
 			{8, 112, 128, 128, 3, 1, 2}, {8, 56, 256, 256, 3, 1, 1}, {32, 28, 512, 512, 3, 1, 1}, {32, 14, 1024, 256, 1, 0, 1},
 		} {
-			name := fmt.Sprintf("%s/%dpx_%dto%d_%dx%[5]d", set.Name, c.side, c.channels, c.filters, c.size)
+			name := fmt.Sprintf("%s/%dpx_%dto%d_%dx%[5]d", set.String(), c.side, c.channels, c.filters, c.size)
 			block := NewBlock(Grid{c.side, c.side, c.channels})
 			block.Filters, block.Size, block.Pads = c.filters, [2]int{c.size, c.size}, [2][2]int{{c.pad, c.pad}, {c.pad, c.pad}}
 			block.Low, block.Pool = 0, c.pool

@@ -6,6 +6,7 @@
 package kernels
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
@@ -97,7 +98,7 @@ func (b *Block) reads(r region) region {
 
 // routePixel returns the bytes of routes for one output pixel.
 func (b *Block) routePixel(set simd.Set) int {
-	return b.Pool * b.Pool * set.Padded(b.Output().Channels) / 8
+	return b.Pool * b.Pool * set.Padded(cmp.Or(b.Filters, b.Input.Channels)) / 8
 }
 
 // Weights are those of a block. A nil Scale is ones, and a nil Shift zeros.

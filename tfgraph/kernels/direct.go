@@ -14,12 +14,9 @@ func (t *Team) direct(b *Block, k kernel) (job, convolution) {
 		return patches.each(count, func(w *worker, r region) {
 			in := x.stage(w, b.reads(r))
 			out := view{w.take(r.rows * r.columns * weights.filters), weights.filters, r.columns * weights.filters}
-			product := simd.Product{Rows: r.columns, Depth: depth, Runs: b.Size[0],
-				ARow: b.Strides[1] * in.pixel, AStep: 1, ARun: in.row, BRun: depth * weights.width, CRow: out.pixel}
-			for i := range r.rows {
-				product.A = in.data[i*b.Strides[0]*in.row:]
-				weights.multiply(w, &product, 0, out.data[i*out.row:])
-			}
+			weights.multiply(w, &simd.Product{A: in.data, Rows: r.columns, Depth: depth, Runs: b.Size[0],
+				ARow: b.Strides[1] * in.pixel, AStep: 1, ARun: in.row, BRun: depth * weights.width, CRow: out.pixel,
+				Repeats: r.rows - 1, ANext: b.Strides[0] * in.row, CNext: out.row}, 0, out.data)
 			end.finish(w, r, out)
 		})
 	}
@@ -34,12 +31,9 @@ func directGradient(set simd.Set, b *Block) kernelGradient {
 		}
 		patches.visit(w, from, to, func(w *worker, r region) {
 			in, out := x.stage(w, b.reads(r)), dz.stage(w, r)
-			product := simd.Product{Rows: depth, Depth: r.columns, Runs: r.rows,
-				ARow: 1, AStep: b.Strides[1] * in.pixel, ARun: b.Strides[0] * in.row, BStep: out.pixel, BRun: out.row, CRow: sums.row}
-			for i := range b.Size[0] {
-				product.A = in.data[i*in.row:]
-				w.multiplyWide(&product, out.data, sums.data[i*depth*sums.row:], dz.width, true)
-			}
+			w.multiplyWide(&simd.Product{A: in.data, Rows: depth, Depth: r.columns, Runs: r.rows,
+				ARow: 1, AStep: b.Strides[1] * in.pixel, ARun: b.Strides[0] * in.row, BStep: out.pixel, BRun: out.row, CRow: sums.row,
+				Repeats: b.Size[0] - 1, ANext: in.row, CNext: depth * sums.row}, out.data, sums.data, dz.width, true)
 		})
 	}}
 }

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 // check tests a property on the plain Go routines, and on all assembly that this processor runs.
 func check(t *testing.T, property func(t *trial, set simd.Set)) {
 	for _, set := range append(simd.Supported(), simd.Plain8, simd.Plain16) {
-		t.Run(set.Name, rapid.MakeCheck(func(t *rapid.T) { property(newTrial(t), set) }))
+		t.Run(set.String(), rapid.MakeCheck(func(t *rapid.T) { property(newTrial(t), set) }))
 	}
 }
 
@@ -248,5 +248,28 @@ func TestBatchNormalization(t *testing.T) {
 		t.near("dx", g.DX, narrow(dz), 1)
 		t.near("dGamma", g.DKernel, narrow(dGamma), 1)
 		t.near("dBeta", g.DShift, narrow(dBeta), 1)
+	})
+}
+
+func TestDescent(t *testing.T) {
+	check(t, func(t *trial, set simd.Set) {
+		n := 1 + t.random.IntN([]int{40, 40000}[t.between("large", 0, 1)])
+		p := simd.Descent{Weights: t.input(n, 1), Gradients: t.input(n, 1), Squares: t.input(n, 1), Rate: 0.5, MeanRate: 0.1, SquareRate: 0.3, Inner: 0.2, Outer: 0.4}
+		if t.chance("adam") {
+			p.Means = t.input(n, 1)
+		}
+		weights, means, squares := slices.Clone(p.Weights), slices.Clone(p.Means), make([]float32, n)
+		for i, g := range p.Gradients {
+			p.Squares[i] *= p.Squares[i]
+			if squares[i] = 0.7*p.Squares[i] + 0.3*g*g; means != nil {
+				means[i] = 0.9*means[i] + 0.1*g
+				g = means[i]
+			}
+			weights[i] -= 0.5 * g / float32(math.Sqrt(float64(squares[i])+0.2)+0.4)
+		}
+		t.team(set).Descend(p)
+		t.near("weights", p.Weights, weights, 1)
+		t.near("means", p.Means, means, 1)
+		t.near("squares", p.Squares, squares, 1)
 	})
 }

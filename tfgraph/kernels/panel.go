@@ -76,7 +76,7 @@ func (p panels) multiply(w *worker, product *simd.Product, offset int, c []float
 	product.BStep = p.width
 	for panel := range p.count {
 		product.B, product.C = p.at(panel)[offset:], c[panel*p.width:]
-		product.Vectors = min(p.width, p.filters-panel*p.width) / w.Lanes
+		product.Vectors = w.Vectors(min(p.width, p.filters-panel*p.width))
 		w.Multiply(product)
 	}
 }
@@ -89,7 +89,7 @@ func (w *worker) multiplyWide(product *simd.Product, b, c []float32, columns int
 		if add {
 			product.Addend = product.C
 		}
-		product.Vectors = min(w.PanelWidth(), columns-first) / w.Lanes
+		product.Vectors = w.Vectors(min(w.PanelWidth(), columns-first))
 		w.Multiply(product)
 	}
 }

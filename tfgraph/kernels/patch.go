@@ -23,7 +23,7 @@ func newTiling(grid Grid, unit, pixels int) tiling {
 
 // cachedTiling is the tiling for a pass that keeps one patch of results at a time.
 func cachedTiling(set simd.Set, grid Grid, unit int) tiling {
-	return newTiling(grid, unit, max(96, 8192/set.Padded(grid.Channels)))
+	return newTiling(grid, unit, max(96, 16384/set.Padded(grid.Channels)))
 }
 
 func (t tiling) patches(images int) int { return images * t.down * t.across }
@@ -88,20 +88,6 @@ func (s images) stage(w *worker, r region) view {
 	return v
 }
 
-// store lets write fill a row of pixels. Lanes past the last channel must not reach the next row,
-// which may be another thread's, so such a row passes through scratch memory.
-func (w *worker) store(row []float32, channels int, write func(into []float32)) {
-	if channels%w.Lanes == 0 {
-		write(row)
-		return
-	}
-	mark := w.used
-	scratch := w.take(len(row) + w.Lanes)
-	write(scratch)
-	copy(row, scratch)
-	w.used = mark
-}
-
 // sink takes patches of unpooled values through the rest of a block, into its output.
 type sink struct {
 	block        *Block
@@ -121,15 +107,13 @@ func (s *sink) finish(w *worker, r region, v view) {
 	p := simd.Pooling{Scale: s.scale, Shift: s.shift, Window: b.Pool, Pixels: r.columns / b.Pool, Vectors: w.Vectors(channels),
 		DstPixel: channels, SrcPixel: v.pixel, SrcRow: v.row, Low: b.Low, High: b.High, Average: b.Average}
 	routePixel := b.routePixel(w.Set)
+	pixel := (r.image*s.output.Height+r.top/b.Pool)*s.output.Width + r.left/b.Pool
 	for i := 0; i < r.rows; i += b.Pool {
-		start := s.output.offset(r.image, (r.top+i)/b.Pool, r.left/b.Pool)
-		if p.Src = v.data[i*v.row:]; s.routes != nil {
-			p.Routes = s.routes[start/channels*routePixel:]
+		if p.Src, p.Dst = v.data[i*v.row:], s.output.data[pixel*channels:][:p.Pixels*channels]; s.routes != nil {
+			p.Routes = s.routes[pixel*routePixel:]
 		}
-		w.store(s.output.data[start:][:p.Pixels*channels], channels, func(into []float32) {
-			p.Dst = into
-			w.Pool(&p)
-		})
+		w.Pool(&p)
+		pixel += s.output.Width
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/staghorn-ml/staghorn/internal/denormals"
 	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
 )
 
@@ -46,7 +47,7 @@ func (t *Team) exclusively(kernel func()) {
 	t.turn.Lock()
 	defer t.turn.Unlock()
 	t.shared.used = 0
-	simd.FlushingDenormals(kernel)
+	denormals.Flush(kernel)
 }
 
 // worker is what one thread computes with.
@@ -130,7 +131,7 @@ func (t *Team) help(w *worker) {
 	defer w.awake.Store(false)
 	for idle := time.Now(); time.Since(idle) < patience; {
 		if r := t.current.Load(); r.open() {
-			simd.FlushingDenormals(func() { r.work(w) })
+			denormals.Flush(func() { r.work(w) })
 			idle = time.Now()
 		} else {
 			runtime.Gosched()

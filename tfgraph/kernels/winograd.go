@@ -15,7 +15,7 @@ func tileSide(b *Block) int { return points + 1 - b.Size[0] }
 
 // winogradPays compares the two methods' work, in units of one vector multiplication.
 func winogradPays(set simd.Set, b *Block, count int) bool {
-	const tileTransform, kernelTransform = 200, 400 // for one vector
+	const tileTransform, kernelTransform = 320, 400 // for one vector
 	if b.Size[0] != b.Size[1] || b.Size[0] < 3 || b.Size[0] > 5 || b.Strides != [2]int{1, 1} {
 		return false
 	}
@@ -136,13 +136,19 @@ func (w *worker) reduce(dst view, step int, src []float32, size, count, width, s
 // tilesAtOnce keeps a product's operands in the cache where that is possible, and otherwise gives
 // the weights, which then come from memory, many tiles to serve.
 func tilesAtOnce(b *Block) int {
-	switch pairs := b.Input.Channels * b.Filters; {
-	case pairs <= 32*64:
-		return 30
-	case pairs <= 128*256:
+	if b.Input.Channels*b.Filters <= 128*256 {
 		return 60
 	}
 	return 112
+}
+
+// positionsAtOnce saves calls where products are tiny. Elsewhere all panels should meet one
+// position's inputs while those are in the cache.
+func positionsAtOnce(b *Block) int {
+	if b.Input.Channels*b.Filters <= 64*64 {
+		return positions
+	}
+	return 1
 }
 
 func (t *Team) winograd(b *Block, k kernel) (job, convolution) {
@@ -157,7 +163,7 @@ func (t *Team) winograd(b *Block, k kernel) (job, convolution) {
 		p.Dst, p.DstPoint, p.DstStep, p.Src, p.SrcPoint, p.SrcStep, p.Count = weights.at(panel), matrix, points*matrix, between, matrix, side*matrix, points
 		w.Transform(&p)
 	})
-	patches := newTiles(b, tilesAtOnce(b))
+	patches, together := newTiles(b, tilesAtOnce(b)), positionsAtOnce(b)
 	return setup, func(x source, count int, end *sink) job {
 		total := patches.patches(count)
 		runs := patches.group * min(8, max(1, total/patches.group/64))
@@ -166,8 +172,9 @@ func (t *Team) winograd(b *Block, k kernel) (job, convolution) {
 				to := min(last, from+patches.group)
 				in := patches.analyze(w, x, b.Input.Channels, points, from, to)
 				out := patches.newSpectrum(w, from, to, weights.filters)
-				product := simd.Product{Rows: in.rows, Depth: b.Input.Channels, Runs: 1, ARow: in.row, AStep: 1, CRow: out.row}
-				for position := range positions {
+				product := simd.Product{Rows: in.rows, Depth: b.Input.Channels, Runs: 1, ARow: in.row, AStep: 1, CRow: out.row,
+					Repeats: together - 1, ANext: in.size, BNext: matrix, CNext: out.size}
+				for position := 0; position < positions; position += together {
 					product.A = in.data[position*in.size:]
 					weights.multiply(w, &product, position*matrix, out.data[position*out.size:])
 				}
@@ -180,7 +187,7 @@ func (t *Team) winograd(b *Block, k kernel) (job, convolution) {
 
 // winogradGradient sums a kernel's gradient at each position, and transforms it back once.
 func winogradGradient(b *Block) kernelGradient {
-	patches, channels := newTiles(b, 60), b.Input.Channels
+	patches, together, channels := newTiles(b, 60), positionsAtOnce(b), b.Input.Channels
 	return kernelGradient{patches.tiling, func(w *worker, x images, dz gradients, first, last int, sums view) {
 		matrix := spaced(channels * dz.width)
 		totals := w.take(positions * matrix)
@@ -189,8 +196,9 @@ func winogradGradient(b *Block) kernelGradient {
 			to := min(last, from+patches.group)
 			in := patches.analyze(w, inputs, channels, points, from, to)
 			out := patches.analyze(w, outputs, dz.width, patches.side, from, to)
-			product := simd.Product{Rows: channels, Depth: in.rows, Runs: 1, ARow: 1, AStep: in.row, BStep: out.row, CRow: dz.width}
-			for position := range positions {
+			product := simd.Product{Rows: channels, Depth: in.rows, Runs: 1, ARow: 1, AStep: in.row, BStep: out.row, CRow: dz.width,
+				Repeats: together - 1, ANext: in.size, BNext: out.size, CNext: matrix}
+			for position := 0; position < positions; position += together {
 				product.A = in.data[position*in.size:]
 				w.multiplyWide(&product, out.data[position*out.size:], totals[position*matrix:], dz.width, from > first)
 			}

@@ -5,7 +5,7 @@
 
 // func multiply8(p *byte)
 // Requires: AVX, FMA3
-TEXT ·multiply8(SB), NOSPLIT, $288-8
+TEXT ·multiply8(SB), NOSPLIT, $56-8
 	MOVQ  p+0(FP), AX
 	CMPQ  Product_Vectors+0(AX), $+2
 	JNE   next1
@@ -32,14 +32,22 @@ TEXT ·multiply8(SB), NOSPLIT, $288-8
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
 	MOVQ  SI, 16(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 16(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
 loop3:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop4:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -55,13 +63,13 @@ loop3:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop4:
+loop5:
 	MOVQ Product_Depth+0(AX), R13
 
-loop5:
+loop6:
 	VMOVUPS      (R11), Y12
 	VMOVUPS      32(R11), Y13
 	VBROADCASTSS (R9), Y14
@@ -86,14 +94,14 @@ loop5:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop5
+	JNZ          loop6
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop4
+	JNZ          loop5
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip6
+	JEQ          skip7
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y12
@@ -113,9 +121,9 @@ loop5:
 	VFMADD213PS  Y13, Y12, Y9
 	VFMADD213PS  Y13, Y12, Y11
 
-skip6:
+skip7:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip7
+	JEQ    skip8
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
@@ -137,9 +145,9 @@ skip6:
 	VADDPS 32(R9), Y11, Y11
 	ADDQ   16(SP), R9
 
-skip7:
+skip8:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip8
+	JEQ          skip9
 	VBROADCASTSS Product_Low+0(AX), Y12
 	VBROADCASTSS Product_High+0(AX), Y13
 	VMAXPS       Y0, Y12, Y0
@@ -167,7 +175,7 @@ skip7:
 	VMAXPS       Y11, Y12, Y11
 	VMINPS       Y11, Y13, Y11
 
-skip8:
+skip9:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -193,42 +201,12 @@ skip8:
 	IMUL3Q  $0x06, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop3
-	VZEROUPPER
-	RET
+	JNZ     loop4
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip10
+	MOVQ    Product_lowerTiles+0(AX), R8
 
-next2:
-	CMPQ  Product_height+0(AX), $+5
-	JNE   next9
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 32(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 40(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 40(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
-
-loop10:
+loop11:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -242,13 +220,13 @@ loop10:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop11:
+loop12:
 	MOVQ Product_Depth+0(AX), R13
 
-loop12:
+loop13:
 	VMOVUPS      (R11), Y10
 	VMOVUPS      32(R11), Y11
 	VBROADCASTSS (R9), Y12
@@ -270,14 +248,14 @@ loop12:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop12
-	ADDQ         24(SP), R9
-	ADDQ         24(SP), R10
-	ADDQ         32(SP), R11
+	JNZ          loop13
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop11
+	JNZ          loop12
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip13
+	JEQ          skip14
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y10
@@ -295,30 +273,30 @@ loop12:
 	VFMADD213PS  Y11, Y10, Y7
 	VFMADD213PS  Y11, Y10, Y9
 
-skip13:
+skip14:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip14
+	JEQ    skip15
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
 	VADDPS 32(R9), Y1, Y1
-	ADDQ   40(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y2, Y2
 	VADDPS 32(R9), Y3, Y3
-	ADDQ   40(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y4, Y4
 	VADDPS 32(R9), Y5, Y5
-	ADDQ   40(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y6, Y6
 	VADDPS 32(R9), Y7, Y7
-	ADDQ   40(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y8, Y8
 	VADDPS 32(R9), Y9, Y9
-	ADDQ   40(SP), R9
+	ADDQ   16(SP), R9
 
-skip14:
+skip15:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip15
+	JEQ          skip16
 	VBROADCASTSS Product_Low+0(AX), Y10
 	VBROADCASTSS Product_High+0(AX), Y11
 	VMAXPS       Y0, Y10, Y0
@@ -342,36 +320,49 @@ skip14:
 	VMAXPS       Y9, Y10, Y9
 	VMINPS       Y9, Y11, Y9
 
-skip15:
+skip16:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
-	ADDQ    40(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y2, (R9)
 	VMOVUPS Y3, 32(R9)
-	ADDQ    40(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y4, (R9)
 	VMOVUPS Y5, 32(R9)
-	ADDQ    40(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y6, (R9)
 	VMOVUPS Y7, 32(R9)
-	ADDQ    40(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y8, (R9)
 	VMOVUPS Y9, 32(R9)
-	ADDQ    40(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop10
+	JNZ     loop11
+
+skip10:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop3
 	VZEROUPPER
 	RET
 
-next9:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next16
+next2:
+	CMPQ  Product_height+0(AX), $+5
+	JNE   next17
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -383,24 +374,174 @@ next9:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 48(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 56(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 64(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 64(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop17:
+loop18:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop19:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop20:
+	MOVQ Product_Depth+0(AX), R13
+
+loop21:
+	VMOVUPS      (R11), Y10
+	VMOVUPS      32(R11), Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y13
+	VFMADD231PS  Y10, Y13, Y2
+	VFMADD231PS  Y11, Y13, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R10), Y13
+	VFMADD231PS  Y10, Y13, Y6
+	VFMADD231PS  Y11, Y13, Y7
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop21
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop20
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip22
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Y10
+	VMOVUPS      (R10), Y11
+	VFMADD213PS  Y11, Y10, Y0
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  Y11, Y10, Y6
+	VFMADD213PS  Y11, Y10, Y8
+	VMOVUPS      32(R9), Y10
+	VMOVUPS      32(R10), Y11
+	VFMADD213PS  Y11, Y10, Y1
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD213PS  Y11, Y10, Y9
+
+skip22:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip23
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y4, Y4
+	VADDPS 32(R9), Y5, Y5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y6, Y6
+	VADDPS 32(R9), Y7, Y7
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y8, Y8
+	VADDPS 32(R9), Y9, Y9
+	ADDQ   16(SP), R9
+
+skip23:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip24
+	VBROADCASTSS Product_Low+0(AX), Y10
+	VBROADCASTSS Product_High+0(AX), Y11
+	VMAXPS       Y0, Y10, Y0
+	VMINPS       Y0, Y11, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMINPS       Y1, Y11, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMINPS       Y2, Y11, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMINPS       Y3, Y11, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMINPS       Y4, Y11, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMINPS       Y5, Y11, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMINPS       Y6, Y11, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMINPS       Y7, Y11, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMINPS       Y8, Y11, Y8
+	VMAXPS       Y9, Y10, Y9
+	VMINPS       Y9, Y11, Y9
+
+skip24:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y4, (R9)
+	VMOVUPS Y5, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y6, (R9)
+	VMOVUPS Y7, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y8, (R9)
+	VMOVUPS Y9, 32(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x05, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop19
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip25
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop26:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -412,13 +553,13 @@ loop17:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop18:
+loop27:
 	MOVQ Product_Depth+0(AX), R13
 
-loop19:
+loop28:
 	VMOVUPS      (R11), Y8
 	VMOVUPS      32(R11), Y9
 	VBROADCASTSS (R9), Y10
@@ -437,14 +578,14 @@ loop19:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop19
-	ADDQ         48(SP), R9
-	ADDQ         48(SP), R10
-	ADDQ         56(SP), R11
+	JNZ          loop28
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop18
+	JNZ          loop27
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip20
+	JEQ          skip29
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y8
@@ -460,27 +601,27 @@ loop19:
 	VFMADD213PS  Y9, Y8, Y5
 	VFMADD213PS  Y9, Y8, Y7
 
-skip20:
+skip29:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip21
+	JEQ    skip30
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
 	VADDPS 32(R9), Y1, Y1
-	ADDQ   64(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y2, Y2
 	VADDPS 32(R9), Y3, Y3
-	ADDQ   64(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y4, Y4
 	VADDPS 32(R9), Y5, Y5
-	ADDQ   64(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y6, Y6
 	VADDPS 32(R9), Y7, Y7
-	ADDQ   64(SP), R9
+	ADDQ   16(SP), R9
 
-skip21:
+skip30:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip22
+	JEQ          skip31
 	VBROADCASTSS Product_Low+0(AX), Y8
 	VBROADCASTSS Product_High+0(AX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -500,33 +641,46 @@ skip21:
 	VMAXPS       Y7, Y8, Y7
 	VMINPS       Y7, Y9, Y7
 
-skip22:
+skip31:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
-	ADDQ    64(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y2, (R9)
 	VMOVUPS Y3, 32(R9)
-	ADDQ    64(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y4, (R9)
 	VMOVUPS Y5, 32(R9)
-	ADDQ    64(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y6, (R9)
 	VMOVUPS Y7, 32(R9)
-	ADDQ    64(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x04, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop17
+	JNZ     loop26
+
+skip25:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop18
 	VZEROUPPER
 	RET
 
-next16:
-	CMPQ  Product_height+0(AX), $+3
-	JNE   next23
+next17:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next32
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -538,24 +692,157 @@ next16:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 72(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 80(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 88(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 88(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop24:
+loop33:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop34:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop35:
+	MOVQ Product_Depth+0(AX), R13
+
+loop36:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VBROADCASTSS (R9), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R9)(CX*1), Y11
+	VFMADD231PS  Y8, Y11, Y2
+	VFMADD231PS  Y9, Y11, Y3
+	VBROADCASTSS (R9)(CX*2), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R10), Y11
+	VFMADD231PS  Y8, Y11, Y6
+	VFMADD231PS  Y9, Y11, Y7
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop36
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop35
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip37
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Y8
+	VMOVUPS      (R10), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y6
+	VMOVUPS      32(R9), Y8
+	VMOVUPS      32(R10), Y9
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y7
+
+skip37:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip38
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y4, Y4
+	VADDPS 32(R9), Y5, Y5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y6, Y6
+	VADDPS 32(R9), Y7, Y7
+	ADDQ   16(SP), R9
+
+skip38:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip39
+	VBROADCASTSS Product_Low+0(AX), Y8
+	VBROADCASTSS Product_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+skip39:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y4, (R9)
+	VMOVUPS Y5, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y6, (R9)
+	VMOVUPS Y7, 32(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop34
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip40
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop41:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -563,13 +850,13 @@ loop24:
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop25:
+loop42:
 	MOVQ Product_Depth+0(AX), R12
 
-loop26:
+loop43:
 	VMOVUPS      (R10), Y6
 	VMOVUPS      32(R10), Y7
 	VBROADCASTSS (R9), Y8
@@ -584,13 +871,13 @@ loop26:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop26
-	ADDQ         72(SP), R9
-	ADDQ         80(SP), R10
+	JNZ          loop43
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop25
+	JNZ          loop42
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip27
+	JEQ          skip44
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y6
@@ -604,24 +891,24 @@ loop26:
 	VFMADD213PS  Y7, Y6, Y3
 	VFMADD213PS  Y7, Y6, Y5
 
-skip27:
+skip44:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip28
+	JEQ    skip45
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
 	VADDPS 32(R9), Y1, Y1
-	ADDQ   88(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y2, Y2
 	VADDPS 32(R9), Y3, Y3
-	ADDQ   88(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y4, Y4
 	VADDPS 32(R9), Y5, Y5
-	ADDQ   88(SP), R9
+	ADDQ   16(SP), R9
 
-skip28:
+skip45:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip29
+	JEQ          skip46
 	VBROADCASTSS Product_Low+0(AX), Y6
 	VBROADCASTSS Product_High+0(AX), Y7
 	VMAXPS       Y0, Y6, Y0
@@ -637,30 +924,43 @@ skip28:
 	VMAXPS       Y5, Y6, Y5
 	VMINPS       Y5, Y7, Y5
 
-skip29:
+skip46:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
-	ADDQ    88(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y2, (R9)
 	VMOVUPS Y3, 32(R9)
-	ADDQ    88(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y4, (R9)
 	VMOVUPS Y5, 32(R9)
-	ADDQ    88(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x03, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop24
+	JNZ     loop41
+
+skip40:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop33
 	VZEROUPPER
 	RET
 
-next23:
-	CMPQ  Product_height+0(AX), $+2
-	JNE   next30
+next32:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next47
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -672,36 +972,197 @@ next23:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 96(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 104(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 112(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 112(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop31:
+loop48:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop49:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop50:
+	MOVQ Product_Depth+0(AX), R12
+
+loop51:
+	VMOVUPS      (R10), Y6
+	VMOVUPS      32(R10), Y7
+	VBROADCASTSS (R9), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (R9)(CX*1), Y9
+	VFMADD231PS  Y6, Y9, Y2
+	VFMADD231PS  Y7, Y9, Y3
+	VBROADCASTSS (R9)(CX*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop51
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop50
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip52
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Y6
+	VMOVUPS      (R10), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y4
+	VMOVUPS      32(R9), Y6
+	VMOVUPS      32(R10), Y7
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  Y7, Y6, Y5
+
+skip52:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip53
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y4, Y4
+	VADDPS 32(R9), Y5, Y5
+	ADDQ   16(SP), R9
+
+skip53:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip54
+	VBROADCASTSS Product_Low+0(AX), Y6
+	VBROADCASTSS Product_High+0(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+skip54:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y4, (R9)
+	VMOVUPS Y5, 32(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop49
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop48
+	VZEROUPPER
+	RET
+
+next47:
+	CMPQ  Product_height+0(AX), $+2
+	JNE   next55
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
+
+loop56:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop57:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop32:
+loop58:
 	MOVQ Product_Depth+0(AX), R12
 
-loop33:
+loop59:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VBROADCASTSS (R9), Y6
@@ -713,13 +1174,13 @@ loop33:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop33
-	ADDQ         96(SP), R9
-	ADDQ         104(SP), R10
+	JNZ          loop59
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop32
+	JNZ          loop58
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip34
+	JEQ          skip60
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y4
@@ -731,21 +1192,21 @@ loop33:
 	VFMADD213PS  Y5, Y4, Y1
 	VFMADD213PS  Y5, Y4, Y3
 
-skip34:
+skip60:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip35
+	JEQ    skip61
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
 	VADDPS 32(R9), Y1, Y1
-	ADDQ   112(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y2, Y2
 	VADDPS 32(R9), Y3, Y3
-	ADDQ   112(SP), R9
+	ADDQ   16(SP), R9
 
-skip35:
+skip61:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip36
+	JEQ          skip62
 	VBROADCASTSS Product_Low+0(AX), Y4
 	VBROADCASTSS Product_High+0(AX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -757,27 +1218,38 @@ skip35:
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
 
-skip36:
+skip62:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
-	ADDQ    112(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y2, (R9)
 	VMOVUPS Y3, 32(R9)
-	ADDQ    112(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x02, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop31
+	JNZ     loop57
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop56
 	VZEROUPPER
 	RET
 
-next30:
+next55:
 	CMPQ  Product_height+0(AX), $+1
-	JNE   next37
+	JNE   next63
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -789,34 +1261,42 @@ next30:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 120(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 128(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 136(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 136(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop38:
+loop64:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop65:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop39:
+loop66:
 	MOVQ Product_Depth+0(AX), R12
 
-loop40:
+loop67:
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	VBROADCASTSS (R9), Y4
@@ -825,13 +1305,13 @@ loop40:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop40
-	ADDQ         120(SP), R9
-	ADDQ         128(SP), R10
+	JNZ          loop67
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop39
+	JNZ          loop66
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip41
+	JEQ          skip68
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y2
@@ -841,18 +1321,18 @@ loop40:
 	VMOVUPS      32(R10), Y3
 	VFMADD213PS  Y3, Y2, Y1
 
-skip41:
+skip68:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip42
+	JEQ    skip69
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
 	VADDPS 32(R9), Y1, Y1
-	ADDQ   136(SP), R9
+	ADDQ   16(SP), R9
 
-skip42:
+skip69:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip43
+	JEQ          skip70
 	VBROADCASTSS Product_Low+0(AX), Y2
 	VBROADCASTSS Product_High+0(AX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -860,30 +1340,41 @@ skip42:
 	VMAXPS       Y1, Y2, Y1
 	VMINPS       Y1, Y3, Y1
 
-skip43:
+skip70:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
-	ADDQ    136(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x01, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop38
+	JNZ     loop65
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop64
 	VZEROUPPER
 	RET
 
-next37:
+next63:
 	VZEROUPPER
 	RET
 
 next1:
 	CMPQ  Product_Vectors+0(AX), $+1
-	JNE   next44
+	JNE   next71
 	CMPQ  Product_height+0(AX), $+6
-	JNE   next45
+	JNE   next72
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -895,24 +1386,32 @@ next1:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 144(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 152(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 160(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 160(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop46:
+loop73:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop74:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -922,13 +1421,13 @@ loop46:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop47:
+loop75:
 	MOVQ Product_Depth+0(AX), R13
 
-loop48:
+loop76:
 	VMOVUPS      (R11), Y6
 	VBROADCASTSS (R9), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -946,14 +1445,14 @@ loop48:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop48
-	ADDQ         144(SP), R9
-	ADDQ         144(SP), R10
-	ADDQ         152(SP), R11
+	JNZ          loop76
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop47
+	JNZ          loop75
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip49
+	JEQ          skip77
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y6
@@ -965,27 +1464,27 @@ loop48:
 	VFMADD213PS  Y7, Y6, Y4
 	VFMADD213PS  Y7, Y6, Y5
 
-skip49:
+skip77:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip50
+	JEQ    skip78
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
-	ADDQ   160(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y1, Y1
-	ADDQ   160(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y2, Y2
-	ADDQ   160(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y3, Y3
-	ADDQ   160(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y4, Y4
-	ADDQ   160(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y5, Y5
-	ADDQ   160(SP), R9
+	ADDQ   16(SP), R9
 
-skip50:
+skip78:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip51
+	JEQ          skip79
 	VBROADCASTSS Product_Low+0(AX), Y6
 	VBROADCASTSS Product_High+0(AX), Y7
 	VMAXPS       Y0, Y6, Y0
@@ -1001,62 +1500,32 @@ skip50:
 	VMAXPS       Y5, Y6, Y5
 	VMINPS       Y5, Y7, Y5
 
-skip51:
+skip79:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
-	ADDQ    160(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y1, (R9)
-	ADDQ    160(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y2, (R9)
-	ADDQ    160(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y3, (R9)
-	ADDQ    160(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y4, (R9)
-	ADDQ    160(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y5, (R9)
-	ADDQ    160(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x06, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop46
-	VZEROUPPER
-	RET
+	JNZ     loop74
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip80
+	MOVQ    Product_lowerTiles+0(AX), R8
 
-next45:
-	CMPQ  Product_height+0(AX), $+5
-	JNE   next52
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 168(SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 176(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 184(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 184(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
-
-loop53:
+loop81:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1065,13 +1534,13 @@ loop53:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop54:
+loop82:
 	MOVQ Product_Depth+0(AX), R13
 
-loop55:
+loop83:
 	VMOVUPS      (R11), Y5
 	VBROADCASTSS (R9), Y6
 	VFMADD231PS  Y5, Y6, Y0
@@ -1087,14 +1556,14 @@ loop55:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop55
-	ADDQ         168(SP), R9
-	ADDQ         168(SP), R10
-	ADDQ         176(SP), R11
+	JNZ          loop83
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop54
+	JNZ          loop82
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip56
+	JEQ          skip84
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y5
@@ -1105,25 +1574,25 @@ loop55:
 	VFMADD213PS  Y6, Y5, Y3
 	VFMADD213PS  Y6, Y5, Y4
 
-skip56:
+skip84:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip57
+	JEQ    skip85
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
-	ADDQ   184(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y1, Y1
-	ADDQ   184(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y2, Y2
-	ADDQ   184(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y3, Y3
-	ADDQ   184(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y4, Y4
-	ADDQ   184(SP), R9
+	ADDQ   16(SP), R9
 
-skip57:
+skip85:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip58
+	JEQ          skip86
 	VBROADCASTSS Product_Low+0(AX), Y5
 	VBROADCASTSS Product_High+0(AX), Y6
 	VMAXPS       Y0, Y5, Y0
@@ -1137,31 +1606,44 @@ skip57:
 	VMAXPS       Y4, Y5, Y4
 	VMINPS       Y4, Y6, Y4
 
-skip58:
+skip86:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
-	ADDQ    184(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y1, (R9)
-	ADDQ    184(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y2, (R9)
-	ADDQ    184(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y3, (R9)
-	ADDQ    184(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y4, (R9)
-	ADDQ    184(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop53
+	JNZ     loop81
+
+skip80:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop73
 	VZEROUPPER
 	RET
 
-next52:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next59
+next72:
+	CMPQ  Product_height+0(AX), $+5
+	JNE   next87
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1173,24 +1655,136 @@ next52:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 192(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 200(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 208(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 208(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop60:
+loop88:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop89:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop90:
+	MOVQ Product_Depth+0(AX), R13
+
+loop91:
+	VMOVUPS      (R11), Y5
+	VBROADCASTSS (R9), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (R9)(CX*1), Y7
+	VFMADD231PS  Y5, Y7, Y1
+	VBROADCASTSS (R9)(CX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (R10), Y7
+	VFMADD231PS  Y5, Y7, Y3
+	VBROADCASTSS (R10)(CX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop91
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop90
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip92
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Y5
+	VMOVUPS      (R10), Y6
+	VFMADD213PS  Y6, Y5, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
+
+skip92:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip93
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Y0, Y0
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y1, Y1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y2, Y2
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y3, Y3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y4, Y4
+	ADDQ   16(SP), R9
+
+skip93:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip94
+	VBROADCASTSS Product_Low+0(AX), Y5
+	VBROADCASTSS Product_High+0(AX), Y6
+	VMAXPS       Y0, Y5, Y0
+	VMINPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMINPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMINPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y5, Y4
+	VMINPS       Y4, Y6, Y4
+
+skip94:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Y0, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y1, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y2, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y3, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y4, (R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x05, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop89
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip95
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop96:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1198,13 +1792,13 @@ loop60:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop61:
+loop97:
 	MOVQ Product_Depth+0(AX), R13
 
-loop62:
+loop98:
 	VMOVUPS      (R11), Y4
 	VBROADCASTSS (R9), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -1218,14 +1812,14 @@ loop62:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop62
-	ADDQ         192(SP), R9
-	ADDQ         192(SP), R10
-	ADDQ         200(SP), R11
+	JNZ          loop98
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop61
+	JNZ          loop97
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip63
+	JEQ          skip99
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y4
@@ -1235,23 +1829,23 @@ loop62:
 	VFMADD213PS  Y5, Y4, Y2
 	VFMADD213PS  Y5, Y4, Y3
 
-skip63:
+skip99:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip64
+	JEQ    skip100
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
-	ADDQ   208(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y1, Y1
-	ADDQ   208(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y2, Y2
-	ADDQ   208(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y3, Y3
-	ADDQ   208(SP), R9
+	ADDQ   16(SP), R9
 
-skip64:
+skip100:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip65
+	JEQ          skip101
 	VBROADCASTSS Product_Low+0(AX), Y4
 	VBROADCASTSS Product_High+0(AX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -1263,29 +1857,42 @@ skip64:
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
 
-skip65:
+skip101:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
-	ADDQ    208(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y1, (R9)
-	ADDQ    208(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y2, (R9)
-	ADDQ    208(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y3, (R9)
-	ADDQ    208(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x04, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop60
+	JNZ     loop96
+
+skip95:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop88
 	VZEROUPPER
 	RET
 
-next59:
-	CMPQ  Product_height+0(AX), $+3
-	JNE   next66
+next87:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next102
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1297,35 +1904,137 @@ next59:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 216(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 224(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 232(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 232(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop67:
+loop103:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop104:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop105:
+	MOVQ Product_Depth+0(AX), R13
+
+loop106:
+	VMOVUPS      (R11), Y4
+	VBROADCASTSS (R9), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (R9)(CX*1), Y6
+	VFMADD231PS  Y4, Y6, Y1
+	VBROADCASTSS (R9)(CX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (R10), Y6
+	VFMADD231PS  Y4, Y6, Y3
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop106
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop105
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip107
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+
+skip107:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip108
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Y0, Y0
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y1, Y1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y2, Y2
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y3, Y3
+	ADDQ   16(SP), R9
+
+skip108:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip109
+	VBROADCASTSS Product_Low+0(AX), Y4
+	VBROADCASTSS Product_High+0(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+skip109:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Y0, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y1, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y2, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y3, (R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop104
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip110
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop111:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop68:
+loop112:
 	MOVQ Product_Depth+0(AX), R12
 
-loop69:
+loop113:
 	VMOVUPS      (R10), Y3
 	VBROADCASTSS (R9), Y4
 	VFMADD231PS  Y3, Y4, Y0
@@ -1336,13 +2045,13 @@ loop69:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop69
-	ADDQ         216(SP), R9
-	ADDQ         224(SP), R10
+	JNZ          loop113
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop68
+	JNZ          loop112
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip70
+	JEQ          skip114
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y3
@@ -1351,21 +2060,21 @@ loop69:
 	VFMADD213PS  Y4, Y3, Y1
 	VFMADD213PS  Y4, Y3, Y2
 
-skip70:
+skip114:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip71
+	JEQ    skip115
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
-	ADDQ   232(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y1, Y1
-	ADDQ   232(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y2, Y2
-	ADDQ   232(SP), R9
+	ADDQ   16(SP), R9
 
-skip71:
+skip115:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip72
+	JEQ          skip116
 	VBROADCASTSS Product_Low+0(AX), Y3
 	VBROADCASTSS Product_High+0(AX), Y4
 	VMAXPS       Y0, Y3, Y0
@@ -1375,27 +2084,40 @@ skip71:
 	VMAXPS       Y2, Y3, Y2
 	VMINPS       Y2, Y4, Y2
 
-skip72:
+skip116:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
-	ADDQ    232(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y1, (R9)
-	ADDQ    232(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y2, (R9)
-	ADDQ    232(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x03, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop67
+	JNZ     loop111
+
+skip110:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop103
 	VZEROUPPER
 	RET
 
-next66:
-	CMPQ  Product_height+0(AX), $+2
-	JNE   next73
+next102:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next117
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1407,34 +2129,171 @@ next66:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 240(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 248(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 256(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 256(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop74:
+loop118:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop119:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop120:
+	MOVQ Product_Depth+0(AX), R12
+
+loop121:
+	VMOVUPS      (R10), Y3
+	VBROADCASTSS (R9), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (R9)(CX*1), Y5
+	VFMADD231PS  Y3, Y5, Y1
+	VBROADCASTSS (R9)(CX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop121
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop120
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip122
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Y3
+	VMOVUPS      (R10), Y4
+	VFMADD213PS  Y4, Y3, Y0
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y2
+
+skip122:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip123
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Y0, Y0
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y1, Y1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y2, Y2
+	ADDQ   16(SP), R9
+
+skip123:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip124
+	VBROADCASTSS Product_Low+0(AX), Y3
+	VBROADCASTSS Product_High+0(AX), Y4
+	VMAXPS       Y0, Y3, Y0
+	VMINPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMINPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y3, Y2
+	VMINPS       Y2, Y4, Y2
+
+skip124:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Y0, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y1, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y2, (R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop119
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop118
+	VZEROUPPER
+	RET
+
+next117:
+	CMPQ  Product_height+0(AX), $+2
+	JNE   next125
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
+
+loop126:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop127:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop75:
+loop128:
 	MOVQ Product_Depth+0(AX), R12
 
-loop76:
+loop129:
 	VMOVUPS      (R10), Y2
 	VBROADCASTSS (R9), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -1443,13 +2302,13 @@ loop76:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop76
-	ADDQ         240(SP), R9
-	ADDQ         248(SP), R10
+	JNZ          loop129
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop75
+	JNZ          loop128
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip77
+	JEQ          skip130
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y2
@@ -1457,19 +2316,19 @@ loop76:
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
-skip77:
+skip130:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip78
+	JEQ    skip131
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
-	ADDQ   256(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Y1, Y1
-	ADDQ   256(SP), R9
+	ADDQ   16(SP), R9
 
-skip78:
+skip131:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip79
+	JEQ          skip132
 	VBROADCASTSS Product_Low+0(AX), Y2
 	VBROADCASTSS Product_High+0(AX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -1477,25 +2336,36 @@ skip78:
 	VMAXPS       Y1, Y2, Y1
 	VMINPS       Y1, Y3, Y1
 
-skip79:
+skip132:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
-	ADDQ    256(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Y1, (R9)
-	ADDQ    256(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x02, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop74
+	JNZ     loop127
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop126
 	VZEROUPPER
 	RET
 
-next73:
+next125:
 	CMPQ  Product_height+0(AX), $+1
-	JNE   next80
+	JNE   next133
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1507,87 +2377,106 @@ next73:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 264(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 272(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 280(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 280(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop81:
+loop134:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop135:
 	VXORPS Y0, Y0, Y0
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop82:
+loop136:
 	MOVQ Product_Depth+0(AX), R12
 
-loop83:
+loop137:
 	VMOVUPS      (R10), Y1
 	VBROADCASTSS (R9), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop83
-	ADDQ         264(SP), R9
-	ADDQ         272(SP), R10
+	JNZ          loop137
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop82
+	JNZ          loop136
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip84
+	JEQ          skip138
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y1
 	VMOVUPS      (R10), Y2
 	VFMADD213PS  Y2, Y1, Y0
 
-skip84:
+skip138:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip85
+	JEQ    skip139
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
-	ADDQ   280(SP), R9
+	ADDQ   16(SP), R9
 
-skip85:
+skip139:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip86
+	JEQ          skip140
 	VBROADCASTSS Product_Low+0(AX), Y1
 	VBROADCASTSS Product_High+0(AX), Y2
 	VMAXPS       Y0, Y1, Y0
 	VMINPS       Y0, Y2, Y0
 
-skip86:
+skip140:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
-	ADDQ    280(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x01, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop81
+	JNZ     loop135
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop134
 	VZEROUPPER
 	RET
 
-next80:
+next133:
 	VZEROUPPER
 	RET
 
-next44:
+next71:
 	VZEROUPPER
 	RET
 
@@ -2303,7 +3192,7 @@ loop26:
 
 // func pool8(p *byte)
 // Requires: AVX, AVX2, FMA3
-TEXT ·pool8(SB), NOSPLIT, $80-8
+TEXT ·pool8(SB), NOSPLIT, $160-8
 	MOVQ         p+0(FP), AX
 	CMPQ         Pooling_Window+0(AX), $+1
 	JNE          next1
@@ -2325,140 +3214,65 @@ TEXT ·pool8(SB), NOSPLIT, $80-8
 	MOVQ         Pooling_Dst+0(AX), SI
 	MOVQ         Pooling_Scale+0(AX), DI
 	MOVQ         Pooling_Shift+0(AX), R8
+	MOVQ         Pooling_Dst+8(AX), R9
+	SHLQ         $0x02, R9
+	ADDQ         Pooling_Dst+0(AX), R9
+	MOVQ         R9, 16(SP)
 	MOVQ         Pooling_Pixels+0(AX), R9
+	MOVQ         R9, 24(SP)
 
 loop2:
-	XORQ R10, R10
-	MOVQ Pooling_Vectors+0(AX), R11
+	XORQ R9, R9
+	MOVQ Pooling_Vectors+0(AX), R10
 
 loop3:
-	MOVQ        BX, R12
-	VMOVUPS     (DI)(R10*1), Y10
-	VMOVUPS     (R8)(R10*1), Y11
-	ADDQ        R10, R12
-	VMOVUPS     (R12), Y0
+	MOVQ        BX, R11
+	VMOVUPS     (DI)(R9*1), Y10
+	VMOVUPS     (R8)(R9*1), Y11
+	ADDQ        R9, R11
+	VMOVUPS     (R11), Y0
 	VFMADD213PS Y11, Y10, Y0
 	CMPQ        Pooling_Routes+0(AX), $+0
 	JEQ         skip4
 	VCMPPS      $0x1e, Y12, Y0, Y15
-	VMOVMSKPS   Y15, R12
+	VMOVMSKPS   Y15, R11
 	VCMPPS      $0x11, Y13, Y0, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, (CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, (CX)
 
 skip4:
-	VMAXPS  Y0, Y12, Y0
-	VMINPS  Y0, Y13, Y0
-	VMOVUPS Y0, (SI)(R10*1)
-	ADDQ    $+1, CX
-	ADDQ    $+32, R10
-	DECQ    R11
-	JNZ     loop3
-	ADDQ    DX, BX
-	ADDQ    8(SP), SI
-	DECQ    R9
-	JNZ     loop2
+	VMAXPS     Y0, Y12, Y0
+	VMINPS     Y0, Y13, Y0
+	LEAQ       (SI)(R9*1), R11
+	SUBQ       16(SP), R11
+	CMPQ       R11, $-32
+	JLE        whole5
+	LEAQ       laneMasks<>+32(SB), R12
+	VMOVUPS    (R12)(R11*1), Y15
+	VMASKMOVPS Y0, Y15, (SI)(R9*1)
+	JMP        done6
+
+whole5:
+	VMOVUPS Y0, (SI)(R9*1)
+
+done6:
+	ADDQ $+1, CX
+	ADDQ $+32, R9
+	DECQ R10
+	JNZ  loop3
+	ADDQ DX, BX
+	ADDQ 8(SP), SI
+	DECQ 24(SP)
+	JNZ  loop2
 	VZEROUPPER
 	RET
 
 next1:
 	CMPQ         Pooling_Window+0(AX), $+2
-	JNE          next5
+	JNE          next7
 	CMPB         Pooling_Average+0(AX), $0x00
-	JEQ          maximum6
-	VBROADCASTSS Pooling_Low+0(AX), Y12
-	VBROADCASTSS Pooling_High+0(AX), Y13
-	MOVL         $0x3e800000, CX
-	VMOVD        CX, X14
-	VBROADCASTSS X14, Y14
-	MOVQ         Pooling_Routes+0(AX), CX
-	MOVQ         Pooling_SrcPixel+0(AX), DX
-	SHLQ         $0x02, DX
-	MOVQ         Pooling_SrcRow+0(AX), BX
-	SHLQ         $0x02, BX
-	MOVQ         BX, 16(SP)
-	MOVQ         Pooling_DstPixel+0(AX), BX
-	SHLQ         $0x02, BX
-	MOVQ         BX, 24(SP)
-	MOVQ         Pooling_Src+0(AX), BX
-	MOVQ         Pooling_Dst+0(AX), SI
-	MOVQ         Pooling_Scale+0(AX), DI
-	MOVQ         Pooling_Shift+0(AX), R8
-	MOVQ         Pooling_Pixels+0(AX), R9
-
-loop7:
-	XORQ R10, R10
-	MOVQ Pooling_Vectors+0(AX), R11
-
-loop8:
-	MOVQ        BX, R12
-	VMOVUPS     (DI)(R10*1), Y10
-	VMOVUPS     (R8)(R10*1), Y11
-	ADDQ        R10, R12
-	VMOVUPS     (R12), Y0
-	VFMADD213PS Y11, Y10, Y0
-	VMOVUPS     (R12)(DX*1), Y1
-	VFMADD213PS Y11, Y10, Y1
-	ADDQ        16(SP), R12
-	VMOVUPS     (R12), Y2
-	VFMADD213PS Y11, Y10, Y2
-	VMOVUPS     (R12)(DX*1), Y3
-	VFMADD213PS Y11, Y10, Y3
-	CMPQ        Pooling_Routes+0(AX), $+0
-	JEQ         skip9
-	VCMPPS      $0x1e, Y12, Y0, Y15
-	VMOVMSKPS   Y15, R12
-	VCMPPS      $0x11, Y13, Y0, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, (CX)
-	VCMPPS      $0x1e, Y12, Y1, Y15
-	VMOVMSKPS   Y15, R12
-	VCMPPS      $0x11, Y13, Y1, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, 1(CX)
-	VCMPPS      $0x1e, Y12, Y2, Y15
-	VMOVMSKPS   Y15, R12
-	VCMPPS      $0x11, Y13, Y2, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, 2(CX)
-	VCMPPS      $0x1e, Y12, Y3, Y15
-	VMOVMSKPS   Y15, R12
-	VCMPPS      $0x11, Y13, Y3, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, 3(CX)
-
-skip9:
-	VMAXPS  Y0, Y12, Y0
-	VMINPS  Y0, Y13, Y0
-	VMAXPS  Y1, Y12, Y1
-	VMINPS  Y1, Y13, Y1
-	VADDPS  Y1, Y0, Y0
-	VMAXPS  Y2, Y12, Y2
-	VMINPS  Y2, Y13, Y2
-	VADDPS  Y2, Y0, Y0
-	VMAXPS  Y3, Y12, Y3
-	VMINPS  Y3, Y13, Y3
-	VADDPS  Y3, Y0, Y0
-	VMULPS  Y14, Y0, Y0
-	VMOVUPS Y0, (SI)(R10*1)
-	ADDQ    $+4, CX
-	ADDQ    $+32, R10
-	DECQ    R11
-	JNZ     loop8
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    24(SP), SI
-	DECQ    R9
-	JNZ     loop7
-	VZEROUPPER
-	RET
-
-maximum6:
+	JEQ          maximum8
 	VBROADCASTSS Pooling_Low+0(AX), Y12
 	VBROADCASTSS Pooling_High+0(AX), Y13
 	MOVL         $0x3e800000, CX
@@ -2477,237 +3291,100 @@ maximum6:
 	MOVQ         Pooling_Dst+0(AX), SI
 	MOVQ         Pooling_Scale+0(AX), DI
 	MOVQ         Pooling_Shift+0(AX), R8
+	MOVQ         Pooling_Dst+8(AX), R9
+	SHLQ         $0x02, R9
+	ADDQ         Pooling_Dst+0(AX), R9
+	MOVQ         R9, 48(SP)
 	MOVQ         Pooling_Pixels+0(AX), R9
+	MOVQ         R9, 56(SP)
+
+loop9:
+	XORQ R9, R9
+	MOVQ Pooling_Vectors+0(AX), R10
 
 loop10:
-	XORQ R10, R10
-	MOVQ Pooling_Vectors+0(AX), R11
-
-loop11:
-	MOVQ        BX, R12
-	VMOVUPS     (DI)(R10*1), Y10
-	VMOVUPS     (R8)(R10*1), Y11
-	ADDQ        R10, R12
-	VMOVUPS     (R12), Y0
+	MOVQ        BX, R11
+	VMOVUPS     (DI)(R9*1), Y10
+	VMOVUPS     (R8)(R9*1), Y11
+	ADDQ        R9, R11
+	VMOVUPS     (R11), Y0
 	VFMADD213PS Y11, Y10, Y0
-	VMOVUPS     (R12)(DX*1), Y1
+	VMOVUPS     (R11)(DX*1), Y1
 	VFMADD213PS Y11, Y10, Y1
-	ADDQ        32(SP), R12
-	VMOVUPS     (R12), Y2
+	ADDQ        32(SP), R11
+	VMOVUPS     (R11), Y2
 	VFMADD213PS Y11, Y10, Y2
-	VMOVUPS     (R12)(DX*1), Y3
+	VMOVUPS     (R11)(DX*1), Y3
 	VFMADD213PS Y11, Y10, Y3
-	VMOVAPS     Y0, Y9
-	VMAXPS      Y9, Y1, Y10
-	VMAXPS      Y1, Y9, Y9
-	VORPS       Y10, Y9, Y9
-	VMAXPS      Y9, Y2, Y10
-	VMAXPS      Y2, Y9, Y9
-	VORPS       Y10, Y9, Y9
-	VMAXPS      Y9, Y3, Y10
-	VMAXPS      Y3, Y9, Y9
-	VORPS       Y10, Y9, Y9
 	CMPQ        Pooling_Routes+0(AX), $+0
-	JEQ         skip12
-	VCMPPS      $0x1e, Y12, Y9, Y15
-	VMOVMSKPS   Y15, R12
-	VCMPPS      $0x11, Y13, Y9, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	VCMPPS      $0x00, Y9, Y0, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, (CX)
-	VCMPPS      $0x00, Y9, Y1, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, 1(CX)
-	VCMPPS      $0x00, Y9, Y2, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, 2(CX)
-	VCMPPS      $0x00, Y9, Y3, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, 3(CX)
-
-skip12:
-	VMAXPS  Y9, Y12, Y9
-	VMINPS  Y9, Y13, Y9
-	VMOVUPS Y9, (SI)(R10*1)
-	ADDQ    $+4, CX
-	ADDQ    $+32, R10
-	DECQ    R11
-	JNZ     loop11
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    40(SP), SI
-	DECQ    R9
-	JNZ     loop10
-	VZEROUPPER
-	RET
-
-next5:
-	CMPQ         Pooling_Window+0(AX), $+3
-	JNE          next13
-	CMPB         Pooling_Average+0(AX), $0x00
-	JEQ          maximum14
-	VBROADCASTSS Pooling_Low+0(AX), Y12
-	VBROADCASTSS Pooling_High+0(AX), Y13
-	MOVL         $0x3de38e39, CX
-	VMOVD        CX, X14
-	VBROADCASTSS X14, Y14
-	MOVQ         Pooling_Routes+0(AX), CX
-	MOVQ         Pooling_SrcPixel+0(AX), DX
-	SHLQ         $0x02, DX
-	MOVQ         Pooling_SrcRow+0(AX), BX
-	SHLQ         $0x02, BX
-	MOVQ         BX, 48(SP)
-	MOVQ         Pooling_DstPixel+0(AX), BX
-	SHLQ         $0x02, BX
-	MOVQ         BX, 56(SP)
-	MOVQ         Pooling_Src+0(AX), BX
-	MOVQ         Pooling_Dst+0(AX), SI
-	MOVQ         Pooling_Scale+0(AX), DI
-	MOVQ         Pooling_Shift+0(AX), R8
-	MOVQ         Pooling_Pixels+0(AX), R9
-
-loop15:
-	XORQ R10, R10
-	MOVQ Pooling_Vectors+0(AX), R11
-
-loop16:
-	MOVQ        BX, R12
-	VMOVUPS     (DI)(R10*1), Y10
-	VMOVUPS     (R8)(R10*1), Y11
-	ADDQ        R10, R12
-	VMOVUPS     (R12), Y0
-	VFMADD213PS Y11, Y10, Y0
-	VMOVUPS     (R12)(DX*1), Y1
-	VFMADD213PS Y11, Y10, Y1
-	VMOVUPS     (R12)(DX*2), Y2
-	VFMADD213PS Y11, Y10, Y2
-	ADDQ        48(SP), R12
-	VMOVUPS     (R12), Y3
-	VFMADD213PS Y11, Y10, Y3
-	VMOVUPS     (R12)(DX*1), Y4
-	VFMADD213PS Y11, Y10, Y4
-	VMOVUPS     (R12)(DX*2), Y5
-	VFMADD213PS Y11, Y10, Y5
-	ADDQ        48(SP), R12
-	VMOVUPS     (R12), Y6
-	VFMADD213PS Y11, Y10, Y6
-	VMOVUPS     (R12)(DX*1), Y7
-	VFMADD213PS Y11, Y10, Y7
-	VMOVUPS     (R12)(DX*2), Y8
-	VFMADD213PS Y11, Y10, Y8
-	CMPQ        Pooling_Routes+0(AX), $+0
-	JEQ         skip17
+	JEQ         skip11
 	VCMPPS      $0x1e, Y12, Y0, Y15
-	VMOVMSKPS   Y15, R12
+	VMOVMSKPS   Y15, R11
 	VCMPPS      $0x11, Y13, Y0, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, (CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, (CX)
 	VCMPPS      $0x1e, Y12, Y1, Y15
-	VMOVMSKPS   Y15, R12
+	VMOVMSKPS   Y15, R11
 	VCMPPS      $0x11, Y13, Y1, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, 1(CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, 1(CX)
 	VCMPPS      $0x1e, Y12, Y2, Y15
-	VMOVMSKPS   Y15, R12
+	VMOVMSKPS   Y15, R11
 	VCMPPS      $0x11, Y13, Y2, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, 2(CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, 2(CX)
 	VCMPPS      $0x1e, Y12, Y3, Y15
-	VMOVMSKPS   Y15, R12
+	VMOVMSKPS   Y15, R11
 	VCMPPS      $0x11, Y13, Y3, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, 3(CX)
-	VCMPPS      $0x1e, Y12, Y4, Y15
 	VMOVMSKPS   Y15, R12
-	VCMPPS      $0x11, Y13, Y4, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, 4(CX)
-	VCMPPS      $0x1e, Y12, Y5, Y15
-	VMOVMSKPS   Y15, R12
-	VCMPPS      $0x11, Y13, Y5, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, 5(CX)
-	VCMPPS      $0x1e, Y12, Y6, Y15
-	VMOVMSKPS   Y15, R12
-	VCMPPS      $0x11, Y13, Y6, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, 6(CX)
-	VCMPPS      $0x1e, Y12, Y7, Y15
-	VMOVMSKPS   Y15, R12
-	VCMPPS      $0x11, Y13, Y7, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, 7(CX)
-	VCMPPS      $0x1e, Y12, Y8, Y15
-	VMOVMSKPS   Y15, R12
-	VCMPPS      $0x11, Y13, Y8, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
-	MOVB        R12, 8(CX)
+	ANDL        R12, R11
+	MOVB        R11, 3(CX)
 
-skip17:
-	VMAXPS  Y0, Y12, Y0
-	VMINPS  Y0, Y13, Y0
-	VMAXPS  Y1, Y12, Y1
-	VMINPS  Y1, Y13, Y1
-	VADDPS  Y1, Y0, Y0
-	VMAXPS  Y2, Y12, Y2
-	VMINPS  Y2, Y13, Y2
-	VADDPS  Y2, Y0, Y0
-	VMAXPS  Y3, Y12, Y3
-	VMINPS  Y3, Y13, Y3
-	VADDPS  Y3, Y0, Y0
-	VMAXPS  Y4, Y12, Y4
-	VMINPS  Y4, Y13, Y4
-	VADDPS  Y4, Y0, Y0
-	VMAXPS  Y5, Y12, Y5
-	VMINPS  Y5, Y13, Y5
-	VADDPS  Y5, Y0, Y0
-	VMAXPS  Y6, Y12, Y6
-	VMINPS  Y6, Y13, Y6
-	VADDPS  Y6, Y0, Y0
-	VMAXPS  Y7, Y12, Y7
-	VMINPS  Y7, Y13, Y7
-	VADDPS  Y7, Y0, Y0
-	VMAXPS  Y8, Y12, Y8
-	VMINPS  Y8, Y13, Y8
-	VADDPS  Y8, Y0, Y0
-	VMULPS  Y14, Y0, Y0
-	VMOVUPS Y0, (SI)(R10*1)
-	ADDQ    $+9, CX
-	ADDQ    $+32, R10
-	DECQ    R11
-	JNZ     loop16
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    56(SP), SI
-	DECQ    R9
-	JNZ     loop15
+skip11:
+	VMAXPS     Y0, Y12, Y0
+	VMINPS     Y0, Y13, Y0
+	VMAXPS     Y1, Y12, Y1
+	VMINPS     Y1, Y13, Y1
+	VADDPS     Y1, Y0, Y0
+	VMAXPS     Y2, Y12, Y2
+	VMINPS     Y2, Y13, Y2
+	VADDPS     Y2, Y0, Y0
+	VMAXPS     Y3, Y12, Y3
+	VMINPS     Y3, Y13, Y3
+	VADDPS     Y3, Y0, Y0
+	VMULPS     Y14, Y0, Y0
+	LEAQ       (SI)(R9*1), R11
+	SUBQ       48(SP), R11
+	CMPQ       R11, $-32
+	JLE        whole12
+	LEAQ       laneMasks<>+32(SB), R12
+	VMOVUPS    (R12)(R11*1), Y15
+	VMASKMOVPS Y0, Y15, (SI)(R9*1)
+	JMP        done13
+
+whole12:
+	VMOVUPS Y0, (SI)(R9*1)
+
+done13:
+	ADDQ $+4, CX
+	ADDQ $+32, R9
+	DECQ R10
+	JNZ  loop10
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ 40(SP), SI
+	DECQ 56(SP)
+	JNZ  loop9
 	VZEROUPPER
 	RET
 
-maximum14:
+maximum8:
 	VBROADCASTSS Pooling_Low+0(AX), Y12
 	VBROADCASTSS Pooling_High+0(AX), Y13
-	MOVL         $0x3de38e39, CX
+	MOVL         $0x3e800000, CX
 	VMOVD        CX, X14
 	VBROADCASTSS X14, Y14
 	MOVQ         Pooling_Routes+0(AX), CX
@@ -2723,36 +3400,321 @@ maximum14:
 	MOVQ         Pooling_Dst+0(AX), SI
 	MOVQ         Pooling_Scale+0(AX), DI
 	MOVQ         Pooling_Shift+0(AX), R8
+	MOVQ         Pooling_Dst+8(AX), R9
+	SHLQ         $0x02, R9
+	ADDQ         Pooling_Dst+0(AX), R9
+	MOVQ         R9, 80(SP)
 	MOVQ         Pooling_Pixels+0(AX), R9
+	MOVQ         R9, 88(SP)
 
-loop18:
-	XORQ R10, R10
-	MOVQ Pooling_Vectors+0(AX), R11
+loop14:
+	XORQ R9, R9
+	MOVQ Pooling_Vectors+0(AX), R10
 
-loop19:
-	MOVQ        BX, R12
-	VMOVUPS     (DI)(R10*1), Y10
-	VMOVUPS     (R8)(R10*1), Y11
-	ADDQ        R10, R12
-	VMOVUPS     (R12), Y0
+loop15:
+	MOVQ        BX, R11
+	VMOVUPS     (DI)(R9*1), Y10
+	VMOVUPS     (R8)(R9*1), Y11
+	ADDQ        R9, R11
+	VMOVUPS     (R11), Y0
 	VFMADD213PS Y11, Y10, Y0
-	VMOVUPS     (R12)(DX*1), Y1
+	VMOVUPS     (R11)(DX*1), Y1
 	VFMADD213PS Y11, Y10, Y1
-	VMOVUPS     (R12)(DX*2), Y2
+	ADDQ        64(SP), R11
+	VMOVUPS     (R11), Y2
 	VFMADD213PS Y11, Y10, Y2
-	ADDQ        64(SP), R12
-	VMOVUPS     (R12), Y3
+	VMOVUPS     (R11)(DX*1), Y3
 	VFMADD213PS Y11, Y10, Y3
-	VMOVUPS     (R12)(DX*1), Y4
+	VMOVAPS     Y0, Y9
+	VMAXPS      Y9, Y1, Y10
+	VMAXPS      Y1, Y9, Y9
+	VORPS       Y10, Y9, Y9
+	VMAXPS      Y9, Y2, Y10
+	VMAXPS      Y2, Y9, Y9
+	VORPS       Y10, Y9, Y9
+	VMAXPS      Y9, Y3, Y10
+	VMAXPS      Y3, Y9, Y9
+	VORPS       Y10, Y9, Y9
+	CMPQ        Pooling_Routes+0(AX), $+0
+	JEQ         skip16
+	VCMPPS      $0x1e, Y12, Y9, Y15
+	VMOVMSKPS   Y15, R11
+	VCMPPS      $0x11, Y13, Y9, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	VCMPPS      $0x00, Y9, Y0, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, (CX)
+	VCMPPS      $0x00, Y9, Y1, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, 1(CX)
+	VCMPPS      $0x00, Y9, Y2, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, 2(CX)
+	VCMPPS      $0x00, Y9, Y3, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, 3(CX)
+
+skip16:
+	VMAXPS     Y9, Y12, Y9
+	VMINPS     Y9, Y13, Y9
+	LEAQ       (SI)(R9*1), R11
+	SUBQ       80(SP), R11
+	CMPQ       R11, $-32
+	JLE        whole17
+	LEAQ       laneMasks<>+32(SB), R12
+	VMOVUPS    (R12)(R11*1), Y15
+	VMASKMOVPS Y9, Y15, (SI)(R9*1)
+	JMP        done18
+
+whole17:
+	VMOVUPS Y9, (SI)(R9*1)
+
+done18:
+	ADDQ $+4, CX
+	ADDQ $+32, R9
+	DECQ R10
+	JNZ  loop15
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ 72(SP), SI
+	DECQ 88(SP)
+	JNZ  loop14
+	VZEROUPPER
+	RET
+
+next7:
+	CMPQ         Pooling_Window+0(AX), $+3
+	JNE          next19
+	CMPB         Pooling_Average+0(AX), $0x00
+	JEQ          maximum20
+	VBROADCASTSS Pooling_Low+0(AX), Y12
+	VBROADCASTSS Pooling_High+0(AX), Y13
+	MOVL         $0x3de38e39, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Y14
+	MOVQ         Pooling_Routes+0(AX), CX
+	MOVQ         Pooling_SrcPixel+0(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         Pooling_SrcRow+0(AX), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, 96(SP)
+	MOVQ         Pooling_DstPixel+0(AX), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, 104(SP)
+	MOVQ         Pooling_Src+0(AX), BX
+	MOVQ         Pooling_Dst+0(AX), SI
+	MOVQ         Pooling_Scale+0(AX), DI
+	MOVQ         Pooling_Shift+0(AX), R8
+	MOVQ         Pooling_Dst+8(AX), R9
+	SHLQ         $0x02, R9
+	ADDQ         Pooling_Dst+0(AX), R9
+	MOVQ         R9, 112(SP)
+	MOVQ         Pooling_Pixels+0(AX), R9
+	MOVQ         R9, 120(SP)
+
+loop21:
+	XORQ R9, R9
+	MOVQ Pooling_Vectors+0(AX), R10
+
+loop22:
+	MOVQ        BX, R11
+	VMOVUPS     (DI)(R9*1), Y10
+	VMOVUPS     (R8)(R9*1), Y11
+	ADDQ        R9, R11
+	VMOVUPS     (R11), Y0
+	VFMADD213PS Y11, Y10, Y0
+	VMOVUPS     (R11)(DX*1), Y1
+	VFMADD213PS Y11, Y10, Y1
+	VMOVUPS     (R11)(DX*2), Y2
+	VFMADD213PS Y11, Y10, Y2
+	ADDQ        96(SP), R11
+	VMOVUPS     (R11), Y3
+	VFMADD213PS Y11, Y10, Y3
+	VMOVUPS     (R11)(DX*1), Y4
 	VFMADD213PS Y11, Y10, Y4
-	VMOVUPS     (R12)(DX*2), Y5
+	VMOVUPS     (R11)(DX*2), Y5
 	VFMADD213PS Y11, Y10, Y5
-	ADDQ        64(SP), R12
-	VMOVUPS     (R12), Y6
+	ADDQ        96(SP), R11
+	VMOVUPS     (R11), Y6
 	VFMADD213PS Y11, Y10, Y6
-	VMOVUPS     (R12)(DX*1), Y7
+	VMOVUPS     (R11)(DX*1), Y7
 	VFMADD213PS Y11, Y10, Y7
-	VMOVUPS     (R12)(DX*2), Y8
+	VMOVUPS     (R11)(DX*2), Y8
+	VFMADD213PS Y11, Y10, Y8
+	CMPQ        Pooling_Routes+0(AX), $+0
+	JEQ         skip23
+	VCMPPS      $0x1e, Y12, Y0, Y15
+	VMOVMSKPS   Y15, R11
+	VCMPPS      $0x11, Y13, Y0, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, (CX)
+	VCMPPS      $0x1e, Y12, Y1, Y15
+	VMOVMSKPS   Y15, R11
+	VCMPPS      $0x11, Y13, Y1, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, 1(CX)
+	VCMPPS      $0x1e, Y12, Y2, Y15
+	VMOVMSKPS   Y15, R11
+	VCMPPS      $0x11, Y13, Y2, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, 2(CX)
+	VCMPPS      $0x1e, Y12, Y3, Y15
+	VMOVMSKPS   Y15, R11
+	VCMPPS      $0x11, Y13, Y3, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, 3(CX)
+	VCMPPS      $0x1e, Y12, Y4, Y15
+	VMOVMSKPS   Y15, R11
+	VCMPPS      $0x11, Y13, Y4, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, 4(CX)
+	VCMPPS      $0x1e, Y12, Y5, Y15
+	VMOVMSKPS   Y15, R11
+	VCMPPS      $0x11, Y13, Y5, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, 5(CX)
+	VCMPPS      $0x1e, Y12, Y6, Y15
+	VMOVMSKPS   Y15, R11
+	VCMPPS      $0x11, Y13, Y6, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, 6(CX)
+	VCMPPS      $0x1e, Y12, Y7, Y15
+	VMOVMSKPS   Y15, R11
+	VCMPPS      $0x11, Y13, Y7, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, 7(CX)
+	VCMPPS      $0x1e, Y12, Y8, Y15
+	VMOVMSKPS   Y15, R11
+	VCMPPS      $0x11, Y13, Y8, Y15
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
+	MOVB        R11, 8(CX)
+
+skip23:
+	VMAXPS     Y0, Y12, Y0
+	VMINPS     Y0, Y13, Y0
+	VMAXPS     Y1, Y12, Y1
+	VMINPS     Y1, Y13, Y1
+	VADDPS     Y1, Y0, Y0
+	VMAXPS     Y2, Y12, Y2
+	VMINPS     Y2, Y13, Y2
+	VADDPS     Y2, Y0, Y0
+	VMAXPS     Y3, Y12, Y3
+	VMINPS     Y3, Y13, Y3
+	VADDPS     Y3, Y0, Y0
+	VMAXPS     Y4, Y12, Y4
+	VMINPS     Y4, Y13, Y4
+	VADDPS     Y4, Y0, Y0
+	VMAXPS     Y5, Y12, Y5
+	VMINPS     Y5, Y13, Y5
+	VADDPS     Y5, Y0, Y0
+	VMAXPS     Y6, Y12, Y6
+	VMINPS     Y6, Y13, Y6
+	VADDPS     Y6, Y0, Y0
+	VMAXPS     Y7, Y12, Y7
+	VMINPS     Y7, Y13, Y7
+	VADDPS     Y7, Y0, Y0
+	VMAXPS     Y8, Y12, Y8
+	VMINPS     Y8, Y13, Y8
+	VADDPS     Y8, Y0, Y0
+	VMULPS     Y14, Y0, Y0
+	LEAQ       (SI)(R9*1), R11
+	SUBQ       112(SP), R11
+	CMPQ       R11, $-32
+	JLE        whole24
+	LEAQ       laneMasks<>+32(SB), R12
+	VMOVUPS    (R12)(R11*1), Y15
+	VMASKMOVPS Y0, Y15, (SI)(R9*1)
+	JMP        done25
+
+whole24:
+	VMOVUPS Y0, (SI)(R9*1)
+
+done25:
+	ADDQ $+9, CX
+	ADDQ $+32, R9
+	DECQ R10
+	JNZ  loop22
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ 104(SP), SI
+	DECQ 120(SP)
+	JNZ  loop21
+	VZEROUPPER
+	RET
+
+maximum20:
+	VBROADCASTSS Pooling_Low+0(AX), Y12
+	VBROADCASTSS Pooling_High+0(AX), Y13
+	MOVL         $0x3de38e39, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Y14
+	MOVQ         Pooling_Routes+0(AX), CX
+	MOVQ         Pooling_SrcPixel+0(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         Pooling_SrcRow+0(AX), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, 128(SP)
+	MOVQ         Pooling_DstPixel+0(AX), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, 136(SP)
+	MOVQ         Pooling_Src+0(AX), BX
+	MOVQ         Pooling_Dst+0(AX), SI
+	MOVQ         Pooling_Scale+0(AX), DI
+	MOVQ         Pooling_Shift+0(AX), R8
+	MOVQ         Pooling_Dst+8(AX), R9
+	SHLQ         $0x02, R9
+	ADDQ         Pooling_Dst+0(AX), R9
+	MOVQ         R9, 144(SP)
+	MOVQ         Pooling_Pixels+0(AX), R9
+	MOVQ         R9, 152(SP)
+
+loop26:
+	XORQ R9, R9
+	MOVQ Pooling_Vectors+0(AX), R10
+
+loop27:
+	MOVQ        BX, R11
+	VMOVUPS     (DI)(R9*1), Y10
+	VMOVUPS     (R8)(R9*1), Y11
+	ADDQ        R9, R11
+	VMOVUPS     (R11), Y0
+	VFMADD213PS Y11, Y10, Y0
+	VMOVUPS     (R11)(DX*1), Y1
+	VFMADD213PS Y11, Y10, Y1
+	VMOVUPS     (R11)(DX*2), Y2
+	VFMADD213PS Y11, Y10, Y2
+	ADDQ        128(SP), R11
+	VMOVUPS     (R11), Y3
+	VFMADD213PS Y11, Y10, Y3
+	VMOVUPS     (R11)(DX*1), Y4
+	VFMADD213PS Y11, Y10, Y4
+	VMOVUPS     (R11)(DX*2), Y5
+	VFMADD213PS Y11, Y10, Y5
+	ADDQ        128(SP), R11
+	VMOVUPS     (R11), Y6
+	VFMADD213PS Y11, Y10, Y6
+	VMOVUPS     (R11)(DX*1), Y7
+	VFMADD213PS Y11, Y10, Y7
+	VMOVUPS     (R11)(DX*2), Y8
 	VFMADD213PS Y11, Y10, Y8
 	VMOVAPS     Y0, Y9
 	VMAXPS      Y9, Y1, Y10
@@ -2780,78 +3742,108 @@ loop19:
 	VMAXPS      Y8, Y9, Y9
 	VORPS       Y10, Y9, Y9
 	CMPQ        Pooling_Routes+0(AX), $+0
-	JEQ         skip20
+	JEQ         skip28
 	VCMPPS      $0x1e, Y12, Y9, Y15
-	VMOVMSKPS   Y15, R12
+	VMOVMSKPS   Y15, R11
 	VCMPPS      $0x11, Y13, Y9, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R13, R12
+	VMOVMSKPS   Y15, R12
+	ANDL        R12, R11
 	VCMPPS      $0x00, Y9, Y0, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, (CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, (CX)
 	VCMPPS      $0x00, Y9, Y1, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, 1(CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, 1(CX)
 	VCMPPS      $0x00, Y9, Y2, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, 2(CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, 2(CX)
 	VCMPPS      $0x00, Y9, Y3, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, 3(CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, 3(CX)
 	VCMPPS      $0x00, Y9, Y4, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, 4(CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, 4(CX)
 	VCMPPS      $0x00, Y9, Y5, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, 5(CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, 5(CX)
 	VCMPPS      $0x00, Y9, Y6, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, 6(CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, 6(CX)
 	VCMPPS      $0x00, Y9, Y7, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, 7(CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, 7(CX)
 	VCMPPS      $0x00, Y9, Y8, Y15
-	VMOVMSKPS   Y15, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVB        R13, 8(CX)
+	VMOVMSKPS   Y15, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVB        R12, 8(CX)
 
-skip20:
-	VMAXPS  Y9, Y12, Y9
-	VMINPS  Y9, Y13, Y9
-	VMOVUPS Y9, (SI)(R10*1)
-	ADDQ    $+9, CX
-	ADDQ    $+32, R10
-	DECQ    R11
-	JNZ     loop19
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    72(SP), SI
-	DECQ    R9
-	JNZ     loop18
+skip28:
+	VMAXPS     Y9, Y12, Y9
+	VMINPS     Y9, Y13, Y9
+	LEAQ       (SI)(R9*1), R11
+	SUBQ       144(SP), R11
+	CMPQ       R11, $-32
+	JLE        whole29
+	LEAQ       laneMasks<>+32(SB), R12
+	VMOVUPS    (R12)(R11*1), Y15
+	VMASKMOVPS Y9, Y15, (SI)(R9*1)
+	JMP        done30
+
+whole29:
+	VMOVUPS Y9, (SI)(R9*1)
+
+done30:
+	ADDQ $+9, CX
+	ADDQ $+32, R9
+	DECQ R10
+	JNZ  loop27
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ 136(SP), SI
+	DECQ 152(SP)
+	JNZ  loop26
 	VZEROUPPER
 	RET
 
-next13:
+next19:
 	VZEROUPPER
 	RET
+
+DATA laneMasks<>+0(SB)/4, $-1
+DATA laneMasks<>+4(SB)/4, $-1
+DATA laneMasks<>+8(SB)/4, $-1
+DATA laneMasks<>+12(SB)/4, $-1
+DATA laneMasks<>+16(SB)/4, $-1
+DATA laneMasks<>+20(SB)/4, $-1
+DATA laneMasks<>+24(SB)/4, $-1
+DATA laneMasks<>+28(SB)/4, $-1
+DATA laneMasks<>+32(SB)/4, $+0
+DATA laneMasks<>+36(SB)/4, $+0
+DATA laneMasks<>+40(SB)/4, $+0
+DATA laneMasks<>+44(SB)/4, $+0
+DATA laneMasks<>+48(SB)/4, $+0
+DATA laneMasks<>+52(SB)/4, $+0
+DATA laneMasks<>+56(SB)/4, $+0
+DATA laneMasks<>+60(SB)/4, $+0
+GLOBL laneMasks<>(SB), RODATA|NOPTR, $64
 
 // func spread8(p *byte)
 // Requires: AVX, AVX2
@@ -3082,11 +4074,15 @@ loop2:
 
 // func blend8(p *byte)
 // Requires: AVX, FMA3
-TEXT ·blend8(SB), NOSPLIT, $0-8
+TEXT ·blend8(SB), NOSPLIT, $8-8
 	MOVQ p+0(FP), AX
 	MOVQ Blend_Pixel+0(AX), CX
 	SHLQ $0x02, CX
 	MOVQ Blend_Dst+0(AX), DX
+	MOVQ Blend_Dst+8(AX), BX
+	SHLQ $0x02, BX
+	ADDQ Blend_Dst+0(AX), BX
+	MOVQ BX, (SP)
 	MOVQ Blend_Shift+0(AX), BX
 	MOVQ Blend_A+0(AX), SI
 	MOVQ Blend_ScaleA+0(AX), DI
@@ -3104,14 +4100,70 @@ loop2:
 	VFMADD231PS (DI)(R11*1), Y1, Y0
 	VMOVUPS     (R8)(R11*1), Y1
 	VFMADD231PS (R9)(R11*1), Y1, Y0
-	VMOVUPS     Y0, (DX)(R11*1)
-	ADDQ        $+32, R11
-	DECQ        R12
-	JNZ         loop2
-	ADDQ        CX, DX
-	ADDQ        CX, SI
-	ADDQ        CX, R8
-	DECQ        R10
-	JNZ         loop1
+	LEAQ        (DX)(R11*1), R13
+	SUBQ        (SP), R13
+	CMPQ        R13, $-32
+	JLE         whole3
+	LEAQ        laneMasks<>+32(SB), R14
+	VMOVUPS     (R14)(R13*1), Y15
+	VMASKMOVPS  Y0, Y15, (DX)(R11*1)
+	JMP         done4
+
+whole3:
+	VMOVUPS Y0, (DX)(R11*1)
+
+done4:
+	ADDQ $+32, R11
+	DECQ R12
+	JNZ  loop2
+	ADDQ CX, DX
+	ADDQ CX, SI
+	ADDQ CX, R8
+	DECQ R10
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func descend8(p *byte)
+// Requires: AVX, FMA3
+TEXT ·descend8(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Descent_Rate+0(AX), Y8
+	VBROADCASTSS Descent_MeanRate+0(AX), Y9
+	VBROADCASTSS Descent_SquareRate+0(AX), Y10
+	VBROADCASTSS Descent_Inner+0(AX), Y11
+	VBROADCASTSS Descent_Outer+0(AX), Y12
+	MOVQ         Descent_Weights+0(AX), CX
+	MOVQ         Descent_Gradients+0(AX), DX
+	MOVQ         Descent_Means+0(AX), BX
+	MOVQ         Descent_Squares+0(AX), SI
+	XORQ         DI, DI
+	MOVQ         Descent_Vectors+0(AX), R8
+
+loop1:
+	VMOVUPS     (DX)(DI*1), Y0
+	VMULPS      Y0, Y0, Y1
+	VMOVUPS     (SI)(DI*1), Y2
+	VSUBPS      Y2, Y1, Y1
+	VFMADD213PS Y2, Y10, Y1
+	VMOVUPS     Y1, (SI)(DI*1)
+	CMPQ        Descent_Means+0(AX), $+0
+	JEQ         skip2
+	VMOVUPS     (BX)(DI*1), Y2
+	VSUBPS      Y2, Y0, Y0
+	VFMADD213PS Y2, Y9, Y0
+	VMOVUPS     Y0, (BX)(DI*1)
+
+skip2:
+	VADDPS       Y11, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VADDPS       Y12, Y1, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      (CX)(DI*1), Y3
+	VFNMADD231PS Y8, Y0, Y3
+	VMOVUPS      Y3, (CX)(DI*1)
+	ADDQ         $+32, DI
+	DECQ         R8
+	JNZ          loop1
 	VZEROUPPER
 	RET

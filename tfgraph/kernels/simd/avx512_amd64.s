@@ -5,7 +5,7 @@
 
 // func multiply16(p *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·multiply16(SB), NOSPLIT, $576-8
+TEXT ·multiply16(SB), NOSPLIT, $56-8
 	MOVQ  p+0(FP), AX
 	CMPQ  Product_Vectors+0(AX), $+4
 	JNE   next1
@@ -32,14 +32,22 @@ TEXT ·multiply16(SB), NOSPLIT, $576-8
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
 	MOVQ  SI, 16(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 16(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
 loop3:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop4:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -67,13 +75,13 @@ loop3:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop4:
+loop5:
 	MOVQ Product_Depth+0(AX), R13
 
-loop5:
+loop6:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
@@ -112,14 +120,14 @@ loop5:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop5
+	JNZ          loop6
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop4
+	JNZ          loop5
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip6
+	JEQ          skip7
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z24
@@ -155,9 +163,9 @@ loop5:
 	VFMADD213PS  Z25, Z24, Z19
 	VFMADD213PS  Z25, Z24, Z23
 
-skip6:
+skip7:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip7
+	JEQ    skip8
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -191,9 +199,9 @@ skip6:
 	VADDPS 192(R9), Z23, Z23
 	ADDQ   16(SP), R9
 
-skip7:
+skip8:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip8
+	JEQ          skip9
 	VBROADCASTSS Product_Low+0(AX), Z24
 	VBROADCASTSS Product_High+0(AX), Z25
 	VMAXPS       Z0, Z24, Z0
@@ -245,7 +253,7 @@ skip7:
 	VMAXPS       Z23, Z24, Z23
 	VMINPS       Z23, Z25, Z23
 
-skip8:
+skip9:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -283,42 +291,12 @@ skip8:
 	IMUL3Q  $0x06, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop3
-	VZEROUPPER
-	RET
+	JNZ     loop4
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip10
+	MOVQ    Product_lowerTiles+0(AX), R8
 
-next2:
-	CMPQ  Product_height+0(AX), $+5
-	JNE   next9
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 32(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 40(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 40(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
-
-loop10:
+loop11:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -342,13 +320,13 @@ loop10:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop11:
+loop12:
 	MOVQ Product_Depth+0(AX), R13
 
-loop12:
+loop13:
 	VMOVUPS      (R11), Z20
 	VMOVUPS      64(R11), Z21
 	VMOVUPS      128(R11), Z22
@@ -382,14 +360,14 @@ loop12:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop12
-	ADDQ         24(SP), R9
-	ADDQ         24(SP), R10
-	ADDQ         32(SP), R11
+	JNZ          loop13
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop11
+	JNZ          loop12
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip13
+	JEQ          skip14
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z20
@@ -421,40 +399,40 @@ loop12:
 	VFMADD213PS  Z21, Z20, Z15
 	VFMADD213PS  Z21, Z20, Z19
 
-skip13:
+skip14:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip14
+	JEQ    skip15
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
 	VADDPS 128(R9), Z2, Z2
 	VADDPS 192(R9), Z3, Z3
-	ADDQ   40(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z4, Z4
 	VADDPS 64(R9), Z5, Z5
 	VADDPS 128(R9), Z6, Z6
 	VADDPS 192(R9), Z7, Z7
-	ADDQ   40(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z8, Z8
 	VADDPS 64(R9), Z9, Z9
 	VADDPS 128(R9), Z10, Z10
 	VADDPS 192(R9), Z11, Z11
-	ADDQ   40(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z12, Z12
 	VADDPS 64(R9), Z13, Z13
 	VADDPS 128(R9), Z14, Z14
 	VADDPS 192(R9), Z15, Z15
-	ADDQ   40(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z16, Z16
 	VADDPS 64(R9), Z17, Z17
 	VADDPS 128(R9), Z18, Z18
 	VADDPS 192(R9), Z19, Z19
-	ADDQ   40(SP), R9
+	ADDQ   16(SP), R9
 
-skip14:
+skip15:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip15
+	JEQ          skip16
 	VBROADCASTSS Product_Low+0(AX), Z20
 	VBROADCASTSS Product_High+0(AX), Z21
 	VMAXPS       Z0, Z20, Z0
@@ -498,46 +476,59 @@ skip14:
 	VMAXPS       Z19, Z20, Z19
 	VMINPS       Z19, Z21, Z19
 
-skip15:
+skip16:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
 	VMOVUPS Z2, 128(R9)
 	VMOVUPS Z3, 192(R9)
-	ADDQ    40(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z4, (R9)
 	VMOVUPS Z5, 64(R9)
 	VMOVUPS Z6, 128(R9)
 	VMOVUPS Z7, 192(R9)
-	ADDQ    40(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z8, (R9)
 	VMOVUPS Z9, 64(R9)
 	VMOVUPS Z10, 128(R9)
 	VMOVUPS Z11, 192(R9)
-	ADDQ    40(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z12, (R9)
 	VMOVUPS Z13, 64(R9)
 	VMOVUPS Z14, 128(R9)
 	VMOVUPS Z15, 192(R9)
-	ADDQ    40(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z16, (R9)
 	VMOVUPS Z17, 64(R9)
 	VMOVUPS Z18, 128(R9)
 	VMOVUPS Z19, 192(R9)
-	ADDQ    40(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop10
+	JNZ     loop11
+
+skip10:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop3
 	VZEROUPPER
 	RET
 
-next9:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next16
+next2:
+	CMPQ  Product_height+0(AX), $+5
+	JNE   next17
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -549,24 +540,250 @@ next9:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 48(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 56(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 64(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 64(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop17:
+loop18:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop19:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop20:
+	MOVQ Product_Depth+0(AX), R13
+
+loop21:
+	VMOVUPS      (R11), Z20
+	VMOVUPS      64(R11), Z21
+	VMOVUPS      128(R11), Z22
+	VMOVUPS      192(R11), Z23
+	VBROADCASTSS (R9), Z24
+	VFMADD231PS  Z20, Z24, Z0
+	VFMADD231PS  Z21, Z24, Z1
+	VFMADD231PS  Z22, Z24, Z2
+	VFMADD231PS  Z23, Z24, Z3
+	VBROADCASTSS (R9)(CX*1), Z25
+	VFMADD231PS  Z20, Z25, Z4
+	VFMADD231PS  Z21, Z25, Z5
+	VFMADD231PS  Z22, Z25, Z6
+	VFMADD231PS  Z23, Z25, Z7
+	VBROADCASTSS (R9)(CX*2), Z24
+	VFMADD231PS  Z20, Z24, Z8
+	VFMADD231PS  Z21, Z24, Z9
+	VFMADD231PS  Z22, Z24, Z10
+	VFMADD231PS  Z23, Z24, Z11
+	VBROADCASTSS (R10), Z25
+	VFMADD231PS  Z20, Z25, Z12
+	VFMADD231PS  Z21, Z25, Z13
+	VFMADD231PS  Z22, Z25, Z14
+	VFMADD231PS  Z23, Z25, Z15
+	VBROADCASTSS (R10)(CX*1), Z24
+	VFMADD231PS  Z20, Z24, Z16
+	VFMADD231PS  Z21, Z24, Z17
+	VFMADD231PS  Z22, Z24, Z18
+	VFMADD231PS  Z23, Z24, Z19
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop21
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop20
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip22
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z20
+	VMOVUPS      (R10), Z21
+	VFMADD213PS  Z21, Z20, Z0
+	VFMADD213PS  Z21, Z20, Z4
+	VFMADD213PS  Z21, Z20, Z8
+	VFMADD213PS  Z21, Z20, Z12
+	VFMADD213PS  Z21, Z20, Z16
+	VMOVUPS      64(R9), Z20
+	VMOVUPS      64(R10), Z21
+	VFMADD213PS  Z21, Z20, Z1
+	VFMADD213PS  Z21, Z20, Z5
+	VFMADD213PS  Z21, Z20, Z9
+	VFMADD213PS  Z21, Z20, Z13
+	VFMADD213PS  Z21, Z20, Z17
+	VMOVUPS      128(R9), Z20
+	VMOVUPS      128(R10), Z21
+	VFMADD213PS  Z21, Z20, Z2
+	VFMADD213PS  Z21, Z20, Z6
+	VFMADD213PS  Z21, Z20, Z10
+	VFMADD213PS  Z21, Z20, Z14
+	VFMADD213PS  Z21, Z20, Z18
+	VMOVUPS      192(R9), Z20
+	VMOVUPS      192(R10), Z21
+	VFMADD213PS  Z21, Z20, Z3
+	VFMADD213PS  Z21, Z20, Z7
+	VFMADD213PS  Z21, Z20, Z11
+	VFMADD213PS  Z21, Z20, Z15
+	VFMADD213PS  Z21, Z20, Z19
+
+skip22:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip23
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	VADDPS 128(R9), Z6, Z6
+	VADDPS 192(R9), Z7, Z7
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	VADDPS 128(R9), Z10, Z10
+	VADDPS 192(R9), Z11, Z11
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z12, Z12
+	VADDPS 64(R9), Z13, Z13
+	VADDPS 128(R9), Z14, Z14
+	VADDPS 192(R9), Z15, Z15
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z16, Z16
+	VADDPS 64(R9), Z17, Z17
+	VADDPS 128(R9), Z18, Z18
+	VADDPS 192(R9), Z19, Z19
+	ADDQ   16(SP), R9
+
+skip23:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip24
+	VBROADCASTSS Product_Low+0(AX), Z20
+	VBROADCASTSS Product_High+0(AX), Z21
+	VMAXPS       Z0, Z20, Z0
+	VMINPS       Z0, Z21, Z0
+	VMAXPS       Z1, Z20, Z1
+	VMINPS       Z1, Z21, Z1
+	VMAXPS       Z2, Z20, Z2
+	VMINPS       Z2, Z21, Z2
+	VMAXPS       Z3, Z20, Z3
+	VMINPS       Z3, Z21, Z3
+	VMAXPS       Z4, Z20, Z4
+	VMINPS       Z4, Z21, Z4
+	VMAXPS       Z5, Z20, Z5
+	VMINPS       Z5, Z21, Z5
+	VMAXPS       Z6, Z20, Z6
+	VMINPS       Z6, Z21, Z6
+	VMAXPS       Z7, Z20, Z7
+	VMINPS       Z7, Z21, Z7
+	VMAXPS       Z8, Z20, Z8
+	VMINPS       Z8, Z21, Z8
+	VMAXPS       Z9, Z20, Z9
+	VMINPS       Z9, Z21, Z9
+	VMAXPS       Z10, Z20, Z10
+	VMINPS       Z10, Z21, Z10
+	VMAXPS       Z11, Z20, Z11
+	VMINPS       Z11, Z21, Z11
+	VMAXPS       Z12, Z20, Z12
+	VMINPS       Z12, Z21, Z12
+	VMAXPS       Z13, Z20, Z13
+	VMINPS       Z13, Z21, Z13
+	VMAXPS       Z14, Z20, Z14
+	VMINPS       Z14, Z21, Z14
+	VMAXPS       Z15, Z20, Z15
+	VMINPS       Z15, Z21, Z15
+	VMAXPS       Z16, Z20, Z16
+	VMINPS       Z16, Z21, Z16
+	VMAXPS       Z17, Z20, Z17
+	VMINPS       Z17, Z21, Z17
+	VMAXPS       Z18, Z20, Z18
+	VMINPS       Z18, Z21, Z18
+	VMAXPS       Z19, Z20, Z19
+	VMINPS       Z19, Z21, Z19
+
+skip24:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z6, 128(R9)
+	VMOVUPS Z7, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	VMOVUPS Z10, 128(R9)
+	VMOVUPS Z11, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z12, (R9)
+	VMOVUPS Z13, 64(R9)
+	VMOVUPS Z14, 128(R9)
+	VMOVUPS Z15, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z16, (R9)
+	VMOVUPS Z17, 64(R9)
+	VMOVUPS Z18, 128(R9)
+	VMOVUPS Z19, 192(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x05, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop19
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip25
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop26:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -586,13 +803,13 @@ loop17:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop18:
+loop27:
 	MOVQ Product_Depth+0(AX), R13
 
-loop19:
+loop28:
 	VMOVUPS      (R11), Z16
 	VMOVUPS      64(R11), Z17
 	VMOVUPS      128(R11), Z18
@@ -621,14 +838,14 @@ loop19:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop19
-	ADDQ         48(SP), R9
-	ADDQ         48(SP), R10
-	ADDQ         56(SP), R11
+	JNZ          loop28
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop18
+	JNZ          loop27
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip20
+	JEQ          skip29
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z16
@@ -656,35 +873,35 @@ loop19:
 	VFMADD213PS  Z17, Z16, Z11
 	VFMADD213PS  Z17, Z16, Z15
 
-skip20:
+skip29:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip21
+	JEQ    skip30
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
 	VADDPS 128(R9), Z2, Z2
 	VADDPS 192(R9), Z3, Z3
-	ADDQ   64(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z4, Z4
 	VADDPS 64(R9), Z5, Z5
 	VADDPS 128(R9), Z6, Z6
 	VADDPS 192(R9), Z7, Z7
-	ADDQ   64(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z8, Z8
 	VADDPS 64(R9), Z9, Z9
 	VADDPS 128(R9), Z10, Z10
 	VADDPS 192(R9), Z11, Z11
-	ADDQ   64(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z12, Z12
 	VADDPS 64(R9), Z13, Z13
 	VADDPS 128(R9), Z14, Z14
 	VADDPS 192(R9), Z15, Z15
-	ADDQ   64(SP), R9
+	ADDQ   16(SP), R9
 
-skip21:
+skip30:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip22
+	JEQ          skip31
 	VBROADCASTSS Product_Low+0(AX), Z16
 	VBROADCASTSS Product_High+0(AX), Z17
 	VMAXPS       Z0, Z16, Z0
@@ -720,41 +937,54 @@ skip21:
 	VMAXPS       Z15, Z16, Z15
 	VMINPS       Z15, Z17, Z15
 
-skip22:
+skip31:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
 	VMOVUPS Z2, 128(R9)
 	VMOVUPS Z3, 192(R9)
-	ADDQ    64(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z4, (R9)
 	VMOVUPS Z5, 64(R9)
 	VMOVUPS Z6, 128(R9)
 	VMOVUPS Z7, 192(R9)
-	ADDQ    64(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z8, (R9)
 	VMOVUPS Z9, 64(R9)
 	VMOVUPS Z10, 128(R9)
 	VMOVUPS Z11, 192(R9)
-	ADDQ    64(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z12, (R9)
 	VMOVUPS Z13, 64(R9)
 	VMOVUPS Z14, 128(R9)
 	VMOVUPS Z15, 192(R9)
-	ADDQ    64(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x04, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop17
+	JNZ     loop26
+
+skip25:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop18
 	VZEROUPPER
 	RET
 
-next16:
-	CMPQ  Product_height+0(AX), $+3
-	JNE   next23
+next17:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next32
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -766,24 +996,219 @@ next16:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 72(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 80(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 88(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 88(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop24:
+loop33:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop34:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop35:
+	MOVQ Product_Depth+0(AX), R13
+
+loop36:
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VMOVUPS      128(R11), Z18
+	VMOVUPS      192(R11), Z19
+	VBROADCASTSS (R9), Z20
+	VFMADD231PS  Z16, Z20, Z0
+	VFMADD231PS  Z17, Z20, Z1
+	VFMADD231PS  Z18, Z20, Z2
+	VFMADD231PS  Z19, Z20, Z3
+	VBROADCASTSS (R9)(CX*1), Z21
+	VFMADD231PS  Z16, Z21, Z4
+	VFMADD231PS  Z17, Z21, Z5
+	VFMADD231PS  Z18, Z21, Z6
+	VFMADD231PS  Z19, Z21, Z7
+	VBROADCASTSS (R9)(CX*2), Z20
+	VFMADD231PS  Z16, Z20, Z8
+	VFMADD231PS  Z17, Z20, Z9
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VBROADCASTSS (R10), Z21
+	VFMADD231PS  Z16, Z21, Z12
+	VFMADD231PS  Z17, Z21, Z13
+	VFMADD231PS  Z18, Z21, Z14
+	VFMADD231PS  Z19, Z21, Z15
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop36
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop35
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip37
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z16
+	VMOVUPS      (R10), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z12
+	VMOVUPS      64(R9), Z16
+	VMOVUPS      64(R10), Z17
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z13
+	VMOVUPS      128(R9), Z16
+	VMOVUPS      128(R10), Z17
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z14
+	VMOVUPS      192(R9), Z16
+	VMOVUPS      192(R10), Z17
+	VFMADD213PS  Z17, Z16, Z3
+	VFMADD213PS  Z17, Z16, Z7
+	VFMADD213PS  Z17, Z16, Z11
+	VFMADD213PS  Z17, Z16, Z15
+
+skip37:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip38
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	VADDPS 128(R9), Z6, Z6
+	VADDPS 192(R9), Z7, Z7
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	VADDPS 128(R9), Z10, Z10
+	VADDPS 192(R9), Z11, Z11
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z12, Z12
+	VADDPS 64(R9), Z13, Z13
+	VADDPS 128(R9), Z14, Z14
+	VADDPS 192(R9), Z15, Z15
+	ADDQ   16(SP), R9
+
+skip38:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip39
+	VBROADCASTSS Product_Low+0(AX), Z16
+	VBROADCASTSS Product_High+0(AX), Z17
+	VMAXPS       Z0, Z16, Z0
+	VMINPS       Z0, Z17, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMINPS       Z1, Z17, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMINPS       Z2, Z17, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMINPS       Z3, Z17, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMINPS       Z4, Z17, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMINPS       Z5, Z17, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMINPS       Z6, Z17, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMINPS       Z7, Z17, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMINPS       Z8, Z17, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMINPS       Z9, Z17, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMINPS       Z10, Z17, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMINPS       Z11, Z17, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMINPS       Z12, Z17, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMINPS       Z13, Z17, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMINPS       Z14, Z17, Z14
+	VMAXPS       Z15, Z16, Z15
+	VMINPS       Z15, Z17, Z15
+
+skip39:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z6, 128(R9)
+	VMOVUPS Z7, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	VMOVUPS Z10, 128(R9)
+	VMOVUPS Z11, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z12, (R9)
+	VMOVUPS Z13, 64(R9)
+	VMOVUPS Z14, 128(R9)
+	VMOVUPS Z15, 192(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop34
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip40
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop41:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -797,13 +1222,13 @@ loop24:
 	VXORPS Z10, Z10, Z10
 	VXORPS Z11, Z11, Z11
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop25:
+loop42:
 	MOVQ Product_Depth+0(AX), R12
 
-loop26:
+loop43:
 	VMOVUPS      (R10), Z12
 	VMOVUPS      64(R10), Z13
 	VMOVUPS      128(R10), Z14
@@ -826,13 +1251,13 @@ loop26:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop26
-	ADDQ         72(SP), R9
-	ADDQ         80(SP), R10
+	JNZ          loop43
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop25
+	JNZ          loop42
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip27
+	JEQ          skip44
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z12
@@ -856,30 +1281,30 @@ loop26:
 	VFMADD213PS  Z13, Z12, Z7
 	VFMADD213PS  Z13, Z12, Z11
 
-skip27:
+skip44:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip28
+	JEQ    skip45
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
 	VADDPS 128(R9), Z2, Z2
 	VADDPS 192(R9), Z3, Z3
-	ADDQ   88(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z4, Z4
 	VADDPS 64(R9), Z5, Z5
 	VADDPS 128(R9), Z6, Z6
 	VADDPS 192(R9), Z7, Z7
-	ADDQ   88(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z8, Z8
 	VADDPS 64(R9), Z9, Z9
 	VADDPS 128(R9), Z10, Z10
 	VADDPS 192(R9), Z11, Z11
-	ADDQ   88(SP), R9
+	ADDQ   16(SP), R9
 
-skip28:
+skip45:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip29
+	JEQ          skip46
 	VBROADCASTSS Product_Low+0(AX), Z12
 	VBROADCASTSS Product_High+0(AX), Z13
 	VMAXPS       Z0, Z12, Z0
@@ -907,36 +1332,49 @@ skip28:
 	VMAXPS       Z11, Z12, Z11
 	VMINPS       Z11, Z13, Z11
 
-skip29:
+skip46:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
 	VMOVUPS Z2, 128(R9)
 	VMOVUPS Z3, 192(R9)
-	ADDQ    88(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z4, (R9)
 	VMOVUPS Z5, 64(R9)
 	VMOVUPS Z6, 128(R9)
 	VMOVUPS Z7, 192(R9)
-	ADDQ    88(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z8, (R9)
 	VMOVUPS Z9, 64(R9)
 	VMOVUPS Z10, 128(R9)
 	VMOVUPS Z11, 192(R9)
-	ADDQ    88(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x03, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop24
+	JNZ     loop41
+
+skip40:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop33
 	VZEROUPPER
 	RET
 
-next23:
-	CMPQ  Product_height+0(AX), $+2
-	JNE   next30
+next32:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next47
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -948,24 +1386,233 @@ next23:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 96(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 104(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 112(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 112(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop31:
+loop48:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop49:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop50:
+	MOVQ Product_Depth+0(AX), R12
+
+loop51:
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VMOVUPS      128(R10), Z14
+	VMOVUPS      192(R10), Z15
+	VBROADCASTSS (R9), Z16
+	VFMADD231PS  Z12, Z16, Z0
+	VFMADD231PS  Z13, Z16, Z1
+	VFMADD231PS  Z14, Z16, Z2
+	VFMADD231PS  Z15, Z16, Z3
+	VBROADCASTSS (R9)(CX*1), Z17
+	VFMADD231PS  Z12, Z17, Z4
+	VFMADD231PS  Z13, Z17, Z5
+	VFMADD231PS  Z14, Z17, Z6
+	VFMADD231PS  Z15, Z17, Z7
+	VBROADCASTSS (R9)(CX*2), Z16
+	VFMADD231PS  Z12, Z16, Z8
+	VFMADD231PS  Z13, Z16, Z9
+	VFMADD231PS  Z14, Z16, Z10
+	VFMADD231PS  Z15, Z16, Z11
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop51
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop50
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip52
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z12
+	VMOVUPS      (R10), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z8
+	VMOVUPS      64(R9), Z12
+	VMOVUPS      64(R10), Z13
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z9
+	VMOVUPS      128(R9), Z12
+	VMOVUPS      128(R10), Z13
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z10
+	VMOVUPS      192(R9), Z12
+	VMOVUPS      192(R10), Z13
+	VFMADD213PS  Z13, Z12, Z3
+	VFMADD213PS  Z13, Z12, Z7
+	VFMADD213PS  Z13, Z12, Z11
+
+skip52:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip53
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	VADDPS 128(R9), Z6, Z6
+	VADDPS 192(R9), Z7, Z7
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	VADDPS 128(R9), Z10, Z10
+	VADDPS 192(R9), Z11, Z11
+	ADDQ   16(SP), R9
+
+skip53:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip54
+	VBROADCASTSS Product_Low+0(AX), Z12
+	VBROADCASTSS Product_High+0(AX), Z13
+	VMAXPS       Z0, Z12, Z0
+	VMINPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMINPS       Z2, Z13, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMINPS       Z3, Z13, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMINPS       Z4, Z13, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMINPS       Z5, Z13, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMINPS       Z6, Z13, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMINPS       Z11, Z13, Z11
+
+skip54:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z6, 128(R9)
+	VMOVUPS Z7, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	VMOVUPS Z10, 128(R9)
+	VMOVUPS Z11, 192(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop49
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop48
+	VZEROUPPER
+	RET
+
+next47:
+	CMPQ  Product_height+0(AX), $+2
+	JNE   next55
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
+
+loop56:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop57:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -975,13 +1622,13 @@ loop31:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop32:
+loop58:
 	MOVQ Product_Depth+0(AX), R12
 
-loop33:
+loop59:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMOVUPS      128(R10), Z10
@@ -999,13 +1646,13 @@ loop33:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop33
-	ADDQ         96(SP), R9
-	ADDQ         104(SP), R10
+	JNZ          loop59
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop32
+	JNZ          loop58
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip34
+	JEQ          skip60
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z8
@@ -1025,25 +1672,25 @@ loop33:
 	VFMADD213PS  Z9, Z8, Z3
 	VFMADD213PS  Z9, Z8, Z7
 
-skip34:
+skip60:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip35
+	JEQ    skip61
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
 	VADDPS 128(R9), Z2, Z2
 	VADDPS 192(R9), Z3, Z3
-	ADDQ   112(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z4, Z4
 	VADDPS 64(R9), Z5, Z5
 	VADDPS 128(R9), Z6, Z6
 	VADDPS 192(R9), Z7, Z7
-	ADDQ   112(SP), R9
+	ADDQ   16(SP), R9
 
-skip35:
+skip61:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip36
+	JEQ          skip62
 	VBROADCASTSS Product_Low+0(AX), Z8
 	VBROADCASTSS Product_High+0(AX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -1063,31 +1710,42 @@ skip35:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip36:
+skip62:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
 	VMOVUPS Z2, 128(R9)
 	VMOVUPS Z3, 192(R9)
-	ADDQ    112(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z4, (R9)
 	VMOVUPS Z5, 64(R9)
 	VMOVUPS Z6, 128(R9)
 	VMOVUPS Z7, 192(R9)
-	ADDQ    112(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x02, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop31
+	JNZ     loop57
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop56
 	VZEROUPPER
 	RET
 
-next30:
+next55:
 	CMPQ  Product_height+0(AX), $+1
-	JNE   next37
+	JNE   next63
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1099,36 +1757,44 @@ next30:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 120(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 128(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 136(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 136(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop38:
+loop64:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop65:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop39:
+loop66:
 	MOVQ Product_Depth+0(AX), R12
 
-loop40:
+loop67:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VMOVUPS      128(R10), Z6
@@ -1141,13 +1807,13 @@ loop40:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop40
-	ADDQ         120(SP), R9
-	ADDQ         128(SP), R10
+	JNZ          loop67
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop39
+	JNZ          loop66
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip41
+	JEQ          skip68
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z4
@@ -1163,20 +1829,20 @@ loop40:
 	VMOVUPS      192(R10), Z5
 	VFMADD213PS  Z5, Z4, Z3
 
-skip41:
+skip68:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip42
+	JEQ    skip69
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
 	VADDPS 128(R9), Z2, Z2
 	VADDPS 192(R9), Z3, Z3
-	ADDQ   136(SP), R9
+	ADDQ   16(SP), R9
 
-skip42:
+skip69:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip43
+	JEQ          skip70
 	VBROADCASTSS Product_Low+0(AX), Z4
 	VBROADCASTSS Product_High+0(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -1188,32 +1854,43 @@ skip42:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip43:
+skip70:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
 	VMOVUPS Z2, 128(R9)
 	VMOVUPS Z3, 192(R9)
-	ADDQ    136(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x01, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop38
+	JNZ     loop65
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop64
 	VZEROUPPER
 	RET
 
-next37:
+next63:
 	VZEROUPPER
 	RET
 
 next1:
 	CMPQ  Product_Vectors+0(AX), $+3
-	JNE   next44
+	JNE   next71
 	CMPQ  Product_height+0(AX), $+6
-	JNE   next45
+	JNE   next72
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1225,24 +1902,32 @@ next1:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 144(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 152(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 160(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 160(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop46:
+loop73:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop74:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1264,13 +1949,13 @@ loop46:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop47:
+loop75:
 	MOVQ Product_Depth+0(AX), R13
 
-loop48:
+loop76:
 	VMOVUPS      (R11), Z18
 	VMOVUPS      64(R11), Z19
 	VMOVUPS      128(R11), Z20
@@ -1302,14 +1987,14 @@ loop48:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop48
-	ADDQ         144(SP), R9
-	ADDQ         144(SP), R10
-	ADDQ         152(SP), R11
+	JNZ          loop76
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop47
+	JNZ          loop75
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip49
+	JEQ          skip77
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z18
@@ -1337,39 +2022,39 @@ loop48:
 	VFMADD213PS  Z19, Z18, Z14
 	VFMADD213PS  Z19, Z18, Z17
 
-skip49:
+skip77:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip50
+	JEQ    skip78
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
 	VADDPS 128(R9), Z2, Z2
-	ADDQ   160(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z3, Z3
 	VADDPS 64(R9), Z4, Z4
 	VADDPS 128(R9), Z5, Z5
-	ADDQ   160(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z6, Z6
 	VADDPS 64(R9), Z7, Z7
 	VADDPS 128(R9), Z8, Z8
-	ADDQ   160(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z9, Z9
 	VADDPS 64(R9), Z10, Z10
 	VADDPS 128(R9), Z11, Z11
-	ADDQ   160(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z12, Z12
 	VADDPS 64(R9), Z13, Z13
 	VADDPS 128(R9), Z14, Z14
-	ADDQ   160(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z15, Z15
 	VADDPS 64(R9), Z16, Z16
 	VADDPS 128(R9), Z17, Z17
-	ADDQ   160(SP), R9
+	ADDQ   16(SP), R9
 
-skip50:
+skip78:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip51
+	JEQ          skip79
 	VBROADCASTSS Product_Low+0(AX), Z18
 	VBROADCASTSS Product_High+0(AX), Z19
 	VMAXPS       Z0, Z18, Z0
@@ -1409,74 +2094,44 @@ skip50:
 	VMAXPS       Z17, Z18, Z17
 	VMINPS       Z17, Z19, Z17
 
-skip51:
+skip79:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
 	VMOVUPS Z2, 128(R9)
-	ADDQ    160(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z3, (R9)
 	VMOVUPS Z4, 64(R9)
 	VMOVUPS Z5, 128(R9)
-	ADDQ    160(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z6, (R9)
 	VMOVUPS Z7, 64(R9)
 	VMOVUPS Z8, 128(R9)
-	ADDQ    160(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z9, (R9)
 	VMOVUPS Z10, 64(R9)
 	VMOVUPS Z11, 128(R9)
-	ADDQ    160(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z12, (R9)
 	VMOVUPS Z13, 64(R9)
 	VMOVUPS Z14, 128(R9)
-	ADDQ    160(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z15, (R9)
 	VMOVUPS Z16, 64(R9)
 	VMOVUPS Z17, 128(R9)
-	ADDQ    160(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x06, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop46
-	VZEROUPPER
-	RET
+	JNZ     loop74
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip80
+	MOVQ    Product_lowerTiles+0(AX), R8
 
-next45:
-	CMPQ  Product_height+0(AX), $+5
-	JNE   next52
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 168(SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 176(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 184(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 184(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
-
-loop53:
+loop81:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1495,13 +2150,13 @@ loop53:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop54:
+loop82:
 	MOVQ Product_Depth+0(AX), R13
 
-loop55:
+loop83:
 	VMOVUPS      (R11), Z15
 	VMOVUPS      64(R11), Z16
 	VMOVUPS      128(R11), Z17
@@ -1529,14 +2184,14 @@ loop55:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop55
-	ADDQ         168(SP), R9
-	ADDQ         168(SP), R10
-	ADDQ         176(SP), R11
+	JNZ          loop83
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop54
+	JNZ          loop82
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip56
+	JEQ          skip84
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z15
@@ -1561,35 +2216,35 @@ loop55:
 	VFMADD213PS  Z16, Z15, Z11
 	VFMADD213PS  Z16, Z15, Z14
 
-skip56:
+skip84:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip57
+	JEQ    skip85
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
 	VADDPS 128(R9), Z2, Z2
-	ADDQ   184(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z3, Z3
 	VADDPS 64(R9), Z4, Z4
 	VADDPS 128(R9), Z5, Z5
-	ADDQ   184(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z6, Z6
 	VADDPS 64(R9), Z7, Z7
 	VADDPS 128(R9), Z8, Z8
-	ADDQ   184(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z9, Z9
 	VADDPS 64(R9), Z10, Z10
 	VADDPS 128(R9), Z11, Z11
-	ADDQ   184(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z12, Z12
 	VADDPS 64(R9), Z13, Z13
 	VADDPS 128(R9), Z14, Z14
-	ADDQ   184(SP), R9
+	ADDQ   16(SP), R9
 
-skip57:
+skip85:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip58
+	JEQ          skip86
 	VBROADCASTSS Product_Low+0(AX), Z15
 	VBROADCASTSS Product_High+0(AX), Z16
 	VMAXPS       Z0, Z15, Z0
@@ -1623,41 +2278,54 @@ skip57:
 	VMAXPS       Z14, Z15, Z14
 	VMINPS       Z14, Z16, Z14
 
-skip58:
+skip86:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
 	VMOVUPS Z2, 128(R9)
-	ADDQ    184(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z3, (R9)
 	VMOVUPS Z4, 64(R9)
 	VMOVUPS Z5, 128(R9)
-	ADDQ    184(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z6, (R9)
 	VMOVUPS Z7, 64(R9)
 	VMOVUPS Z8, 128(R9)
-	ADDQ    184(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z9, (R9)
 	VMOVUPS Z10, 64(R9)
 	VMOVUPS Z11, 128(R9)
-	ADDQ    184(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z12, (R9)
 	VMOVUPS Z13, 64(R9)
 	VMOVUPS Z14, 128(R9)
-	ADDQ    184(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop53
+	JNZ     loop81
+
+skip80:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop73
 	VZEROUPPER
 	RET
 
-next52:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next59
+next72:
+	CMPQ  Product_height+0(AX), $+5
+	JNE   next87
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1669,24 +2337,212 @@ next52:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 192(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 200(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 208(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 208(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop60:
+loop88:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop89:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop90:
+	MOVQ Product_Depth+0(AX), R13
+
+loop91:
+	VMOVUPS      (R11), Z15
+	VMOVUPS      64(R11), Z16
+	VMOVUPS      128(R11), Z17
+	VBROADCASTSS (R9), Z18
+	VFMADD231PS  Z15, Z18, Z0
+	VFMADD231PS  Z16, Z18, Z1
+	VFMADD231PS  Z17, Z18, Z2
+	VBROADCASTSS (R9)(CX*1), Z19
+	VFMADD231PS  Z15, Z19, Z3
+	VFMADD231PS  Z16, Z19, Z4
+	VFMADD231PS  Z17, Z19, Z5
+	VBROADCASTSS (R9)(CX*2), Z18
+	VFMADD231PS  Z15, Z18, Z6
+	VFMADD231PS  Z16, Z18, Z7
+	VFMADD231PS  Z17, Z18, Z8
+	VBROADCASTSS (R10), Z19
+	VFMADD231PS  Z15, Z19, Z9
+	VFMADD231PS  Z16, Z19, Z10
+	VFMADD231PS  Z17, Z19, Z11
+	VBROADCASTSS (R10)(CX*1), Z18
+	VFMADD231PS  Z15, Z18, Z12
+	VFMADD231PS  Z16, Z18, Z13
+	VFMADD231PS  Z17, Z18, Z14
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop91
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop90
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip92
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z15
+	VMOVUPS      (R10), Z16
+	VFMADD213PS  Z16, Z15, Z0
+	VFMADD213PS  Z16, Z15, Z3
+	VFMADD213PS  Z16, Z15, Z6
+	VFMADD213PS  Z16, Z15, Z9
+	VFMADD213PS  Z16, Z15, Z12
+	VMOVUPS      64(R9), Z15
+	VMOVUPS      64(R10), Z16
+	VFMADD213PS  Z16, Z15, Z1
+	VFMADD213PS  Z16, Z15, Z4
+	VFMADD213PS  Z16, Z15, Z7
+	VFMADD213PS  Z16, Z15, Z10
+	VFMADD213PS  Z16, Z15, Z13
+	VMOVUPS      128(R9), Z15
+	VMOVUPS      128(R10), Z16
+	VFMADD213PS  Z16, Z15, Z2
+	VFMADD213PS  Z16, Z15, Z5
+	VFMADD213PS  Z16, Z15, Z8
+	VFMADD213PS  Z16, Z15, Z11
+	VFMADD213PS  Z16, Z15, Z14
+
+skip92:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip93
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	VADDPS 128(R9), Z5, Z5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	VADDPS 128(R9), Z8, Z8
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z9, Z9
+	VADDPS 64(R9), Z10, Z10
+	VADDPS 128(R9), Z11, Z11
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z12, Z12
+	VADDPS 64(R9), Z13, Z13
+	VADDPS 128(R9), Z14, Z14
+	ADDQ   16(SP), R9
+
+skip93:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip94
+	VBROADCASTSS Product_Low+0(AX), Z15
+	VBROADCASTSS Product_High+0(AX), Z16
+	VMAXPS       Z0, Z15, Z0
+	VMINPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z15, Z1
+	VMINPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z15, Z2
+	VMINPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z15, Z3
+	VMINPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z15, Z4
+	VMINPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z15, Z5
+	VMINPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z15, Z6
+	VMINPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z15, Z7
+	VMINPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z15, Z8
+	VMINPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z15, Z9
+	VMINPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z15, Z10
+	VMINPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z15, Z11
+	VMINPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z15, Z12
+	VMINPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z15, Z13
+	VMINPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z15, Z14
+	VMINPS       Z14, Z16, Z14
+
+skip94:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z3, (R9)
+	VMOVUPS Z4, 64(R9)
+	VMOVUPS Z5, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	VMOVUPS Z8, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z9, (R9)
+	VMOVUPS Z10, 64(R9)
+	VMOVUPS Z11, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z12, (R9)
+	VMOVUPS Z13, 64(R9)
+	VMOVUPS Z14, 128(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x05, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop89
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip95
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop96:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1702,13 +2558,13 @@ loop60:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop61:
+loop97:
 	MOVQ Product_Depth+0(AX), R13
 
-loop62:
+loop98:
 	VMOVUPS      (R11), Z12
 	VMOVUPS      64(R11), Z13
 	VMOVUPS      128(R11), Z14
@@ -1732,14 +2588,14 @@ loop62:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop62
-	ADDQ         192(SP), R9
-	ADDQ         192(SP), R10
-	ADDQ         200(SP), R11
+	JNZ          loop98
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop61
+	JNZ          loop97
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip63
+	JEQ          skip99
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z12
@@ -1761,31 +2617,31 @@ loop62:
 	VFMADD213PS  Z13, Z12, Z8
 	VFMADD213PS  Z13, Z12, Z11
 
-skip63:
+skip99:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip64
+	JEQ    skip100
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
 	VADDPS 128(R9), Z2, Z2
-	ADDQ   208(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z3, Z3
 	VADDPS 64(R9), Z4, Z4
 	VADDPS 128(R9), Z5, Z5
-	ADDQ   208(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z6, Z6
 	VADDPS 64(R9), Z7, Z7
 	VADDPS 128(R9), Z8, Z8
-	ADDQ   208(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z9, Z9
 	VADDPS 64(R9), Z10, Z10
 	VADDPS 128(R9), Z11, Z11
-	ADDQ   208(SP), R9
+	ADDQ   16(SP), R9
 
-skip64:
+skip100:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip65
+	JEQ          skip101
 	VBROADCASTSS Product_Low+0(AX), Z12
 	VBROADCASTSS Product_High+0(AX), Z13
 	VMAXPS       Z0, Z12, Z0
@@ -1813,37 +2669,50 @@ skip64:
 	VMAXPS       Z11, Z12, Z11
 	VMINPS       Z11, Z13, Z11
 
-skip65:
+skip101:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
 	VMOVUPS Z2, 128(R9)
-	ADDQ    208(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z3, (R9)
 	VMOVUPS Z4, 64(R9)
 	VMOVUPS Z5, 128(R9)
-	ADDQ    208(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z6, (R9)
 	VMOVUPS Z7, 64(R9)
 	VMOVUPS Z8, 128(R9)
-	ADDQ    208(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z9, (R9)
 	VMOVUPS Z10, 64(R9)
 	VMOVUPS Z11, 128(R9)
-	ADDQ    208(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x04, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop60
+	JNZ     loop96
+
+skip95:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop88
 	VZEROUPPER
 	RET
 
-next59:
-	CMPQ  Product_height+0(AX), $+3
-	JNE   next66
+next87:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next102
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1855,24 +2724,188 @@ next59:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 216(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 224(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 232(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 232(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop67:
+loop103:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop104:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop105:
+	MOVQ Product_Depth+0(AX), R13
+
+loop106:
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VMOVUPS      128(R11), Z14
+	VBROADCASTSS (R9), Z15
+	VFMADD231PS  Z12, Z15, Z0
+	VFMADD231PS  Z13, Z15, Z1
+	VFMADD231PS  Z14, Z15, Z2
+	VBROADCASTSS (R9)(CX*1), Z16
+	VFMADD231PS  Z12, Z16, Z3
+	VFMADD231PS  Z13, Z16, Z4
+	VFMADD231PS  Z14, Z16, Z5
+	VBROADCASTSS (R9)(CX*2), Z15
+	VFMADD231PS  Z12, Z15, Z6
+	VFMADD231PS  Z13, Z15, Z7
+	VFMADD231PS  Z14, Z15, Z8
+	VBROADCASTSS (R10), Z16
+	VFMADD231PS  Z12, Z16, Z9
+	VFMADD231PS  Z13, Z16, Z10
+	VFMADD231PS  Z14, Z16, Z11
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop106
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop105
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip107
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z12
+	VMOVUPS      (R10), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z3
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z9
+	VMOVUPS      64(R9), Z12
+	VMOVUPS      64(R10), Z13
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z7
+	VFMADD213PS  Z13, Z12, Z10
+	VMOVUPS      128(R9), Z12
+	VMOVUPS      128(R10), Z13
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z11
+
+skip107:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip108
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	VADDPS 128(R9), Z5, Z5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	VADDPS 128(R9), Z8, Z8
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z9, Z9
+	VADDPS 64(R9), Z10, Z10
+	VADDPS 128(R9), Z11, Z11
+	ADDQ   16(SP), R9
+
+skip108:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip109
+	VBROADCASTSS Product_Low+0(AX), Z12
+	VBROADCASTSS Product_High+0(AX), Z13
+	VMAXPS       Z0, Z12, Z0
+	VMINPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMINPS       Z2, Z13, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMINPS       Z3, Z13, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMINPS       Z4, Z13, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMINPS       Z5, Z13, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMINPS       Z6, Z13, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMINPS       Z11, Z13, Z11
+
+skip109:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z3, (R9)
+	VMOVUPS Z4, 64(R9)
+	VMOVUPS Z5, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	VMOVUPS Z8, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z9, (R9)
+	VMOVUPS Z10, 64(R9)
+	VMOVUPS Z11, 128(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop104
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip110
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop111:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1883,13 +2916,13 @@ loop67:
 	VXORPS Z7, Z7, Z7
 	VXORPS Z8, Z8, Z8
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop68:
+loop112:
 	MOVQ Product_Depth+0(AX), R12
 
-loop69:
+loop113:
 	VMOVUPS      (R10), Z9
 	VMOVUPS      64(R10), Z10
 	VMOVUPS      128(R10), Z11
@@ -1908,13 +2941,13 @@ loop69:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop69
-	ADDQ         216(SP), R9
-	ADDQ         224(SP), R10
+	JNZ          loop113
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop68
+	JNZ          loop112
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip70
+	JEQ          skip114
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z9
@@ -1933,27 +2966,27 @@ loop69:
 	VFMADD213PS  Z10, Z9, Z5
 	VFMADD213PS  Z10, Z9, Z8
 
-skip70:
+skip114:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip71
+	JEQ    skip115
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
 	VADDPS 128(R9), Z2, Z2
-	ADDQ   232(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z3, Z3
 	VADDPS 64(R9), Z4, Z4
 	VADDPS 128(R9), Z5, Z5
-	ADDQ   232(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z6, Z6
 	VADDPS 64(R9), Z7, Z7
 	VADDPS 128(R9), Z8, Z8
-	ADDQ   232(SP), R9
+	ADDQ   16(SP), R9
 
-skip71:
+skip115:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip72
+	JEQ          skip116
 	VBROADCASTSS Product_Low+0(AX), Z9
 	VBROADCASTSS Product_High+0(AX), Z10
 	VMAXPS       Z0, Z9, Z0
@@ -1975,33 +3008,46 @@ skip71:
 	VMAXPS       Z8, Z9, Z8
 	VMINPS       Z8, Z10, Z8
 
-skip72:
+skip116:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
 	VMOVUPS Z2, 128(R9)
-	ADDQ    232(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z3, (R9)
 	VMOVUPS Z4, 64(R9)
 	VMOVUPS Z5, 128(R9)
-	ADDQ    232(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z6, (R9)
 	VMOVUPS Z7, 64(R9)
 	VMOVUPS Z8, 128(R9)
-	ADDQ    232(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x03, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop67
+	JNZ     loop111
+
+skip110:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop103
 	VZEROUPPER
 	RET
 
-next66:
-	CMPQ  Product_height+0(AX), $+2
-	JNE   next73
+next102:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next117
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -2013,24 +3059,209 @@ next66:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 240(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 248(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 256(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 256(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop74:
+loop118:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop119:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop120:
+	MOVQ Product_Depth+0(AX), R12
+
+loop121:
+	VMOVUPS      (R10), Z9
+	VMOVUPS      64(R10), Z10
+	VMOVUPS      128(R10), Z11
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z9, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VBROADCASTSS (R9)(CX*1), Z13
+	VFMADD231PS  Z9, Z13, Z3
+	VFMADD231PS  Z10, Z13, Z4
+	VFMADD231PS  Z11, Z13, Z5
+	VBROADCASTSS (R9)(CX*2), Z12
+	VFMADD231PS  Z9, Z12, Z6
+	VFMADD231PS  Z10, Z12, Z7
+	VFMADD231PS  Z11, Z12, Z8
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop121
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop120
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip122
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD213PS  Z10, Z9, Z0
+	VFMADD213PS  Z10, Z9, Z3
+	VFMADD213PS  Z10, Z9, Z6
+	VMOVUPS      64(R9), Z9
+	VMOVUPS      64(R10), Z10
+	VFMADD213PS  Z10, Z9, Z1
+	VFMADD213PS  Z10, Z9, Z4
+	VFMADD213PS  Z10, Z9, Z7
+	VMOVUPS      128(R9), Z9
+	VMOVUPS      128(R10), Z10
+	VFMADD213PS  Z10, Z9, Z2
+	VFMADD213PS  Z10, Z9, Z5
+	VFMADD213PS  Z10, Z9, Z8
+
+skip122:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip123
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	VADDPS 128(R9), Z5, Z5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	VADDPS 128(R9), Z8, Z8
+	ADDQ   16(SP), R9
+
+skip123:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip124
+	VBROADCASTSS Product_Low+0(AX), Z9
+	VBROADCASTSS Product_High+0(AX), Z10
+	VMAXPS       Z0, Z9, Z0
+	VMINPS       Z0, Z10, Z0
+	VMAXPS       Z1, Z9, Z1
+	VMINPS       Z1, Z10, Z1
+	VMAXPS       Z2, Z9, Z2
+	VMINPS       Z2, Z10, Z2
+	VMAXPS       Z3, Z9, Z3
+	VMINPS       Z3, Z10, Z3
+	VMAXPS       Z4, Z9, Z4
+	VMINPS       Z4, Z10, Z4
+	VMAXPS       Z5, Z9, Z5
+	VMINPS       Z5, Z10, Z5
+	VMAXPS       Z6, Z9, Z6
+	VMINPS       Z6, Z10, Z6
+	VMAXPS       Z7, Z9, Z7
+	VMINPS       Z7, Z10, Z7
+	VMAXPS       Z8, Z9, Z8
+	VMINPS       Z8, Z10, Z8
+
+skip124:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z3, (R9)
+	VMOVUPS Z4, 64(R9)
+	VMOVUPS Z5, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	VMOVUPS Z8, 128(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop119
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop118
+	VZEROUPPER
+	RET
+
+next117:
+	CMPQ  Product_height+0(AX), $+2
+	JNE   next125
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
+
+loop126:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop127:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2038,13 +3269,13 @@ loop74:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop75:
+loop128:
 	MOVQ Product_Depth+0(AX), R12
 
-loop76:
+loop129:
 	VMOVUPS      (R10), Z6
 	VMOVUPS      64(R10), Z7
 	VMOVUPS      128(R10), Z8
@@ -2059,13 +3290,13 @@ loop76:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop76
-	ADDQ         240(SP), R9
-	ADDQ         248(SP), R10
+	JNZ          loop129
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop75
+	JNZ          loop128
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip77
+	JEQ          skip130
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z6
@@ -2081,23 +3312,23 @@ loop76:
 	VFMADD213PS  Z7, Z6, Z2
 	VFMADD213PS  Z7, Z6, Z5
 
-skip77:
+skip130:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip78
+	JEQ    skip131
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
 	VADDPS 128(R9), Z2, Z2
-	ADDQ   256(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z3, Z3
 	VADDPS 64(R9), Z4, Z4
 	VADDPS 128(R9), Z5, Z5
-	ADDQ   256(SP), R9
+	ADDQ   16(SP), R9
 
-skip78:
+skip131:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip79
+	JEQ          skip132
 	VBROADCASTSS Product_Low+0(AX), Z6
 	VBROADCASTSS Product_High+0(AX), Z7
 	VMAXPS       Z0, Z6, Z0
@@ -2113,29 +3344,40 @@ skip78:
 	VMAXPS       Z5, Z6, Z5
 	VMINPS       Z5, Z7, Z5
 
-skip79:
+skip132:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
 	VMOVUPS Z2, 128(R9)
-	ADDQ    256(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z3, (R9)
 	VMOVUPS Z4, 64(R9)
 	VMOVUPS Z5, 128(R9)
-	ADDQ    256(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x02, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop74
+	JNZ     loop127
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop126
 	VZEROUPPER
 	RET
 
-next73:
+next125:
 	CMPQ  Product_height+0(AX), $+1
-	JNE   next80
+	JNE   next133
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -2147,35 +3389,43 @@ next73:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 264(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 272(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 280(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 280(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop81:
+loop134:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop135:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop82:
+loop136:
 	MOVQ Product_Depth+0(AX), R12
 
-loop83:
+loop137:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VMOVUPS      128(R10), Z5
@@ -2186,13 +3436,13 @@ loop83:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop83
-	ADDQ         264(SP), R9
-	ADDQ         272(SP), R10
+	JNZ          loop137
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop82
+	JNZ          loop136
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip84
+	JEQ          skip138
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z3
@@ -2205,19 +3455,19 @@ loop83:
 	VMOVUPS      128(R10), Z4
 	VFMADD213PS  Z4, Z3, Z2
 
-skip84:
+skip138:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip85
+	JEQ    skip139
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
 	VADDPS 128(R9), Z2, Z2
-	ADDQ   280(SP), R9
+	ADDQ   16(SP), R9
 
-skip85:
+skip139:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip86
+	JEQ          skip140
 	VBROADCASTSS Product_Low+0(AX), Z3
 	VBROADCASTSS Product_High+0(AX), Z4
 	VMAXPS       Z0, Z3, Z0
@@ -2227,31 +3477,42 @@ skip85:
 	VMAXPS       Z2, Z3, Z2
 	VMINPS       Z2, Z4, Z2
 
-skip86:
+skip140:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
 	VMOVUPS Z2, 128(R9)
-	ADDQ    280(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x01, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop81
+	JNZ     loop135
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop134
 	VZEROUPPER
 	RET
 
-next80:
+next133:
 	VZEROUPPER
 	RET
 
-next44:
+next71:
 	CMPQ  Product_Vectors+0(AX), $+2
-	JNE   next87
+	JNE   next141
 	CMPQ  Product_height+0(AX), $+6
-	JNE   next88
+	JNE   next142
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -2263,24 +3524,32 @@ next44:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 288(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 296(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 304(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 304(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop89:
+loop143:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop144:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2296,13 +3565,13 @@ loop89:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop90:
+loop145:
 	MOVQ Product_Depth+0(AX), R13
 
-loop91:
+loop146:
 	VMOVUPS      (R11), Z12
 	VMOVUPS      64(R11), Z13
 	VBROADCASTSS (R9), Z14
@@ -2327,14 +3596,14 @@ loop91:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop91
-	ADDQ         288(SP), R9
-	ADDQ         288(SP), R10
-	ADDQ         296(SP), R11
+	JNZ          loop146
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop90
+	JNZ          loop145
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip92
+	JEQ          skip147
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z12
@@ -2354,33 +3623,33 @@ loop91:
 	VFMADD213PS  Z13, Z12, Z9
 	VFMADD213PS  Z13, Z12, Z11
 
-skip92:
+skip147:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip93
+	JEQ    skip148
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
-	ADDQ   304(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z2, Z2
 	VADDPS 64(R9), Z3, Z3
-	ADDQ   304(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z4, Z4
 	VADDPS 64(R9), Z5, Z5
-	ADDQ   304(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z6, Z6
 	VADDPS 64(R9), Z7, Z7
-	ADDQ   304(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z8, Z8
 	VADDPS 64(R9), Z9, Z9
-	ADDQ   304(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z10, Z10
 	VADDPS 64(R9), Z11, Z11
-	ADDQ   304(SP), R9
+	ADDQ   16(SP), R9
 
-skip93:
+skip148:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip94
+	JEQ          skip149
 	VBROADCASTSS Product_Low+0(AX), Z12
 	VBROADCASTSS Product_High+0(AX), Z13
 	VMAXPS       Z0, Z12, Z0
@@ -2408,68 +3677,38 @@ skip93:
 	VMAXPS       Z11, Z12, Z11
 	VMINPS       Z11, Z13, Z11
 
-skip94:
+skip149:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
-	ADDQ    304(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z2, (R9)
 	VMOVUPS Z3, 64(R9)
-	ADDQ    304(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z4, (R9)
 	VMOVUPS Z5, 64(R9)
-	ADDQ    304(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z6, (R9)
 	VMOVUPS Z7, 64(R9)
-	ADDQ    304(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z8, (R9)
 	VMOVUPS Z9, 64(R9)
-	ADDQ    304(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z10, (R9)
 	VMOVUPS Z11, 64(R9)
-	ADDQ    304(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x06, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop89
-	VZEROUPPER
-	RET
+	JNZ     loop144
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip150
+	MOVQ    Product_lowerTiles+0(AX), R8
 
-next88:
-	CMPQ  Product_height+0(AX), $+5
-	JNE   next95
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 312(SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 320(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 328(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 328(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
-
-loop96:
+loop151:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2483,13 +3722,13 @@ loop96:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop97:
+loop152:
 	MOVQ Product_Depth+0(AX), R13
 
-loop98:
+loop153:
 	VMOVUPS      (R11), Z10
 	VMOVUPS      64(R11), Z11
 	VBROADCASTSS (R9), Z12
@@ -2511,14 +3750,14 @@ loop98:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop98
-	ADDQ         312(SP), R9
-	ADDQ         312(SP), R10
-	ADDQ         320(SP), R11
+	JNZ          loop153
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop97
+	JNZ          loop152
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip99
+	JEQ          skip154
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z10
@@ -2536,30 +3775,30 @@ loop98:
 	VFMADD213PS  Z11, Z10, Z7
 	VFMADD213PS  Z11, Z10, Z9
 
-skip99:
+skip154:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip100
+	JEQ    skip155
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
-	ADDQ   328(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z2, Z2
 	VADDPS 64(R9), Z3, Z3
-	ADDQ   328(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z4, Z4
 	VADDPS 64(R9), Z5, Z5
-	ADDQ   328(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z6, Z6
 	VADDPS 64(R9), Z7, Z7
-	ADDQ   328(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z8, Z8
 	VADDPS 64(R9), Z9, Z9
-	ADDQ   328(SP), R9
+	ADDQ   16(SP), R9
 
-skip100:
+skip155:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip101
+	JEQ          skip156
 	VBROADCASTSS Product_Low+0(AX), Z10
 	VBROADCASTSS Product_High+0(AX), Z11
 	VMAXPS       Z0, Z10, Z0
@@ -2583,36 +3822,49 @@ skip100:
 	VMAXPS       Z9, Z10, Z9
 	VMINPS       Z9, Z11, Z9
 
-skip101:
+skip156:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
-	ADDQ    328(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z2, (R9)
 	VMOVUPS Z3, 64(R9)
-	ADDQ    328(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z4, (R9)
 	VMOVUPS Z5, 64(R9)
-	ADDQ    328(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z6, (R9)
 	VMOVUPS Z7, 64(R9)
-	ADDQ    328(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z8, (R9)
 	VMOVUPS Z9, 64(R9)
-	ADDQ    328(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop96
+	JNZ     loop151
+
+skip150:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop143
 	VZEROUPPER
 	RET
 
-next95:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next102
+next142:
+	CMPQ  Product_height+0(AX), $+5
+	JNE   next157
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -2624,24 +3876,174 @@ next95:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 336(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 344(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 352(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 352(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop103:
+loop158:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop159:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop160:
+	MOVQ Product_Depth+0(AX), R13
+
+loop161:
+	VMOVUPS      (R11), Z10
+	VMOVUPS      64(R11), Z11
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z10, Z12, Z0
+	VFMADD231PS  Z11, Z12, Z1
+	VBROADCASTSS (R9)(CX*1), Z13
+	VFMADD231PS  Z10, Z13, Z2
+	VFMADD231PS  Z11, Z13, Z3
+	VBROADCASTSS (R9)(CX*2), Z12
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (R10), Z13
+	VFMADD231PS  Z10, Z13, Z6
+	VFMADD231PS  Z11, Z13, Z7
+	VBROADCASTSS (R10)(CX*1), Z12
+	VFMADD231PS  Z10, Z12, Z8
+	VFMADD231PS  Z11, Z12, Z9
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop161
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop160
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip162
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z10
+	VMOVUPS      (R10), Z11
+	VFMADD213PS  Z11, Z10, Z0
+	VFMADD213PS  Z11, Z10, Z2
+	VFMADD213PS  Z11, Z10, Z4
+	VFMADD213PS  Z11, Z10, Z6
+	VFMADD213PS  Z11, Z10, Z8
+	VMOVUPS      64(R9), Z10
+	VMOVUPS      64(R10), Z11
+	VFMADD213PS  Z11, Z10, Z1
+	VFMADD213PS  Z11, Z10, Z3
+	VFMADD213PS  Z11, Z10, Z5
+	VFMADD213PS  Z11, Z10, Z7
+	VFMADD213PS  Z11, Z10, Z9
+
+skip162:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip163
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	ADDQ   16(SP), R9
+
+skip163:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip164
+	VBROADCASTSS Product_Low+0(AX), Z10
+	VBROADCASTSS Product_High+0(AX), Z11
+	VMAXPS       Z0, Z10, Z0
+	VMINPS       Z0, Z11, Z0
+	VMAXPS       Z1, Z10, Z1
+	VMINPS       Z1, Z11, Z1
+	VMAXPS       Z2, Z10, Z2
+	VMINPS       Z2, Z11, Z2
+	VMAXPS       Z3, Z10, Z3
+	VMINPS       Z3, Z11, Z3
+	VMAXPS       Z4, Z10, Z4
+	VMINPS       Z4, Z11, Z4
+	VMAXPS       Z5, Z10, Z5
+	VMINPS       Z5, Z11, Z5
+	VMAXPS       Z6, Z10, Z6
+	VMINPS       Z6, Z11, Z6
+	VMAXPS       Z7, Z10, Z7
+	VMINPS       Z7, Z11, Z7
+	VMAXPS       Z8, Z10, Z8
+	VMINPS       Z8, Z11, Z8
+	VMAXPS       Z9, Z10, Z9
+	VMINPS       Z9, Z11, Z9
+
+skip164:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x05, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop159
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip165
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop166:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2653,13 +4055,13 @@ loop103:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop104:
+loop167:
 	MOVQ Product_Depth+0(AX), R13
 
-loop105:
+loop168:
 	VMOVUPS      (R11), Z8
 	VMOVUPS      64(R11), Z9
 	VBROADCASTSS (R9), Z10
@@ -2678,14 +4080,14 @@ loop105:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop105
-	ADDQ         336(SP), R9
-	ADDQ         336(SP), R10
-	ADDQ         344(SP), R11
+	JNZ          loop168
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop104
+	JNZ          loop167
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip106
+	JEQ          skip169
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z8
@@ -2701,27 +4103,27 @@ loop105:
 	VFMADD213PS  Z9, Z8, Z5
 	VFMADD213PS  Z9, Z8, Z7
 
-skip106:
+skip169:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip107
+	JEQ    skip170
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
-	ADDQ   352(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z2, Z2
 	VADDPS 64(R9), Z3, Z3
-	ADDQ   352(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z4, Z4
 	VADDPS 64(R9), Z5, Z5
-	ADDQ   352(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z6, Z6
 	VADDPS 64(R9), Z7, Z7
-	ADDQ   352(SP), R9
+	ADDQ   16(SP), R9
 
-skip107:
+skip170:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip108
+	JEQ          skip171
 	VBROADCASTSS Product_Low+0(AX), Z8
 	VBROADCASTSS Product_High+0(AX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -2741,33 +4143,46 @@ skip107:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip108:
+skip171:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
-	ADDQ    352(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z2, (R9)
 	VMOVUPS Z3, 64(R9)
-	ADDQ    352(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z4, (R9)
 	VMOVUPS Z5, 64(R9)
-	ADDQ    352(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z6, (R9)
 	VMOVUPS Z7, 64(R9)
-	ADDQ    352(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x04, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop103
+	JNZ     loop166
+
+skip165:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop158
 	VZEROUPPER
 	RET
 
-next102:
-	CMPQ  Product_height+0(AX), $+3
-	JNE   next109
+next157:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next172
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -2779,24 +4194,157 @@ next102:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 360(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 368(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 376(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 376(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop110:
+loop173:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop174:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop175:
+	MOVQ Product_Depth+0(AX), R13
+
+loop176:
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (R9)(CX*1), Z11
+	VFMADD231PS  Z8, Z11, Z2
+	VFMADD231PS  Z9, Z11, Z3
+	VBROADCASTSS (R9)(CX*2), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (R10), Z11
+	VFMADD231PS  Z8, Z11, Z6
+	VFMADD231PS  Z9, Z11, Z7
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop176
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop175
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip177
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z8
+	VMOVUPS      (R10), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z6
+	VMOVUPS      64(R9), Z8
+	VMOVUPS      64(R10), Z9
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z3
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z7
+
+skip177:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip178
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	ADDQ   16(SP), R9
+
+skip178:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip179
+	VBROADCASTSS Product_Low+0(AX), Z8
+	VBROADCASTSS Product_High+0(AX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+
+skip179:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop174
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip180
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop181:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2804,13 +4352,13 @@ loop110:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop111:
+loop182:
 	MOVQ Product_Depth+0(AX), R12
 
-loop112:
+loop183:
 	VMOVUPS      (R10), Z6
 	VMOVUPS      64(R10), Z7
 	VBROADCASTSS (R9), Z8
@@ -2825,13 +4373,13 @@ loop112:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop112
-	ADDQ         360(SP), R9
-	ADDQ         368(SP), R10
+	JNZ          loop183
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop111
+	JNZ          loop182
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip113
+	JEQ          skip184
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z6
@@ -2845,24 +4393,24 @@ loop112:
 	VFMADD213PS  Z7, Z6, Z3
 	VFMADD213PS  Z7, Z6, Z5
 
-skip113:
+skip184:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip114
+	JEQ    skip185
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
-	ADDQ   376(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z2, Z2
 	VADDPS 64(R9), Z3, Z3
-	ADDQ   376(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z4, Z4
 	VADDPS 64(R9), Z5, Z5
-	ADDQ   376(SP), R9
+	ADDQ   16(SP), R9
 
-skip114:
+skip185:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip115
+	JEQ          skip186
 	VBROADCASTSS Product_Low+0(AX), Z6
 	VBROADCASTSS Product_High+0(AX), Z7
 	VMAXPS       Z0, Z6, Z0
@@ -2878,30 +4426,43 @@ skip114:
 	VMAXPS       Z5, Z6, Z5
 	VMINPS       Z5, Z7, Z5
 
-skip115:
+skip186:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
-	ADDQ    376(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z2, (R9)
 	VMOVUPS Z3, 64(R9)
-	ADDQ    376(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z4, (R9)
 	VMOVUPS Z5, 64(R9)
-	ADDQ    376(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x03, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop110
+	JNZ     loop181
+
+skip180:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop173
 	VZEROUPPER
 	RET
 
-next109:
-	CMPQ  Product_height+0(AX), $+2
-	JNE   next116
+next172:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next187
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -2913,36 +4474,197 @@ next109:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 384(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 392(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 400(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 400(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop117:
+loop188:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop189:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop190:
+	MOVQ Product_Depth+0(AX), R12
+
+loop191:
+	VMOVUPS      (R10), Z6
+	VMOVUPS      64(R10), Z7
+	VBROADCASTSS (R9), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (R9)(CX*1), Z9
+	VFMADD231PS  Z6, Z9, Z2
+	VFMADD231PS  Z7, Z9, Z3
+	VBROADCASTSS (R9)(CX*2), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Z7, Z8, Z5
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop191
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop190
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip192
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z6
+	VMOVUPS      (R10), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z4
+	VMOVUPS      64(R9), Z6
+	VMOVUPS      64(R10), Z7
+	VFMADD213PS  Z7, Z6, Z1
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z5
+
+skip192:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip193
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	ADDQ   16(SP), R9
+
+skip193:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip194
+	VBROADCASTSS Product_Low+0(AX), Z6
+	VBROADCASTSS Product_High+0(AX), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMINPS       Z0, Z7, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z7, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z7, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+
+skip194:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop189
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop188
+	VZEROUPPER
+	RET
+
+next187:
+	CMPQ  Product_height+0(AX), $+2
+	JNE   next195
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
+
+loop196:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop197:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop118:
+loop198:
 	MOVQ Product_Depth+0(AX), R12
 
-loop119:
+loop199:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VBROADCASTSS (R9), Z6
@@ -2954,13 +4676,13 @@ loop119:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop119
-	ADDQ         384(SP), R9
-	ADDQ         392(SP), R10
+	JNZ          loop199
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop118
+	JNZ          loop198
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip120
+	JEQ          skip200
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z4
@@ -2972,21 +4694,21 @@ loop119:
 	VFMADD213PS  Z5, Z4, Z1
 	VFMADD213PS  Z5, Z4, Z3
 
-skip120:
+skip200:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip121
+	JEQ    skip201
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
-	ADDQ   400(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z2, Z2
 	VADDPS 64(R9), Z3, Z3
-	ADDQ   400(SP), R9
+	ADDQ   16(SP), R9
 
-skip121:
+skip201:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip122
+	JEQ          skip202
 	VBROADCASTSS Product_Low+0(AX), Z4
 	VBROADCASTSS Product_High+0(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -2998,27 +4720,38 @@ skip121:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip122:
+skip202:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
-	ADDQ    400(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z2, (R9)
 	VMOVUPS Z3, 64(R9)
-	ADDQ    400(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x02, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop117
+	JNZ     loop197
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop196
 	VZEROUPPER
 	RET
 
-next116:
+next195:
 	CMPQ  Product_height+0(AX), $+1
-	JNE   next123
+	JNE   next203
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -3030,34 +4763,42 @@ next116:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 408(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 416(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 424(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 424(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop124:
+loop204:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop205:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop125:
+loop206:
 	MOVQ Product_Depth+0(AX), R12
 
-loop126:
+loop207:
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	VBROADCASTSS (R9), Z4
@@ -3066,13 +4807,13 @@ loop126:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop126
-	ADDQ         408(SP), R9
-	ADDQ         416(SP), R10
+	JNZ          loop207
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop125
+	JNZ          loop206
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip127
+	JEQ          skip208
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z2
@@ -3082,18 +4823,18 @@ loop126:
 	VMOVUPS      64(R10), Z3
 	VFMADD213PS  Z3, Z2, Z1
 
-skip127:
+skip208:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip128
+	JEQ    skip209
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
-	ADDQ   424(SP), R9
+	ADDQ   16(SP), R9
 
-skip128:
+skip209:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip129
+	JEQ          skip210
 	VBROADCASTSS Product_Low+0(AX), Z2
 	VBROADCASTSS Product_High+0(AX), Z3
 	VMAXPS       Z0, Z2, Z0
@@ -3101,30 +4842,41 @@ skip128:
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
 
-skip129:
+skip210:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
-	ADDQ    424(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x01, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop124
+	JNZ     loop205
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop204
 	VZEROUPPER
 	RET
 
-next123:
+next203:
 	VZEROUPPER
 	RET
 
-next87:
+next141:
 	CMPQ  Product_Vectors+0(AX), $+1
-	JNE   next130
+	JNE   next211
 	CMPQ  Product_height+0(AX), $+6
-	JNE   next131
+	JNE   next212
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -3136,24 +4888,32 @@ next87:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 432(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 440(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 448(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 448(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop132:
+loop213:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop214:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3163,13 +4923,13 @@ loop132:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop133:
+loop215:
 	MOVQ Product_Depth+0(AX), R13
 
-loop134:
+loop216:
 	VMOVUPS      (R11), Z6
 	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -3187,14 +4947,14 @@ loop134:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop134
-	ADDQ         432(SP), R9
-	ADDQ         432(SP), R10
-	ADDQ         440(SP), R11
+	JNZ          loop216
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop133
+	JNZ          loop215
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip135
+	JEQ          skip217
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z6
@@ -3206,27 +4966,27 @@ loop134:
 	VFMADD213PS  Z7, Z6, Z4
 	VFMADD213PS  Z7, Z6, Z5
 
-skip135:
+skip217:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip136
+	JEQ    skip218
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
-	ADDQ   448(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z1, Z1
-	ADDQ   448(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z2, Z2
-	ADDQ   448(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z3, Z3
-	ADDQ   448(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z4, Z4
-	ADDQ   448(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z5, Z5
-	ADDQ   448(SP), R9
+	ADDQ   16(SP), R9
 
-skip136:
+skip218:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip137
+	JEQ          skip219
 	VBROADCASTSS Product_Low+0(AX), Z6
 	VBROADCASTSS Product_High+0(AX), Z7
 	VMAXPS       Z0, Z6, Z0
@@ -3242,62 +5002,32 @@ skip136:
 	VMAXPS       Z5, Z6, Z5
 	VMINPS       Z5, Z7, Z5
 
-skip137:
+skip219:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
-	ADDQ    448(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z1, (R9)
-	ADDQ    448(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z2, (R9)
-	ADDQ    448(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z3, (R9)
-	ADDQ    448(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z4, (R9)
-	ADDQ    448(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z5, (R9)
-	ADDQ    448(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x06, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop132
-	VZEROUPPER
-	RET
+	JNZ     loop214
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip220
+	MOVQ    Product_lowerTiles+0(AX), R8
 
-next131:
-	CMPQ  Product_height+0(AX), $+5
-	JNE   next138
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 456(SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 464(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 472(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 472(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
-
-loop139:
+loop221:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3306,13 +5036,13 @@ loop139:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop140:
+loop222:
 	MOVQ Product_Depth+0(AX), R13
 
-loop141:
+loop223:
 	VMOVUPS      (R11), Z5
 	VBROADCASTSS (R9), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -3328,14 +5058,14 @@ loop141:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop141
-	ADDQ         456(SP), R9
-	ADDQ         456(SP), R10
-	ADDQ         464(SP), R11
+	JNZ          loop223
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop140
+	JNZ          loop222
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip142
+	JEQ          skip224
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z5
@@ -3346,25 +5076,25 @@ loop141:
 	VFMADD213PS  Z6, Z5, Z3
 	VFMADD213PS  Z6, Z5, Z4
 
-skip142:
+skip224:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip143
+	JEQ    skip225
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
-	ADDQ   472(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z1, Z1
-	ADDQ   472(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z2, Z2
-	ADDQ   472(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z3, Z3
-	ADDQ   472(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z4, Z4
-	ADDQ   472(SP), R9
+	ADDQ   16(SP), R9
 
-skip143:
+skip225:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip144
+	JEQ          skip226
 	VBROADCASTSS Product_Low+0(AX), Z5
 	VBROADCASTSS Product_High+0(AX), Z6
 	VMAXPS       Z0, Z5, Z0
@@ -3378,31 +5108,44 @@ skip143:
 	VMAXPS       Z4, Z5, Z4
 	VMINPS       Z4, Z6, Z4
 
-skip144:
+skip226:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
-	ADDQ    472(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z1, (R9)
-	ADDQ    472(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z2, (R9)
-	ADDQ    472(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z3, (R9)
-	ADDQ    472(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z4, (R9)
-	ADDQ    472(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop139
+	JNZ     loop221
+
+skip220:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop213
 	VZEROUPPER
 	RET
 
-next138:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next145
+next212:
+	CMPQ  Product_height+0(AX), $+5
+	JNE   next227
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -3414,24 +5157,136 @@ next138:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 480(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 488(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 496(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 496(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop146:
+loop228:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop229:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop230:
+	MOVQ Product_Depth+0(AX), R13
+
+loop231:
+	VMOVUPS      (R11), Z5
+	VBROADCASTSS (R9), Z6
+	VFMADD231PS  Z5, Z6, Z0
+	VBROADCASTSS (R9)(CX*1), Z7
+	VFMADD231PS  Z5, Z7, Z1
+	VBROADCASTSS (R9)(CX*2), Z6
+	VFMADD231PS  Z5, Z6, Z2
+	VBROADCASTSS (R10), Z7
+	VFMADD231PS  Z5, Z7, Z3
+	VBROADCASTSS (R10)(CX*1), Z6
+	VFMADD231PS  Z5, Z6, Z4
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop231
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop230
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip232
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z5
+	VMOVUPS      (R10), Z6
+	VFMADD213PS  Z6, Z5, Z0
+	VFMADD213PS  Z6, Z5, Z1
+	VFMADD213PS  Z6, Z5, Z2
+	VFMADD213PS  Z6, Z5, Z3
+	VFMADD213PS  Z6, Z5, Z4
+
+skip232:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip233
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z1, Z1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z2, Z2
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	ADDQ   16(SP), R9
+
+skip233:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip234
+	VBROADCASTSS Product_Low+0(AX), Z5
+	VBROADCASTSS Product_High+0(AX), Z6
+	VMAXPS       Z0, Z5, Z0
+	VMINPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMINPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z5, Z2
+	VMINPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMINPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z5, Z4
+	VMINPS       Z4, Z6, Z4
+
+skip234:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z1, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z2, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z3, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x05, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop229
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip235
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop236:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3439,13 +5294,13 @@ loop146:
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
-	MOVQ   Product_B+0(AX), R11
+	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop147:
+loop237:
 	MOVQ Product_Depth+0(AX), R13
 
-loop148:
+loop238:
 	VMOVUPS      (R11), Z4
 	VBROADCASTSS (R9), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -3459,14 +5314,14 @@ loop148:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop148
-	ADDQ         480(SP), R9
-	ADDQ         480(SP), R10
-	ADDQ         488(SP), R11
+	JNZ          loop238
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop147
+	JNZ          loop237
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip149
+	JEQ          skip239
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z4
@@ -3476,23 +5331,23 @@ loop148:
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
-skip149:
+skip239:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip150
+	JEQ    skip240
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
-	ADDQ   496(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z1, Z1
-	ADDQ   496(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z2, Z2
-	ADDQ   496(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z3, Z3
-	ADDQ   496(SP), R9
+	ADDQ   16(SP), R9
 
-skip150:
+skip240:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip151
+	JEQ          skip241
 	VBROADCASTSS Product_Low+0(AX), Z4
 	VBROADCASTSS Product_High+0(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -3504,29 +5359,42 @@ skip150:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip151:
+skip241:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
-	ADDQ    496(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z1, (R9)
-	ADDQ    496(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z2, (R9)
-	ADDQ    496(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z3, (R9)
-	ADDQ    496(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x04, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop146
+	JNZ     loop236
+
+skip235:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop228
 	VZEROUPPER
 	RET
 
-next145:
-	CMPQ  Product_height+0(AX), $+3
-	JNE   next152
+next227:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next242
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -3538,35 +5406,137 @@ next145:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 504(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 512(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 520(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 520(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop153:
+loop243:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop244:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop245:
+	MOVQ Product_Depth+0(AX), R13
+
+loop246:
+	VMOVUPS      (R11), Z4
+	VBROADCASTSS (R9), Z5
+	VFMADD231PS  Z4, Z5, Z0
+	VBROADCASTSS (R9)(CX*1), Z6
+	VFMADD231PS  Z4, Z6, Z1
+	VBROADCASTSS (R9)(CX*2), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS (R10), Z6
+	VFMADD231PS  Z4, Z6, Z3
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop246
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop245
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip247
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z4
+	VMOVUPS      (R10), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+skip247:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip248
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z1, Z1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z2, Z2
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z3, Z3
+	ADDQ   16(SP), R9
+
+skip248:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip249
+	VBROADCASTSS Product_Low+0(AX), Z4
+	VBROADCASTSS Product_High+0(AX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+
+skip249:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z1, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z2, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z3, (R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop244
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip250
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop251:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop154:
+loop252:
 	MOVQ Product_Depth+0(AX), R12
 
-loop155:
+loop253:
 	VMOVUPS      (R10), Z3
 	VBROADCASTSS (R9), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -3577,13 +5547,13 @@ loop155:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop155
-	ADDQ         504(SP), R9
-	ADDQ         512(SP), R10
+	JNZ          loop253
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop154
+	JNZ          loop252
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip156
+	JEQ          skip254
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z3
@@ -3592,21 +5562,21 @@ loop155:
 	VFMADD213PS  Z4, Z3, Z1
 	VFMADD213PS  Z4, Z3, Z2
 
-skip156:
+skip254:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip157
+	JEQ    skip255
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
-	ADDQ   520(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z1, Z1
-	ADDQ   520(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z2, Z2
-	ADDQ   520(SP), R9
+	ADDQ   16(SP), R9
 
-skip157:
+skip255:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip158
+	JEQ          skip256
 	VBROADCASTSS Product_Low+0(AX), Z3
 	VBROADCASTSS Product_High+0(AX), Z4
 	VMAXPS       Z0, Z3, Z0
@@ -3616,27 +5586,40 @@ skip157:
 	VMAXPS       Z2, Z3, Z2
 	VMINPS       Z2, Z4, Z2
 
-skip158:
+skip256:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
-	ADDQ    520(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z1, (R9)
-	ADDQ    520(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z2, (R9)
-	ADDQ    520(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x03, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop153
+	JNZ     loop251
+
+skip250:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop243
 	VZEROUPPER
 	RET
 
-next152:
-	CMPQ  Product_height+0(AX), $+2
-	JNE   next159
+next242:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next257
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -3648,34 +5631,171 @@ next152:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 528(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 536(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 544(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 544(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop160:
+loop258:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop259:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop260:
+	MOVQ Product_Depth+0(AX), R12
+
+loop261:
+	VMOVUPS      (R10), Z3
+	VBROADCASTSS (R9), Z4
+	VFMADD231PS  Z3, Z4, Z0
+	VBROADCASTSS (R9)(CX*1), Z5
+	VFMADD231PS  Z3, Z5, Z1
+	VBROADCASTSS (R9)(CX*2), Z4
+	VFMADD231PS  Z3, Z4, Z2
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop261
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop260
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip262
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z3
+	VMOVUPS      (R10), Z4
+	VFMADD213PS  Z4, Z3, Z0
+	VFMADD213PS  Z4, Z3, Z1
+	VFMADD213PS  Z4, Z3, Z2
+
+skip262:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip263
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z1, Z1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z2, Z2
+	ADDQ   16(SP), R9
+
+skip263:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip264
+	VBROADCASTSS Product_Low+0(AX), Z3
+	VBROADCASTSS Product_High+0(AX), Z4
+	VMAXPS       Z0, Z3, Z0
+	VMINPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMINPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+
+skip264:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z1, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z2, (R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop259
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop258
+	VZEROUPPER
+	RET
+
+next257:
+	CMPQ  Product_height+0(AX), $+2
+	JNE   next265
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
+
+loop266:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop267:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop161:
+loop268:
 	MOVQ Product_Depth+0(AX), R12
 
-loop162:
+loop269:
 	VMOVUPS      (R10), Z2
 	VBROADCASTSS (R9), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -3684,13 +5804,13 @@ loop162:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop162
-	ADDQ         528(SP), R9
-	ADDQ         536(SP), R10
+	JNZ          loop269
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop161
+	JNZ          loop268
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip163
+	JEQ          skip270
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z2
@@ -3698,19 +5818,19 @@ loop162:
 	VFMADD213PS  Z3, Z2, Z0
 	VFMADD213PS  Z3, Z2, Z1
 
-skip163:
+skip270:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip164
+	JEQ    skip271
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
-	ADDQ   544(SP), R9
+	ADDQ   16(SP), R9
 	VADDPS (R9), Z1, Z1
-	ADDQ   544(SP), R9
+	ADDQ   16(SP), R9
 
-skip164:
+skip271:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip165
+	JEQ          skip272
 	VBROADCASTSS Product_Low+0(AX), Z2
 	VBROADCASTSS Product_High+0(AX), Z3
 	VMAXPS       Z0, Z2, Z0
@@ -3718,25 +5838,36 @@ skip164:
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
 
-skip165:
+skip272:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
-	ADDQ    544(SP), R9
+	ADDQ    16(SP), R9
 	VMOVUPS Z1, (R9)
-	ADDQ    544(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x02, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop160
+	JNZ     loop267
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop266
 	VZEROUPPER
 	RET
 
-next159:
+next265:
 	CMPQ  Product_height+0(AX), $+1
-	JNE   next166
+	JNE   next273
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -3748,87 +5879,106 @@ next159:
 	SHLQ  $0x02, DI
 	IMULQ DX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 552(SP)
+	MOVQ  DI, (SP)
 	MOVQ  Product_Depth+0(AX), SI
 	MOVQ  Product_BRun+0(AX), DI
 	SHLQ  $0x02, DI
 	IMULQ BX, SI
 	SUBQ  SI, DI
-	MOVQ  DI, 560(SP)
+	MOVQ  DI, 8(SP)
 	MOVQ  Product_CRow+0(AX), SI
 	SHLQ  $0x02, SI
-	MOVQ  SI, 568(SP)
-	MOVQ  Product_firstRow+0(AX), SI
-	MOVQ  Product_firstRow+0(AX), DI
-	IMULQ CX, SI
-	ADDQ  Product_A+0(AX), SI
-	IMULQ 568(SP), DI
-	MOVQ  Product_tiles+0(AX), R8
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	INCQ  SI
+	MOVQ  SI, 48(SP)
 
-loop167:
+loop274:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop275:
 	VXORPS Z0, Z0, Z0
 	MOVQ   SI, R9
-	MOVQ   Product_B+0(AX), R10
+	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop168:
+loop276:
 	MOVQ Product_Depth+0(AX), R12
 
-loop169:
+loop277:
 	VMOVUPS      (R10), Z1
 	VBROADCASTSS (R9), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop169
-	ADDQ         552(SP), R9
-	ADDQ         560(SP), R10
+	JNZ          loop277
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop168
+	JNZ          loop276
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip170
+	JEQ          skip278
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z1
 	VMOVUPS      (R10), Z2
 	VFMADD213PS  Z2, Z1, Z0
 
-skip170:
+skip278:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip171
+	JEQ    skip279
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
-	ADDQ   568(SP), R9
+	ADDQ   16(SP), R9
 
-skip171:
+skip279:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip172
+	JEQ          skip280
 	VBROADCASTSS Product_Low+0(AX), Z1
 	VBROADCASTSS Product_High+0(AX), Z2
 	VMAXPS       Z0, Z1, Z0
 	VMINPS       Z0, Z2, Z0
 
-skip172:
+skip280:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
-	ADDQ    568(SP), R9
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
 	IMUL3Q  $0x01, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop167
+	JNZ     loop275
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop274
 	VZEROUPPER
 	RET
 
-next166:
+next273:
 	VZEROUPPER
 	RET
 
-next130:
+next211:
 	VZEROUPPER
 	RET
 
@@ -4544,7 +6694,7 @@ loop26:
 
 // func pool16(p *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·pool16(SB), NOSPLIT, $80-8
+TEXT ·pool16(SB), NOSPLIT, $160-8
 	MOVQ         p+0(FP), AX
 	CMPQ         Pooling_Window+0(AX), $+1
 	JNE          next1
@@ -4566,140 +6716,66 @@ TEXT ·pool16(SB), NOSPLIT, $80-8
 	MOVQ         Pooling_Dst+0(AX), SI
 	MOVQ         Pooling_Scale+0(AX), DI
 	MOVQ         Pooling_Shift+0(AX), R8
+	MOVQ         Pooling_Dst+8(AX), R9
+	SHLQ         $0x02, R9
+	ADDQ         Pooling_Dst+0(AX), R9
+	MOVQ         R9, 16(SP)
 	MOVQ         Pooling_Pixels+0(AX), R9
+	MOVQ         R9, 24(SP)
 
 loop2:
-	XORQ R10, R10
-	MOVQ Pooling_Vectors+0(AX), R11
+	XORQ R9, R9
+	MOVQ Pooling_Vectors+0(AX), R10
 
 loop3:
-	MOVQ        BX, R12
-	VMOVUPS     (DI)(R10*1), Z10
-	VMOVUPS     (R8)(R10*1), Z11
-	ADDQ        R10, R12
-	VMOVUPS     (R12), Z0
+	MOVQ        BX, R11
+	VMOVUPS     (DI)(R9*1), Z10
+	VMOVUPS     (R8)(R9*1), Z11
+	ADDQ        R9, R11
+	VMOVUPS     (R11), Z0
 	VFMADD213PS Z11, Z10, Z0
 	CMPQ        Pooling_Routes+0(AX), $+0
 	JEQ         skip4
 	VCMPPS      $0x1e, Z12, Z0, K1
-	KMOVW       K1, R12
+	KMOVW       K1, R11
 	VCMPPS      $0x11, Z13, Z0, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, (CX)
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, (CX)
 
 skip4:
-	VMAXPS  Z0, Z12, Z0
-	VMINPS  Z0, Z13, Z0
-	VMOVUPS Z0, (SI)(R10*1)
-	ADDQ    $+2, CX
-	ADDQ    $+64, R10
-	DECQ    R11
-	JNZ     loop3
-	ADDQ    DX, BX
-	ADDQ    8(SP), SI
-	DECQ    R9
-	JNZ     loop2
+	VMAXPS   Z0, Z12, Z0
+	VMINPS   Z0, Z13, Z0
+	LEAQ     (SI)(R9*1), R11
+	SUBQ     16(SP), R11
+	CMPQ     R11, $-64
+	JLE      whole5
+	LEAQ     laneMasks<>+64(SB), R12
+	VMOVUPS  (R12)(R11*1), Z15
+	VPMOVD2M Z15, K1
+	VMOVUPS  Z0, K1, (SI)(R9*1)
+	JMP      done6
+
+whole5:
+	VMOVUPS Z0, (SI)(R9*1)
+
+done6:
+	ADDQ $+2, CX
+	ADDQ $+64, R9
+	DECQ R10
+	JNZ  loop3
+	ADDQ DX, BX
+	ADDQ 8(SP), SI
+	DECQ 24(SP)
+	JNZ  loop2
 	VZEROUPPER
 	RET
 
 next1:
 	CMPQ         Pooling_Window+0(AX), $+2
-	JNE          next5
+	JNE          next7
 	CMPB         Pooling_Average+0(AX), $0x00
-	JEQ          maximum6
-	VBROADCASTSS Pooling_Low+0(AX), Z12
-	VBROADCASTSS Pooling_High+0(AX), Z13
-	MOVL         $0x3e800000, CX
-	VMOVD        CX, X14
-	VBROADCASTSS X14, Z14
-	MOVQ         Pooling_Routes+0(AX), CX
-	MOVQ         Pooling_SrcPixel+0(AX), DX
-	SHLQ         $0x02, DX
-	MOVQ         Pooling_SrcRow+0(AX), BX
-	SHLQ         $0x02, BX
-	MOVQ         BX, 16(SP)
-	MOVQ         Pooling_DstPixel+0(AX), BX
-	SHLQ         $0x02, BX
-	MOVQ         BX, 24(SP)
-	MOVQ         Pooling_Src+0(AX), BX
-	MOVQ         Pooling_Dst+0(AX), SI
-	MOVQ         Pooling_Scale+0(AX), DI
-	MOVQ         Pooling_Shift+0(AX), R8
-	MOVQ         Pooling_Pixels+0(AX), R9
-
-loop7:
-	XORQ R10, R10
-	MOVQ Pooling_Vectors+0(AX), R11
-
-loop8:
-	MOVQ        BX, R12
-	VMOVUPS     (DI)(R10*1), Z10
-	VMOVUPS     (R8)(R10*1), Z11
-	ADDQ        R10, R12
-	VMOVUPS     (R12), Z0
-	VFMADD213PS Z11, Z10, Z0
-	VMOVUPS     (R12)(DX*1), Z1
-	VFMADD213PS Z11, Z10, Z1
-	ADDQ        16(SP), R12
-	VMOVUPS     (R12), Z2
-	VFMADD213PS Z11, Z10, Z2
-	VMOVUPS     (R12)(DX*1), Z3
-	VFMADD213PS Z11, Z10, Z3
-	CMPQ        Pooling_Routes+0(AX), $+0
-	JEQ         skip9
-	VCMPPS      $0x1e, Z12, Z0, K1
-	KMOVW       K1, R12
-	VCMPPS      $0x11, Z13, Z0, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, (CX)
-	VCMPPS      $0x1e, Z12, Z1, K1
-	KMOVW       K1, R12
-	VCMPPS      $0x11, Z13, Z1, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, 2(CX)
-	VCMPPS      $0x1e, Z12, Z2, K1
-	KMOVW       K1, R12
-	VCMPPS      $0x11, Z13, Z2, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, 4(CX)
-	VCMPPS      $0x1e, Z12, Z3, K1
-	KMOVW       K1, R12
-	VCMPPS      $0x11, Z13, Z3, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, 6(CX)
-
-skip9:
-	VMAXPS  Z0, Z12, Z0
-	VMINPS  Z0, Z13, Z0
-	VMAXPS  Z1, Z12, Z1
-	VMINPS  Z1, Z13, Z1
-	VADDPS  Z1, Z0, Z0
-	VMAXPS  Z2, Z12, Z2
-	VMINPS  Z2, Z13, Z2
-	VADDPS  Z2, Z0, Z0
-	VMAXPS  Z3, Z12, Z3
-	VMINPS  Z3, Z13, Z3
-	VADDPS  Z3, Z0, Z0
-	VMULPS  Z14, Z0, Z0
-	VMOVUPS Z0, (SI)(R10*1)
-	ADDQ    $+8, CX
-	ADDQ    $+64, R10
-	DECQ    R11
-	JNZ     loop8
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    24(SP), SI
-	DECQ    R9
-	JNZ     loop7
-	VZEROUPPER
-	RET
-
-maximum6:
+	JEQ          maximum8
 	VBROADCASTSS Pooling_Low+0(AX), Z12
 	VBROADCASTSS Pooling_High+0(AX), Z13
 	MOVL         $0x3e800000, CX
@@ -4718,237 +6794,101 @@ maximum6:
 	MOVQ         Pooling_Dst+0(AX), SI
 	MOVQ         Pooling_Scale+0(AX), DI
 	MOVQ         Pooling_Shift+0(AX), R8
+	MOVQ         Pooling_Dst+8(AX), R9
+	SHLQ         $0x02, R9
+	ADDQ         Pooling_Dst+0(AX), R9
+	MOVQ         R9, 48(SP)
 	MOVQ         Pooling_Pixels+0(AX), R9
+	MOVQ         R9, 56(SP)
+
+loop9:
+	XORQ R9, R9
+	MOVQ Pooling_Vectors+0(AX), R10
 
 loop10:
-	XORQ R10, R10
-	MOVQ Pooling_Vectors+0(AX), R11
-
-loop11:
-	MOVQ        BX, R12
-	VMOVUPS     (DI)(R10*1), Z10
-	VMOVUPS     (R8)(R10*1), Z11
-	ADDQ        R10, R12
-	VMOVUPS     (R12), Z0
+	MOVQ        BX, R11
+	VMOVUPS     (DI)(R9*1), Z10
+	VMOVUPS     (R8)(R9*1), Z11
+	ADDQ        R9, R11
+	VMOVUPS     (R11), Z0
 	VFMADD213PS Z11, Z10, Z0
-	VMOVUPS     (R12)(DX*1), Z1
+	VMOVUPS     (R11)(DX*1), Z1
 	VFMADD213PS Z11, Z10, Z1
-	ADDQ        32(SP), R12
-	VMOVUPS     (R12), Z2
+	ADDQ        32(SP), R11
+	VMOVUPS     (R11), Z2
 	VFMADD213PS Z11, Z10, Z2
-	VMOVUPS     (R12)(DX*1), Z3
+	VMOVUPS     (R11)(DX*1), Z3
 	VFMADD213PS Z11, Z10, Z3
-	VMOVAPS     Z0, Z9
-	VMAXPS      Z9, Z1, Z10
-	VMAXPS      Z1, Z9, Z9
-	VORPS       Z10, Z9, Z9
-	VMAXPS      Z9, Z2, Z10
-	VMAXPS      Z2, Z9, Z9
-	VORPS       Z10, Z9, Z9
-	VMAXPS      Z9, Z3, Z10
-	VMAXPS      Z3, Z9, Z9
-	VORPS       Z10, Z9, Z9
 	CMPQ        Pooling_Routes+0(AX), $+0
-	JEQ         skip12
-	VCMPPS      $0x1e, Z12, Z9, K1
-	KMOVW       K1, R12
-	VCMPPS      $0x11, Z13, Z9, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	VCMPPS      $0x00, Z9, Z0, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, (CX)
-	VCMPPS      $0x00, Z9, Z1, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, 2(CX)
-	VCMPPS      $0x00, Z9, Z2, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, 4(CX)
-	VCMPPS      $0x00, Z9, Z3, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, 6(CX)
-
-skip12:
-	VMAXPS  Z9, Z12, Z9
-	VMINPS  Z9, Z13, Z9
-	VMOVUPS Z9, (SI)(R10*1)
-	ADDQ    $+8, CX
-	ADDQ    $+64, R10
-	DECQ    R11
-	JNZ     loop11
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    40(SP), SI
-	DECQ    R9
-	JNZ     loop10
-	VZEROUPPER
-	RET
-
-next5:
-	CMPQ         Pooling_Window+0(AX), $+3
-	JNE          next13
-	CMPB         Pooling_Average+0(AX), $0x00
-	JEQ          maximum14
-	VBROADCASTSS Pooling_Low+0(AX), Z12
-	VBROADCASTSS Pooling_High+0(AX), Z13
-	MOVL         $0x3de38e39, CX
-	VMOVD        CX, X14
-	VBROADCASTSS X14, Z14
-	MOVQ         Pooling_Routes+0(AX), CX
-	MOVQ         Pooling_SrcPixel+0(AX), DX
-	SHLQ         $0x02, DX
-	MOVQ         Pooling_SrcRow+0(AX), BX
-	SHLQ         $0x02, BX
-	MOVQ         BX, 48(SP)
-	MOVQ         Pooling_DstPixel+0(AX), BX
-	SHLQ         $0x02, BX
-	MOVQ         BX, 56(SP)
-	MOVQ         Pooling_Src+0(AX), BX
-	MOVQ         Pooling_Dst+0(AX), SI
-	MOVQ         Pooling_Scale+0(AX), DI
-	MOVQ         Pooling_Shift+0(AX), R8
-	MOVQ         Pooling_Pixels+0(AX), R9
-
-loop15:
-	XORQ R10, R10
-	MOVQ Pooling_Vectors+0(AX), R11
-
-loop16:
-	MOVQ        BX, R12
-	VMOVUPS     (DI)(R10*1), Z10
-	VMOVUPS     (R8)(R10*1), Z11
-	ADDQ        R10, R12
-	VMOVUPS     (R12), Z0
-	VFMADD213PS Z11, Z10, Z0
-	VMOVUPS     (R12)(DX*1), Z1
-	VFMADD213PS Z11, Z10, Z1
-	VMOVUPS     (R12)(DX*2), Z2
-	VFMADD213PS Z11, Z10, Z2
-	ADDQ        48(SP), R12
-	VMOVUPS     (R12), Z3
-	VFMADD213PS Z11, Z10, Z3
-	VMOVUPS     (R12)(DX*1), Z4
-	VFMADD213PS Z11, Z10, Z4
-	VMOVUPS     (R12)(DX*2), Z5
-	VFMADD213PS Z11, Z10, Z5
-	ADDQ        48(SP), R12
-	VMOVUPS     (R12), Z6
-	VFMADD213PS Z11, Z10, Z6
-	VMOVUPS     (R12)(DX*1), Z7
-	VFMADD213PS Z11, Z10, Z7
-	VMOVUPS     (R12)(DX*2), Z8
-	VFMADD213PS Z11, Z10, Z8
-	CMPQ        Pooling_Routes+0(AX), $+0
-	JEQ         skip17
+	JEQ         skip11
 	VCMPPS      $0x1e, Z12, Z0, K1
-	KMOVW       K1, R12
+	KMOVW       K1, R11
 	VCMPPS      $0x11, Z13, Z0, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, (CX)
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, (CX)
 	VCMPPS      $0x1e, Z12, Z1, K1
-	KMOVW       K1, R12
+	KMOVW       K1, R11
 	VCMPPS      $0x11, Z13, Z1, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, 2(CX)
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, 2(CX)
 	VCMPPS      $0x1e, Z12, Z2, K1
-	KMOVW       K1, R12
+	KMOVW       K1, R11
 	VCMPPS      $0x11, Z13, Z2, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, 4(CX)
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, 4(CX)
 	VCMPPS      $0x1e, Z12, Z3, K1
-	KMOVW       K1, R12
+	KMOVW       K1, R11
 	VCMPPS      $0x11, Z13, Z3, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, 6(CX)
-	VCMPPS      $0x1e, Z12, Z4, K1
 	KMOVW       K1, R12
-	VCMPPS      $0x11, Z13, Z4, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, 8(CX)
-	VCMPPS      $0x1e, Z12, Z5, K1
-	KMOVW       K1, R12
-	VCMPPS      $0x11, Z13, Z5, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, 10(CX)
-	VCMPPS      $0x1e, Z12, Z6, K1
-	KMOVW       K1, R12
-	VCMPPS      $0x11, Z13, Z6, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, 12(CX)
-	VCMPPS      $0x1e, Z12, Z7, K1
-	KMOVW       K1, R12
-	VCMPPS      $0x11, Z13, Z7, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, 14(CX)
-	VCMPPS      $0x1e, Z12, Z8, K1
-	KMOVW       K1, R12
-	VCMPPS      $0x11, Z13, Z8, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
-	MOVW        R12, 16(CX)
+	ANDL        R12, R11
+	MOVW        R11, 6(CX)
 
-skip17:
-	VMAXPS  Z0, Z12, Z0
-	VMINPS  Z0, Z13, Z0
-	VMAXPS  Z1, Z12, Z1
-	VMINPS  Z1, Z13, Z1
-	VADDPS  Z1, Z0, Z0
-	VMAXPS  Z2, Z12, Z2
-	VMINPS  Z2, Z13, Z2
-	VADDPS  Z2, Z0, Z0
-	VMAXPS  Z3, Z12, Z3
-	VMINPS  Z3, Z13, Z3
-	VADDPS  Z3, Z0, Z0
-	VMAXPS  Z4, Z12, Z4
-	VMINPS  Z4, Z13, Z4
-	VADDPS  Z4, Z0, Z0
-	VMAXPS  Z5, Z12, Z5
-	VMINPS  Z5, Z13, Z5
-	VADDPS  Z5, Z0, Z0
-	VMAXPS  Z6, Z12, Z6
-	VMINPS  Z6, Z13, Z6
-	VADDPS  Z6, Z0, Z0
-	VMAXPS  Z7, Z12, Z7
-	VMINPS  Z7, Z13, Z7
-	VADDPS  Z7, Z0, Z0
-	VMAXPS  Z8, Z12, Z8
-	VMINPS  Z8, Z13, Z8
-	VADDPS  Z8, Z0, Z0
-	VMULPS  Z14, Z0, Z0
-	VMOVUPS Z0, (SI)(R10*1)
-	ADDQ    $+18, CX
-	ADDQ    $+64, R10
-	DECQ    R11
-	JNZ     loop16
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    56(SP), SI
-	DECQ    R9
-	JNZ     loop15
+skip11:
+	VMAXPS   Z0, Z12, Z0
+	VMINPS   Z0, Z13, Z0
+	VMAXPS   Z1, Z12, Z1
+	VMINPS   Z1, Z13, Z1
+	VADDPS   Z1, Z0, Z0
+	VMAXPS   Z2, Z12, Z2
+	VMINPS   Z2, Z13, Z2
+	VADDPS   Z2, Z0, Z0
+	VMAXPS   Z3, Z12, Z3
+	VMINPS   Z3, Z13, Z3
+	VADDPS   Z3, Z0, Z0
+	VMULPS   Z14, Z0, Z0
+	LEAQ     (SI)(R9*1), R11
+	SUBQ     48(SP), R11
+	CMPQ     R11, $-64
+	JLE      whole12
+	LEAQ     laneMasks<>+64(SB), R12
+	VMOVUPS  (R12)(R11*1), Z15
+	VPMOVD2M Z15, K1
+	VMOVUPS  Z0, K1, (SI)(R9*1)
+	JMP      done13
+
+whole12:
+	VMOVUPS Z0, (SI)(R9*1)
+
+done13:
+	ADDQ $+8, CX
+	ADDQ $+64, R9
+	DECQ R10
+	JNZ  loop10
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ 40(SP), SI
+	DECQ 56(SP)
+	JNZ  loop9
 	VZEROUPPER
 	RET
 
-maximum14:
+maximum8:
 	VBROADCASTSS Pooling_Low+0(AX), Z12
 	VBROADCASTSS Pooling_High+0(AX), Z13
-	MOVL         $0x3de38e39, CX
+	MOVL         $0x3e800000, CX
 	VMOVD        CX, X14
 	VBROADCASTSS X14, Z14
 	MOVQ         Pooling_Routes+0(AX), CX
@@ -4964,36 +6904,323 @@ maximum14:
 	MOVQ         Pooling_Dst+0(AX), SI
 	MOVQ         Pooling_Scale+0(AX), DI
 	MOVQ         Pooling_Shift+0(AX), R8
+	MOVQ         Pooling_Dst+8(AX), R9
+	SHLQ         $0x02, R9
+	ADDQ         Pooling_Dst+0(AX), R9
+	MOVQ         R9, 80(SP)
 	MOVQ         Pooling_Pixels+0(AX), R9
+	MOVQ         R9, 88(SP)
 
-loop18:
-	XORQ R10, R10
-	MOVQ Pooling_Vectors+0(AX), R11
+loop14:
+	XORQ R9, R9
+	MOVQ Pooling_Vectors+0(AX), R10
 
-loop19:
-	MOVQ        BX, R12
-	VMOVUPS     (DI)(R10*1), Z10
-	VMOVUPS     (R8)(R10*1), Z11
-	ADDQ        R10, R12
-	VMOVUPS     (R12), Z0
+loop15:
+	MOVQ        BX, R11
+	VMOVUPS     (DI)(R9*1), Z10
+	VMOVUPS     (R8)(R9*1), Z11
+	ADDQ        R9, R11
+	VMOVUPS     (R11), Z0
 	VFMADD213PS Z11, Z10, Z0
-	VMOVUPS     (R12)(DX*1), Z1
+	VMOVUPS     (R11)(DX*1), Z1
 	VFMADD213PS Z11, Z10, Z1
-	VMOVUPS     (R12)(DX*2), Z2
+	ADDQ        64(SP), R11
+	VMOVUPS     (R11), Z2
 	VFMADD213PS Z11, Z10, Z2
-	ADDQ        64(SP), R12
-	VMOVUPS     (R12), Z3
+	VMOVUPS     (R11)(DX*1), Z3
 	VFMADD213PS Z11, Z10, Z3
-	VMOVUPS     (R12)(DX*1), Z4
+	VMOVAPS     Z0, Z9
+	VMAXPS      Z9, Z1, Z10
+	VMAXPS      Z1, Z9, Z9
+	VORPS       Z10, Z9, Z9
+	VMAXPS      Z9, Z2, Z10
+	VMAXPS      Z2, Z9, Z9
+	VORPS       Z10, Z9, Z9
+	VMAXPS      Z9, Z3, Z10
+	VMAXPS      Z3, Z9, Z9
+	VORPS       Z10, Z9, Z9
+	CMPQ        Pooling_Routes+0(AX), $+0
+	JEQ         skip16
+	VCMPPS      $0x1e, Z12, Z9, K1
+	KMOVW       K1, R11
+	VCMPPS      $0x11, Z13, Z9, K1
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	VCMPPS      $0x00, Z9, Z0, K1
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, (CX)
+	VCMPPS      $0x00, Z9, Z1, K1
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, 2(CX)
+	VCMPPS      $0x00, Z9, Z2, K1
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, 4(CX)
+	VCMPPS      $0x00, Z9, Z3, K1
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, 6(CX)
+
+skip16:
+	VMAXPS   Z9, Z12, Z9
+	VMINPS   Z9, Z13, Z9
+	LEAQ     (SI)(R9*1), R11
+	SUBQ     80(SP), R11
+	CMPQ     R11, $-64
+	JLE      whole17
+	LEAQ     laneMasks<>+64(SB), R12
+	VMOVUPS  (R12)(R11*1), Z15
+	VPMOVD2M Z15, K1
+	VMOVUPS  Z9, K1, (SI)(R9*1)
+	JMP      done18
+
+whole17:
+	VMOVUPS Z9, (SI)(R9*1)
+
+done18:
+	ADDQ $+8, CX
+	ADDQ $+64, R9
+	DECQ R10
+	JNZ  loop15
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ 72(SP), SI
+	DECQ 88(SP)
+	JNZ  loop14
+	VZEROUPPER
+	RET
+
+next7:
+	CMPQ         Pooling_Window+0(AX), $+3
+	JNE          next19
+	CMPB         Pooling_Average+0(AX), $0x00
+	JEQ          maximum20
+	VBROADCASTSS Pooling_Low+0(AX), Z12
+	VBROADCASTSS Pooling_High+0(AX), Z13
+	MOVL         $0x3de38e39, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Z14
+	MOVQ         Pooling_Routes+0(AX), CX
+	MOVQ         Pooling_SrcPixel+0(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         Pooling_SrcRow+0(AX), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, 96(SP)
+	MOVQ         Pooling_DstPixel+0(AX), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, 104(SP)
+	MOVQ         Pooling_Src+0(AX), BX
+	MOVQ         Pooling_Dst+0(AX), SI
+	MOVQ         Pooling_Scale+0(AX), DI
+	MOVQ         Pooling_Shift+0(AX), R8
+	MOVQ         Pooling_Dst+8(AX), R9
+	SHLQ         $0x02, R9
+	ADDQ         Pooling_Dst+0(AX), R9
+	MOVQ         R9, 112(SP)
+	MOVQ         Pooling_Pixels+0(AX), R9
+	MOVQ         R9, 120(SP)
+
+loop21:
+	XORQ R9, R9
+	MOVQ Pooling_Vectors+0(AX), R10
+
+loop22:
+	MOVQ        BX, R11
+	VMOVUPS     (DI)(R9*1), Z10
+	VMOVUPS     (R8)(R9*1), Z11
+	ADDQ        R9, R11
+	VMOVUPS     (R11), Z0
+	VFMADD213PS Z11, Z10, Z0
+	VMOVUPS     (R11)(DX*1), Z1
+	VFMADD213PS Z11, Z10, Z1
+	VMOVUPS     (R11)(DX*2), Z2
+	VFMADD213PS Z11, Z10, Z2
+	ADDQ        96(SP), R11
+	VMOVUPS     (R11), Z3
+	VFMADD213PS Z11, Z10, Z3
+	VMOVUPS     (R11)(DX*1), Z4
 	VFMADD213PS Z11, Z10, Z4
-	VMOVUPS     (R12)(DX*2), Z5
+	VMOVUPS     (R11)(DX*2), Z5
 	VFMADD213PS Z11, Z10, Z5
-	ADDQ        64(SP), R12
-	VMOVUPS     (R12), Z6
+	ADDQ        96(SP), R11
+	VMOVUPS     (R11), Z6
 	VFMADD213PS Z11, Z10, Z6
-	VMOVUPS     (R12)(DX*1), Z7
+	VMOVUPS     (R11)(DX*1), Z7
 	VFMADD213PS Z11, Z10, Z7
-	VMOVUPS     (R12)(DX*2), Z8
+	VMOVUPS     (R11)(DX*2), Z8
+	VFMADD213PS Z11, Z10, Z8
+	CMPQ        Pooling_Routes+0(AX), $+0
+	JEQ         skip23
+	VCMPPS      $0x1e, Z12, Z0, K1
+	KMOVW       K1, R11
+	VCMPPS      $0x11, Z13, Z0, K1
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, (CX)
+	VCMPPS      $0x1e, Z12, Z1, K1
+	KMOVW       K1, R11
+	VCMPPS      $0x11, Z13, Z1, K1
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, 2(CX)
+	VCMPPS      $0x1e, Z12, Z2, K1
+	KMOVW       K1, R11
+	VCMPPS      $0x11, Z13, Z2, K1
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, 4(CX)
+	VCMPPS      $0x1e, Z12, Z3, K1
+	KMOVW       K1, R11
+	VCMPPS      $0x11, Z13, Z3, K1
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, 6(CX)
+	VCMPPS      $0x1e, Z12, Z4, K1
+	KMOVW       K1, R11
+	VCMPPS      $0x11, Z13, Z4, K1
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, 8(CX)
+	VCMPPS      $0x1e, Z12, Z5, K1
+	KMOVW       K1, R11
+	VCMPPS      $0x11, Z13, Z5, K1
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, 10(CX)
+	VCMPPS      $0x1e, Z12, Z6, K1
+	KMOVW       K1, R11
+	VCMPPS      $0x11, Z13, Z6, K1
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, 12(CX)
+	VCMPPS      $0x1e, Z12, Z7, K1
+	KMOVW       K1, R11
+	VCMPPS      $0x11, Z13, Z7, K1
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, 14(CX)
+	VCMPPS      $0x1e, Z12, Z8, K1
+	KMOVW       K1, R11
+	VCMPPS      $0x11, Z13, Z8, K1
+	KMOVW       K1, R12
+	ANDL        R12, R11
+	MOVW        R11, 16(CX)
+
+skip23:
+	VMAXPS   Z0, Z12, Z0
+	VMINPS   Z0, Z13, Z0
+	VMAXPS   Z1, Z12, Z1
+	VMINPS   Z1, Z13, Z1
+	VADDPS   Z1, Z0, Z0
+	VMAXPS   Z2, Z12, Z2
+	VMINPS   Z2, Z13, Z2
+	VADDPS   Z2, Z0, Z0
+	VMAXPS   Z3, Z12, Z3
+	VMINPS   Z3, Z13, Z3
+	VADDPS   Z3, Z0, Z0
+	VMAXPS   Z4, Z12, Z4
+	VMINPS   Z4, Z13, Z4
+	VADDPS   Z4, Z0, Z0
+	VMAXPS   Z5, Z12, Z5
+	VMINPS   Z5, Z13, Z5
+	VADDPS   Z5, Z0, Z0
+	VMAXPS   Z6, Z12, Z6
+	VMINPS   Z6, Z13, Z6
+	VADDPS   Z6, Z0, Z0
+	VMAXPS   Z7, Z12, Z7
+	VMINPS   Z7, Z13, Z7
+	VADDPS   Z7, Z0, Z0
+	VMAXPS   Z8, Z12, Z8
+	VMINPS   Z8, Z13, Z8
+	VADDPS   Z8, Z0, Z0
+	VMULPS   Z14, Z0, Z0
+	LEAQ     (SI)(R9*1), R11
+	SUBQ     112(SP), R11
+	CMPQ     R11, $-64
+	JLE      whole24
+	LEAQ     laneMasks<>+64(SB), R12
+	VMOVUPS  (R12)(R11*1), Z15
+	VPMOVD2M Z15, K1
+	VMOVUPS  Z0, K1, (SI)(R9*1)
+	JMP      done25
+
+whole24:
+	VMOVUPS Z0, (SI)(R9*1)
+
+done25:
+	ADDQ $+18, CX
+	ADDQ $+64, R9
+	DECQ R10
+	JNZ  loop22
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ 104(SP), SI
+	DECQ 120(SP)
+	JNZ  loop21
+	VZEROUPPER
+	RET
+
+maximum20:
+	VBROADCASTSS Pooling_Low+0(AX), Z12
+	VBROADCASTSS Pooling_High+0(AX), Z13
+	MOVL         $0x3de38e39, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Z14
+	MOVQ         Pooling_Routes+0(AX), CX
+	MOVQ         Pooling_SrcPixel+0(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         Pooling_SrcRow+0(AX), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, 128(SP)
+	MOVQ         Pooling_DstPixel+0(AX), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, 136(SP)
+	MOVQ         Pooling_Src+0(AX), BX
+	MOVQ         Pooling_Dst+0(AX), SI
+	MOVQ         Pooling_Scale+0(AX), DI
+	MOVQ         Pooling_Shift+0(AX), R8
+	MOVQ         Pooling_Dst+8(AX), R9
+	SHLQ         $0x02, R9
+	ADDQ         Pooling_Dst+0(AX), R9
+	MOVQ         R9, 144(SP)
+	MOVQ         Pooling_Pixels+0(AX), R9
+	MOVQ         R9, 152(SP)
+
+loop26:
+	XORQ R9, R9
+	MOVQ Pooling_Vectors+0(AX), R10
+
+loop27:
+	MOVQ        BX, R11
+	VMOVUPS     (DI)(R9*1), Z10
+	VMOVUPS     (R8)(R9*1), Z11
+	ADDQ        R9, R11
+	VMOVUPS     (R11), Z0
+	VFMADD213PS Z11, Z10, Z0
+	VMOVUPS     (R11)(DX*1), Z1
+	VFMADD213PS Z11, Z10, Z1
+	VMOVUPS     (R11)(DX*2), Z2
+	VFMADD213PS Z11, Z10, Z2
+	ADDQ        128(SP), R11
+	VMOVUPS     (R11), Z3
+	VFMADD213PS Z11, Z10, Z3
+	VMOVUPS     (R11)(DX*1), Z4
+	VFMADD213PS Z11, Z10, Z4
+	VMOVUPS     (R11)(DX*2), Z5
+	VFMADD213PS Z11, Z10, Z5
+	ADDQ        128(SP), R11
+	VMOVUPS     (R11), Z6
+	VFMADD213PS Z11, Z10, Z6
+	VMOVUPS     (R11)(DX*1), Z7
+	VFMADD213PS Z11, Z10, Z7
+	VMOVUPS     (R11)(DX*2), Z8
 	VFMADD213PS Z11, Z10, Z8
 	VMOVAPS     Z0, Z9
 	VMAXPS      Z9, Z1, Z10
@@ -5021,78 +7248,125 @@ loop19:
 	VMAXPS      Z8, Z9, Z9
 	VORPS       Z10, Z9, Z9
 	CMPQ        Pooling_Routes+0(AX), $+0
-	JEQ         skip20
+	JEQ         skip28
 	VCMPPS      $0x1e, Z12, Z9, K1
-	KMOVW       K1, R12
+	KMOVW       K1, R11
 	VCMPPS      $0x11, Z13, Z9, K1
-	KMOVW       K1, R13
-	ANDL        R13, R12
+	KMOVW       K1, R12
+	ANDL        R12, R11
 	VCMPPS      $0x00, Z9, Z0, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, (CX)
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, (CX)
 	VCMPPS      $0x00, Z9, Z1, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, 2(CX)
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, 2(CX)
 	VCMPPS      $0x00, Z9, Z2, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, 4(CX)
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, 4(CX)
 	VCMPPS      $0x00, Z9, Z3, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, 6(CX)
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, 6(CX)
 	VCMPPS      $0x00, Z9, Z4, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, 8(CX)
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, 8(CX)
 	VCMPPS      $0x00, Z9, Z5, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, 10(CX)
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, 10(CX)
 	VCMPPS      $0x00, Z9, Z6, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, 12(CX)
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, 12(CX)
 	VCMPPS      $0x00, Z9, Z7, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, 14(CX)
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, 14(CX)
 	VCMPPS      $0x00, Z9, Z8, K1
-	KMOVW       K1, R13
-	ANDL        R12, R13
-	XORL        R13, R12
-	MOVW        R13, 16(CX)
+	KMOVW       K1, R12
+	ANDL        R11, R12
+	XORL        R12, R11
+	MOVW        R12, 16(CX)
 
-skip20:
-	VMAXPS  Z9, Z12, Z9
-	VMINPS  Z9, Z13, Z9
-	VMOVUPS Z9, (SI)(R10*1)
-	ADDQ    $+18, CX
-	ADDQ    $+64, R10
-	DECQ    R11
-	JNZ     loop19
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    72(SP), SI
-	DECQ    R9
-	JNZ     loop18
+skip28:
+	VMAXPS   Z9, Z12, Z9
+	VMINPS   Z9, Z13, Z9
+	LEAQ     (SI)(R9*1), R11
+	SUBQ     144(SP), R11
+	CMPQ     R11, $-64
+	JLE      whole29
+	LEAQ     laneMasks<>+64(SB), R12
+	VMOVUPS  (R12)(R11*1), Z15
+	VPMOVD2M Z15, K1
+	VMOVUPS  Z9, K1, (SI)(R9*1)
+	JMP      done30
+
+whole29:
+	VMOVUPS Z9, (SI)(R9*1)
+
+done30:
+	ADDQ $+18, CX
+	ADDQ $+64, R9
+	DECQ R10
+	JNZ  loop27
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ 136(SP), SI
+	DECQ 152(SP)
+	JNZ  loop26
 	VZEROUPPER
 	RET
 
-next13:
+next19:
 	VZEROUPPER
 	RET
+
+DATA laneMasks<>+0(SB)/4, $-1
+DATA laneMasks<>+4(SB)/4, $-1
+DATA laneMasks<>+8(SB)/4, $-1
+DATA laneMasks<>+12(SB)/4, $-1
+DATA laneMasks<>+16(SB)/4, $-1
+DATA laneMasks<>+20(SB)/4, $-1
+DATA laneMasks<>+24(SB)/4, $-1
+DATA laneMasks<>+28(SB)/4, $-1
+DATA laneMasks<>+32(SB)/4, $-1
+DATA laneMasks<>+36(SB)/4, $-1
+DATA laneMasks<>+40(SB)/4, $-1
+DATA laneMasks<>+44(SB)/4, $-1
+DATA laneMasks<>+48(SB)/4, $-1
+DATA laneMasks<>+52(SB)/4, $-1
+DATA laneMasks<>+56(SB)/4, $-1
+DATA laneMasks<>+60(SB)/4, $-1
+DATA laneMasks<>+64(SB)/4, $+0
+DATA laneMasks<>+68(SB)/4, $+0
+DATA laneMasks<>+72(SB)/4, $+0
+DATA laneMasks<>+76(SB)/4, $+0
+DATA laneMasks<>+80(SB)/4, $+0
+DATA laneMasks<>+84(SB)/4, $+0
+DATA laneMasks<>+88(SB)/4, $+0
+DATA laneMasks<>+92(SB)/4, $+0
+DATA laneMasks<>+96(SB)/4, $+0
+DATA laneMasks<>+100(SB)/4, $+0
+DATA laneMasks<>+104(SB)/4, $+0
+DATA laneMasks<>+108(SB)/4, $+0
+DATA laneMasks<>+112(SB)/4, $+0
+DATA laneMasks<>+116(SB)/4, $+0
+DATA laneMasks<>+120(SB)/4, $+0
+DATA laneMasks<>+124(SB)/4, $+0
+GLOBL laneMasks<>(SB), RODATA|NOPTR, $128
 
 // func spread16(p *byte)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -5301,12 +7575,16 @@ loop2:
 	RET
 
 // func blend16(p *byte)
-// Requires: AVX, AVX512F
-TEXT ·blend16(SB), NOSPLIT, $0-8
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·blend16(SB), NOSPLIT, $8-8
 	MOVQ p+0(FP), AX
 	MOVQ Blend_Pixel+0(AX), CX
 	SHLQ $0x02, CX
 	MOVQ Blend_Dst+0(AX), DX
+	MOVQ Blend_Dst+8(AX), BX
+	SHLQ $0x02, BX
+	ADDQ Blend_Dst+0(AX), BX
+	MOVQ BX, (SP)
 	MOVQ Blend_Shift+0(AX), BX
 	MOVQ Blend_A+0(AX), SI
 	MOVQ Blend_ScaleA+0(AX), DI
@@ -5324,14 +7602,71 @@ loop2:
 	VFMADD231PS (DI)(R11*1), Z1, Z0
 	VMOVUPS     (R8)(R11*1), Z1
 	VFMADD231PS (R9)(R11*1), Z1, Z0
-	VMOVUPS     Z0, (DX)(R11*1)
-	ADDQ        $+64, R11
-	DECQ        R12
-	JNZ         loop2
-	ADDQ        CX, DX
-	ADDQ        CX, SI
-	ADDQ        CX, R8
-	DECQ        R10
-	JNZ         loop1
+	LEAQ        (DX)(R11*1), R13
+	SUBQ        (SP), R13
+	CMPQ        R13, $-64
+	JLE         whole3
+	LEAQ        laneMasks<>+64(SB), R14
+	VMOVUPS     (R14)(R13*1), Z15
+	VPMOVD2M    Z15, K1
+	VMOVUPS     Z0, K1, (DX)(R11*1)
+	JMP         done4
+
+whole3:
+	VMOVUPS Z0, (DX)(R11*1)
+
+done4:
+	ADDQ $+64, R11
+	DECQ R12
+	JNZ  loop2
+	ADDQ CX, DX
+	ADDQ CX, SI
+	ADDQ CX, R8
+	DECQ R10
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func descend16(p *byte)
+// Requires: AVX, AVX512F
+TEXT ·descend16(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Descent_Rate+0(AX), Z8
+	VBROADCASTSS Descent_MeanRate+0(AX), Z9
+	VBROADCASTSS Descent_SquareRate+0(AX), Z10
+	VBROADCASTSS Descent_Inner+0(AX), Z11
+	VBROADCASTSS Descent_Outer+0(AX), Z12
+	MOVQ         Descent_Weights+0(AX), CX
+	MOVQ         Descent_Gradients+0(AX), DX
+	MOVQ         Descent_Means+0(AX), BX
+	MOVQ         Descent_Squares+0(AX), SI
+	XORQ         DI, DI
+	MOVQ         Descent_Vectors+0(AX), R8
+
+loop1:
+	VMOVUPS     (DX)(DI*1), Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS     (SI)(DI*1), Z2
+	VSUBPS      Z2, Z1, Z1
+	VFMADD213PS Z2, Z10, Z1
+	VMOVUPS     Z1, (SI)(DI*1)
+	CMPQ        Descent_Means+0(AX), $+0
+	JEQ         skip2
+	VMOVUPS     (BX)(DI*1), Z2
+	VSUBPS      Z2, Z0, Z0
+	VFMADD213PS Z2, Z9, Z0
+	VMOVUPS     Z0, (BX)(DI*1)
+
+skip2:
+	VADDPS       Z11, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VADDPS       Z12, Z1, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMOVUPS      (CX)(DI*1), Z3
+	VFNMADD231PS Z8, Z0, Z3
+	VMOVUPS      Z3, (CX)(DI*1)
+	ADDQ         $+64, DI
+	DECQ         R8
+	JNZ          loop1
 	VZEROUPPER
 	RET

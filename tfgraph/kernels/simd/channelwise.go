@@ -30,7 +30,7 @@ func (s Set) Accumulate(p *Moments) {
 }
 
 // Blend describes Dst = A*ScaleA[c] + B*ScaleB[c] + Shift[c] for each pixel and channel c. Pixels
-// are written in order. Dst may be A or B if pixels do not overlap.
+// are written in order, and lanes past the end of Dst are dropped. Dst may be A or B if pixels do not overlap.
 type Blend struct {
 	Dst, A, B              []float32
 	ScaleA, ScaleB, Shift  []float32
@@ -40,14 +40,15 @@ type Blend struct {
 // Blend computes a blend.
 func (s Set) Blend(p *Blend) {
 	channels := p.Vectors * s.Lanes
-	reach((p.Pixels-1)*p.Pixel+channels, p.Dst, p.A, p.B)
+	reach((p.Pixels-1)*p.Pixel+channels-s.Lanes+1, p.Dst)
+	reach((p.Pixels-1)*p.Pixel+channels, p.A, p.B)
 	reach(channels, p.ScaleA, p.ScaleB, p.Shift)
 	if s.assembly {
 		s.blend(p)
 		return
 	}
 	for x := range p.Pixels {
-		for c := range channels {
+		for c := range min(channels, len(p.Dst)-x*p.Pixel) {
 			i := x*p.Pixel + c
 			p.Dst[i] = p.Shift[c] + p.A[i]*p.ScaleA[c] + p.B[i]*p.ScaleB[c]
 		}

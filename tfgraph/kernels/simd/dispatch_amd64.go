@@ -1,10 +1,6 @@
 package simd
 
-import (
-	"runtime"
-
-	"golang.org/x/sys/cpu"
-)
+import "golang.org/x/sys/cpu"
 
 // Supported lists the assembly implementations that this processor runs, narrowest first.
 func Supported() []Set {
@@ -16,22 +12,6 @@ func Supported() []Set {
 	}
 	return []Set{AVX2}
 }
-
-// FlushingDenormals calls work with denormal numbers read and written as zero, as on TensorFlow's
-// own threads. Otherwise a result would depend on which thread computed it.
-func FlushingDenormals(work func()) {
-	const flushToZero, denormalsAreZero = 1 << 15, 1 << 6
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	before := floatControl()
-	defer setFloatControl(before)
-	setFloatControl(before | flushToZero | denormalsAreZero)
-	work()
-}
-
-func floatControl() uint32
-
-func setFloatControl(bits uint32)
 
 func (s Set) multiply(p *Product) {
 	if s.Lanes == AVX512.Lanes {
@@ -130,3 +110,17 @@ func blend8(p *Blend)
 
 //go:noescape
 func blend16(p *Blend)
+
+func (s Set) descend(p *Descent) {
+	if s.Lanes == AVX512.Lanes {
+		descend16(p)
+	} else {
+		descend8(p)
+	}
+}
+
+//go:noescape
+func descend8(p *Descent)
+
+//go:noescape
+func descend16(p *Descent)

@@ -5,9 +5,6 @@ package simd
 // Supported lists the assembly implementations that this processor runs: none.
 func Supported() []Set { return nil }
 
-// FlushingDenormals calls work. Only x86-64 has a setting to change.
-func FlushingDenormals(work func()) { work() }
-
 // With no supported set, nothing reaches these.
 
 func (Set) multiply(*Product)    {}
@@ -17,3 +14,4 @@ func (Set) pool(*Pooling)        {}
 func (Set) spread(*Spreading)    {}
 func (Set) accumulate(*Moments)  {}
 func (Set) blend(*Blend)         {}
+func (Set) descend(*Descent)     {}

@@ -5,7 +5,8 @@ const MaxWindow = 3
 
 // Pooling describes one row of outputs. Each is the maximum or average of a square window of
 // values Src*Scale+Shift, limited to Low..High. Windows do not overlap, and may be one pixel.
-// Pixels are written in order, so the excess lanes of one may overlap the next.
+// Pixels are written in order, so the excess lanes of one may overlap the next. Those past
+// the end of Dst are dropped.
 //
 // Routes, unless nil, receives for each pixel, vector and place in the window a mask of the lanes
 // that a gradient flows back to: those strictly inside the limits and, for a maximum, the first
@@ -22,7 +23,7 @@ type Pooling struct {
 // Pool computes a row of pooled values. A NaN in a window is its result.
 func (s Set) Pool(p *Pooling) {
 	channels, places := p.Vectors*s.Lanes, p.Window*p.Window
-	reach((p.Pixels-1)*p.DstPixel+channels, p.Dst)
+	reach((p.Pixels-1)*p.DstPixel+channels-s.Lanes+1, p.Dst)
 	reach((p.Window-1)*p.SrcRow+(p.Pixels*p.Window-1)*p.SrcPixel+channels, p.Src)
 	reach(channels, p.Scale, p.Shift)
 	if p.Routes != nil {
@@ -35,7 +36,9 @@ func (s Set) Pool(p *Pooling) {
 	for x := range p.Pixels {
 		for c := range channels {
 			result, open := p.window(x, c)
-			p.Dst[x*p.DstPixel+c] = result
+			if i := x*p.DstPixel + c; i < len(p.Dst) {
+				p.Dst[i] = result
+			}
 			for place := 0; place < places && p.Routes != nil; place++ {
 				bit := ((x*p.Vectors+c/s.Lanes)*places+place)*s.Lanes + c%s.Lanes
 				p.Routes[bit/8] = p.Routes[bit/8]&^(1<<(bit%8)) | byte(open>>place&1)<<(bit%8)

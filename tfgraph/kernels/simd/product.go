@@ -12,6 +12,8 @@ func (s Set) PanelWidth() int { return s.Lanes * s.Lanes / 4 }
 //
 // With Scale, the sum becomes sum*Scale[j]+Shift[j]. Then Addend, which is laid out like C and may
 // be C, is added if there is one. Last, with Scale, the result is limited to Low..High.
+//
+// Repeats further products follow, each with its operands ANext, BNext and CNext further on.
 type Product struct {
 	A, B, C              []float32
 	Scale, Shift, Addend []float32
@@ -19,57 +21,57 @@ type Product struct {
 	Depth, Runs          int
 	ARow, AStep, ARun    int
 	BStep, BRun, CRow    int
+	Repeats              int
+	ANext, BNext, CNext  int
 	Low, High            float32
 
-	firstRow, height, tiles int // the part that one call of the assembly computes
+	height, tiles, lowerTiles int // for the assembly: the rows, as tiles of a height and of one less
 }
 
 // Multiply computes a product.
 func (s Set) Multiply(p *Product) {
 	columns := p.Vectors * s.Lanes
-	reach((p.Rows-1)*p.ARow+(p.Runs-1)*p.ARun+(p.Depth-1)*p.AStep+1, p.A)
-	reach((p.Runs-1)*p.BRun+(p.Depth-1)*p.BStep+columns, p.B)
-	reach((p.Rows-1)*p.CRow+columns, p.C)
+	reach(p.Repeats*p.ANext+(p.Rows-1)*p.ARow+(p.Runs-1)*p.ARun+(p.Depth-1)*p.AStep+1, p.A)
+	reach(p.Repeats*p.BNext+(p.Runs-1)*p.BRun+(p.Depth-1)*p.BStep+columns, p.B)
+	reach(p.Repeats*p.CNext+(p.Rows-1)*p.CRow+columns, p.C)
 	if p.Addend != nil {
-		reach((p.Rows-1)*p.CRow+columns, p.Addend)
+		reach(p.Repeats*p.CNext+(p.Rows-1)*p.CRow+columns, p.Addend)
 	}
 	if p.Scale != nil {
 		reach(columns, p.Scale, p.Shift)
 	}
 	if !s.assembly {
-		p.plain(columns)
+		for n := range p.Repeats + 1 {
+			p.plain(n*p.ANext, n*p.BNext, n*p.CNext, columns)
+		}
 		return
 	}
 	// Tiles of nearly equal height: a low one would wait on the latency of its few sums.
 	tiles := (p.Rows + tileRows - 1) / tileRows
-	low, taller := p.Rows/tiles, p.Rows%tiles
-	if taller > 0 {
-		p.firstRow, p.height, p.tiles = 0, low+1, taller
-		s.multiply(p)
-	}
-	p.firstRow, p.height, p.tiles = taller*(low+1), low, tiles-taller
+	p.height = (p.Rows + tiles - 1) / tiles
+	p.tiles, p.lowerTiles = tiles-(tiles*p.height-p.Rows), tiles*p.height-p.Rows
 	s.multiply(p)
 }
 
-func (p *Product) plain(columns int) {
+func (p *Product) plain(a, b, c, columns int) {
 	for i := range p.Rows {
 		for j := range columns {
 			var sum float32
 			for r := range p.Runs {
 				for k := range p.Depth {
-					sum += p.A[i*p.ARow+r*p.ARun+k*p.AStep] * p.B[r*p.BRun+k*p.BStep+j]
+					sum += p.A[a+i*p.ARow+r*p.ARun+k*p.AStep] * p.B[b+r*p.BRun+k*p.BStep+j]
 				}
 			}
 			if p.Scale != nil {
 				sum = sum*p.Scale[j] + p.Shift[j]
 			}
 			if p.Addend != nil {
-				sum += p.Addend[i*p.CRow+j]
+				sum += p.Addend[c+i*p.CRow+j]
 			}
 			if p.Scale != nil {
 				sum = clamp(sum, p.Low, p.High)
 			}
-			p.C[i*p.CRow+j] = sum
+			p.C[c+i*p.CRow+j] = sum
 		}
 	}
 }

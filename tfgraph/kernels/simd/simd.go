@@ -6,29 +6,34 @@
 // The extent of every slice is checked before assembly touches it.
 package simd
 
+import "math/bits"
+
 //go:generate go run ./generate -lanes 8 -out avx2_amd64.s
 //go:generate go run ./generate -lanes 16 -out avx512_amd64.s
 
 // Set is one implementation of the routines.
 type Set struct {
-	Name     string
 	Lanes    int // float32 values in a vector
 	assembly bool
 }
 
 // The implementations. Use AVX2 and AVX512 only where [Supported] lists them.
 var (
-	AVX2    = Set{"avx2", 8, true}
-	AVX512  = Set{"avx512", 16, true}
-	Plain8  = Set{"plain8", 8, false}
-	Plain16 = Set{"plain16", 16, false}
+	AVX2    = Set{8, true}
+	AVX512  = Set{16, true}
+	Plain8  = Set{8, false}
+	Plain16 = Set{16, false}
 )
 
+func (s Set) String() string {
+	return map[Set]string{AVX2: "avx2", AVX512: "avx512", Plain8: "plain8", Plain16: "plain16"}[s]
+}
+
 // Vectors returns how many vectors hold n values.
-func (s Set) Vectors(n int) int { return (n + s.Lanes - 1) / s.Lanes }
+func (s Set) Vectors(n int) int { return (n + s.Lanes - 1) >> bits.TrailingZeros8(uint8(s.Lanes)) }
 
 // Padded rounds n up to whole vectors.
-func (s Set) Padded(n int) int { return s.Vectors(n) * s.Lanes }
+func (s Set) Padded(n int) int { return (n + s.Lanes - 1) &^ (s.Lanes - 1) }
 
 // MaskBytes is the size of a mask, which has one bit for each lane.
 func (s Set) MaskBytes() int { return s.Lanes / 8 }

@@ -31,7 +31,7 @@ func accumulate() {
 
 func blend() {
 	r := begin("blend", "Blend")
-	pixel, dst, shifts := r.stride("Pixel"), r.load("Dst"), r.load("Shift")
+	pixel, dst, dstEnd, shifts := r.stride("Pixel"), r.load("Dst"), r.endOf("Dst"), r.load("Shift")
 	terms := [][2]reg.Register{{r.load("A"), r.load("ScaleA")}, {r.load("B"), r.load("ScaleB")}}
 	r.repeat(r.load("Pixels"), func() {
 		r.eachVector(func(offset reg.Register) {
@@ -41,7 +41,7 @@ func blend() {
 				asm.VMOVUPS(indexed(term[0], offset), value)
 				asm.VFMADD231PS(indexed(term[1], offset), value, sum)
 			}
-			asm.VMOVUPS(sum, indexed(dst, offset))
+			r.storeClipped(sum, indexed(dst, offset), dstEnd)
 		})
 		for _, pointer := range []reg.Register{dst, terms[0][0], terms[1][0]} {
 			asm.ADDQ(pixel, pointer)

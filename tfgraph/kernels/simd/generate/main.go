@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"sync"
 
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/ir"
@@ -24,6 +25,7 @@ func main() {
 	spread()
 	accumulate()
 	blend()
+	descend()
 	// The offsets of the arguments' fields are the compiler's own.
 	pass.Compile = pass.Concat(pass.Compile, pass.Func(func(file *ir.File) error {
 		file.Includes = append(file.Includes, "go_asm.h")
@@ -49,6 +51,8 @@ type routine struct {
 	structName string
 	arguments  reg.Register
 	labels     int
+	stack      []operand.Mem
+	slots      int // of the stack, in use
 }
 
 func begin(name, structName string) *routine {
@@ -82,8 +86,11 @@ func copyOf(value operand.Op) reg.GPVirtual {
 }
 
 // spill moves a value to the stack, to spare a register.
-func spill(value reg.Register) operand.Mem {
-	slot := asm.AllocLocal(8)
+func (r *routine) spill(value reg.Register) operand.Mem {
+	if r.slots++; r.slots > len(r.stack) {
+		r.stack = append(r.stack, asm.AllocLocal(8))
+	}
+	slot := r.stack[r.slots-1]
 	asm.MOVQ(value, slot)
 	return slot
 }
@@ -112,8 +119,8 @@ func (r *routine) eachVector(body func(offset reg.Register)) {
 	})
 }
 
-// unlessNil emits code that is skipped when a slice field is nil.
-func (r *routine) unlessNil(name string, body func()) {
+// unlessZero emits code that is skipped when a field is 0 or nil.
+func (r *routine) unlessZero(name string, body func()) {
 	skip := r.label("skip")
 	asm.CMPQ(r.field(name), operand.I8(0))
 	asm.JEQ(operand.LabelRef(skip))
@@ -205,4 +212,43 @@ func (r *routine) gapAfterVectors(name string) reg.Register {
 	asm.IMUL3Q(operand.U8(vectorBytes()), r.field("Vectors"), length)
 	asm.SUBQ(length, gap)
 	return gap
+}
+
+// storeClipped writes the lanes of v that lie before the address end. It may overwrite register 15.
+func (r *routine) storeClipped(v reg.Register, to, end operand.Mem) {
+	whole, done, room := r.label("whole"), r.label("done"), asm.GP64()
+	asm.LEAQ(to, room)
+	asm.SUBQ(end, room)
+	asm.CMPQ(room, operand.I8(-vectorBytes()))
+	asm.JLE(operand.LabelRef(whole))
+	mask := asm.GP64()
+	asm.LEAQ(laneMasks().Offset(vectorBytes()), mask)
+	asm.VMOVUPS(indexed(mask, room), vector(15))
+	if wide() {
+		asm.VPMOVD2M(vector(15), reg.K1)
+		asm.VMOVUPS(v, reg.K1, to)
+	} else {
+		asm.VMASKMOVPS(v, vector(15), to)
+	}
+	asm.JMP(operand.LabelRef(done))
+	asm.Label(whole)
+	asm.VMOVUPS(v, to)
+	asm.Label(done)
+}
+
+// laneMasks is a vector of set lanes, followed by one of clear lanes.
+var laneMasks = sync.OnceValue(func() operand.Mem {
+	table := asm.GLOBL("laneMasks", asm.RODATA|asm.NOPTR)
+	for lane := range 2 * *lanes {
+		asm.DATA(4*lane, operand.I32(lane / *lanes - 1))
+	}
+	return table
+})
+
+// endOf returns the address after a slice field.
+func (r *routine) endOf(name string) operand.Mem {
+	end := copyOf(r.field(name).Offset(8))
+	asm.SHLQ(operand.U8(2), end)
+	asm.ADDQ(r.field(name), end)
+	return r.spill(end)
 }

@@ -64,9 +64,10 @@ type pooler struct {
 
 func (r *routine) poolRow(side int, reduce func(pooler) reg.Register) {
 	p := pooler{r, side * side, r.broadcast("Low", 12), r.broadcast("High", 13), constant(14, 1/float32(side*side)), r.load("Routes")}
-	srcPixel, srcRow, dstPixel := r.stride("SrcPixel"), spill(r.stride("SrcRow")), spill(r.stride("DstPixel"))
+	srcPixel, srcRow, dstPixel := r.stride("SrcPixel"), r.spill(r.stride("SrcRow")), r.spill(r.stride("DstPixel"))
 	src, dst, scales, shifts := r.load("Src"), r.load("Dst"), r.load("Scale"), r.load("Shift")
-	r.repeat(r.load("Pixels"), func() {
+	dstEnd := r.endOf("Dst")
+	r.repeat(r.spill(r.load("Pixels")), func() {
 		r.eachVector(func(offset reg.Register) {
 			scale, shift, row := vector(10), vector(11), newSeries(src, srcPixel, side)
 			asm.VMOVUPS(indexed(scales, offset), scale)
@@ -79,7 +80,7 @@ func (r *routine) poolRow(side int, reduce func(pooler) reg.Register) {
 				asm.VMOVUPS(row.at(place%side), vector(place))
 				asm.VFMADD213PS(shift, scale, vector(place))
 			}
-			asm.VMOVUPS(reduce(p), indexed(dst, offset))
+			r.storeClipped(reduce(p), indexed(dst, offset), dstEnd)
 			advance(p.places*maskBytes(), p.routes)
 		})
 		for range side {
@@ -96,7 +97,7 @@ func (p pooler) inside(v reg.Register) reg.GPVirtual {
 }
 
 func (p pooler) average() reg.Register {
-	p.unlessNil("Routes", func() {
+	p.unlessZero("Routes", func() {
 		for place := range p.places {
 			storeMask(p.inside(vector(place)), p.routes, place)
 		}
@@ -122,7 +123,7 @@ func (p pooler) maximum() reg.Register {
 		asm.VMAXPS(vector(place), best, best)
 		asm.VORPS(swapped, best, best)
 	}
-	p.unlessNil("Routes", func() {
+	p.unlessZero("Routes", func() {
 		unclaimed := p.inside(best)
 		for place := range p.places {
 			winners := compare(vector(place), equal, best)

@@ -46,33 +46,44 @@ func (t tile) gap(run string, step reg.Register) operand.Mem {
 	length, gap := t.load("Depth"), t.stride(run)
 	asm.IMULQ(step, length)
 	asm.SUBQ(length, gap)
-	return spill(gap)
+	return t.spill(gap)
 }
 
 func (t tile) emit() {
+	t.slots = 0 // the tiles exclude each other
 	aRow, aStep, bStep := t.stride("ARow"), t.stride("AStep"), t.stride("BStep")
 	aGap, bGap := t.gap("ARun", aStep), t.gap("BRun", bStep)
-	cRow := spill(t.stride("CRow"))
-	aTile, cOffset := t.load("firstRow"), t.load("firstRow")
-	asm.IMULQ(aRow, aTile)
-	asm.ADDQ(t.field("A"), aTile)
-	asm.IMULQ(cRow, cOffset)
-	t.repeat(t.load("tiles"), func() {
-		t.each(func(sum reg.Register, _ int) { zero(sum) })
-		a, b := newSeries(aTile, aRow, t.rows), t.load("B")
-		t.repeat(t.load("Runs"), func() {
-			t.repeat(t.load("Depth"), func() {
-				t.term(a, b)
-				a.add(aStep)
-				asm.ADDQ(bStep, b)
+	cRow := t.spill(t.stride("CRow"))
+	repeats, aStart, bStart, cStart := t.load("Repeats"), t.spill(t.load("A")), t.spill(t.load("B")), t.spill(copyOf(operand.I32(0)))
+	asm.INCQ(repeats)
+	t.repeat(t.spill(repeats), func() {
+		aTile, cOffset := copyOf(aStart), copyOf(cStart)
+		sweep := func(t tile, count string) {
+			t.repeat(t.load(count), func() {
+				t.each(func(sum reg.Register, _ int) { zero(sum) })
+				a, b := newSeries(aTile, aRow, t.rows), copyOf(bStart)
+				t.repeat(t.load("Runs"), func() {
+					t.repeat(t.load("Depth"), func() {
+						t.term(a, b)
+						a.add(aStep)
+						asm.ADDQ(bStep, b)
+					})
+					a.add(aGap)
+					asm.ADDQ(bGap, b)
+				})
+				t.store(cOffset, cRow)
+				height := asm.GP64()
+				asm.IMUL3Q(operand.U8(t.rows), aRow, height)
+				asm.ADDQ(height, aTile)
 			})
-			a.add(aGap)
-			asm.ADDQ(bGap, b)
-		})
-		t.store(cOffset, cRow)
-		height := asm.GP64()
-		asm.IMUL3Q(operand.U8(t.rows), aRow, height)
-		asm.ADDQ(height, aTile)
+		}
+		// Below four rows there is only ever one tile.
+		if sweep(t, "tiles"); t.rows > 3 {
+			t.unlessZero("lowerTiles", func() { sweep(tile{t.routine, t.rows - 1, t.vectors}, "lowerTiles") })
+		}
+		asm.ADDQ(t.stride("ANext"), aStart)
+		asm.ADDQ(t.stride("BNext"), bStart)
+		asm.ADDQ(t.stride("CNext"), cStart)
 	})
 }
 
@@ -103,7 +114,7 @@ func (t tile) store(cOffset reg.Register, cRow operand.Mem) {
 		})
 		return pointer
 	}
-	t.unlessNil("Scale", func() {
+	t.unlessZero("Scale", func() {
 		scales, shifts, scale, shift := t.load("Scale"), t.load("Shift"), vector(t.spare(0)), vector(t.spare(1))
 		for column := range t.vectors {
 			asm.VMOVUPS(at(scales).Offset(column*vectorBytes()), scale)
@@ -113,10 +124,10 @@ func (t tile) store(cOffset reg.Register, cRow operand.Mem) {
 			}
 		}
 	})
-	t.unlessNil("Addend", func() {
+	t.unlessZero("Addend", func() {
 		walk("Addend", func(sum reg.Register, place operand.Mem) { asm.VADDPS(place, sum, sum) })
 	})
-	t.unlessNil("Scale", func() {
+	t.unlessZero("Scale", func() {
 		low, high := t.broadcast("Low", t.spare(0)), t.broadcast("High", t.spare(1))
 		t.each(func(sum reg.Register, _ int) { clamp(sum, low, high) })
 	})
@@ -128,9 +139,9 @@ func filter() {
 	r := begin("filter", "Depthwise")
 	srcPixel, tapBytes := r.stride("SrcPixel"), r.load("Vectors")
 	asm.IMUL3Q(operand.U8(vectorBytes()), tapBytes, tapBytes)
-	srcTap, srcRow, dstPixel := spill(r.stride("SrcTap")), spill(r.stride("SrcRow")), spill(r.stride("DstPixel"))
-	src, dst := spill(r.load("Src")), spill(r.load("Dst"))
-	r.repeat(spill(r.load("Groups")), func() {
+	srcTap, srcRow, dstPixel := r.spill(r.stride("SrcTap")), r.spill(r.stride("SrcRow")), r.spill(r.stride("DstPixel"))
+	src, dst := r.spill(r.load("Src")), r.spill(r.load("Dst"))
+	r.repeat(r.spill(r.load("Groups")), func() {
 		r.eachVector(func(offset reg.Register) {
 			row, weights, weight := copyOf(src), r.load("Weights"), vector(depthwisePixels)
 			asm.ADDQ(offset, row)

@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"math"
+
+	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+)
+
+// Adaptive is a step of Adam on one variable or, without Mean, of RMSprop with no momentum.
+type Adaptive struct {
+	Variable, Mean, Square tfgraph.Value // handles
+	Gradient, Rate, Count  tfgraph.Value // Count numbers the steps from 1
+	// MeanDecay and SquareDecay are Adam's betas; SquareDecay is also RMSprop's rho.
+	MeanDecay, SquareDecay, Epsilon float64
+}
+
+// Fast reports whether the network runs on the fast path.
+func (n *Network) Fast() bool { return n.team != nil }
+
+// Update adds an op that takes the step in one pass; the network must be [Network.Fast]. Reading a
+// variable gives its own memory, which the op changes. So g must be after all uses of the old value.
+func (n *Network) Update(g *tfgraph.Graph, step Adaptive) tfgraph.Value {
+	var o operands
+	read := func(handle tfgraph.Value) operand {
+		if !handle.Valid() {
+			return 0
+		}
+		return o.add(g.Op("ReadVariableOp", tfgraph.Attrs{"dtype": tfgraph.Float}, handle))
+	}
+	weights, means, squares := read(step.Variable), read(step.Mean), read(step.Square)
+	gradients, rate, count := o.add(step.Gradient), o.add(step.Rate), o.add(step.Count)
+	team, meanDecay, squareDecay, epsilon := n.team, float32(step.MeanDecay), float32(step.SquareDecay), float32(step.Epsilon)
+	return g.GoOp("update", 1, func(in [][]float32, allocate tfgraph.Allocate) error {
+		p := simd.Descent{Weights: weights.of(in), Gradients: gradients.of(in), Means: means.of(in), Squares: squares.of(in),
+			Rate: rate.of(in)[0], MeanRate: 1 - meanDecay, SquareRate: 1 - squareDecay, Inner: epsilon}
+		if p.Means != nil {
+			filled := func(decay float32) float64 {
+				return float64(1 - float32(math.Pow(float64(decay), float64(count.of(in)[0]))))
+			}
+			p.Rate, p.Inner, p.Outer = p.Rate*float32(math.Sqrt(filled(squareDecay))/filled(meanDecay)), 0, epsilon
+		}
+		team.Descend(p)
+		_, err := allocate([]int{0})
+		return err
+	}, o.values...)[0]
+}
