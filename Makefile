@@ -5,7 +5,7 @@ export STAGHORN_CACHE
 INSTALL := tools/setup/install.sh
 RUN := tools/setup/run.sh
 
-.PHONY: build demo test lint bench libraries oracles linter
+.PHONY: build demo test lint bench libraries oracles linter browser
 
 build: libraries
 	$(RUN) go build -o bin/staghorn ./tools/staghorn
@@ -14,7 +14,7 @@ demo: build
 	$(RUN) go run ./tools/demo "$(STAGHORN_CACHE)/demo"
 	bin/staghorn train "$(STAGHORN_CACHE)/demo/shapes.yaml"
 
-test: lint
+test: lint browser
 	$(RUN) go test -timeout 30m ./...
 
 lint: libraries oracles linter
@@ -26,5 +26,5 @@ lint: libraries oracles linter
 bench: build oracles
 	$(RUN) python tools/bench/run.py $(BENCH)
 
-libraries oracles linter:
+libraries oracles linter browser:
 	@$(INSTALL) $@

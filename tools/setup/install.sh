@@ -1,8 +1,11 @@
 #!/usr/bin/env bash
-# Installs what is missing of one part: libraries, oracles or linter.
+# Installs what is missing of one part: libraries, oracles, linter or browser.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 source "$here/paths.sh"
+
+as_root=()
+[ "$(id -u)" = 0 ] || as_root=(sudo)
 
 fail() {
   echo "setup: $*" >&2
@@ -36,8 +39,6 @@ install_tensorflow() {
 install_hdf5() {
   "$here/run.sh" pkg-config --exists hdf5 2>/dev/null && return
   echo "setup: installing libhdf5" >&2
-  local as_root=()
-  [ "$(id -u)" = 0 ] || as_root=(sudo)
   if [ "$(id -u)" != 0 ] && command -v micromamba >/dev/null; then
     micromamba create --yes --quiet --prefix "$hdf5_dir" --channel conda-forge hdf5=1.14 pkg-config
   elif command -v apt-get >/dev/null; then
@@ -67,11 +68,26 @@ install_linter() {
   GOBIN=$linter_dir go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version"
 }
 
+has_browser() { command -v chromium chromium-browser google-chrome >/dev/null; }
+
+install_browser() {
+  has_browser && return
+  echo "setup: installing Chromium" >&2
+  if command -v apt-get >/dev/null; then
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" apt-get install --yes -qq --no-install-recommends chromium fonts-liberation
+  elif command -v dnf >/dev/null; then
+    "${as_root[@]}" dnf install --assumeyes chromium
+  fi
+  has_browser || fail "the tests of the pages need chromium or google-chrome on PATH"
+}
+
 [ "$(uname -sm)" = "Linux x86_64" ] || fail "Staghorn builds on Linux x86_64; this is $(uname -sm)"
 mkdir -p "$cache"
 case ${1:-} in
   libraries) install_tensorflow; install_hdf5 ;;
   oracles) install_oracles ;;
   linter) install_linter ;;
-  *) fail "the part must be libraries, oracles or linter, got '${1:-}'" ;;
+  browser) install_browser ;;
+  *) fail "the part must be libraries, oracles, linter or browser, got '${1:-}'" ;;
 esac
