@@ -1,19 +1,12 @@
 package config
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"reflect"
-	"strconv"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
-
-// overrideLine is the line of a value that came from an override.
-const overrideLine = -1
 
 // Load reads a YAML or JSON config. Each override is `dotted.key=YAML value`. Relative paths start
 // at the file's folder, and those in overrides at the working folder.
@@ -69,43 +62,6 @@ func (c *Config) read(data []byte, dir string, overrides []string) error {
 	}
 	d := decoder{lines: c.lines, dir: dir}
 	return c.Locate(d.decode(root, reflect.ValueOf(c).Elem(), "", ""))
-}
-
-// applyOverride replaces one value of the tree. A number in the key picks an item of a list,
-// counting from 0.
-func applyOverride(root *yaml.Node, override string) error {
-	key, text, found := strings.Cut(override, "=")
-	if !found || key == "" {
-		return fmt.Errorf("must be key=value, such as fit.epochs=3, got %q", override)
-	}
-	value := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
-	if strings.TrimSpace(text) != "" {
-		var err error
-		if value, err = parseYAML([]byte(text)); err != nil {
-			return fmt.Errorf("%s: %w", key, err)
-		}
-	}
-	setLines(value, overrideLine)
-	node := root
-	for name := range strings.SplitSeq(key, ".") {
-		if node.Kind == yaml.SequenceNode {
-			index, err := strconv.Atoi(name)
-			if err != nil || index < 0 || index >= len(node.Content) {
-				return fmt.Errorf("%s: an item of this list is picked by a number from 0 to %d, got %q", key, len(node.Content)-1, name)
-			}
-			node = node.Content[index]
-			continue
-		}
-		if node.Kind != yaml.MappingNode {
-			*node = yaml.Node{Kind: yaml.MappingNode, Line: overrideLine}
-		}
-		if child(node, name) == nil {
-			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: name, Line: overrideLine}, &yaml.Node{})
-		}
-		node = child(node, name)
-	}
-	*node = *value
-	return nil
 }
 
 // ResolvePath makes a path among the Spec's arguments absolute, as the `path` tag does.

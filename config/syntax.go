@@ -2,9 +2,11 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -64,15 +66,22 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 	if len(data) > MaxBytes {
 		return nil, &Error{Err: fmt.Errorf("a config may have at most %d bytes", MaxBytes)}
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil {
-		return nil, &Error{Err: syntaxError(data, err)}
+	var root *yaml.Node
+	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		switch err := documents.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			budget := maxValues
+			return expand(cmp.Or(root, &yaml.Node{Kind: yaml.MappingNode}), &budget, 0)
+		case err != nil:
+			return nil, &Error{Err: syntaxError(data, err)}
+		case document.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, &Error{Line: document.Line, Err: errors.New("a config is one YAML document; remove this ---")}
+		default:
+			root = document.Content[0]
+		}
 	}
-	if len(document.Content) == 0 {
-		return &yaml.Node{Kind: yaml.MappingNode}, nil
-	}
-	budget := maxValues
-	return expand(document.Content[0], &budget, 0)
 }
 
 func syntaxError(data []byte, err error) error {

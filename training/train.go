@@ -70,12 +70,8 @@ func Train(ctx context.Context, cfg *config.Config, options Options) (*Result, e
 	if err != nil {
 		return nil, err
 	}
-	if err := j.LoadWeights(ctx, func(message string) { options.notify("%s", message) }); err != nil {
-		return nil, cfg.Locate(err)
-	}
-	j.Model.Initialize(cfg.Seed)
-	f := &Fit{job: j, options: options, checkpoints: &checkpointer{}, kept: map[string][][]float32{}}
-	if err := f.openData(ctx); err != nil {
+	f, err := j.open(ctx, options)
+	if err != nil {
 		return nil, cfg.Locate(err)
 	}
 	defer f.data.Close()
@@ -97,6 +93,16 @@ func Train(ctx context.Context, cfg *config.Config, options Options) (*Result, e
 		return nil, &Interrupted{f.Dir(), err}
 	}
 	return nil, err
+}
+
+// open gives the model its first weights, and reads the images. The caller closes the data.
+func (j *job) open(ctx context.Context, options Options) (*Fit, error) {
+	if err := j.LoadWeights(ctx, func(message string) { options.notify("%s", message) }); err != nil {
+		return nil, err
+	}
+	j.Model.Initialize(j.cfg.Seed)
+	f := &Fit{job: j, options: options, checkpoints: &checkpointer{}, kept: map[string][][]float32{}}
+	return f, f.openData(ctx)
 }
 
 func (f *Fit) openData(ctx context.Context) (err error) {
