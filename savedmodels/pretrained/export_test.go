@@ -1,0 +1,4 @@
+package pretrained
+
+// KerasServer lets tests serve Keras' files themselves.
+var KerasServer = &kerasServer
