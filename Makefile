@@ -11,8 +11,12 @@ build: libraries
 	$(RUN) go build -o bin/staghorn ./tools/staghorn
 
 demo: build
+ifdef DATA
+	bin/staghorn train "$(DATA)"
+else
 	$(RUN) go run ./tools/demo "$(STAGHORN_CACHE)/demo"
 	bin/staghorn train "$(STAGHORN_CACHE)/demo/shapes.yaml"
+endif
 
 test: lint browser
 	$(RUN) go test -timeout 30m ./...

@@ -1,15 +1,19 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/training"
+	"github.com/staghorn-ml/staghorn/training/starter"
 )
 
 func trainCommand() *cobra.Command {
@@ -31,7 +35,7 @@ func trainCommand() *cobra.Command {
 			}
 			path = filepath.Join(path, training.ConfigFile)
 		}
-		cfg, err := config.Load(path, overrides...)
+		cfg, err := loadOrChoose(command.Context(), path, overrides)
 		if err != nil {
 			return err
 		}
@@ -54,6 +58,22 @@ func trainCommand() *cobra.Command {
 		return nil
 	}
 	return command
+}
+
+// loadOrChoose reads a config, or chooses one for a folder, zip or CSV file of images.
+func loadOrChoose(ctx context.Context, path string, overrides []string) (*config.Config, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() && !slices.Contains([]string{".zip", ".csv", ".tsv"}, strings.ToLower(filepath.Ext(path))) {
+		return config.Load(path, overrides...)
+	}
+	cfg, err := starter.Transfer(ctx, path, overrides...)
+	if err == nil {
+		notify("Training a classifier on a pretrained base; the run's " + training.ConfigFile + " will hold every choice")
+	}
+	return cfg, err
 }
 
 // watched has a run report to the terminal.
