@@ -12,7 +12,6 @@ import (
 	"strconv"
 
 	"github.com/staghorn-ml/staghorn/preprocessing"
-	"github.com/staghorn-ml/staghorn/savedmodels/keras"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
@@ -78,7 +77,7 @@ func (c *Classifier) compileRecipe(overrides []string) error {
 		return err
 	}
 	if settings.TargetSize[0] == 0 {
-		return keras.ErrOpenSize
+		return c.sizeUnknown()
 	}
 	if c.Recipe, err = preprocessing.NewRecipe(settings); err != nil {
 		return err

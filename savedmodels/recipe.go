@@ -95,11 +95,19 @@ func (d *Description) override(overrides []string) error {
 	d.Classes = c.Data.Classes
 	if d.Preprocess != nil || c.Preprocess.StatesScaling() || c.Given("preprocess") && scalesItself(d.Model) {
 		if c.Preprocess.TargetSize[0] == 0 {
-			return keras.ErrOpenSize
+			return d.sizeUnknown()
 		}
 		d.Preprocess = &c.Preprocess
 	}
 	return nil
+}
+
+// sizeUnknown is the error for a model whose input does not tell the size of its images.
+func (d *Description) sizeUnknown() error {
+	if shape := d.inputShape(); len(shape) == 1 && shape[0] > 0 {
+		return fmt.Errorf("the model takes a vector of %d values, which is no square image; if it is an image, state preprocess.target_size and color_mode", shape[0])
+	}
+	return keras.ErrOpenSize
 }
 
 // knownPreprocess returns the recipe that is stored, stated or implied.

@@ -80,8 +80,10 @@ func arguments(class string, stored object) config.Args {
 		case key == "value_range" && slices.Equal(numbers(value), []float64{0, 255}): // Keras 2's RandomContrast takes none
 		case key == "theta":
 			args["threshold"] = value
-		case slices.Contains([]string{"mean", "variance", "scale", "offset"}, key) && numbers(value) != nil:
+		case (class == "Rescaling" || class == "Normalization") && asList(value) != nil && numbers(value) != nil:
 			args[key] = numbers(value)
+		case class != "Rescaling" && (key == "scale" || key == "center" || key == "use_bias") && numbers(value) != nil:
+			args[key] = numbers(value)[0] != 0 // Python takes any number for a truth value
 		default:
 			args[key] = value
 		}

@@ -1,0 +1,96 @@
+package tfgraph
+
+import (
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/staghorn-ml/staghorn/internal/testkit"
+	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
+)
+
+// writeDoubler writes a SavedModel that multiplies by a variable, after change has had its output.
+func writeDoubler(t testing.TB, change func(g *Graph, y Value) Value) string {
+	g := NewGraph()
+	x, factors := g.Placeholder("x", Float, -1, 2), g.Variable("factors", 2)
+	y := change(g, g.Mul(x, factors.Read))
+	session, err := NewSession(g, SessionOptions{})
+	testkit.Must(t, err)
+	defer session.Close()
+	testkit.Must(t, session.Assign([]*Variable{factors}, [][]float32{{2, 3}}))
+	dir := filepath.Join(t.TempDir(), "model")
+	testkit.Must(t, session.WriteSavedModel(dir, Export{
+		Endpoint{"x", x, []int{-1, 2}}, Endpoint{"y", y, []int{-1, 2}}, []ExportedWeight{{"factors", factors, true}}}))
+	return dir
+}
+
+func startSaved(t *testing.T, dir string) (*Session, Value, Value, error) {
+	saved, err := ReadSavedModel(dir)
+	testkit.Must(t, err)
+	signature, err := saved.Signature()
+	testkit.Must(t, err)
+	return saved.Start(signature, SessionOptions{})
+}
+
+func TestOnlyReachableOpsAreChecked(t *testing.T) {
+	target := filepath.Join(t.TempDir(), "written")
+	write := func(g *Graph) Value {
+		return g.Op("WriteFile", nil, g.Strings([]string{target}), g.Strings([]string{"text"}))
+	}
+	_, _, _, err := startSaved(t, writeDoubler(t, func(g *Graph, y Value) Value { return g.After(write(g)).Op("Identity", nil, y) }))
+	if err == nil || !strings.Contains(err.Error(), "WriteFile") {
+		t.Errorf("a write that the output waits for: got error %v", err)
+	}
+
+	session, x, y, err := startSaved(t, writeDoubler(t, func(g *Graph, y Value) Value { write(g); return y }))
+	testkit.Must(t, err)
+	defer session.Close()
+	input, err := TensorOf([]float32{1, 10}, 1, 2)
+	testkit.Must(t, err)
+	defer input.Free()
+	got, err := session.RunFloats([]Feed{{x, input}}, []Value{y})
+	if _, statErr := os.Stat(target); err != nil || !slices.Equal(got[0], []float32{2, 30}) || statErr == nil {
+		t.Errorf("a write that nothing reaches: got %v and %v; looking for its file gave %v", got, err, statErr)
+	}
+}
+
+func TestRestoreAndInitAreCheckedToo(t *testing.T) {
+	dir := writeDoubler(t, func(_ *Graph, y Value) Value { return y })
+	for refused, change := range map[string]func(meta *corepb.MetaGraphDef){
+		"SaveV2": func(meta *corepb.MetaGraphDef) { meta.SaverDef.RestoreOpName = meta.SaverDef.SaveTensorName },
+		"RestoreV2": func(meta *corepb.MetaGraphDef) { // run without the path fed, it reads the one in the graph
+			meta.CollectionDef["legacy_init_op"] = &corepb.CollectionDef{Kind: &corepb.CollectionDef_NodeList_{
+				NodeList: &corepb.CollectionDef_NodeList{Value: []string{meta.SaverDef.RestoreOpName}}}}
+		},
+	} {
+		saved, err := ReadSavedModel(dir)
+		testkit.Must(t, err)
+		change(saved.meta)
+		if _, err := saved.checkedGraph(); err == nil || !strings.Contains(err.Error(), refused) {
+			t.Errorf("got error %v, want one about %s", err, refused)
+		}
+	}
+}
+
+func FuzzCheckpointIndex(f *testing.F) {
+	index, err := os.ReadFile(checkpointPrefix(writeDoubler(f, func(_ *Graph, y Value) Value { return y })) + ".index")
+	testkit.Must(f, err)
+	f.Add(index)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		c := &Checkpoint{entries: map[string]*corepb.BundleEntryProto{}}
+		_ = c.parse(data)
+		// The same bytes as one block with a right checksum, which mutation alone would never find.
+		block := append(slices.Clone(data), 0)
+		block = binary.LittleEndian.AppendUint32(block, maskedChecksum(block))
+		budget := 64 * len(block)
+		_ = eachEntry(block, binary.AppendUvarint([]byte{0}, uint64(len(data))), &budget, func(key string, value []byte) error {
+			if len(key)+len(value) > len(data) {
+				t.Errorf("an entry of %d bytes came from a block of %d", len(key)+len(value), len(data))
+			}
+			return nil
+		})
+	})
+}
