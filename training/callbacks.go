@@ -80,7 +80,7 @@ func (w *Watch) check(j *job) (err error) {
 	if w.Monitor, err = config.Choose("monitor", w.Monitor, logNames(j.gauges, true)); err != nil {
 		return err
 	}
-	if strings.HasPrefix(w.Monitor, "val_") && j.cfg.Data.Validation == "" && j.cfg.Data.ValidationSplit == 0 {
+	if strings.HasPrefix(w.Monitor, "val_") && !j.listing.HasValidation() {
 		return fmt.Errorf("monitors %s, but there are no validation images; set data.validation_split or data.validation", w.Monitor)
 	}
 	return nil

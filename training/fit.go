@@ -145,14 +145,10 @@ func (f *Fit) batchesPerPass() int { return (len(f.data.Train.Items)-1)/f.cfg.Fi
 // trainingBatches yields one pass over the training images after another, from where the run stands.
 func (f *Fit) trainingBatches(ctx context.Context) iter.Seq2[*dataset.Batch, error] {
 	options := dataset.BatchOptions{Size: f.cfg.Fit.BatchSize, Shuffle: f.cfg.Fit.Shuffle, Augmenter: f.augmenter,
-		Epoch: f.at.Drawn / f.batchesPerPass()}
-	skip := f.at.Drawn % f.batchesPerPass()
+		Epoch: f.at.Drawn / f.batchesPerPass(), Skip: f.at.Drawn % f.batchesPerPass()}
 	return func(yield func(*dataset.Batch, error) bool) {
-		for ; ; options.Epoch++ {
+		for ; ; options.Epoch, options.Skip = options.Epoch+1, 0 {
 			for batch, err := range f.training.batches(ctx, options) {
-				if skip--; skip >= 0 && err == nil {
-					continue
-				}
 				if !yield(batch, err) {
 					return
 				}

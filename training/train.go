@@ -113,7 +113,7 @@ func (f *Fit) openData(ctx context.Context) (err error) {
 	}
 	if len(f.data.Train.Items) == 0 {
 		err = config.Errorf("data.train", "no image is left to train on")
-	} else if len(f.data.Validation.Items) == 0 && (f.cfg.Data.Validation != "" || f.cfg.Data.ValidationSplit > 0) {
+	} else if len(f.data.Validation.Items) == 0 && f.listing.HasValidation() {
 		err = config.Errorf("data.validation_split", "no image is left for validation; add images, or raise the share")
 	}
 	if err != nil {

@@ -4,17 +4,13 @@ package download
 import (
 	"cmp"
 	"context"
-	"crypto/md5"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"time"
 
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
@@ -25,6 +21,8 @@ const MaxBytes = 16 << 30
 
 // patience is how long a server may send nothing.
 var patience = time.Minute
+
+var validHash = regexp.MustCompile(`(?i)^(|sha256:[0-9a-f]{64}|md5:[0-9a-f]{32})$`)
 
 // Request names a file and where it goes.
 type Request struct {
@@ -57,37 +55,17 @@ func CachePath(names ...string) (string, error) {
 // File makes sure that request.Path holds the file. One that is there with the right hash is kept,
 // and no server is asked; any other is replaced once the download is whole and checked.
 func File(ctx context.Context, request Request) error {
-	algorithm, want, _ := strings.Cut(strings.ToLower(request.Hash), ":")
-	newHash := map[string]func() hash.Hash{"": sha256.New, "sha256": sha256.New, "md5": md5.New}[algorithm]
-	if newHash == nil || (request.Hash != "" && len(want) != 2*newHash().Size()) {
+	if !validHash.MatchString(request.Hash) {
 		return fmt.Errorf("a hash must be sha256:HEX or md5:HEX, got %q", request.Hash)
 	}
-	check := func(path string) error {
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		if want == "" {
-			return nil
-		}
-		sum := newHash()
-		if _, err := io.Copy(sum, file); err != nil {
-			return err
-		}
-		if got := hex.EncodeToString(sum.Sum(nil)); got != want {
-			return fmt.Errorf("its %s hash must be %s, got %s", algorithm, want, got)
-		}
-		return nil
-	}
-	if check(request.Path) == nil {
+	if Check(request.Path, request.Hash) == nil {
 		return nil
 	}
 	err := wholefile.Create(request.Path, true, func(draft string) error {
 		if err := fetch(ctx, request, draft); err != nil {
 			return err
 		}
-		return check(draft)
+		return Check(draft, request.Hash)
 	})
 	if err != nil {
 		return fmt.Errorf("downloading %s to %s: %w", request.URL, request.Path, err)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"math/rand/v2"
 
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/tfgraph"
@@ -17,6 +16,7 @@ type BatchOptions struct {
 	Shuffle   bool
 	Epoch     int                      // with the seed, fixes the order and the augmentation
 	Augmenter *preprocessing.Augmenter // nil: none
+	Skip      int                      // batches to leave out at the start
 	Limit     int                      // the most batches; 0: all
 }
 
@@ -73,20 +73,13 @@ func (s *Split) Batches(ctx context.Context, options BatchOptions) iter.Seq2[*Ba
 
 // produce fills each free batch with the next images of the pass.
 func (s *Split) produce(ctx context.Context, options BatchOptions, free <-chan *Batch, ready chan<- *Batch) error {
-	order := make([]int, len(s.Items))
-	for i := range order {
-		order[i] = i
-	}
-	if options.Shuffle {
-		random := rand.New(rand.NewPCG(uint64(s.dataset.seed), uint64(options.Epoch)))
-		random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-	}
+	order := s.Order(options)
 	size, threads := min(options.Size, len(order)), s.dataset.threads
 	if options.Augmenter == nil && s.dataset.holdsAll(s) {
 		threads = max(1, min(threads, size*s.dataset.imageSize()/valuesPerThread))
 	}
 	fillers := make([]filler, threads)
-	for made := 0; len(order) > 0 && (options.Limit <= 0 || made < options.Limit); made++ {
+	for len(order) > 0 {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

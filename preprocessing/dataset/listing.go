@@ -38,6 +38,11 @@ func (l *Listing) Counts() []int {
 	return counts
 }
 
+// HasValidation reports whether validation images are given, or are to be drawn.
+func (l *Listing) HasValidation() bool {
+	return l.shares[validation] > 0 || slices.ContainsFunc(l.entries, func(e entry) bool { return e.split == validation })
+}
+
 // Sample returns the paths of at most count images, spread evenly over the listing.
 func (l *Listing) Sample(count int) []string {
 	paths := make([]string, min(count, len(l.entries)))

@@ -48,7 +48,13 @@ def build(program: str, into: Path) -> Path:
 def folders(data: Path, name: str) -> list[str]:
     """Returns the overrides that train on a set's train folder and validate on its test folder."""
     root = data / name
-    return [f"data.train={root / 'train'}", f"data.validation={root / 'test'}", "data.test=''", "data.validation_split=0", "data.test_split=0"]
+    return [
+        f"data.train={root / 'train'}",
+        f"data.validation={root / 'test'}",
+        "data.test=''",
+        "data.validation_split=0",
+        "data.test_split=0",
+    ]
 
 
 def comparison(pairs: Sequence[tuple[float, float]]) -> str:

@@ -38,7 +38,9 @@ def main() -> None:
     forward, step = flop(model)
     optimizer = type(model.optimizer).from_config(model.optimizer.get_config())
     steps_per_execution = 32 if step * batch_size < SMALL_STEP else 1
-    model.compile(optimizer, model.loss, metrics=["accuracy"], jit_compile=False, steps_per_execution=steps_per_execution)
+    model.compile(
+        optimizer, model.loss, metrics=["accuracy"], jit_compile=False, steps_per_execution=steps_per_execution
+    )
 
     with open(run / "splits.csv", newline="") as file:
         rows = list(csv.DictReader(file))
@@ -47,7 +49,9 @@ def main() -> None:
     def images_of(split: str) -> Any:
         chosen = [row for row in rows if row["split"] == split]
         targets = np.eye(len(classes), dtype="float32")[[classes.index(row["label"]) for row in chosen]]
-        images = tuned.decoded([row["filepath"] for row in chosen], targets[:, -model.output_shape[1] :], model.input_shape[1:])
+        images = tuned.decoded(
+            [row["filepath"] for row in chosen], targets[:, -model.output_shape[1] :], model.input_shape[1:]
+        )
         for _ in images.batch(256):  # fills the cache
             pass
         return images

@@ -6,7 +6,6 @@ pipeline.py scale          memory and time per image at 10,000 and 100,000 image
 
 import argparse
 import json
-import math
 import os
 import statistics
 import subprocess
@@ -16,6 +15,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from harness import build
 
 SIDE = 224
 BATCH = 32
@@ -45,39 +46,13 @@ def staghorn(driver: Path, folder: Path, epochs: int) -> dict[str, Any]:
 
 def tuned_tf_data(folder: Path) -> tuple[Any, Any]:
     """Returns the decoded images behind an empty uint8 cache, and augmented batches of them."""
-    import tensorflow as tf
-
-    def load(path: Any, label: Any) -> tuple[Any, Any]:
-        image = tf.io.decode_jpeg(tf.io.read_file(path), channels=3)
-        return tf.image.resize(image, (SIDE, SIDE), method="nearest"), label
-
-    def augment(images: Any, labels: Any) -> tuple[Any, Any]:
-        def within(limit: float) -> Any:
-            return tf.random.uniform([tf.shape(images)[0]], -limit, limit)
-
-        angle, shear = within(math.radians(ROTATION)), within(math.radians(SHEAR))
-        zoom_x, zoom_y = (1 + within(ZOOM)) * tf.sign(within(1)), 1 + within(ZOOM)  # the sign flips
-        a, b = tf.cos(angle) * zoom_x, -tf.sin(angle + shear) * zoom_y
-        c, d = tf.sin(angle) * zoom_x, tf.cos(angle + shear) * zoom_y
-        centre = (SIDE - 1) / 2
-        x, y = centre * (1 - a - b) + within(SHIFT * SIDE), centre * (1 - c - d) + within(SHIFT * SIDE)
-        warped = tf.raw_ops.ImageProjectiveTransformV3(
-            images=images,
-            transforms=tf.stack([a, b, x, c, d, y, 0 * x, 0 * x], 1),
-            output_shape=[SIDE, SIDE],
-            fill_value=0.0,
-            interpolation="BILINEAR",
-            fill_mode="NEAREST",
-        )
-        return tf.cast(warped, tf.float32) * (1 / 255), labels
+    import tuned
 
     paths = sorted(folder.glob("*/*"))
     classes = sorted({path.parent.name for path in paths})
-    labels = tf.one_hot([classes.index(path.parent.name) for path in paths], len(classes))
-    files = tf.data.Dataset.from_tensor_slices(([str(path) for path in paths], labels))
-    decoded = files.map(load, num_parallel_calls=tf.data.AUTOTUNE).cache()
-    batches = decoded.shuffle(len(paths)).batch(BATCH).map(augment, num_parallel_calls=tf.data.AUTOTUNE)
-    return decoded.batch(BATCH).prefetch(tf.data.AUTOTUNE), batches.prefetch(tf.data.AUTOTUNE)
+    labels = [[float(path.parent.name == name) for name in classes] for path in paths]
+    decoded = tuned.decoded([str(path) for path in paths], labels, (SIDE, SIDE, 3))
+    return decoded.batch(BATCH).prefetch(2), tuned.batches(decoded.shuffle(len(paths)), BATCH, AUGMENT)
 
 
 def image_data_generator(folder: Path) -> Iterable[Any]:
@@ -135,8 +110,7 @@ def main() -> None:
         parser.error("peers needs a folder")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     with tempfile.TemporaryDirectory() as scratch:
-        driver = Path(scratch, "pipeline")
-        subprocess.check_call(["go", "build", "-o", driver, "./pipeline"], cwd=Path(__file__).parent)
+        driver = build("pipeline", Path(scratch))
         if arguments.job == "peers":
             peers(driver, arguments.folder, arguments.rounds)
         else:

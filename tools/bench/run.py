@@ -4,6 +4,8 @@ The data folder holds cifar10, cats_dogs, pizza_steak and rsmas, each with train
 """
 
 import argparse
+import json
+import math
 import os
 import statistics
 import subprocess
@@ -18,6 +20,7 @@ from harness import EXAMPLES, HERE, STAGHORN, Worker, build, comparison, folders
 
 ANY_VGG19 = "model.layers.0.VGG19.weights=none"
 TWO_CLASSES = ["model.layers.7.Dense={units: 1, activation: sigmoid}", "compile.loss=binary_crossentropy"]
+IMAGE_CACHE = 128 << 20  # the default of data.cache_mb
 BASES = ["VGG19", "ResNet50", "Xception", "MobileNetV2"]
 
 
@@ -50,11 +53,15 @@ class Bench:
         ours.seconds()
         pairs = [(ours.seconds(), theirs.seconds()) for _ in range(self.rounds)]
         share = float(theirs.greeting) / statistics.median(mine for mine, _ in pairs) / self.peak
-        return f"{comparison(pairs)}  {share:4.0%} of peak  memory {ours.finish():.2f} GB, Keras {theirs.finish():.2f} GB"
+        memory = ours.finish() + spilled(run, ours.greeting)
+        return f"{comparison(pairs)}  {share:4.0%} of peak  memory {memory:.2f} GB, Keras {theirs.finish():.2f} GB"
 
     def frozen(self) -> str:
         """Ten epochs on a frozen base without augmentation, the first one included."""
-        base = ["model.layers.0={MobileNetV2: {weights: none, trainable: false}}", "model.layers.1=GlobalAveragePooling2D"]
+        base = [
+            "model.layers.0={MobileNetV2: {weights: none, trainable: false}}",
+            "model.layers.1=GlobalAveragePooling2D",
+        ]
         ours, run = self.start("vgg19", 10, *base, "augment={}", "preprocess.rescale=1/255")
         theirs = Worker(sys.executable, HERE / "keras_epochs.py", run, ours.greeting)
         mine, peer = zip(*[(ours.seconds(), theirs.seconds()) for _ in range(10)], strict=True)
@@ -66,7 +73,8 @@ class Bench:
         """Returns a job's model, or a base under a pooled head, as an H5 file."""
         more = ["fit.steps_per_epoch=1", "fit.validation_steps=1", "fit.batch_size=1"]
         if name in BASES:
-            layers = f"[{{{name}: {{weights: none, trainable: false, pooling: avg}}}}, {{Dense: {{units: 3, activation: softmax}}}}]"
+            base = {name: {"weights": "none", "trainable": False, "pooling": "avg"}}
+            layers = json.dumps([base, {"Dense": {"units": 3, "activation": "softmax"}}])
             more += [f"model.layers={layers}", f"preprocess.target_size={299 if name == 'Xception' else 224}"]
         worker, run = self.start("coral" if name in BASES else name, 1, *more)
         worker.process.kill()
@@ -77,7 +85,10 @@ class Bench:
         """Batches of 32 preprocessed images through a loaded model."""
         model = self.untrained(name)
         count = str({"cifar": 200, "catdog": 100, "tinyvgg": 8, "coral": 4, "MobileNetV2": 2}.get(name, 1))
-        ours, theirs = Worker(self.classify, model, count), Worker(sys.executable, HERE / "keras_classify.py", model, count)
+        ours, theirs = (
+            Worker(self.classify, model, count),
+            Worker(sys.executable, HERE / "keras_classify.py", model, count),
+        )
         pairs = [(ours.seconds(), theirs.seconds()) for _ in range(self.rounds)]
         ours.finish()
         theirs.finish()
@@ -93,11 +104,18 @@ class Bench:
             return time.perf_counter() - start
 
         script = HERE / "keras_one_photo.py"
-        return comparison([(timed(STAGHORN, "predict", model, photo), timed(sys.executable, script, model, photo)) for _ in range(self.rounds)])
+        return comparison(
+            [
+                (timed(STAGHORN, "predict", model, photo), timed(sys.executable, script, model, photo))
+                for _ in range(self.rounds)
+            ]
+        )
 
     def benchmarks(self) -> dict[str, Callable[[], str]]:
         all_of: dict[str, Callable[[], str]] = {job: partial(self.train, job) for job in self.jobs}
-        all_of |= {f"predict-{name}": partial(self.predict, name) for name in ["cifar", "catdog", "tinyvgg", "coral", *BASES]}
+        all_of |= {
+            f"predict-{name}": partial(self.predict, name) for name in ["cifar", "catdog", "tinyvgg", "coral", *BASES]
+        }
         photos, corals = self.data / "pizza_steak" / "train", self.data / "rsmas"
         return all_of | {
             "cold-start": self.cold,
@@ -105,6 +123,14 @@ class Bench:
             "pipeline": partial(script_output, HERE / "pipeline.py", "peers", photos),
             "filters": partial(script_output, HERE / "filters" / "compare.py", corals),
         }
+
+
+def spilled(run: Path, config: str) -> float:
+    """Returns the GB of a run's image cache that lie on disk, where resident memory does not count them."""
+    preprocess = json.loads(config)["preprocess"]
+    images = len((run / "splits.csv").read_text().splitlines()) - 1
+    size = math.prod(preprocess["target_size"]) * (3 if preprocess["color_mode"] == "rgb" else 1)
+    return max(0, images * size - IMAGE_CACHE) / 1e9
 
 
 def script_output(*command: str | Path) -> str:

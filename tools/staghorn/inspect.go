@@ -74,7 +74,8 @@ func configOrStarter(ctx context.Context, path string, overrides []string) (*con
 	return config.Parse(text, overrides...)
 }
 
-func printAudit(audit *dataset.Audit) error {
+// countsTable has a row for each class and a column for each split.
+func countsTable(audit *dataset.Audit) [][]any {
 	rows := [][]any{{"class"}}
 	for _, class := range append(slices.Clone(audit.Classes), fmt.Sprintf("all %d", len(audit.Classes))) {
 		rows = append(rows, []any{class})
@@ -87,7 +88,11 @@ func printAudit(audit *dataset.Audit) error {
 		}
 		rows[len(rows)-1] = append(rows[len(rows)-1], total)
 	}
-	rows = append(rows, nil,
+	return rows
+}
+
+func printAudit(audit *dataset.Audit) error {
+	rows := append(countsTable(audit), nil,
 		[]any{"Formats:", tally(audit.Formats)},
 		[]any{"Colour modes:", tally(audit.ColorModes)},
 		[]any{"Sizes:", describeSizes(audit.Sizes)},

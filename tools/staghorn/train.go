@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/staghorn-ml/staghorn/config"
@@ -62,11 +60,7 @@ func trainCommand() *cobra.Command {
 
 // loadOrChoose reads a config, or chooses one for a folder, zip or CSV file of images.
 func loadOrChoose(ctx context.Context, path string, overrides []string) (*config.Config, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.IsDir() && !slices.Contains([]string{".zip", ".csv", ".tsv"}, strings.ToLower(filepath.Ext(path))) {
+	if !dataset.IsSource(path) {
 		return config.Load(path, overrides...)
 	}
 	cfg, err := starter.Transfer(ctx, path, overrides...)
@@ -88,12 +82,6 @@ func watched(options training.Options, cfg *config.Config, bar *progress) traini
 }
 
 func printSplits(data *dataset.Dataset) {
-	train, validation, test := data.Train.Counts(), data.Validation.Counts(), data.Test.Counts()
-	rows := [][]any{{"class", "train", "validation", "test"}}
-	for i, class := range data.Classes {
-		rows = append(rows, []any{class, train[i], validation[i], test[i]})
-	}
-	rows = append(rows, []any{fmt.Sprintf("all %d", len(data.Classes)), len(data.Train.Items), len(data.Validation.Items), len(data.Test.Items)})
-	_ = printTable(os.Stderr, rows) // progress that cannot be shown stops nothing
+	_ = printTable(os.Stderr, countsTable(data.Audit)) // progress that cannot be shown stops nothing
 	warn(data.Warnings)
 }

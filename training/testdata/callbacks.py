@@ -16,7 +16,9 @@ def play(sequence):
     model.optimizer.learning_rate, model.stop_training = 0.01, False
     model.save = lambda *_, **__: saved.append(int(bias.numpy()[0]))
     arguments["ModelCheckpoint"]["filepath"] = "unused.keras"
-    callbacks = keras.callbacks.CallbackList([getattr(keras.callbacks, name)(**arguments[name]) for name in arguments], model=model)
+    callbacks = keras.callbacks.CallbackList(
+        [getattr(keras.callbacks, name)(**arguments[name]) for name in arguments], model=model
+    )
     callbacks.on_train_begin()
     for epoch, value in enumerate(sequence["Values"]):
         bias.assign([epoch + 1])

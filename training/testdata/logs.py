@@ -14,7 +14,9 @@ for split in ("train", "validation"):
     for tag in events.Tags()["scalars"]:
         scalars[f"{split}/{tag}"] = [event.value for event in events.Scalars(tag)]
     for tag in events.Tags()["histograms"]:
-        histograms[f"{split}/{tag}"] = [(event.step, sum(event.histogram_value.bucket)) for event in events.Histograms(tag)]
+        histograms[f"{split}/{tag}"] = [
+            (event.step, sum(event.histogram_value.bucket)) for event in events.Histograms(tag)
+        ]
 with open(run / "log.csv") as file:
     logged = [float(row["val_loss"]) for row in csv.DictReader(file, delimiter=";")]
 json.dump({"Logged": logged, "Scalars": scalars, "Histograms": histograms}, sys.stdout)
