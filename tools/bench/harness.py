@@ -3,6 +3,7 @@
 import os
 import statistics
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,15 +16,22 @@ class Worker:
     """A process that does one piece of work for each line that it reads, and answers with a line."""
 
     def __init__(self, *command: str | Path) -> None:
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115 (it lives as long as the worker)
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log, text=True
+        )
         self.greeting = self.read()
 
     def read(self) -> str:
         assert self.process.stdout
         line = self.process.stdout.readline()
         if not line:
-            raise SystemExit(f"{self.process.args!r} ended early")
+            self.fail()
         return line
+
+    def fail(self) -> None:
+        self.log.seek(0)
+        raise SystemExit(f"{self.process.args!r} failed:\n{self.log.read()}")
 
     def seconds(self) -> float:
         print(file=self.process.stdin, flush=True)
@@ -36,7 +44,7 @@ class Worker:
         _, status, usage = os.wait4(self.process.pid, 0)
         self.process.returncode = os.waitstatus_to_exitcode(status)
         if status:
-            raise SystemExit(f"{self.process.args!r} failed")
+            self.fail()
         return usage.ru_maxrss * 1024 / 1e9
 
 

@@ -58,7 +58,7 @@ install_oracles() {
   python3 -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' ||
     fail "the tests need Python 3.11 to 3.13, found $(python3 --version)"
   python3 -m venv "$python_dir"
-  "$python_dir/bin/pip" install --quiet --no-deps --no-compile --requirement "$here/requirements.txt"
+  "$python_dir/bin/pip" install --quiet --no-deps --requirement "$here/requirements.txt"
   cp "$here/requirements.txt" "$python_dir/installed.txt"
 }
 
