@@ -127,11 +127,15 @@ func List(ctx context.Context, data config.Data) (*Listing, error) {
 }
 
 // ListForModel lists a source as the test split of a model with these classes; nil stands for the
-// sorted names found. A class that the model lacks is an error.
+// sorted names found. A class that the model lacks is an error. Of a table that marks test rows, only
+// those are listed.
 func ListForModel(ctx context.Context, path string, classes []string) (*Listing, error) {
 	s, err := readSource(ctx, path, config.Data{})
 	if err != nil {
 		return nil, err
+	}
+	if held := slices.DeleteFunc(slices.Clone(s.rows), func(row sourceRow) bool { return row.split != test }); len(held) > 0 {
+		s.rows = held
 	}
 	for i := range s.rows {
 		s.rows[i].split = test
