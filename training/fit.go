@@ -1,6 +1,7 @@
 package training
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ type Fit struct {
 func (f *Fit) run(ctx context.Context, resumed *checkpoint) error {
 	for {
 		if err := f.runStage(ctx, resumed); err != nil || f.at.Stage == len(f.stages)-1 {
-			return errors.Join(err, f.checkpoints.wait())
+			return cmp.Or(f.checkpoints.wait(), err)
 		}
 		f.at = position{History: f.at.History, Stage: f.at.Stage + 1, StageStart: len(f.at.History), Drawn: f.at.Drawn}
 		resumed, f.kept = nil, map[string][][]float32{}
@@ -81,7 +82,7 @@ func (f *Fit) runStage(ctx context.Context, resumed *checkpoint) error {
 		err := f.runEpoch(ctx, next, started)
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 			f.at.Seconds += time.Since(started).Seconds()
-			return errors.Join(err, f.saveCheckpoint())
+			return cmp.Or(f.saveCheckpoint(), err)
 		}
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
@@ -71,7 +72,16 @@ func checkDestination(name string, options Options) error {
 		return nil
 	case err != nil:
 		return err
-	case options.Force || (options.Resume && (IsRun(options.Dir) || entries[0].Name() == checkpointsFolder)):
+	case (options.Force || options.Resume) && IsRun(options.Dir):
+		return nil
+	case options.Resume && len(entries) == 1 && entries[0].Name() == checkpointsFolder: // killed as it began
+		return nil
+	case options.Force:
+		for _, entry := range entries {
+			if slices.Contains(runFiles, entry.Name()) {
+				return fmt.Errorf("%s is not a run folder, so its %s is not replaced; choose another folder", options.Dir, entry.Name())
+			}
+		}
 		return nil
 	case options.Resume:
 		return fmt.Errorf("cannot resume %s: it is not a run folder", options.Dir)

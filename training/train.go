@@ -13,7 +13,7 @@ import (
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
 
-// Options say where and how a config is trained. None changes the result. The zero value is usable.
+// Options say where and how a config is trained. The zero value is usable.
 type Options struct {
 	// Dir is the run folder. Empty means runs/<name>, or runs/<name>-2 and so on if that is taken.
 	Dir string
@@ -89,7 +89,7 @@ func Train(ctx context.Context, cfg *config.Config, options Options) (*Result, e
 			return result, nil
 		}
 	}
-	if ctx.Err() != nil && err.Error() == ctx.Err().Error() {
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		return nil, &Interrupted{f.Dir(), err}
 	}
 	return nil, err
