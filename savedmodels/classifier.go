@@ -9,7 +9,6 @@ import (
 	"math"
 	"runtime"
 	"slices"
-	"strconv"
 
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/tfgraph"
@@ -171,13 +170,7 @@ func (c *Classifier) Result(scores []float32) Result {
 	if len(scores) == 0 {
 		return Result{}
 	}
-	probabilities := c.Probabilities(scores)
-	index := floats.MaxIdx(probabilities)
-	result := Result{Label: strconv.Itoa(index), Index: index, Confidence: probabilities[index], Scores: scores}
-	if index < len(c.Classes) {
-		result.Label = c.Classes[index]
-	}
-	return result
+	return c.Top(scores, 1)[0]
 }
 
 func (c *Classifier) checkedResult(scores []float32) (Result, error) {

@@ -43,6 +43,21 @@ func TestDamagedFilesAreNamed(t *testing.T) {
 	wantError(t, err, "holds no model")
 }
 
+// The heap holds an H5 file's texts. It has no checksum, and libhdf5's own reader crashes on these.
+func TestDamageToTheTextHeapIsAnError(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "model.h5")
+	testkit.Must(t, smallClassifier(t).Save(path, false))
+	whole, err := os.ReadFile(path)
+	testkit.Must(t, err)
+	for _, offset := range []int{0, 13, 16, 24, 25, 27} { // the heap's mark and size, and its first object's index and size
+		damaged := bytes.Clone(whole)
+		damaged[bytes.Index(whole, []byte("GCOL"))+offset] ^= 0x48
+		testkit.Must(t, os.WriteFile(path, damaged, 0o666))
+		_, err := Read(path, Options{})
+		wantError(t, err, path, "damaged")
+	}
+}
+
 func TestANewerFormatIsRefused(t *testing.T) {
 	d := smallClassifier(t)
 	folder, newer := saveAll(t, d), []byte(`{"format_version": 2, "classes": {"a": 0}}`)

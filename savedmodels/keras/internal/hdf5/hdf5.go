@@ -12,15 +12,17 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"unsafe"
 )
 
 const (
-	maxTextBytes = 256 << 20 // of one attribute, and of all paths together
+	maxTextBytes = 256 << 20 // of one attribute, of the heap, and of all paths together
 	// maxExpansion bounds how many values one stored byte may stand for; deflate reaches about 260.
 	maxExpansion = 512
 )
@@ -31,6 +33,7 @@ var library sync.Mutex
 // File is an open file, valid only inside the function that it was passed to.
 type File struct {
 	id    C.hid_t
+	heap  *heap
 	paths []string
 	// stored maps each path to its spelling in the file: Keras on Windows joins some with backslashes.
 	stored map[string]string
@@ -41,7 +44,13 @@ type File struct {
 
 // Read opens a file for the duration of use.
 func Read(name string, use func(*File) error) error {
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
 	return with(func(f *File) error {
+		f.heap = &heap{file: file, room: maxTextBytes, collections: map[uint64]map[uint32]string{}}
 		if f.id = C.shim_open(f.text(name)); f.id < 0 {
 			return errors.New("is not an HDF5 file, or is damaged or cut short")
 		}
@@ -86,14 +95,6 @@ func (f *File) text(text string) *C.char {
 	return f.arena[len(f.arena)-1]
 }
 
-func takeTexts(buffer *C.char, size C.size_t) []string {
-	defer C.free(unsafe.Pointer(buffer))
-	if size == 0 {
-		return nil
-	}
-	return strings.Split(C.GoStringN(buffer, C.int(size-1)), "\x00")
-}
-
 func failure(status C.int, what string) error {
 	switch {
 	case status >= 0:
@@ -110,7 +111,8 @@ func (f *File) list() error {
 	var buffer *C.char
 	var size C.size_t
 	status := C.shim_list(f.id, maxTextBytes, &buffer, &size)
-	found := takeTexts(buffer, size)
+	defer C.free(unsafe.Pointer(buffer))
+	found := strings.FieldsFunc(C.GoStringN(buffer, C.int(size)), func(r rune) bool { return r == 0 })
 	if status == C.shim_leaves_file && len(found) > 0 {
 		return failure(status, found[len(found)-1])
 	}
@@ -144,10 +146,25 @@ func (f *File) Texts(object, attribute string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var buffer *C.char
-	var size C.size_t
-	status := C.shim_read_texts(f.id, stored, f.text(attribute), maxTextBytes, &buffer, &size)
-	return takeTexts(buffer, size), failure(status, "the attribute "+path.Join(object, attribute))
+	what := "the attribute " + path.Join(object, attribute)
+	var cells C.struct_shim_cells
+	status := C.shim_read_cells(f.id, stored, f.text(attribute), maxTextBytes, &cells)
+	defer C.free(unsafe.Pointer(cells.data))
+	if status < 0 || cells.count == 0 {
+		return nil, failure(status, what)
+	}
+	var texts []string
+	for cell := range slices.Chunk(C.GoBytes(unsafe.Pointer(cells.data), C.int(cells.count*cells.width)), int(cells.width)) {
+		text, _, _ := strings.Cut(string(cell), "\x00")
+		if cells.in_heap != 0 {
+			var whole bool
+			if text, whole = f.heap.text(cell); !whole {
+				return nil, failure(C.shim_failed, what)
+			}
+		}
+		texts = append(texts, text)
+	}
+	return texts, nil
 }
 
 // Array returns the shape of an array, and a function that reads its values as float32. Nothing is

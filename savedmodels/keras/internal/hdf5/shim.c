@@ -11,7 +11,19 @@ static void release(hid_t *id) {
   if (*id >= 0) H5Idec_ref(*id);
 }
 
+// Converts a stored variable-length text to opaque bytes by leaving it as it is: a reference into the heap.
+static herr_t keep_reference(hid_t from, hid_t to, H5T_cdata_t *state, size_t count, size_t stride, size_t background_stride,
+                             void *buffer, void *background, hid_t transfer) {
+  return 0;
+}
+
 void shim_prepare(void) {
+  static int registered;
+  if (!registered++) {
+    OWNED text = H5Tvlen_create(H5T_NATIVE_CHAR);
+    OWNED opaque = H5Tcreate(H5T_OPAQUE, shim_heap_reference);
+    H5Tregister(H5T_PERS_SOFT, "keep_reference", text, opaque, keep_reference);
+  }
   H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
   H5PLset_loading_state(0);  // a file must not make the library load a filter plug-in
 }
@@ -44,65 +56,43 @@ hid_t shim_create(const char *path) {
   return H5Fcreate(path, H5F_ACC_TRUNC, creation, access);
 }
 
-struct texts {
+struct listing {
   FILE *out;
   size_t room;
   int status;
 };
 
-static int append(struct texts *texts, const char *text, size_t length) {
-  if (length >= texts->room) return texts->status = shim_too_large;
-  texts->room -= length + 1;
-  fwrite(text, 1, length, texts->out);
-  fputc(0, texts->out);
-  return 0;
-}
-
 static herr_t note_link(hid_t group, const char *path, const H5L_info_t *link, void *data) {
-  struct texts *texts = data;
-  if (strlen(path) > 2048) return texts->status = shim_too_large;
-  if (append(texts, path, strlen(path)) < 0) return texts->status;
-  return texts->status = link->type == H5L_TYPE_HARD ? 0 : shim_leaves_file;
+  struct listing *listing = data;
+  size_t size = strlen(path) + 1;
+  if (size > 2048 || size > listing->room) return listing->status = shim_too_large;
+  listing->room -= fwrite(path, 1, size, listing->out);
+  return listing->status = link->type == H5L_TYPE_HARD ? 0 : shim_leaves_file;
 }
 
 int shim_list(hid_t file, size_t limit, char **paths, size_t *size) {
-  struct texts texts = {open_memstream(paths, size), limit, 0};
-  if (texts.out == NULL) return shim_failed;
-  if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, note_link, &texts) < 0 && texts.status == 0) texts.status = shim_failed;
-  return fclose(texts.out) == 0 ? texts.status : shim_failed;
+  struct listing listing = {open_memstream(paths, size), limit, 0};
+  if (listing.out == NULL) return shim_failed;
+  if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, note_link, &listing) < 0 && listing.status == 0) listing.status = shim_failed;
+  return fclose(listing.out) == 0 ? listing.status : shim_failed;
 }
 
-static int read_texts(hid_t attribute, struct texts *texts) {
+int shim_read_cells(hid_t file, const char *object, const char *name, size_t limit, struct shim_cells *cells) {
+  htri_t exists = H5Aexists_by_name(file, object, name, H5P_DEFAULT);
+  if (exists <= 0) return exists == 0 ? 0 : shim_failed;
+  OWNED attribute = H5Aopen_by_name(file, object, name, H5P_DEFAULT, H5P_DEFAULT);
   OWNED space = H5Aget_space(attribute);
   OWNED type = H5Aget_type(attribute);
   hssize_t count = H5Sget_simple_extent_npoints(space);
   if (count == 0) return 0;  // NumPy gives an empty list the type float64
   if (count < 0 || H5Tget_class(type) != H5T_STRING) return shim_failed;
-  int variable = H5Tis_variable_str(type) > 0;
-  size_t width = variable ? sizeof(char *) : H5Tget_size(type);
-  if (width == 0 || (size_t)count > texts->room / width) return shim_too_large;
-  char *cells = calloc(count, width);
-  if (cells == NULL || H5Aread(attribute, type, cells) < 0) {
-    free(cells);
-    return shim_failed;
-  }
-  for (hssize_t i = 0; i < count; i++) {
-    char *text = variable ? ((char **)cells)[i] : cells + i * width;
-    append(texts, text ? text : "", !text ? 0 : variable ? strlen(text) : strnlen(text, width));
-    if (variable) H5free_memory(text);
-  }
-  free(cells);
-  return texts->status;
-}
-
-int shim_read_texts(hid_t file, const char *object, const char *name, size_t limit, char **out, size_t *size) {
-  htri_t exists = H5Aexists_by_name(file, object, name, H5P_DEFAULT);
-  if (exists <= 0) return exists == 0 ? 0 : shim_failed;
-  OWNED attribute = H5Aopen_by_name(file, object, name, H5P_DEFAULT, H5P_DEFAULT);
-  struct texts texts = {attribute < 0 ? NULL : open_memstream(out, size), limit, 0};
-  if (texts.out == NULL) return shim_failed;
-  int status = read_texts(attribute, &texts);
-  return fclose(texts.out) == 0 ? status : shim_failed;
+  cells->in_heap = H5Tis_variable_str(type) > 0;
+  cells->width = cells->in_heap ? shim_heap_reference : H5Tget_size(type);
+  if (cells->width == 0 || (size_t)count > limit / cells->width) return shim_too_large;
+  OWNED wanted = cells->in_heap ? H5Tcreate(H5T_OPAQUE, shim_heap_reference) : H5Tcopy(type);
+  cells->count = count;
+  cells->data = calloc(count, cells->width);
+  return cells->data == NULL || H5Aread(attribute, wanted, cells->data) < 0 ? shim_failed : 0;
 }
 
 int shim_shape(hid_t file, const char *path, hsize_t *sizes, hsize_t *stored_bytes) {

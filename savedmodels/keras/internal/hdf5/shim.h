@@ -8,9 +8,17 @@ void shim_prepare(void);
 hid_t shim_open(const char *path);
 hid_t shim_create(const char *path);
 
-// Texts come back one after another, each ended by a zero byte, in a buffer that the caller frees.
+// Paths come back one after another, each ended by a zero byte, in a buffer that the caller frees.
 int shim_list(hid_t file, size_t limit, char **paths, size_t *size);
-int shim_read_texts(hid_t file, const char *object, const char *name, size_t limit, char **texts, size_t *size);
+
+// The values of a text attribute: padded texts, or references to texts in the file's heap. The caller frees data.
+enum { shim_heap_reference = 16 };
+struct shim_cells {
+  char *data;
+  size_t count, width;
+  int in_heap;
+};
+int shim_read_cells(hid_t file, const char *object, const char *name, size_t limit, struct shim_cells *cells);
 
 // shim_shape returns the rank, and fills H5S_MAX_RANK sizes at most.
 int shim_shape(hid_t file, const char *path, hsize_t *sizes, hsize_t *stored_bytes);
