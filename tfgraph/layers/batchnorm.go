@@ -11,27 +11,48 @@ import (
 // moving averages otherwise or when frozen. Its weights are gamma (if Scale), beta (if Center),
 // moving_mean and moving_variance.
 type BatchNormalization struct {
-	Axis                      [1]int       `yaml:"axis"`
-	Momentum                  float64      `yaml:"momentum" min:"0" max:"1"`
-	Epsilon                   float64      `yaml:"epsilon" above:"0"`
-	Center                    bool         `yaml:"center"`
-	Scale                     bool         `yaml:"scale"`
-	BetaInitializer           Initializer  `yaml:"beta_initializer"`
-	GammaInitializer          Initializer  `yaml:"gamma_initializer"`
-	MovingMeanInitializer     Initializer  `yaml:"moving_mean_initializer"`
-	MovingVarianceInitializer Initializer  `yaml:"moving_variance_initializer"`
-	BetaRegularizer           *Regularizer `yaml:"beta_regularizer"`
-	GammaRegularizer          *Regularizer `yaml:"gamma_regularizer"`
-	BetaConstraint            *Constraint  `yaml:"beta_constraint"`
-	GammaConstraint           *Constraint  `yaml:"gamma_constraint"`
-	Renorm                    bool         `yaml:"renorm,omitempty"`
+	Axis                      [1]int  `yaml:"axis"`
+	Momentum                  float64 `yaml:"momentum" min:"0" max:"1"`
+	Epsilon                   float64 `yaml:"epsilon" above:"0"`
+	Affine                    `yaml:",inline"`
+	MovingMeanInitializer     Initializer `yaml:"moving_mean_initializer"`
+	MovingVarianceInitializer Initializer `yaml:"moving_variance_initializer"`
+	Renorm                    bool        `yaml:"renorm,omitempty"`
+}
+
+// Affine holds the arguments for the weights gamma and beta, which scale and shift each channel after
+// a normalization.
+type Affine struct {
+	Center           bool         `yaml:"center"`
+	Scale            bool         `yaml:"scale"`
+	BetaInitializer  Initializer  `yaml:"beta_initializer"`
+	GammaInitializer Initializer  `yaml:"gamma_initializer"`
+	BetaRegularizer  *Regularizer `yaml:"beta_regularizer"`
+	GammaRegularizer *Regularizer `yaml:"gamma_regularizer"`
+	BetaConstraint   *Constraint  `yaml:"beta_constraint"`
+	GammaConstraint  *Constraint  `yaml:"gamma_constraint"`
+}
+
+func defaultAffine() Affine {
+	return Affine{Center: true, Scale: true, BetaInitializer: initializerNamed("Zeros"), GammaInitializer: initializerNamed("Ones")}
+}
+
+func (a Affine) weights(channels int) []*Weight {
+	var weights []*Weight
+	if a.Scale {
+		weights = append(weights, trained("gamma", a.GammaInitializer, a.GammaRegularizer, a.GammaConstraint, channels))
+	}
+	if a.Center {
+		weights = append(weights, trained("beta", a.BetaInitializer, a.BetaRegularizer, a.BetaConstraint, channels))
+	}
+	return weights
 }
 
 func init() {
 	register("BatchNormalization", func() Layer {
 		zeros, ones := initializerNamed("Zeros"), initializerNamed("Ones")
-		return &BatchNormalization{Axis: [1]int{-1}, Momentum: 0.99, Epsilon: 1e-3, Center: true, Scale: true,
-			BetaInitializer: zeros, GammaInitializer: ones, MovingMeanInitializer: zeros, MovingVarianceInitializer: ones}
+		return &BatchNormalization{Axis: [1]int{-1}, Momentum: 0.99, Epsilon: 1e-3, Affine: defaultAffine(),
+			MovingMeanInitializer: zeros, MovingVarianceInitializer: ones}
 	})
 }
 
@@ -49,14 +70,7 @@ func (l *BatchNormalization) Build(inputs []Shape) (Shape, []*Weight, error) {
 		return nil, nil, err
 	}
 	channels := shape[index]
-	var weights []*Weight
-	if l.Scale {
-		weights = append(weights, trained("gamma", l.GammaInitializer, l.GammaRegularizer, l.GammaConstraint, channels))
-	}
-	if l.Center {
-		weights = append(weights, trained("beta", l.BetaInitializer, l.BetaRegularizer, l.BetaConstraint, channels))
-	}
-	return shape, append(weights,
+	return shape, append(l.weights(channels),
 		&Weight{Name: "moving_mean", Shape: Shape{channels}, Statistic: true, Initializer: l.MovingMeanInitializer},
 		&Weight{Name: "moving_variance", Shape: Shape{channels}, Statistic: true, Initializer: l.MovingVarianceInitializer}), nil
 }

@@ -9,23 +9,15 @@ import (
 // LayerNormalization normalizes along the last axis, within each sample. Its weights are gamma (if
 // Scale) and beta (if Center).
 type LayerNormalization struct {
-	Axis             [1]int       `yaml:"axis"`
-	Epsilon          float64      `yaml:"epsilon" above:"0"`
-	Center           bool         `yaml:"center"`
-	Scale            bool         `yaml:"scale"`
-	BetaInitializer  Initializer  `yaml:"beta_initializer"`
-	GammaInitializer Initializer  `yaml:"gamma_initializer"`
-	BetaRegularizer  *Regularizer `yaml:"beta_regularizer"`
-	GammaRegularizer *Regularizer `yaml:"gamma_regularizer"`
-	BetaConstraint   *Constraint  `yaml:"beta_constraint"`
-	GammaConstraint  *Constraint  `yaml:"gamma_constraint"`
-	RMSScaling       bool         `yaml:"rms_scaling,omitempty"`
+	Axis       [1]int  `yaml:"axis"`
+	Epsilon    float64 `yaml:"epsilon" above:"0"`
+	Affine     `yaml:",inline"`
+	RMSScaling bool `yaml:"rms_scaling,omitempty"`
 }
 
 func init() {
 	register("LayerNormalization", func() Layer {
-		return &LayerNormalization{Axis: [1]int{-1}, Epsilon: 1e-3, Center: true, Scale: true,
-			BetaInitializer: initializerNamed("Zeros"), GammaInitializer: initializerNamed("Ones")}
+		return &LayerNormalization{Axis: [1]int{-1}, Epsilon: 1e-3, Affine: defaultAffine()}
 	})
 }
 
@@ -38,14 +30,7 @@ func (l *LayerNormalization) Build(inputs []Shape) (Shape, []*Weight, error) {
 	if l.Axis[0] != -1 && l.Axis[0] != len(shape) || l.RMSScaling {
 		return nil, nil, fmt.Errorf("axis must be -1 and rms_scaling false, got %d and %v", l.Axis[0], l.RMSScaling)
 	}
-	var weights []*Weight
-	if l.Scale {
-		weights = append(weights, trained("gamma", l.GammaInitializer, l.GammaRegularizer, l.GammaConstraint, shape[len(shape)-1]))
-	}
-	if l.Center {
-		weights = append(weights, trained("beta", l.BetaInitializer, l.BetaRegularizer, l.BetaConstraint, shape[len(shape)-1]))
-	}
-	return shape, weights, nil
+	return shape, l.weights(shape[len(shape)-1]), nil
 }
 
 // Forward implements [Layer].
