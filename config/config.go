@@ -12,6 +12,7 @@ type Config struct {
 	Model      Model      `yaml:"model"`
 	Compile    Compile    `yaml:"compile"`
 	Fit        Fit        `yaml:"fit"`
+	Tune       *Tune      `yaml:"tune,omitempty"`
 
 	file  string
 	lines map[string]int

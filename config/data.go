@@ -16,6 +16,12 @@ type Data struct {
 	Classes         []string `yaml:"classes,omitempty,flow"`
 	ClassMode       string   `yaml:"class_mode,omitempty" choices:"categorical sparse binary"`
 
+	// Folds cross-validates over the training images. With Fold, from 1, the run is one of those: it
+	// holds that fold out in place of the test images. ReserveTest draws those but never uses them.
+	Folds       int  `yaml:"folds,omitempty" min:"0" max:"1000"`
+	Fold        int  `yaml:"fold,omitempty" min:"0"`
+	ReserveTest bool `yaml:"reserve_test,omitempty"`
+
 	// Dataset stands for Train and Test: a public set's name, or the path of its published files.
 	Dataset PublicSet `yaml:"dataset,omitempty" path:"true"`
 

@@ -16,6 +16,7 @@ import (
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"github.com/staghorn-ml/staghorn/training/metrics"
+	"github.com/staghorn-ml/staghorn/training/report"
 )
 
 // evaluationBatch is fixed, so that a model scores the same to the last bit wherever it is evaluated.
@@ -25,7 +26,8 @@ const evaluationBatch = 32
 type Evaluation struct {
 	Scores      *metrics.Scores
 	Predictions []metrics.Prediction
-	Warnings    []string // about the images
+	Warnings    []string       // about the images
+	Folds       *metrics.Folds // nil unless a run was cross-validated
 }
 
 // EvaluateOptions say how [Evaluate] works. The zero value is usable.
@@ -65,7 +67,10 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 	if err != nil || options.Dir == "" {
 		return evaluation, err
 	}
-	return evaluation, evaluation.write(options.Dir)
+	if err := evaluation.write(options.Dir); err != nil {
+		return nil, err
+	}
+	return evaluation, evaluation.writeReport(options.Dir, &report.Run{Name: "Evaluation on " + source, Data: data}, options.Threads)
 }
 
 func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, data *dataset.Dataset, split *dataset.Split,
@@ -153,11 +158,15 @@ func (e *Evaluation) write(dir string) error {
 	if err != nil {
 		return err
 	}
+	return errors.Join(wholefile.Write(filepath.Join(dir, PredictionsFile), e.predictionsCSV()),
+		wholefile.Write(filepath.Join(dir, MetricsFile), append(scores, '\n')))
+}
+
+func (e *Evaluation) predictionsCSV() []byte {
 	rows := [][]string{{"filepath", "true_label", "predicted_label", "confidence"}}
 	for _, p := range e.Predictions {
 		rows = append(rows, []string{sheet.Text(p.Path), sheet.Text(e.Scores.Classes[p.True]), sheet.Text(e.Scores.Classes[p.Predicted]),
 			strconv.FormatFloat(p.Confidence(), 'f', 6, 64)})
 	}
-	return errors.Join(wholefile.Write(filepath.Join(dir, PredictionsFile), sheet.Encode(rows)),
-		wholefile.Write(filepath.Join(dir, MetricsFile), append(scores, '\n')))
+	return sheet.Encode(rows)
 }

@@ -196,5 +196,5 @@ func (f *Fit) finish(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Result{f.Dir(), f.at.History, evaluation}, evaluation.write(f.Dir())
+	return f.conclude(ctx, evaluation)
 }

@@ -69,7 +69,7 @@ func (d *Dataset) audit(listing *Listing, photos []photo, found duplicates) {
 		a.Formats[p.info.Format]++
 		a.ColorModes[p.info.ColorMode]++
 		sizes[[2]int{p.info.Width, p.info.Height}]++
-		if p.leftOut != "" {
+		if p.leftOut != "" && p.leftOut != reserved {
 			a.LeftOut = append(a.LeftOut, Skipped{p.path, string(p.leftOut)})
 		}
 	}
@@ -90,7 +90,7 @@ func (d *Dataset) audit(listing *Listing, photos []photo, found duplicates) {
 		a.warn("%d images look much like %s; if they are shots of one subject, data.group_by keeps them in one split", len(scene), photos[scene[0]].path)
 	}
 	if !listing.forModel {
-		a.warnOfClasses(listing.shares)
+		a.warnOfClasses(listing.shares, listing.folding.reserveTest)
 	}
 	d.Audit, d.Warnings = a, a.Warnings
 }
@@ -151,7 +151,7 @@ func (a *Audit) warnOfDuplicates() {
 	warnOf("listed more than once, each within one split", func(d Duplicate) bool { return !d.Leak && !d.TwoLabels })
 }
 
-func (a *Audit) warnOfClasses(shares [splitCount]float64) {
+func (a *Audit) warnOfClasses(shares [splitCount]float64, reserveTest bool) {
 	counts := a.Counts[train.String()]
 	most, fewest := slices.Max(counts), slices.Min(counts)
 	if a.Imbalance = float64(most) / float64(fewest); a.Imbalance >= imbalanceWorthTelling {
@@ -159,6 +159,9 @@ func (a *Audit) warnOfClasses(shares [splitCount]float64) {
 			a.Classes[slices.Index(counts, most)], most, a.Classes[slices.Index(counts, fewest)], fewest)
 	}
 	for _, split := range []splitID{validation, test} {
+		if split == test && reserveTest {
+			continue
+		}
 		var absent []string
 		for label, count := range a.Counts[split.String()] {
 			if count == 0 {

@@ -87,7 +87,7 @@ func (f *Fingerprint) UnmarshalText(text []byte) error {
 
 // Split is the training, validation or test images, in the listing's order.
 type Split struct {
-	Name  string // train, validation or test
+	Name  string // train, validation, and test or fold
 	Items []Item
 
 	dataset *Dataset
@@ -162,6 +162,9 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 	}
 	d.Train, d.Validation, d.Test = splits[train], splits[validation], splits[test]
 	d.audit(listing, photos, found)
+	if listing.folding.fold > 0 {
+		d.Test.Name = foldName
+	}
 	if d.Recipe.NeedsFit() {
 		d.Recipe, err = d.Recipe.Fit(func(yield func(*preprocessing.Pixels, error) bool) {
 			var r reader

@@ -18,6 +18,7 @@ type Listing struct {
 	entries  []entry
 	roots    []string            // of the sources that are class folders
 	shares   [splitCount]float64 // of the splits that are to be drawn
+	folding  folding
 	cacheMB  int
 	forModel bool // nothing is to be trained on
 	warnings []string
@@ -98,6 +99,9 @@ func List(ctx context.Context, data config.Data) (*Listing, error) {
 		return nil, err
 	}
 	l := &Listing{shares: [splitCount]float64{validation: data.ValidationSplit, test: data.TestSplit}, cacheMB: data.CacheMB}
+	if l.folding, err = foldingOf(data); err != nil {
+		return nil, err
+	}
 	for _, exclusion := range data.Exclude {
 		dropped, err := exclude(exclusion, sources)
 		if err != nil {

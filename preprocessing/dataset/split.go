@@ -30,6 +30,7 @@ const (
 	copyHeldOut  reason = "the same photo is in the validation or test images"
 	groupHeldOut reason = "its group is in the validation or test images"
 	trainedOn    reason = "the starting model was trained on it"
+	reserved     reason = "the test images are reserved"
 )
 
 // unit is photos that must stay in one split: a photo with its copies and the rest of their groups.
@@ -60,12 +61,15 @@ func drawSplits(photos []photo, duplicates [][]int, listing *Listing, options Op
 		}
 		return config.Errorf("data.train", "the class %q has no image to train on: %s", listing.Classes[label], why)
 	}
-	if listing.shares == [splitCount]float64{} {
+	if listing.shares == [splitCount]float64{} && listing.folding == (folding{}) {
 		return nil
 	}
 	units := trainingUnits(photos, duplicates, known, options.Seed)
 	unknown := slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return u.known })
 	holdOut(test, listing.shares[test], unknown, available)
+	if err := listing.folding.apply(photos, unknown, available); err != nil {
+		return err
+	}
 	// Validation may use what the starting model has seen, but only when nothing else is left.
 	unknownFirst := slices.Concat(unknown, slices.DeleteFunc(units, func(u *unit) bool { return !u.known }))
 	if drawn := holdOut(validation, listing.shares[validation], unknownFirst, available); drawn == 0 && listing.shares[validation] > 0 {
@@ -185,17 +189,16 @@ func holdOut(split splitID, share float64, units []*unit, available []int) (draw
 	}
 	takeEach := func(units []*unit, gain func(c classCount) int) {
 		for _, u := range units {
-			total, spare := 0, u.photos[0].split == train
+			total := 0
 			for _, c := range u.counts {
-				total, spare = total+gain(c), spare && c.count < available[c.label]
+				total += gain(c)
 			}
-			if !spare || total <= 0 {
+			if total <= 0 || !u.canBeSpared(available) {
 				continue
 			}
+			u.moveTo(split, available)
 			for _, p := range u.photos {
-				p.split = split
 				lacking[p.label]--
-				available[p.label]--
 				got[p.label]++
 				drawn++
 			}

@@ -14,9 +14,13 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/training/report"
 )
 
 const uncertainLabel = "uncertain"
+
+// mostInFigure is the number of photos that the figure shows.
+const mostInFigure = 48
 
 // answer is one line of predict's output.
 type answer struct {
@@ -34,7 +38,7 @@ type guess struct {
 }
 
 type predictFlags struct {
-	csv           string
+	csv, figure   string
 	top           int
 	minConfidence float64
 	counts, force bool
@@ -44,6 +48,7 @@ func predictCommand() *cobra.Command {
 	command := &cobra.Command{Use: "predict MODEL FILE|DIR...", Short: "Classify images", Args: takes(2, -1)}
 	var flags predictFlags
 	command.Flags().StringVarP(&flags.csv, "output", "o", "", "also write the answers to this CSV file")
+	command.Flags().StringVar(&flags.figure, "figure", "", "also draw the first photos with their labels into this .png, .jpg or .svg file")
 	command.Flags().IntVar(&flags.top, "top", 0, "also give so many of the most probable classes")
 	command.Flags().Float64Var(&flags.minConfidence, "min-confidence", 0, `label an image "uncertain" under this confidence, 0 to 1`)
 	command.Flags().BoolVar(&flags.counts, "counts", false, "print the number of images of each label, in place of a line for each image")
@@ -77,7 +82,7 @@ func predictCommand() *cobra.Command {
 			a.Scores = nil
 			answers = append(answers, a)
 		}
-		return flags.conclude(answers, *asJSON)
+		return flags.conclude(answers, model.Threads, *asJSON)
 	}
 	return command
 }
@@ -89,10 +94,20 @@ func (f predictFlags) check() error {
 	if !(f.minConfidence >= 0 && f.minConfidence <= 1) {
 		return fmt.Errorf("--min-confidence must be 0 to 1, got %v", f.minConfidence)
 	}
-	if f.csv != "" && !f.force {
-		return wholefile.Absent(f.csv)
+	for _, path := range []string{f.csv, f.figure} {
+		if err := wholefile.Absent(path); err != nil && !f.force {
+			return err
+		}
+	}
+	if f.figure != "" {
+		return report.CheckFigureName(f.figure)
 	}
 	return nil
+}
+
+// writeFile replaces a file only with --force.
+func writeFile(path string, force bool, content []byte) error {
+	return wholefile.Create(path, force, func(draft string) error { return os.WriteFile(draft, content, 0o666) })
 }
 
 func (f predictFlags) answer(classifier *savedmodels.Classifier, result savedmodels.FileResult) answer {
@@ -125,20 +140,23 @@ func (a answer) print(asJSON bool) error {
 }
 
 // conclude writes what needs all the answers, and fails if any image did.
-func (f predictFlags) conclude(answers []answer, asJSON bool) error {
+func (f predictFlags) conclude(answers []answer, threads int, asJSON bool) error {
 	if f.csv != "" {
-		err := wholefile.Create(f.csv, f.force, func(draft string) error { return os.WriteFile(draft, answersCSV(answers), 0o666) })
-		if err != nil {
+		if err := writeFile(f.csv, f.force, answersCSV(answers)); err != nil {
 			return err
 		}
 	}
 	counts := map[string]int{}
-	var failed []answer
+	var photos []report.Photo
 	for _, a := range answers {
-		if a.Error != "" {
-			failed = append(failed, a)
-		} else {
+		if a.Error == "" {
 			counts[a.Label]++
+			photos = append(photos, report.Photo{Path: a.Path, Label: a.Label, Confidence: a.Confidence})
+		}
+	}
+	if f.figure != "" && len(photos) > 0 {
+		if err := f.draw(photos, threads); err != nil {
+			return err
 		}
 	}
 	if f.counts {
@@ -146,7 +164,24 @@ func (f predictFlags) conclude(answers []answer, asJSON bool) error {
 			return err
 		}
 	}
-	if len(failed) > 0 {
+	return failures(answers)
+}
+
+func (f predictFlags) draw(photos []report.Photo, threads int) error {
+	title := "Predictions"
+	if len(photos) > mostInFigure {
+		title, photos = fmt.Sprintf("The first %d of %d predictions", mostInFigure, len(photos)), photos[:mostInFigure]
+	}
+	figure, err := report.PhotoFigure(f.figure, title, photos, threads)
+	if err != nil {
+		return err
+	}
+	return writeFile(f.figure, f.force, figure.Content)
+}
+
+// failures returns an error if any image has one.
+func failures(answers []answer) error {
+	if failed := slices.DeleteFunc(slices.Clone(answers), func(a answer) bool { return a.Error == "" }); len(failed) > 0 {
 		return fmt.Errorf("%d of %d files could not be classified; the first is %s: %s", len(failed), len(answers), failed[0].Path, failed[0].Error)
 	}
 	return nil

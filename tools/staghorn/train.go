@@ -47,11 +47,20 @@ func trainCommand() *cobra.Command {
 			return err
 		}
 		if *asJSON {
-			return printJSON(map[string]any{"run": result.Dir, "epochs": len(result.History), "metrics": result.Scores})
+			summary := map[string]any{"run": result.Dir, "epochs": len(result.History), "metrics": result.Scores}
+			if result.Folds != nil {
+				summary["folds"] = result.Folds
+			}
+			return printJSON(summary)
 		}
 		if err := printScores(result.Scores); err != nil {
 			return err
 		}
+		if folds := result.Folds; folds != nil {
+			fmt.Printf("Cross-validated accuracy: %s ± %.1f points over %d folds, on %d images\n",
+				percent(folds.Mean), 100*folds.Deviation, len(folds.Accuracies), folds.Pooled.Images)
+		}
+		fmt.Printf("The report is %s\n", printable(filepath.Join(result.Dir, training.ReportFile)))
 		fmt.Printf("The model is in %s and %s\n", printable(filepath.Join(result.Dir, training.H5File)), printable(filepath.Join(result.Dir, training.SavedModelDir)))
 		return nil
 	}

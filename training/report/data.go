@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"image"
-	"image/color"
 	"slices"
 
 	"gonum.org/v1/plot/plotter"
@@ -27,13 +26,12 @@ const (
 	picturesInRow  = 8
 )
 
-// splitColors stay apart under colour blindness.
-var splitColors = []color.Color{color.RGBA{0, 114, 178, 255}, color.RGBA{230, 159, 0, 255}, color.RGBA{0, 158, 115, 255}}
+const batchTitle = "Training images on their way to the model"
 
 // DataFigures draws a data set's class distribution, samples of each class, and some training images
 // at each stage on their way to the model. augmenter may be nil.
 func DataFigures(d *dataset.Dataset, augmenter *preprocessing.Augmenter) ([]Figure, error) {
-	classes, err := classDistribution(d)
+	classes, err := classDistribution(ClassesFigure, d)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +43,7 @@ func DataFigures(d *dataset.Dataset, augmenter *preprocessing.Augmenter) ([]Figu
 	if err != nil {
 		return nil, err
 	}
-	batch, err := contactSheet(BatchFigure, "Training images on their way to the model", stages)
+	batch, err := contactSheet(BatchFigure, batchTitle, stages)
 	return []Figure{classes, samples, batch}, err
 }
 
@@ -64,7 +62,7 @@ func shownClasses(d *dataset.Dataset, most int) (labels []int, note string) {
 	return slices.Delete(labels, most/2, len(labels)-most/2), note
 }
 
-func classDistribution(d *dataset.Dataset) (Figure, error) {
+func classDistribution(name string, d *dataset.Dataset) (Figure, error) {
 	const barWidth, rowHeight = 11, 16
 	labels, note := shownClasses(d, mostBars)
 	slices.Reverse(labels) // the axis runs upward
@@ -86,7 +84,7 @@ func classDistribution(d *dataset.Dataset) (Figure, error) {
 		if below != nil {
 			bars.StackOn(below)
 		}
-		bars.Horizontal, bars.Color, bars.LineStyle.Width, below = true, splitColors[i], 0, bars
+		bars.Horizontal, bars.Color, bars.LineStyle.Width, below = true, seriesColors[i], 0, bars
 		p.Add(bars)
 		p.Legend.Add(split.Name, bars)
 	}
@@ -98,7 +96,7 @@ func classDistribution(d *dataset.Dataset) (Figure, error) {
 	p.X.Label.Text, p.Legend.Top = "images", true
 	p.X.Min, p.X.Max = 0, p.X.Max*1.25 // room for the legend
 	p.Y.Min, p.Y.Max = -0.5, float64(len(labels))-0.5
-	return render(ClassesFigure, 7*vg.Inch, vg.Length(100+rowHeight*len(labels)), p.Draw)
+	return render(name, 7*vg.Inch, vg.Length(100+rowHeight*len(labels)), p.Draw)
 }
 
 func classSamples(d *dataset.Dataset) (Figure, error) {
@@ -109,13 +107,13 @@ func classSamples(d *dataset.Dataset) (Figure, error) {
 	labels, note := shownClasses(d, mostSampleRows)
 	var strips []strip
 	for _, label := range labels {
-		row := strip{label: d.Classes[label]}
-		for _, index := range spread(len(byClass[label])) {
+		row := strip{Label: d.Classes[label]}
+		for _, index := range spread(len(byClass[label]), picturesInRow) {
 			pixels, err := decode(byClass[label][index])
 			if err != nil {
 				return Figure{}, err
 			}
-			row.pictures = append(row.pictures, tile(pixels))
+			row.Pictures = append(row.Pictures, tile(pixels))
 		}
 		strips = append(strips, row)
 	}
@@ -136,13 +134,13 @@ func batchStages(d *dataset.Dataset, augmenter *preprocessing.Augmenter) ([]stri
 		return nil, err
 	}
 	var strips []strip
-	for _, index := range spread(len(d.Train.Items)) {
+	for _, index := range spread(len(d.Train.Items), picturesInRow) {
 		row := 0
 		show := func(stage string, pixels *preprocessing.Pixels) {
 			if row == len(strips) {
-				strips = append(strips, strip{label: stage})
+				strips = append(strips, strip{Label: stage})
 			}
-			strips[row].pictures = append(strips[row].pictures, tile(pixels))
+			strips[row].Pictures = append(strips[row].Pictures, tile(pixels))
 			row++
 		}
 		original, err := decode(d.Train.Items[index])
@@ -179,9 +177,9 @@ func withLevels(pixels preprocessing.Pixels, values []float32) *preprocessing.Pi
 	return &pixels
 }
 
-// spread returns a row's worth of the indices below count, evenly apart.
-func spread(count int) []int {
-	indices := make([]int, min(count, picturesInRow))
+// spread returns at most so many of the indices below count, evenly apart.
+func spread(count, most int) []int {
+	indices := make([]int, min(count, most))
 	for i := range indices {
 		indices[i] = i * count / len(indices)
 	}

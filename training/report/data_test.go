@@ -58,11 +58,11 @@ func TestFiguresShowTheDataInProportion(t *testing.T) {
 		more, fewer color.Color
 		ratio       float64
 	}{
-		{ClassesFigure, splitColors[0], splitColors[1], 3},
+		{ClassesFigure, seriesColors[0], seriesColors[1], 3},
 		{SamplesFigure, red, violet, 8.0 / 3},
 		{BatchFigure, red, violet, 3},
 	} {
-		picture, err := png.Decode(bytes.NewReader(figures[i].PNG))
+		picture, err := png.Decode(bytes.NewReader(figures[i].Content))
 		testkit.Must(t, err)
 		areas := map[color.RGBA]float64{}
 		for pixel := range slices.Chunk(picture.(*image.RGBA).Pix, 4) {
@@ -80,7 +80,7 @@ func TestStagesShowAugmentationWithoutScaling(t *testing.T) {
 	testkit.Must(t, err)
 	var got []string
 	for _, stage := range stages {
-		got = append(got, fmt.Sprint(stage.label, " ", stage.pictures[0].Bounds().Dx(), " ", stage.pictures[0].At(3, 3)))
+		got = append(got, fmt.Sprint(stage.Label, " ", stage.Pictures[0].Bounds().Dx(), " ", stage.Pictures[0].At(3, 3)))
 	}
 	want := []string{
 		"original 20 {200 0 0 255}", "resized 16 {200 0 0 255}", "filtered 16 {200 0 0 255}",

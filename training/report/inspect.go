@@ -88,7 +88,7 @@ func writeInspection(dir string, d *dataset.Dataset, augmenter *preprocessing.Au
 	}
 	files := map[string][]byte{AuditFile: append(audit, '\n'), ExcludeFile: d.Audit.ExcludeList(dir)}
 	for _, figure := range figures {
-		files[figure.Name] = figure.PNG
+		files[figure.Name] = figure.Content
 	}
 	for name, content := range files {
 		if err := wholefile.Write(filepath.Join(dir, name), content); err != nil {

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/training/metrics"
+	"github.com/staghorn-ml/staghorn/training/report"
+	"github.com/staghorn-ml/staghorn/training/search"
+)
+
+func compareCommand() *cobra.Command {
+	command := &cobra.Command{Use: "compare RUN...", Short: "Put runs side by side: their scores, and the settings that differ", Args: takes(1, -1)}
+	var figure string
+	var force bool
+	command.Flags().StringVar(&figure, "figure", "", "also draw their validation accuracy by epoch into this .png, .jpg or .svg file")
+	forceFlag(command, &force)
+	asJSON := jsonFlag(command)
+
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		comparison, err := search.Compare(args...)
+		if err != nil {
+			return err
+		}
+		if figure != "" {
+			if err := drawCurves(figure, force, comparison); err != nil {
+				return err
+			}
+		}
+		if !comparison.SameImages {
+			warn([]string{"the runs were not all scored on the same images, so their scores compare badly"})
+		}
+		if *asJSON {
+			return printJSON(comparison)
+		}
+		return printComparison(comparison)
+	}
+	return command
+}
+
+func drawCurves(path string, force bool, comparison *search.Comparison) error {
+	var names []string
+	var histories []metrics.History
+	for _, run := range comparison.Runs {
+		names, histories = append(names, run.Dir), append(histories, run.History)
+	}
+	figure, err := report.ValidationFigure(path, names, histories)
+	if err != nil {
+		return err
+	}
+	return writeFile(path, force, figure.Content)
+}
+
+func printComparison(c *search.Comparison) error {
+	rows := [][]any{{"run", "split", "images", "accuracy", "95% interval", "p", "folds", "macro f1", "loss", "epochs", "seconds"}}
+	settings := [][]any{{"setting"}}
+	for _, run := range c.Runs {
+		chance, folds := "-", "-"
+		if run.PValue != nil {
+			chance = fmt.Sprintf("%.2g", *run.PValue)
+		}
+		if run.FoldsAccuracy != nil {
+			folds = percent(*run.FoldsAccuracy)
+		}
+		rows = append(rows, []any{run.Dir, run.Split, run.Images, percent(run.Accuracy),
+			percent(run.AccuracyInterval[0]) + " to " + percent(run.AccuracyInterval[1]), chance, folds,
+			fmt.Sprintf("%.3f", run.MacroF1), fmt.Sprintf("%.4f", run.Loss), run.Epochs, fmt.Sprintf("%.1f", run.Seconds)})
+		settings[0] = append(settings[0], run.Dir)
+	}
+	if err := printTable(os.Stdout, rows); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(c.Runs, func(run *search.Run) bool { return run.PValue != nil }) {
+		fmt.Println("\np is how often chance alone gives such a gap to the most accurate run; above 0.05, the images do not tell them apart.")
+	}
+	if len(c.Differences) == 0 {
+		return nil
+	}
+	for _, difference := range c.Differences {
+		row := []any{difference.Key}
+		for _, value := range difference.Values {
+			row = append(row, cmp.Or(value, "-"))
+		}
+		settings = append(settings, row)
+	}
+	fmt.Println()
+	return printTable(os.Stdout, settings)
+}

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"image/png"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/savedmodels/explain"
+)
+
+// explained is one line of explain's output.
+type explained struct {
+	answer
+	Layer   string      `json:"layer,omitempty"`
+	Picture string      `json:"picture,omitempty"`
+	Heat    [][]float32 `json:"heat,omitempty"`
+}
+
+type explainFlags struct {
+	dir, class, layer string
+	force             bool
+}
+
+func explainCommand() *cobra.Command {
+	command := &cobra.Command{Use: "explain MODEL FILE|DIR...", Short: "Draw where a model looks in images (Grad-CAM)", Args: takes(2, -1)}
+	var flags explainFlags
+	command.Flags().StringVarP(&flags.dir, "output", "o", "explanations", "the folder for the pictures")
+	command.Flags().StringVar(&flags.class, "class", "", "the class to find evidence for (default: the predicted one)")
+	command.Flags().StringVar(&flags.layer, "layer", "", "the layer to look at (default: the last with feature maps)")
+	forceFlag(command, &flags.force)
+	model, asJSON := runningFlags(command), jsonFlag(command)
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		paths, err := dataset.Files(args[1:]...)
+		if err != nil {
+			return err
+		}
+		pictures, err := flags.pictureNames(paths)
+		if err != nil {
+			return err
+		}
+		explainer, class, err := flags.start(args[0], *model)
+		if err != nil {
+			return err
+		}
+		defer explainer.Close()
+		var answers []answer
+		for i, path := range paths {
+			line, err := flags.draw(command.Context(), explainer, class, path, pictures[i])
+			if err != nil {
+				return err
+			}
+			if err := line.print(*asJSON); err != nil {
+				return err
+			}
+			answers = append(answers, line.answer)
+		}
+		return failures(answers)
+	}
+	return command
+}
+
+// pictureNames gives each image a file of its own, although images of different folders share names.
+func (f explainFlags) pictureNames(paths []string) ([]string, error) {
+	names, uses := make([]string, len(paths)), map[string]int{}
+	for i, path := range paths {
+		stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+		uses[strings.ToLower(stem)]++
+		number := ""
+		if use := uses[strings.ToLower(stem)]; use > 1 {
+			number = fmt.Sprint("-", use)
+		}
+		names[i] = filepath.Join(f.dir, stem+".gradcam"+number+".png")
+		if err := wholefile.Absent(names[i]); err != nil && !f.force {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+func (f explainFlags) start(path string, options savedmodels.Options) (explainer *explain.Explainer, class int, err error) {
+	classifier, err := savedmodels.Load(path, options)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer classifier.Close()
+	labels := classifier.Classes
+	for index := len(labels); index < max(2, classifier.Outputs()); index++ {
+		labels = append(labels, strconv.Itoa(index))
+	}
+	if class = slices.Index(labels, f.class); f.class == "" {
+		class = explain.Predicted
+	} else if class < 0 {
+		label, err := config.Choose("class", f.class, labels)
+		if err != nil {
+			return nil, 0, err
+		}
+		class = slices.Index(labels, label)
+	}
+	explainer, err = explain.New(classifier, explain.Options{Layer: f.layer, Threads: options.Threads})
+	return explainer, class, err
+}
+
+// draw writes one image's picture. A bad image is an error in the line, and stops nothing.
+func (f explainFlags) draw(ctx context.Context, explainer *explain.Explainer, class int, path, picture string) (explained, error) {
+	var e *explain.Explanation
+	file, err := dataset.ReadFile(path)
+	if err == nil {
+		e, err = explainer.Explain(ctx, file, class)
+	}
+	if err != nil {
+		return explained{answer: answer{Path: path, Error: err.Error()}}, ctx.Err()
+	}
+	var encoded bytes.Buffer
+	if err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&encoded, e.Overlay); err != nil {
+		return explained{}, err
+	}
+	return explained{answer{Path: path, Label: e.Result.Label, Confidence: e.Result.Confidence},
+		explainer.Layer, picture, slices.Collect(slices.Chunk(e.Heat.Values, e.Heat.Width))}, writeFile(picture, f.force, encoded.Bytes())
+}
+
+func (e explained) print(asJSON bool) error {
+	switch {
+	case e.Error != "":
+		return e.answer.print(asJSON)
+	case asJSON:
+		return json.NewEncoder(os.Stdout).Encode(e)
+	}
+	if !slices.ContainsFunc(e.Heat, func(row []float32) bool { return slices.Max(row) > 0 }) {
+		warn([]string{fmt.Sprintf("no part of %s speaks for %s at the layer %s; try another with --layer", e.Path, e.Label, e.Layer)})
+	}
+	_, err := fmt.Printf("%s\t%s\t%s\t%s\n", printable(e.Path), printable(e.Label), percent(e.Confidence), printable(e.Picture))
+	return err
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/training"
+	"github.com/staghorn-ml/staghorn/training/search"
+)
+
+func tuneCommand() *cobra.Command {
+	command := &cobra.Command{Use: "tune CONFIG", Short: "Try the settings of a config's tune section, and write the best config", Args: takes(1, 1)}
+	var options search.Options
+	command.Flags().StringVarP(&options.Dir, "output", "o", "", "the search's folder (default runs/<name>-tune)")
+	command.Flags().BoolVar(&options.Resume, "resume", false, "continue the search, or extend it to more trials")
+	forceFlag(command, &options.Force)
+	setFlag(command, &options.Set)
+	threadsFlag(command, &options.Threads)
+	asJSON := jsonFlag(command)
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		cfg, err := config.Load(args[0], options.Set...)
+		if err != nil {
+			return err
+		}
+		bar := newProgress()
+		defer bar.clear()
+		options.Options = watched(options.Options, cfg, bar)
+		result, err := search.Tune(command.Context(), args[0], options)
+		if _, interrupted := errors.AsType[*training.Interrupted](err); interrupted || errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("%w; --resume continues the search", err)
+		}
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(result)
+		}
+		return printTrials(result)
+	}
+	return command
+}
+
+func printTrials(result *search.Result) error {
+	rows := [][]any{{"trial", result.Objective, "epochs"}}
+	for _, setting := range result.Trials[0].Settings {
+		rows[0] = append(rows[0], setting.Key)
+	}
+	for _, trial := range result.Trials {
+		row := []any{trial.Number, "failed", "-"}
+		if trial.Score != nil {
+			row[1], row[2] = fmt.Sprintf("%.4f", *trial.Score), trial.Epochs
+		}
+		for _, setting := range trial.Settings {
+			row = append(row, setting.Value)
+		}
+		rows = append(rows, row)
+	}
+	if err := printTable(os.Stdout, rows); err != nil {
+		return err
+	}
+	fmt.Printf("\nTrial %d is the best. Its score is optimistic, as it was chosen by it; `staghorn train %s` scores it on the test images.\n",
+		result.Best, printable(filepath.Join(result.Dir, search.BestFile)))
+	return nil
+}

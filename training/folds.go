@@ -1,0 +1,94 @@
+package training
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/training/metrics"
+	"gonum.org/v1/gonum/stat"
+)
+
+// The files of a cross-validated run. Each fold is a run folder in FoldsFolder, named by its number.
+const (
+	FoldsFolder = "folds"
+	FoldsFile   = FoldsFolder + "/metrics.json"
+)
+
+// Validates reports whether the run has validation images.
+func (f *Fit) Validates() bool { return len(f.data.Validation.Items) > 0 }
+
+// crossValidate trains a run for each of data.folds, and returns nil if there are none.
+func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
+	count := f.cfg.Data.Folds
+	if f.cfg.Data.Fold > 0 { // this run is one of them
+		count = 0
+	}
+	if err := f.prepareFolds(count > 0); err != nil || count == 0 {
+		return nil, err
+	}
+	folds, pooled := &metrics.Folds{Version: metrics.Version}, &Evaluation{}
+	var loss float64
+	for fold := 1; fold <= count; fold++ {
+		result, err := f.trainFold(ctx, fold)
+		if err != nil {
+			return nil, cmp.Or(ctx.Err(), fmt.Errorf("fold %d: %w", fold, err))
+		}
+		folds.Accuracies, pooled.Predictions = append(folds.Accuracies, result.Scores.Accuracy), append(pooled.Predictions, result.Predictions...)
+		loss += result.Scores.Loss * float64(result.Scores.Images)
+	}
+	var err error
+	if pooled.Scores, err = metrics.Score(f.data.Classes, pooled.Predictions); err != nil {
+		return nil, err
+	}
+	pooled.Scores.Split, pooled.Scores.Loss, pooled.Scores.Skipped = "folds", loss/float64(pooled.Scores.Images), len(f.data.Skipped)
+	folds.Pooled = pooled.Scores
+	folds.Mean, folds.Deviation = stat.MeanStdDev(folds.Accuracies, nil)
+	text, err := json.MarshalIndent(folds, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	return folds, errors.Join(wholefile.Write(filepath.Join(f.Dir(), FoldsFolder, PredictionsFile), pooled.predictionsCSV()),
+		wholefile.Write(f.folder.path(FoldsFile), append(text, '\n')))
+}
+
+// prepareFolds keeps earlier folds only for a resumed run of the same config, a copy of which marks
+// the folder as this package's.
+func (f *Fit) prepareFolds(wanted bool) error {
+	current, err := os.ReadFile(f.folder.path(ConfigFile))
+	if err != nil {
+		return err
+	}
+	mark := filepath.Join(f.Dir(), FoldsFolder, ConfigFile)
+	if earlier, _ := os.ReadFile(mark); bytes.HasPrefix(earlier, []byte(runHeader)) && (!f.options.Resume || !bytes.Equal(earlier, current)) {
+		if err := os.RemoveAll(f.folder.path(FoldsFolder)); err != nil {
+			return err
+		}
+	} else if entries, _ := os.ReadDir(f.folder.path(FoldsFolder)); wanted && earlier == nil && len(entries) > 0 {
+		return fmt.Errorf("%s holds other files than a run's folds; move them away", f.folder.path(FoldsFolder))
+	}
+	if !wanted {
+		return nil
+	}
+	return wholefile.Write(mark, current)
+}
+
+func (f *Fit) trainFold(ctx context.Context, fold int) (*Result, error) {
+	cfg, err := config.Load(f.folder.path(ConfigFile), fmt.Sprint("data.fold=", fold))
+	if err != nil {
+		return nil, err
+	}
+	options := f.options
+	options.Dir, options.Opened = filepath.Join(f.Dir(), FoldsFolder, strconv.Itoa(fold)), nil
+	options.Force, options.Resume = false, wholefile.Absent(options.Dir) != nil
+	options.notify("Cross-validating: fold %d of %d", fold, cfg.Data.Folds)
+	return Train(ctx, cfg, options)
+}

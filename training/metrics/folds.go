@@ -1,0 +1,11 @@
+package metrics
+
+// Folds is the result of cross-validation.
+type Folds struct {
+	Version    int       `json:"version"`
+	Accuracies []float64 `json:"accuracies"` // of each fold
+	Mean       float64   `json:"mean"`
+	Deviation  float64   `json:"standard_deviation"` // that of a sample
+	// Pooled scores the images of all folds together, each by the model that never saw it.
+	Pooled *Scores `json:"pooled"`
+}

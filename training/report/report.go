@@ -1,0 +1,225 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
+	"html/template"
+	"image"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/preprocessing"
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/training/metrics"
+)
+
+// Run is what a report tells of.
+type Run struct {
+	Name        string
+	Scores      *metrics.Scores
+	Predictions []metrics.Prediction
+	Warnings    []string
+	Data        *dataset.Dataset
+
+	// These are left out for a model that was only evaluated.
+	Config    *config.Config // with every value resolved
+	History   metrics.History
+	Augmenter *preprocessing.Augmenter
+	Folds     *metrics.Folds
+}
+
+// How much of each list the page shows; the CSV and JSON files have the rest.
+const (
+	mostPhotos    = 12
+	mostTableRows = 20
+	mostMixUps    = 8
+)
+
+// page is a Run with all that the template shows of it.
+type page struct {
+	*Run
+	Findings []finding
+	// Figures holds what could be drawn, by file name without the ending.
+	Figures map[string]Figure
+	// ConfusionPart is the heat map of the most confused classes, where there are many.
+	ConfusionPart     Figure
+	MixUps            []mixUp
+	Mistakes, Samples []thumbnail
+	Stages            []strip
+	Settings          string
+}
+
+// Write writes the report as one HTML file that needs no other, and its figures as SVG files into a
+// folder. They replace those of an earlier report. threads 0 means one for each processor.
+func Write(file, figuresFolder string, run *Run, threads int) error {
+	p := &page{Run: run, Findings: run.findings(), Figures: map[string]Figure{}, MixUps: first(mostMixUps, mixUps(run.Scores))}
+	var settings any = map[string]any{"preprocess": run.Data.Recipe.Preprocess}
+	if run.Config != nil {
+		settings = run.Config
+	}
+	text, err := config.MarshalYAML(settings)
+	if err != nil {
+		return err
+	}
+	p.Settings = string(text)
+
+	drawings := p.drawings(threads)
+	figures := make([]Figure, len(drawings))
+	var group errgroup.Group
+	group.SetLimit(cmp.Or(threads, runtime.GOMAXPROCS(0)))
+	for i, d := range drawings {
+		group.Go(func() (err error) {
+			figures[i], err = d.save(figuresFolder)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, figure := range figures {
+		p.Figures[drawings[i].name] = figure
+	}
+	if len(run.Scores.Classes) > mostMapClasses {
+		if p.ConfusionPart, err = heatMap("part.svg", run.Scores, mostMapClasses); err != nil {
+			return err
+		}
+	}
+	layout, err := template.New("report").Funcs(templateFunctions).Parse(pageTemplate)
+	if err != nil {
+		return err
+	}
+	var html bytes.Buffer
+	if err := layout.Execute(&html, p); err != nil {
+		return err
+	}
+	return wholefile.Write(file, bytes.ToValidUTF8(html.Bytes(), []byte("\uFFFD")))
+}
+
+// drawing is one file of the figures folder.
+type drawing struct {
+	name   string
+	wanted bool
+	draw   func(file string) (Figure, error)
+}
+
+// save draws and writes the figure, or removes an earlier one that this report lacks.
+func (d drawing) save(folder string) (Figure, error) {
+	path := filepath.Join(folder, d.name+".svg")
+	if !d.wanted {
+		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+			return Figure{}, err
+		}
+		return Figure{}, nil
+	}
+	figure, err := d.draw(filepath.Base(path))
+	if err != nil {
+		return Figure{}, err
+	}
+	return figure, wholefile.Write(path, figure.Content)
+}
+
+// drawings lists the figures, the slowest first. Those of photos also fill in the page's pictures.
+func (p *page) drawings(threads int) []drawing {
+	byConfidence := slices.SortedStableFunc(slices.Values(p.Predictions), func(a, b metrics.Prediction) int {
+		return cmp.Compare(b.Confidence(), a.Confidence())
+	})
+	mistakes := first(mostPhotos, slices.DeleteFunc(slices.Clone(byConfidence), metrics.Prediction.Correct))
+	var samples []metrics.Prediction
+	for _, index := range spread(len(p.Predictions), mostPhotos) {
+		samples = append(samples, p.Predictions[index])
+	}
+	photos := func(title string, predictions []metrics.Prediction, into *[]thumbnail) func(string) (Figure, error) {
+		return func(file string) (Figure, error) {
+			*into = thumbnails(p.photosOf(predictions), threads)
+			return photoGrid(file, title, *into)
+		}
+	}
+	trained, hasHistory := len(p.Data.Train.Items) > 0, len(p.History) > 0
+	return []drawing{
+		{"batch", trained, func(file string) (Figure, error) {
+			p.Stages, _ = batchStages(p.Data, p.Augmenter) // an image that has gone since training costs only this figure
+			return contactSheet(file, batchTitle, p.Stages)
+		}},
+		{"mistakes", len(mistakes) > 0, photos("The most confident mistakes", mistakes, &p.Mistakes)},
+		{"predictions", true, photos("Predictions", samples, &p.Samples)},
+		{"confusion", true, func(file string) (Figure, error) { return heatMap(file, p.Scores, len(p.Scores.Classes)) }},
+		{"classes", trained, func(file string) (Figure, error) { return classDistribution(file, p.Data) }},
+		{"accuracy", hasHistory, curves("Accuracy", p.History, "accuracy", shareTicks).draw},
+		{"loss", hasHistory, curves("Loss", p.History, "loss", numberTicks).draw},
+		{"coverage", true, coverageChart(byConfidence, p.Scores.Accuracy).draw},
+		{"calibration", true, calibrationChart(p.Scores.Calibration).draw},
+	}
+}
+
+func (r *Run) photosOf(predictions []metrics.Prediction) []Photo {
+	photos := make([]Photo, len(predictions))
+	for i, p := range predictions {
+		photos[i] = Photo{Path: p.Path, Label: r.Scores.Classes[p.Predicted], Confidence: p.Confidence()}
+		if !p.Correct() {
+			photos[i].Truth = r.Scores.Classes[p.True]
+		}
+	}
+	return photos
+}
+
+// Weakest returns the classes with the lowest F1 among those that have images, if all would be too
+// many to show at first.
+func (p *page) Weakest() []metrics.ClassScores {
+	if len(p.Scores.Classes) <= mostTableRows {
+		return nil
+	}
+	present := slices.DeleteFunc(slices.Clone(p.Scores.PerClass), func(c metrics.ClassScores) bool { return c.Support == 0 })
+	slices.SortStableFunc(present, func(a, b metrics.ClassScores) int { return cmp.Compare(a.F1, b.F1) })
+	return first(mostTableRows/2, present)
+}
+
+// Splits returns those that have images.
+func (p *page) Splits() []*dataset.Split {
+	return slices.DeleteFunc([]*dataset.Split{p.Data.Train, p.Data.Validation, p.Data.Test}, func(s *dataset.Split) bool { return len(s.Items) == 0 })
+}
+
+// Counts returns the images of each class in each of the Splits.
+func (p *page) Counts() [][]int {
+	counts := make([][]int, len(p.Data.Classes))
+	for _, split := range p.Splits() {
+		for class, count := range split.Counts() {
+			counts[class] = append(counts[class], count)
+		}
+	}
+	return counts
+}
+
+func first[T any](count int, list []T) []T { return list[:min(count, len(list))] }
+
+//go:embed report.tmpl
+var pageTemplate string
+
+var templateFunctions = template.FuncMap{
+	"percent": Percent,
+	"base":    filepath.Base,
+	"inc":     func(i int) int { return i + 1 },
+	"points":  func(share float64) string { return fmt.Sprintf("%.1f", 100*share) },
+	"optional": func(value *float64) string {
+		if value == nil {
+			return "–"
+		}
+		return fmt.Sprintf("%.3f", *value)
+	},
+	"sentence": func(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." },
+	// The sources are whole attributes, as base64 needs no escaping and is most of the page.
+	"figure":  func(f Figure) template.HTMLAttr { return source(dataURL("image/svg+xml", f.Content)) },
+	"picture": func(picture image.Image) template.HTMLAttr { return source(pictureURL(picture)) },
+}
+
+func source(url string) template.HTMLAttr { return template.HTMLAttr(`src="` + url + `"`) }

@@ -1,0 +1,30 @@
+package training
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/staghorn-ml/staghorn/training/report"
+)
+
+// conclude writes a trained model's scores, cross-validates its config if that asks for it, and
+// writes the report.
+func (f *Fit) conclude(ctx context.Context, e *Evaluation) (result *Result, err error) {
+	if err := e.write(f.Dir()); err != nil {
+		return nil, err
+	}
+	if err := f.data.Close(); err != nil { // the folds need its memory, and the report reads the files
+		return nil, err
+	}
+	if e.Folds, err = f.crossValidate(ctx); err != nil {
+		return nil, err
+	}
+	run := &report.Run{Name: f.cfg.Name, Data: f.data, Config: f.cfg, History: f.at.History, Augmenter: f.augmenter}
+	return &Result{f.Dir(), f.at.History, e}, e.writeReport(f.Dir(), run, f.options.Threads)
+}
+
+// writeReport completes a report with the evaluation, and writes it into dir.
+func (e *Evaluation) writeReport(dir string, run *report.Run, threads int) error {
+	run.Scores, run.Predictions, run.Warnings, run.Folds = e.Scores, e.Predictions, e.Warnings, e.Folds
+	return report.Write(filepath.Join(dir, ReportFile), filepath.Join(dir, figuresFolder), run, threads)
+}
