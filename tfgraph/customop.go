@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"sync"
 	"unsafe"
+
+"github.com/staghorn-ml/staghorn/internal/hugepages"
 )
 
 const goOpType = "StaghornGoFunction"
@@ -110,6 +112,7 @@ func (c *goCall) allocate(shapes ...[]int) ([][]float32, error) {
 			return nil, err
 		}
 		outputs[i] = c.hold(tensor)
+		hugepages.Advise(outputs[i])
 	}
 	return outputs, nil
 }

@@ -172,7 +172,7 @@ func TestFastPathEqualsStockOps(t *testing.T) {
 			}
 		}
 		mode := rapid.SampledFrom([]Mode{{Training: true, Gradients: true}, {}, {Gradients: true, InputGradient: true}, {Training: true}}).Draw(t, "mode")
-		compareWithStock(t, model, mode, rapid.IntRange(1, 5).Draw(t, "batch"), normal)
+		compareWithStock(t, model, mode, rapid.SampledFrom([]int{4, 1, 2, 5, 13}).Draw(t, "batch"), normal)
 	}))
 }
 
@@ -186,6 +186,17 @@ func TestTiedMaximaGoWhereStockOpsSendThem(t *testing.T) {
 				}
 			}
 			compareWithStock(t, model, Mode{Gradients: true, InputGradient: true}, 3, smallInteger)
+		}
+	})
+}
+
+func TestThinLayersPassWovenBatchesOn(t *testing.T) {
+	model := modelOf(t, layers.Shape{11, 10, 3}, `{Conv2D: {filters: 10, kernel_size: 3, activation: tanh}}, {Conv2D: {filters: 16, kernel_size: 3, padding: same}},
+		{Conv2D: {filters: 10, kernel_size: 3, activation: relu}}, MaxPooling2D, {Conv2D: {filters: 5, kernel_size: 3, activation: softmax}}`)
+	forEachSet(t, func(t *testing.T) {
+		for _, count := range []int{3, 16, 27} {
+			compareWithStock(t, model, Mode{}, count, normal)
+			compareWithStock(t, model, Mode{Gradients: true, InputGradient: true}, count, normal)
 		}
 	})
 }

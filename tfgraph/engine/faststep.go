@@ -77,6 +77,9 @@ func (f *fusion) forward(p *Pass, inputs []tfgraph.Value) (tfgraph.Value, backwa
 			fp.norms[s.norm] = p.newNorm(s.norm, fp.x)
 		}
 	}
+	if f.woven() && !f.wovenInput {
+		fp.x = fp.weave(fp.x, f.nodes[0].Inputs[0].Shape)
+	}
 	// Light stages run as one chain. Each of the others needs the whole batch to repay its weights.
 	z := fp.x
 	for stages := f.stages; len(stages) > 0; {
@@ -91,13 +94,51 @@ func (f *fusion) forward(p *Pass, inputs []tfgraph.Value) (tfgraph.Value, backwa
 			z = fp.forwardOp(chain, z, tfgraph.Value{})
 		}
 	}
-	if f.after == "" {
-		return z, fp.backward
+	y := z
+	if f.after != "" {
+		y = f.after.Apply(fp.graph, z)
 	}
-	y := f.after.Apply(fp.graph, z)
-	return y, func(dy tfgraph.Value, wanted []bool) []tfgraph.Value {
-		return fp.backward(fp.graph.Gradients(y, dy, z)[0], wanted)
+	output := y
+	if f.woven() && !f.wovenOutput {
+		output = fp.unweave(y, f.output().Shape)
 	}
+	return output, func(dy tfgraph.Value, wanted []bool) []tfgraph.Value {
+		if output != y {
+			dy = fp.weave(dy, f.output().Shape)
+		}
+		if y != z {
+			dy = fp.graph.Gradients(y, dy, z)[0]
+		}
+		dx := fp.backward(dy, wanted[0])
+		if wanted[0] && fp.x != inputs[0] {
+			dx = fp.unweave(dx, f.nodes[0].Inputs[0].Shape)
+		}
+		return []tfgraph.Value{dx}
+	}
+}
+
+func (fp *fusedPass) weave(plain tfgraph.Value, shape layers.Shape) tfgraph.Value {
+	team := fp.pass.network.team
+	return fp.graph.GoOp("weave", 1, func(in [][]float32, allocate tfgraph.Allocate) error {
+		out, err := allocate(batchOf(kernels.WovenCount(len(in[0])/shape.Size()), shape))
+		if err == nil {
+			team.Weave(out[0], in[0], shape.Size())
+		}
+		return err
+	}, plain)[0]
+}
+
+// unweave takes the number of images, which weaving may have raised, from the network's input.
+func (fp *fusedPass) unweave(woven tfgraph.Value, shape layers.Shape) tfgraph.Value {
+	network := fp.pass.network
+	team, inputSize := network.team, network.Model.Input().Shape.Size()
+	return fp.graph.GoOp("unweave", 1, func(in [][]float32, allocate tfgraph.Allocate) error {
+		out, err := allocate(batchOf(len(in[1])/inputSize, shape))
+		if err == nil {
+			team.Unweave(out[0], in[0], shape.Size())
+		}
+		return err
+	}, woven, network.Input)[0]
 }
 
 // addWeights adds a stage's weights to an op, and returns how to get them when it runs.
@@ -148,7 +189,7 @@ func (fp *fusedPass) forwardOp(stages []stage, input, addendInput tfgraph.Value)
 	return outputs[0]
 }
 
-func (fp *fusedPass) backward(gradient tfgraph.Value, wanted []bool) []tfgraph.Value {
+func (fp *fusedPass) backward(gradient tfgraph.Value, inputWanted bool) tfgraph.Value {
 	var o operands
 	s, team, input := fp.last(), fp.pass.network.team, fp.nodes[0].Inputs[0].Shape
 	dy, routes, kernel := o.add(gradient), o.add(fp.routes), o.add(fp.pass.read(s.kernel))
@@ -173,7 +214,7 @@ func (fp *fusedPass) backward(gradient tfgraph.Value, wanted []bool) []tfgraph.V
 	ofBatch := fp.norms[s.norm].ofBatch
 	outputs := fp.graph.GoOp("fused_gradients", 3, func(in [][]float32, allocate tfgraph.Allocate) error {
 		count := len(dy.of(in)) / s.Output().Size()
-		out, err := allocate(shapeIf(wanted[0], batchOf(count, input)...), shapeIf(trains, factorShape...), shapeIf(trains, s.Output().Channels))
+		out, err := allocate(shapeIf(inputWanted, batchOf(count, input)...), shapeIf(trains, factorShape...), shapeIf(trains, s.Output().Channels))
 		if err != nil {
 			return err
 		}
@@ -190,7 +231,7 @@ func (fp *fusedPass) backward(gradient tfgraph.Value, wanted []bool) []tfgraph.V
 			fp.pass.addWeightGradient(weight, outputs[1+i])
 		}
 	}
-	return outputs[:1]
+	return outputs[0]
 }
 
 func weightNamed(node *layers.Node, name string) *layers.Weight {

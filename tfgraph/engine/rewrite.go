@@ -18,6 +18,8 @@ type fusion struct {
 	gradient bool
 	// after is an activation that stock ops apply to the result, or "".
 	after layers.ActivationName
+	// wovenInput and wovenOutput say that a woven fusion has another before or after it.
+	wovenInput, wovenOutput bool
 }
 
 type fusionKind int
@@ -38,6 +40,8 @@ type stage struct {
 func (f *fusion) output() *layers.Node { return f.nodes[len(f.nodes)-1] }
 
 func (f *fusion) last() *stage { return &f.stages[len(f.stages)-1] }
+
+func (f *fusion) woven() bool { return f.last().Woven }
 
 // rewriter finds the fusions of a model. It looks at layers and shapes only.
 type rewriter struct {
@@ -60,9 +64,13 @@ func rewrite(steps []step, model *layers.Model, mode Mode) []step {
 		if f == nil {
 			continue
 		}
-		if before := endingAt[node.Inputs[0]]; before != nil && r.next(before.output()) == node && before.joins(f) {
-			delete(endingAt, before.output())
-			f.nodes, f.stages = append(before.nodes, f.nodes...), append(before.stages, f.stages...)
+		if before := endingAt[node.Inputs[0]]; before != nil && r.next(before.output()) == node {
+			if before.joins(f) {
+				delete(endingAt, before.output())
+				f.nodes, f.stages, f.wovenInput = append(before.nodes, f.nodes...), append(before.stages, f.stages...), before.wovenInput
+			} else if before.woven() && f.woven() {
+				before.wovenOutput, f.wovenInput = true, true
+			}
 		}
 		for _, node := range f.nodes {
 			r.taken[node] = true
@@ -82,7 +90,7 @@ func rewrite(steps []step, model *layers.Model, mode Mode) []step {
 
 // joins reports whether another fusion can continue this one in a chain.
 func (f *fusion) joins(next *fusion) bool {
-	return f.kind == spatial && next.kind == spatial && !next.gradient && f.addend == nil && f.after == ""
+	return f.kind == spatial && next.kind == spatial && !next.gradient && f.addend == nil && f.after == "" && f.woven() == next.woven()
 }
 
 // next returns the one node that takes a node's output, if nothing else needs that output and no
@@ -121,6 +129,8 @@ func (r *rewriter) fuse(node *layers.Node) *fusion {
 		return nil
 	}
 	take(r.idleDropout)
+	// Softmax is the one activation that mixes channels.
+	f.last().Woven = f.last().Thin() && f.after != layers.ActivationSoftmax
 	return f
 }
 

@@ -1,6 +1,10 @@
 package kernels
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/staghorn-ml/staghorn/internal/hugepages"
+)
 
 // line is the number of float32 values in a cache line, which is also the widest vector.
 const line = 16
@@ -18,6 +22,7 @@ func (a *arena) take(n int) []float32 {
 	if a.used > len(a.memory) {
 		// What was taken before stays valid in the old memory.
 		grown := make([]float32, a.used+a.used/2+line)
+		hugepages.Advise(grown)
 		a.memory = grown[-uintptr(unsafe.Pointer(&grown[0]))/4%line:]
 	}
 	return a.memory[start : start+n : start+n]

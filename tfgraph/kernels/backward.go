@@ -18,6 +18,7 @@ type Gradients struct {
 // Backward computes the gradients of a block without a scale.
 func (t *Team) Backward(b *Block, g Gradients) {
 	t.exclusively(func() {
+		b := b.forBatch(len(g.DY) / b.Output().Size())
 		dz := newGradients(b, g.DY, g.Routes)
 		var setup, input, weights, total job
 		if g.DX != nil {
@@ -41,7 +42,7 @@ func (t *Team) inputGradient(b *Block, g Gradients, dz gradients) (setup, convol
 	// The source is zero wherever it is not defined, so the reverse may take any size for its input.
 	reverse := NewBlock(Grid{b.Input.Height, b.Input.Width, dz.width})
 	if b.Filters > 0 {
-		reverse.Filters, reverse.Size = b.Input.Channels, b.Size
+		reverse.Filters, reverse.Size, reverse.Woven = b.Input.Channels, b.Size, b.Woven
 		for axis, pads := range b.Pads {
 			reverse.Pads[axis] = [2]int{b.Size[axis] - 1 - pads[0], pads[0]}
 		}
@@ -64,22 +65,26 @@ type kernelGradient struct {
 func (t *Team) weightGradients(b *Block, g Gradients, dz gradients) (parts, total job) {
 	x, used := images{b.Input, g.X}, b.used()
 	method := directGradient(t.set, b)
-	if winogradPays(t.set, b, x.count()) {
+	if b.Woven {
+		method = wovenGradient(b)
+	} else if winogradPays(t.set, b, x.count()) {
 		method = winogradGradient(b)
 	}
+	pixels := len(g.X) / b.layer().Input.Size() * used.Height * used.Width
+	b = b.layer()
 	patches, rows, filters := method.patches(x.count()), b.KernelSize()/b.Filters, t.set.Padded(b.Filters)
 	width := min(filters, max(64, 8192/b.Input.Channels/64*64))
 	groups := ceilDiv(filters, width)
 	// The shift's gradient is one more row.
-	sums := t.newPartials(min(patches, x.count()*used.Height*used.Width/512, maxParts/groups), rows+1, filters)
+	sums := t.newPartials(min(patches, pixels/512, maxParts/groups), rows+1, filters)
 	parts = job{sums.parts * groups, func(w *worker, task int) {
 		part, dz := task/groups, dz
 		dz.first = task % groups * width
 		dz.width = min(width, filters-dz.first)
 		into := sums.part(part)[dz.first:]
-		dz.sums = w.zeros(dz.width)
+		dz.sums = into[rows*filters:][:dz.width]
+		clear(dz.sums)
 		method.sum(w, x, dz, part*patches/sums.parts, (part+1)*patches/sums.parts, view{data: into, row: filters})
-		copy(into[rows*filters:], dz.sums)
 	}}
 	return parts, sums.total(func(_ *worker, row int, sum []float32) {
 		if row < rows {

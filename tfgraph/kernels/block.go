@@ -35,6 +35,7 @@ type Block struct {
 	Size, Strides [2]int
 	Pads          [2][2]int // zeros above and below, left and right
 	Depthwise     bool      // filter i sees channel i alone; forward only
+	Woven         bool      // its batches are as [Team.Weave] leaves them; for blocks that are [Block.Thin]
 
 	Low, High float32
 	Pool      int

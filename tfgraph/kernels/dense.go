@@ -50,7 +50,7 @@ func (t *Team) DenseBackward(b *Block, g Gradients) {
 		var transposed []float32
 		if g.DX != nil {
 			transposed = t.shared.zeros(b.Filters * samples)
-			transpose(transposed, samples, dz.data, dz.row, count, b.Filters)
+			t.workers[0].transpose(transposed, samples, dz.data, dz.row, count, b.Filters)
 		}
 		t.run(inGroups(inputs, min(max(24, 16384/units/48*48), 384), func(w *worker, from, to int) {
 			rows := to - from
@@ -58,7 +58,7 @@ func (t *Team) DenseBackward(b *Block, g Gradients) {
 				dx := w.take(rows * samples)
 				product := simd.Product{A: g.Kernel[from*b.Filters:], Rows: rows, Depth: b.Filters, Runs: 1, ARow: b.Filters, AStep: 1, BStep: samples, CRow: samples}
 				w.multiplyWide(&product, transposed, dx, samples, false)
-				transpose(g.DX[from:], inputs, dx, samples, rows, count)
+				w.transpose(g.DX[from:], inputs, dx, samples, rows, count)
 			}
 			if g.DKernel != nil {
 				product := simd.Product{Rows: rows, Depth: count, Runs: 1, ARow: 1, AStep: spaced(rows), BStep: dz.row, CRow: spaced(units)}

@@ -5,9 +5,9 @@ import "github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
 // direct convolves in place: under one row of the kernel, a pixel's inputs are contiguous, so each
 // row of outputs is a product with one run for each row of the kernel.
 func (t *Team) direct(b *Block, k kernel) (job, convolution) {
-	weights := t.newPanels(b, b.Size[0]*b.Size[1])
-	setup := weights.fill(func(_ *worker, panel int) {
-		k.pack(weights.at(panel), b.Input.Channels*weights.width, b, panel*weights.width, weights.width)
+	weights := t.newPanels(b, b.Size[0]*b.Size[1], t.set.PanelWidth())
+	setup := weights.fill(func(w *worker, panel int) {
+		k.pack(w, weights.at(panel), b.Input.Channels*weights.width, b, panel*weights.width, weights.width)
 	})
 	patches, depth := cachedTiling(t.set, b.used(), b.Pool), b.Size[1]*b.Input.Channels
 	return setup, func(x source, count int, end *sink) job {
@@ -72,9 +72,9 @@ func (t *Team) pointwise(b *Block, values []float32, end sink) (job, pass) {
 		width = min(weights.width, t.set.Padded(b.Filters-panel*weights.width))
 		return min(panel*weights.width, b.Filters-width), width
 	}
-	setup := weights.fill(func(_ *worker, panel int) {
+	setup := weights.fill(func(w *worker, panel int) {
 		first, width := span(panel)
-		kernel{values: values}.pack(weights.at(panel), 0, b, first, width)
+		kernel{values: values}.pack(w, weights.at(panel), 0, b, first, width)
 	})
 	return setup, func(a Activations) job {
 		pixels := len(a.X) / channels

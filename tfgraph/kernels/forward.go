@@ -1,5 +1,7 @@
 package kernels
 
+import "slices"
+
 // Activations are the data of a forward pass over a batch.
 type Activations struct {
 	X, Y []float32
@@ -11,22 +13,35 @@ type Activations struct {
 
 // Forward computes a chain of blocks, each with its weights. A chain of several passes one image
 // at a time from end to end, so the values in between stay in the cache and take little memory.
+// Either all blocks or none are woven.
 func (t *Team) Forward(blocks []Block, weights []Weights, a Activations) {
 	t.exclusively(func() {
 		count := len(a.X) / blocks[0].Input.Size()
+		blocks := slices.Clone(blocks)
 		passes, setups := make([]pass, len(blocks)), make([]job, len(blocks))
 		for i := range blocks {
+			blocks[i] = *blocks[i].forBatch(count)
 			setups[i], passes[i] = t.prepare(&blocks[i], weights[i], count, a.Routes != nil)
 		}
 		t.run(setups...)
-		if len(blocks) == 1 || count < 2*len(t.workers) {
-			chain(blocks, passes, a, &t.shared, func(j job) { t.run(j) })
-			return
-		}
-		t.run(job{count, func(w *worker, image int) {
+		count = len(a.X) / blocks[0].Input.Size()
+		one := func(image int) Activations {
 			part := func(batch []float32) []float32 { return batch[len(batch)/count*image:][:len(batch)/count] }
-			chain(blocks, passes, Activations{X: part(a.X), Y: part(a.Y), Addend: part(a.Addend)}, &w.arena, func(j job) { j.alone(w) })
-		}})
+			return Activations{X: part(a.X), Y: part(a.Y), Addend: part(a.Addend)}
+		}
+		together := func(j job) { t.run(j) }
+		switch {
+		case len(blocks) > 1 && blocks[0].Woven:
+			for image := range count {
+				chain(blocks, passes, one(image), &t.shared, together)
+			}
+		case len(blocks) > 1 && count >= 2*len(t.workers):
+			t.run(job{count, func(w *worker, image int) {
+				chain(blocks, passes, one(image), &w.arena, func(j job) { j.alone(w) })
+			}})
+		default:
+			chain(blocks, passes, a, &t.shared, together)
+		}
 	})
 }
 
@@ -35,6 +50,7 @@ type pass func(a Activations) job
 
 func chain(blocks []Block, passes []pass, a Activations, memory *arena, run func(job)) {
 	count, last := len(a.X)/blocks[0].Input.Size(), len(blocks)-1
+	defer func(mark int) { memory.used = mark }(memory.used)
 	var sizes [2]int
 	for i := range last {
 		sizes[i%2] = max(sizes[i%2], count*blocks[i].Output().Size())
@@ -73,6 +89,8 @@ func (t *Team) method(b *Block, k kernel, count int) (setup job, convolve convol
 		return job{}, func(x source, count int, end *sink) job {
 			return patches.each(count, func(w *worker, r region) { end.finish(w, r, x.stage(w, r)) })
 		}
+	case b.Woven:
+		return t.wovenWinograd(b, k)
 	case b.Depthwise:
 		return job{}, t.depthwise(b, k)
 	case winogradPays(t.set, b, count):

@@ -273,3 +273,30 @@ func TestDescent(t *testing.T) {
 		t.near("squares", p.Squares, squares, 1)
 	})
 }
+
+func TestWovenBatches(t *testing.T) {
+	check(t, func(t *trial, set simd.Set) {
+		b := NewBlock(Grid{t.between("height", 3, 9), t.between("width", 3, 9), t.between("channels", 1, 11)})
+		size, pad := t.between("size", 3, 5), t.between("pad", 1, 2)
+		b.Filters, b.Size, b.Pads, b.Woven = t.between("filters", 1, 11), [2]int{size, size}, [2][2]int{{pad, 1}, {1, pad}}, true
+		count := rapid.SampledFrom([]int{16, 13, 2, 25}).Draw(t.T, "batch")
+		var routes []byte
+		padded := WovenCount(count)
+		weave := func(team *Team, plain []float32) []float32 {
+			woven := t.output(len(plain) / count * padded)
+			team.Weave(woven, plain, len(plain)/count)
+			return woven
+		}
+		t.roundTrip(t.team(set), t.withEnding(b), count, func(team *Team, b *Block, weights Weights, a Activations) {
+			y := t.output(padded * b.Output().Size())
+			routes = t.bytes(padded * team.RouteBytes(b))
+			forwardOne(team, b, weights, Activations{X: weave(team, a.X), Y: y, Routes: routes})
+			team.Unweave(a.Y, y, b.Output().Size())
+		}, func(team *Team, b *Block, g Gradients) {
+			dx := g.DX
+			g.X, g.DY, g.Routes, g.DX = weave(team, g.X), weave(team, g.DY), routes, t.output(padded*b.Input.Size())
+			team.Backward(b, g)
+			team.Unweave(dx, g.DX, b.Input.Size())
+		})
+	})
+}

@@ -12,7 +12,7 @@ type kernel struct {
 
 // pack writes width filters from first on: for each tap, a stride apart, a matrix of channels by
 // filters. Filters past the last are zero.
-func (k kernel) pack(dst []float32, stride int, b *Block, first, width int) {
+func (k kernel) pack(w *worker, dst []float32, stride int, b *Block, first, width int) {
 	taps, channels, present := b.Size[0]*b.Size[1], b.Input.Channels, min(width, b.Filters-first)
 	for tap := range taps {
 		matrix := dst[tap*stride:][:channels*width]
@@ -20,7 +20,7 @@ func (k kernel) pack(dst []float32, stride int, b *Block, first, width int) {
 			clear(matrix)
 		}
 		if k.reversed {
-			transpose(matrix, width, k.values[((taps-1-tap)*b.Filters+first)*channels:], channels, present, channels)
+			w.transpose(matrix, width, k.values[((taps-1-tap)*b.Filters+first)*channels:], channels, present, channels)
 		} else {
 			copyRows(matrix, width, k.values[tap*channels*b.Filters+first:], b.Filters, channels, present)
 		}
@@ -35,12 +35,8 @@ func copyRows(dst []float32, dstRow int, src []float32, srcRow, rows, columns in
 }
 
 // transpose writes the rows of a matrix as columns.
-func transpose(dst []float32, dstRow int, src []float32, srcRow, rows, columns int) {
-	for i := range rows {
-		for j, value := range src[i*srcRow:][:columns] {
-			dst[j*dstRow+i] = value
-		}
-	}
+func (w *worker) transpose(dst []float32, dstRow int, src []float32, srcRow, rows, columns int) {
+	w.Transpose(&simd.Transposition{Dst: dst, Src: src, Rows: rows, Columns: columns, DstRow: dstRow, SrcRow: srcRow})
 }
 
 // panels is weights cut into groups of filters, each as wide as one product and contiguous.
@@ -51,9 +47,9 @@ type panels struct {
 }
 
 // newPanels makes room for a number of matrices, of channels by filters, in each panel.
-func (t *Team) newPanels(b *Block, matrices int) panels {
+func (t *Team) newPanels(b *Block, matrices, width int) panels {
 	p := panels{filters: t.set.Padded(b.Filters)}
-	p.width = min(t.set.PanelWidth(), p.filters)
+	p.width = min(width, p.filters)
 	p.count, p.size = ceilDiv(p.filters, p.width), matrices*spaced(b.Input.Channels*p.width)
 	p.data = t.shared.take(p.count * p.size)
 	return p

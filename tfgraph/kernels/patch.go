@@ -97,9 +97,7 @@ type sink struct {
 }
 
 func (t *Team) newSink(b *Block, weights Weights) sink {
-	grid := b.Output()
-	padded := t.set.Padded(grid.Channels)
-	return sink{block: b, scale: t.shared.filled(padded, weights.Scale, 1), shift: t.shared.filled(padded, weights.Shift, 0), output: images{Grid: grid}}
+	return sink{block: b, scale: t.perChannel(b, weights.Scale, 1), shift: t.perChannel(b, weights.Shift, 0), output: images{Grid: b.Output()}}
 }
 
 func (s *sink) finish(w *worker, r region, v view) {
@@ -138,9 +136,6 @@ func (s gradients) stage(w *worker, r region) view {
 		RoutePixel: s.block.routePixel(w.Set), Factor: 1}
 	if s.block.Average {
 		p.Factor /= float32(side * side)
-	}
-	if p.Sums == nil {
-		p.Sums = w.zeros(w.Padded(s.width))
 	}
 	// Whole windows are written, so each row has a margin on both sides.
 	margin := roundUp((side-1)*pixel, line)

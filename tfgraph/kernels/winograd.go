@@ -13,10 +13,14 @@ const (
 // tileSide returns the side of a tile's outputs.
 func tileSide(b *Block) int { return points + 1 - b.Size[0] }
 
+func winogradFits(b *Block) bool {
+	return b.Size[0] == b.Size[1] && b.Size[0] >= 3 && b.Size[0] <= 5 && b.Strides == [2]int{1, 1}
+}
+
 // winogradPays compares the two methods' work, in units of one vector multiplication.
 func winogradPays(set simd.Set, b *Block, count int) bool {
 	const tileTransform, kernelTransform = 320, 400 // for one vector
-	if b.Size[0] != b.Size[1] || b.Size[0] < 3 || b.Size[0] > 5 || b.Strides != [2]int{1, 1} {
+	if !winogradFits(b) {
 		return false
 	}
 	g, side := b.used(), tileSide(b)
@@ -35,8 +39,8 @@ type tiles struct {
 }
 
 // newTiles aims at products of a number of tiles.
-func newTiles(b *Block, count int) tiles {
-	t := tiles{block: b, side: tileSide(b)}
+func newTiles(b *Block, count int) *tiles {
+	t := &tiles{block: b, side: tileSide(b)}
 	unit := t.side
 	for unit%b.Pool != 0 {
 		unit += t.side
@@ -67,7 +71,7 @@ func (t *tiles) newSpectrum(w *worker, from, to, row int) spectrum {
 		s.rows += r.rows * r.columns / (t.side * t.side)
 	}
 	s.size = spaced(s.rows * row)
-	s.data = w.take(positions * s.size)
+	s.data = w.take(positions*s.size + simd.DotColumns*simd.DotLength) // dot products read whole tiles of rows
 	return s
 }
 
@@ -151,38 +155,64 @@ func positionsAtOnce(b *Block) int {
 	return 1
 }
 
-func (t *Team) winograd(b *Block, k kernel) (job, convolution) {
-	weights, side := t.newPanels(b, positions), b.Size[0]
-	matrix := weights.size / positions
-	setup := weights.fill(func(w *worker, panel int) {
+// transformKernel returns the job that writes the weights of each position.
+func transformKernel(b *Block, k kernel, weights panels) job {
+	side, matrix := b.Size[0], weights.size/positions
+	return weights.fill(func(w *worker, panel int) {
 		taps, between := w.take(side*side*matrix), w.take(points*side*matrix)
-		k.pack(taps, matrix, b, panel*weights.width, weights.width)
-		p := simd.Transform{Inputs: side, Outputs: points, Vectors: b.Input.Channels * weights.width / w.Lanes}
-		p.Dst, p.DstPoint, p.DstStep, p.Src, p.SrcPoint, p.SrcStep, p.Count = between, side*matrix, matrix, taps, side*matrix, matrix, side
-		w.Transform(&p)
-		p.Dst, p.DstPoint, p.DstStep, p.Src, p.SrcPoint, p.SrcStep, p.Count = weights.at(panel), matrix, points*matrix, between, matrix, side*matrix, points
-		w.Transform(&p)
+		k.pack(w, taps, matrix, b, panel*weights.width, weights.width)
+		vectors := w.Vectors(b.Input.Channels * weights.width)
+		w.Transform(&simd.Transform{Dst: between, Src: taps, Inputs: side, Outputs: points, Count: side, Vectors: vectors,
+			DstPoint: side * matrix, DstStep: matrix, SrcPoint: side * matrix, SrcStep: matrix})
+		w.Transform(&simd.Transform{Dst: weights.at(panel), Src: between, Inputs: side, Outputs: points, Count: points, Vectors: vectors,
+			DstPoint: matrix, DstStep: points * matrix, SrcPoint: matrix, SrcStep: side * matrix})
 	})
-	patches, together := newTiles(b, tilesAtOnce(b)), positionsAtOnce(b)
-	return setup, func(x source, count int, end *sink) job {
-		total := patches.patches(count)
-		runs := patches.group * min(8, max(1, total/patches.group/64))
-		return inGroups(total, min(runs, ceilDiv(total, len(t.workers))), func(w *worker, first, last int) {
-			for from, mark := first, w.used; from < last; from += patches.group {
-				to := min(last, from+patches.group)
-				in := patches.analyze(w, x, b.Input.Channels, points, from, to)
-				out := patches.newSpectrum(w, from, to, weights.filters)
-				product := simd.Product{Rows: in.rows, Depth: b.Input.Channels, Runs: 1, ARow: in.row, AStep: 1, CRow: out.row,
-					Repeats: together - 1, ANext: in.size, BNext: matrix, CNext: out.size}
-				for position := 0; position < positions; position += together {
-					product.A = in.data[position*in.size:]
-					weights.multiply(w, &product, position*matrix, out.data[position*out.size:])
-				}
-				patches.synthesize(w, out, from, to, end)
+}
+
+// convolution analyzes, multiplies and synthesizes each group of patches.
+func (t *tiles) convolution(threads, filters int, multiply func(w *worker, in, out spectrum)) convolution {
+	return func(x source, count int, end *sink) job {
+		total := t.patches(count)
+		run := t.group * min(8, max(1, total/t.group/64))
+		return inGroups(total, min(run, ceilDiv(total, threads)), func(w *worker, first, last int) {
+			for from, mark := first, w.used; from < last; from += t.group {
+				to := min(last, from+t.group)
+				in := t.analyze(w, x, t.block.Input.Channels, points, from, to)
+				out := t.newSpectrum(w, from, to, filters)
+				multiply(w, in, out)
+				t.synthesize(w, out, from, to, end)
 				w.used = mark
 			}
 		})
 	}
+}
+
+func (t *Team) winograd(b *Block, k kernel) (job, convolution) {
+	weights, together := t.newPanels(b, positions, t.set.PanelWidth()), positionsAtOnce(b)
+	return transformKernel(b, k, weights), newTiles(b, tilesAtOnce(b)).convolution(len(t.workers), weights.filters, func(w *worker, in, out spectrum) {
+		product := simd.Product{Rows: in.rows, Depth: b.Input.Channels, Runs: 1, ARow: in.row, AStep: 1, CRow: out.row,
+			Repeats: together - 1, ANext: in.size, BNext: weights.size / positions, CNext: out.size}
+		for position := 0; position < positions; position += together {
+			product.A = in.data[position*in.size:]
+			weights.multiply(w, &product, position*product.BNext, out.data[position*out.size:])
+		}
+	})
+}
+
+// eachPair passes on the spectra of the inputs and of the gradients, for each group of patches.
+func (t *tiles) eachPair(w *worker, x images, dz gradients, first, last int, use func(in, out spectrum, later bool)) {
+	var inputs, outputs source = x, dz
+	for from, mark := first, w.used; from < last; from += t.group {
+		to := min(last, from+t.group)
+		use(t.analyze(w, inputs, x.Channels, points, from, to), t.analyze(w, outputs, dz.width, t.side, from, to), from > first)
+		w.used = mark
+	}
+}
+
+// reduceKernel turns the gradients of the positions' weights into those of the taps.
+func (w *worker) reduceKernel(b *Block, sums view, totals []float32, matrix, width int) {
+	tap := b.Input.Channels * sums.row
+	w.reduce(view{sums.data, tap, b.Size[1] * tap}, sums.row, totals, matrix, b.Input.Channels, width, b.Size[0])
 }
 
 // winogradGradient sums a kernel's gradient at each position, and transforms it back once.
@@ -191,20 +221,14 @@ func winogradGradient(b *Block) kernelGradient {
 	return kernelGradient{patches.tiling, func(w *worker, x images, dz gradients, first, last int, sums view) {
 		matrix := spaced(channels * dz.width)
 		totals := w.take(positions * matrix)
-		var inputs, outputs source = x, dz
-		for from, mark := first, w.used; from < last; from += patches.group {
-			to := min(last, from+patches.group)
-			in := patches.analyze(w, inputs, channels, points, from, to)
-			out := patches.analyze(w, outputs, dz.width, patches.side, from, to)
+		patches.eachPair(w, x, dz, first, last, func(in, out spectrum, later bool) {
 			product := simd.Product{Rows: channels, Depth: in.rows, Runs: 1, ARow: 1, AStep: in.row, BStep: out.row, CRow: dz.width,
 				Repeats: together - 1, ANext: in.size, BNext: out.size, CNext: matrix}
 			for position := 0; position < positions; position += together {
 				product.A = in.data[position*in.size:]
-				w.multiplyWide(&product, out.data[position*out.size:], totals[position*matrix:], dz.width, from > first)
+				w.multiplyWide(&product, out.data[position*out.size:], totals[position*matrix:], dz.width, later)
 			}
-			w.used = mark
-		}
-		tap := channels * sums.row
-		w.reduce(view{sums.data, tap, b.Size[1] * tap}, sums.row, totals, matrix, channels, dz.width, b.Size[0])
+		})
+		w.reduceKernel(b, sums, totals, matrix, dz.width)
 	}}
 }

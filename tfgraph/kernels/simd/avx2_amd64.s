@@ -3847,7 +3847,7 @@ GLOBL laneMasks<>(SB), RODATA|NOPTR, $64
 
 // func spread8(p *byte)
 // Requires: AVX, AVX2
-TEXT ·spread8(SB), NOSPLIT, $0-8
+TEXT ·spread8(SB), NOSPLIT, $24-8
 	MOVQ         p+0(FP), AX
 	CMPQ         Spreading_Window+0(AX), $+1
 	JNE          next1
@@ -3857,175 +3857,181 @@ TEXT ·spread8(SB), NOSPLIT, $0-8
 	VPMOVZXBD    X15, Y15
 	MOVQ         Spreading_SrcPixel+0(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         Spreading_DstPixel+0(AX), DX
-	SHLQ         $0x02, DX
-	MOVQ         Spreading_RoutePixel+0(AX), BX
-	MOVQ         Spreading_Vectors+0(AX), SI
+	MOVQ         CX, (SP)
+	MOVQ         Spreading_DstPixel+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Spreading_Src+0(AX), DX
+	MOVQ         Spreading_Dst+0(AX), BX
+	MOVQ         Spreading_Routes+0(AX), SI
+	MOVQ         Spreading_Sums+0(AX), DI
+	MOVQ         Spreading_Pixels+0(AX), R8
 
 loop2:
-	LEAQ   -1(SI), DI
-	IMUL3Q $0x20, DI, DI
-	ADDQ   Spreading_Src+0(AX), DI
-	LEAQ   -1(SI), R8
-	IMUL3Q $0x20, R8, R8
-	ADDQ   Spreading_Dst+0(AX), R8
-	LEAQ   -1(SI), R9
-	IMUL3Q $0x01, R9, R9
-	ADDQ   Spreading_Routes+0(AX), R9
-	VXORPS Y12, Y12, Y12
-	MOVQ   Spreading_Pixels+0(AX), R10
+	MOVQ   Spreading_Vectors+0(AX), R9
+	IMUL3Q $0x20, R9, R10
+	IMUL3Q $0x01, R9, R11
+	ADDQ   SI, R11
+	MOVQ   BX, R12
+	ADDQ   R10, R12
 
 loop3:
-	VMOVUPS      (DI), Y13
-	VPBROADCASTB (R9), Y0
+	ADDQ         $-32, R10
+	ADDQ         $-32, R12
+	ADDQ         $-1, R11
+	VMOVUPS      (DX)(R10*1), Y13
+	VPBROADCASTB (R11), Y0
 	VPAND        Y15, Y0, Y0
 	VPCMPEQD     Y15, Y0, Y0
 	VANDPS       Y14, Y0, Y0
 	VMULPS       Y13, Y0, Y0
-	VMOVUPS      Y0, (R8)
-	ADDQ         DX, R8
-	VADDPS       Y0, Y12, Y12
-	ADDQ         CX, DI
-	ADDQ         BX, R9
-	DECQ         R10
-	JNZ          loop3
-	LEAQ         -1(SI), DI
-	IMUL3Q       $0x20, DI, DI
-	ADDQ         Spreading_Sums+0(AX), DI
-	VADDPS       (DI), Y12, Y12
-	VMOVUPS      Y12, (DI)
-	DECQ         SI
-	JNZ          loop2
+	VMOVUPS      Y0, (R12)
+	CMPQ         Spreading_Sums+0(AX), $+0
+	JEQ          skip4
+	VADDPS       (DI)(R10*1), Y0, Y0
+	VMOVUPS      Y0, (DI)(R10*1)
+
+skip4:
+	DECQ R9
+	JNZ  loop3
+	ADDQ CX, BX
+	ADDQ (SP), DX
+	ADDQ Spreading_RoutePixel+0(AX), SI
+	DECQ R8
+	JNZ  loop2
 	VZEROUPPER
 	RET
 
 next1:
 	CMPQ         Spreading_Window+0(AX), $+2
-	JNE          next4
+	JNE          next5
 	VBROADCASTSS Spreading_Factor+0(AX), Y14
 	MOVQ         $0x8040201008040201, CX
 	VMOVQ        CX, X15
 	VPMOVZXBD    X15, Y15
 	MOVQ         Spreading_SrcPixel+0(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         Spreading_DstPixel+0(AX), DX
-	SHLQ         $0x02, DX
-	MOVQ         Spreading_RoutePixel+0(AX), BX
-	MOVQ         Spreading_Vectors+0(AX), SI
-
-loop5:
-	LEAQ   -1(SI), DI
-	IMUL3Q $0x20, DI, DI
-	ADDQ   Spreading_Src+0(AX), DI
-	LEAQ   -1(SI), R8
-	IMUL3Q $0x20, R8, R8
-	ADDQ   Spreading_Dst+0(AX), R8
-	LEAQ   -1(SI), R9
-	IMUL3Q $0x04, R9, R9
-	ADDQ   Spreading_Routes+0(AX), R9
-	VXORPS Y12, Y12, Y12
-	MOVQ   Spreading_Pixels+0(AX), R10
+	MOVQ         CX, 8(SP)
+	MOVQ         Spreading_DstPixel+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Spreading_Src+0(AX), DX
+	MOVQ         Spreading_Dst+0(AX), BX
+	MOVQ         Spreading_Routes+0(AX), SI
+	MOVQ         Spreading_Sums+0(AX), DI
+	MOVQ         Spreading_Pixels+0(AX), R8
 
 loop6:
-	VMOVUPS      (DI), Y13
-	VPBROADCASTB (R9), Y0
+	MOVQ   Spreading_Vectors+0(AX), R9
+	IMUL3Q $0x20, R9, R10
+	IMUL3Q $0x04, R9, R11
+	ADDQ   SI, R11
+	MOVQ   BX, R12
+	ADDQ   R10, R12
+
+loop7:
+	ADDQ         $-32, R10
+	ADDQ         $-32, R12
+	ADDQ         $-4, R11
+	VMOVUPS      (DX)(R10*1), Y13
+	VPBROADCASTB (R11), Y0
 	VPAND        Y15, Y0, Y0
 	VPCMPEQD     Y15, Y0, Y0
 	VANDPS       Y14, Y0, Y0
 	VMULPS       Y13, Y0, Y0
-	VMOVUPS      Y0, (R8)
-	ADDQ         DX, R8
-	VPBROADCASTB 1(R9), Y1
+	VMOVUPS      Y0, (R12)
+	VPBROADCASTB 1(R11), Y1
 	VPAND        Y15, Y1, Y1
 	VPCMPEQD     Y15, Y1, Y1
 	VANDPS       Y14, Y1, Y1
 	VMULPS       Y13, Y1, Y1
-	VMOVUPS      Y1, (R8)
-	ADDQ         DX, R8
+	VMOVUPS      Y1, (R12)(CX*1)
+	CMPQ         Spreading_Sums+0(AX), $+0
+	JEQ          skip8
 	VADDPS       Y1, Y0, Y0
-	VADDPS       Y0, Y12, Y12
-	ADDQ         CX, DI
-	ADDQ         BX, R9
-	DECQ         R10
-	JNZ          loop6
-	LEAQ         -1(SI), DI
-	IMUL3Q       $0x20, DI, DI
-	ADDQ         Spreading_Sums+0(AX), DI
-	VADDPS       (DI), Y12, Y12
-	VMOVUPS      Y12, (DI)
-	DECQ         SI
-	JNZ          loop5
+	VADDPS       (DI)(R10*1), Y0, Y0
+	VMOVUPS      Y0, (DI)(R10*1)
+
+skip8:
+	DECQ R9
+	JNZ  loop7
+	ADDQ CX, BX
+	ADDQ CX, BX
+	ADDQ 8(SP), DX
+	ADDQ Spreading_RoutePixel+0(AX), SI
+	DECQ R8
+	JNZ  loop6
 	VZEROUPPER
 	RET
 
-next4:
+next5:
 	CMPQ         Spreading_Window+0(AX), $+3
-	JNE          next7
+	JNE          next9
 	VBROADCASTSS Spreading_Factor+0(AX), Y14
 	MOVQ         $0x8040201008040201, CX
 	VMOVQ        CX, X15
 	VPMOVZXBD    X15, Y15
 	MOVQ         Spreading_SrcPixel+0(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         Spreading_DstPixel+0(AX), DX
-	SHLQ         $0x02, DX
-	MOVQ         Spreading_RoutePixel+0(AX), BX
-	MOVQ         Spreading_Vectors+0(AX), SI
+	MOVQ         CX, 16(SP)
+	MOVQ         Spreading_DstPixel+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Spreading_Src+0(AX), DX
+	MOVQ         Spreading_Dst+0(AX), BX
+	MOVQ         Spreading_Routes+0(AX), SI
+	MOVQ         Spreading_Sums+0(AX), DI
+	MOVQ         Spreading_Pixels+0(AX), R8
 
-loop8:
-	LEAQ   -1(SI), DI
-	IMUL3Q $0x20, DI, DI
-	ADDQ   Spreading_Src+0(AX), DI
-	LEAQ   -1(SI), R8
-	IMUL3Q $0x20, R8, R8
-	ADDQ   Spreading_Dst+0(AX), R8
-	LEAQ   -1(SI), R9
-	IMUL3Q $0x09, R9, R9
-	ADDQ   Spreading_Routes+0(AX), R9
-	VXORPS Y12, Y12, Y12
-	MOVQ   Spreading_Pixels+0(AX), R10
+loop10:
+	MOVQ   Spreading_Vectors+0(AX), R9
+	IMUL3Q $0x20, R9, R10
+	IMUL3Q $0x09, R9, R11
+	ADDQ   SI, R11
+	MOVQ   BX, R12
+	ADDQ   R10, R12
 
-loop9:
-	VMOVUPS      (DI), Y13
-	VPBROADCASTB (R9), Y0
+loop11:
+	ADDQ         $-32, R10
+	ADDQ         $-32, R12
+	ADDQ         $-9, R11
+	VMOVUPS      (DX)(R10*1), Y13
+	VPBROADCASTB (R11), Y0
 	VPAND        Y15, Y0, Y0
 	VPCMPEQD     Y15, Y0, Y0
 	VANDPS       Y14, Y0, Y0
 	VMULPS       Y13, Y0, Y0
-	VMOVUPS      Y0, (R8)
-	ADDQ         DX, R8
-	VPBROADCASTB 1(R9), Y1
+	VMOVUPS      Y0, (R12)
+	VPBROADCASTB 1(R11), Y1
 	VPAND        Y15, Y1, Y1
 	VPCMPEQD     Y15, Y1, Y1
 	VANDPS       Y14, Y1, Y1
 	VMULPS       Y13, Y1, Y1
-	VMOVUPS      Y1, (R8)
-	ADDQ         DX, R8
-	VADDPS       Y1, Y0, Y0
-	VPBROADCASTB 2(R9), Y2
+	VMOVUPS      Y1, (R12)(CX*1)
+	VPBROADCASTB 2(R11), Y2
 	VPAND        Y15, Y2, Y2
 	VPCMPEQD     Y15, Y2, Y2
 	VANDPS       Y14, Y2, Y2
 	VMULPS       Y13, Y2, Y2
-	VMOVUPS      Y2, (R8)
-	ADDQ         DX, R8
+	VMOVUPS      Y2, (R12)(CX*2)
+	CMPQ         Spreading_Sums+0(AX), $+0
+	JEQ          skip12
+	VADDPS       Y1, Y0, Y0
 	VADDPS       Y2, Y0, Y0
-	VADDPS       Y0, Y12, Y12
-	ADDQ         CX, DI
-	ADDQ         BX, R9
-	DECQ         R10
-	JNZ          loop9
-	LEAQ         -1(SI), DI
-	IMUL3Q       $0x20, DI, DI
-	ADDQ         Spreading_Sums+0(AX), DI
-	VADDPS       (DI), Y12, Y12
-	VMOVUPS      Y12, (DI)
-	DECQ         SI
-	JNZ          loop8
+	VADDPS       (DI)(R10*1), Y0, Y0
+	VMOVUPS      Y0, (DI)(R10*1)
+
+skip12:
+	DECQ R9
+	JNZ  loop11
+	ADDQ CX, BX
+	ADDQ CX, BX
+	ADDQ CX, BX
+	ADDQ 16(SP), DX
+	ADDQ Spreading_RoutePixel+0(AX), SI
+	DECQ R8
+	JNZ  loop10
 	VZEROUPPER
 	RET
 
-next7:
+next9:
 	VZEROUPPER
 	RET
 
@@ -4121,6 +4127,166 @@ done4:
 	ADDQ CX, R8
 	DECQ R10
 	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func transpose8(p *byte)
+// Requires: AVX
+TEXT ·transpose8(SB), NOSPLIT, $0-8
+	MOVQ p+0(FP), AX
+	MOVQ Transposition_SrcRow+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Transposition_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ Transposition_Src+0(AX), BX
+	MOVQ Transposition_Dst+0(AX), SI
+	MOVQ Transposition_down+0(AX), DI
+
+loop1:
+	MOVQ BX, R8
+	LEAQ (R8)(CX*2), R9
+	ADDQ CX, R9
+	LEAQ (R9)(CX*2), R10
+	ADDQ CX, R10
+	MOVQ SI, R11
+	MOVQ Transposition_across+0(AX), R12
+
+loop2:
+	VBROADCASTF128 (R8), Y0
+	VINSERTF128    $0x01, (R9)(CX*1), Y0, Y0
+	VBROADCASTF128 (R8)(CX*1), Y1
+	VINSERTF128    $0x01, (R9)(CX*2), Y1, Y1
+	VBROADCASTF128 (R8)(CX*2), Y2
+	VINSERTF128    $0x01, (R10), Y2, Y2
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10)(CX*1), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKHPS      Y1, Y0, Y6
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKHPS      Y3, Y2, Y7
+	VSHUFPS        $0x44, Y5, Y4, Y0
+	VMOVUPS        Y0, (R11)
+	ADDQ           DX, R11
+	VSHUFPS        $0xee, Y5, Y4, Y1
+	VMOVUPS        Y1, (R11)
+	ADDQ           DX, R11
+	VSHUFPS        $0x44, Y7, Y6, Y2
+	VMOVUPS        Y2, (R11)
+	ADDQ           DX, R11
+	VSHUFPS        $0xee, Y7, Y6, Y3
+	VMOVUPS        Y3, (R11)
+	ADDQ           DX, R11
+	ADDQ           $+16, R8
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	DECQ           R12
+	JNZ            loop2
+	LEAQ           (BX)(CX*8), BX
+	ADDQ           $+32, SI
+	DECQ           DI
+	JNZ            loop1
+	VZEROUPPER
+	RET
+
+// func dots8(p *byte)
+// Requires: AVX, FMA3
+TEXT ·dots8(SB), NOSPLIT, $0-8
+	MOVQ   p+0(FP), AX
+	MOVQ   Dots_AStep+0(AX), CX
+	SHLQ   $0x02, CX
+	MOVQ   Dots_BStep+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   Dots_A+0(AX), BX
+	MOVQ   Dots_Sums+0(AX), SI
+	IMUL3Q $+160, Dots_ColumnTiles+0(AX), DI
+	MOVQ   Dots_RowTiles+0(AX), R8
+
+loop1:
+	MOVQ Dots_B+0(AX), R9
+	MOVQ Dots_ColumnTiles+0(AX), R10
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   BX, R11
+	MOVQ   R9, R12
+	MOVQ   Dots_Depth+0(AX), R13
+
+loop3:
+	VMOVUPS     (R11), Y10
+	VMOVUPS     64(R11), Y11
+	VMOVUPS     (R12), Y12
+	VFMADD231PS Y10, Y12, Y0
+	VFMADD231PS Y11, Y12, Y5
+	VMOVUPS     64(R12), Y12
+	VFMADD231PS Y10, Y12, Y1
+	VFMADD231PS Y11, Y12, Y6
+	VMOVUPS     128(R12), Y12
+	VFMADD231PS Y10, Y12, Y2
+	VFMADD231PS Y11, Y12, Y7
+	VMOVUPS     192(R12), Y12
+	VFMADD231PS Y10, Y12, Y3
+	VFMADD231PS Y11, Y12, Y8
+	VMOVUPS     256(R12), Y12
+	VFMADD231PS Y10, Y12, Y4
+	VFMADD231PS Y11, Y12, Y9
+	VMOVUPS     32(R11), Y10
+	VMOVUPS     96(R11), Y11
+	VMOVUPS     32(R12), Y12
+	VFMADD231PS Y10, Y12, Y0
+	VFMADD231PS Y11, Y12, Y5
+	VMOVUPS     96(R12), Y12
+	VFMADD231PS Y10, Y12, Y1
+	VFMADD231PS Y11, Y12, Y6
+	VMOVUPS     160(R12), Y12
+	VFMADD231PS Y10, Y12, Y2
+	VFMADD231PS Y11, Y12, Y7
+	VMOVUPS     224(R12), Y12
+	VFMADD231PS Y10, Y12, Y3
+	VFMADD231PS Y11, Y12, Y8
+	VMOVUPS     288(R12), Y12
+	VFMADD231PS Y10, Y12, Y4
+	VFMADD231PS Y11, Y12, Y9
+	ADDQ        CX, R11
+	ADDQ        DX, R12
+	DECQ        R13
+	JNZ         loop3
+	VADDPS      (SI), Y0, Y0
+	VMOVUPS     Y0, (SI)
+	VADDPS      (SI)(DI*1), Y5, Y5
+	VMOVUPS     Y5, (SI)(DI*1)
+	VADDPS      32(SI), Y1, Y1
+	VMOVUPS     Y1, 32(SI)
+	VADDPS      32(SI)(DI*1), Y6, Y6
+	VMOVUPS     Y6, 32(SI)(DI*1)
+	VADDPS      64(SI), Y2, Y2
+	VMOVUPS     Y2, 64(SI)
+	VADDPS      64(SI)(DI*1), Y7, Y7
+	VMOVUPS     Y7, 64(SI)(DI*1)
+	VADDPS      96(SI), Y3, Y3
+	VMOVUPS     Y3, 96(SI)
+	VADDPS      96(SI)(DI*1), Y8, Y8
+	VMOVUPS     Y8, 96(SI)(DI*1)
+	VADDPS      128(SI), Y4, Y4
+	VMOVUPS     Y4, 128(SI)
+	VADDPS      128(SI)(DI*1), Y9, Y9
+	VMOVUPS     Y9, 128(SI)(DI*1)
+	ADDQ        $+160, SI
+	ADDQ        $+320, R9
+	DECQ        R10
+	JNZ         loop2
+	ADDQ        DI, SI
+	ADDQ        $+128, BX
+	DECQ        R8
+	JNZ         loop1
 	VZEROUPPER
 	RET
 

@@ -7369,165 +7369,171 @@ DATA laneMasks<>+124(SB)/4, $+0
 GLOBL laneMasks<>(SB), RODATA|NOPTR, $128
 
 // func spread16(p *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·spread16(SB), NOSPLIT, $0-8
+// Requires: AVX, AVX512F
+TEXT ·spread16(SB), NOSPLIT, $24-8
 	MOVQ         p+0(FP), AX
 	CMPQ         Spreading_Window+0(AX), $+1
 	JNE          next1
 	VBROADCASTSS Spreading_Factor+0(AX), Z14
 	MOVQ         Spreading_SrcPixel+0(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         Spreading_DstPixel+0(AX), DX
-	SHLQ         $0x02, DX
-	MOVQ         Spreading_RoutePixel+0(AX), BX
-	MOVQ         Spreading_Vectors+0(AX), SI
+	MOVQ         CX, (SP)
+	MOVQ         Spreading_DstPixel+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Spreading_Src+0(AX), DX
+	MOVQ         Spreading_Dst+0(AX), BX
+	MOVQ         Spreading_Routes+0(AX), SI
+	MOVQ         Spreading_Sums+0(AX), DI
+	MOVQ         Spreading_Pixels+0(AX), R8
 
 loop2:
-	LEAQ   -1(SI), DI
-	IMUL3Q $0x40, DI, DI
-	ADDQ   Spreading_Src+0(AX), DI
-	LEAQ   -1(SI), R8
-	IMUL3Q $0x40, R8, R8
-	ADDQ   Spreading_Dst+0(AX), R8
-	LEAQ   -1(SI), R9
-	IMUL3Q $0x02, R9, R9
-	ADDQ   Spreading_Routes+0(AX), R9
-	VXORPS Z12, Z12, Z12
-	MOVQ   Spreading_Pixels+0(AX), R10
+	MOVQ   Spreading_Vectors+0(AX), R9
+	IMUL3Q $0x40, R9, R10
+	IMUL3Q $0x02, R9, R11
+	ADDQ   SI, R11
+	MOVQ   BX, R12
+	ADDQ   R10, R12
 
 loop3:
-	VMOVUPS   (DI), Z13
-	KMOVW     (R9), K1
+	ADDQ      $-64, R10
+	ADDQ      $-64, R12
+	ADDQ      $-2, R11
+	VMOVUPS   (DX)(R10*1), Z13
+	KMOVW     (R11), K1
 	VMOVAPS.Z Z14, K1, Z0
 	VMULPS    Z13, Z0, Z0
-	VMOVUPS   Z0, (R8)
-	ADDQ      DX, R8
-	VADDPS    Z0, Z12, Z12
-	ADDQ      CX, DI
-	ADDQ      BX, R9
-	DECQ      R10
-	JNZ       loop3
-	LEAQ      -1(SI), DI
-	IMUL3Q    $0x40, DI, DI
-	ADDQ      Spreading_Sums+0(AX), DI
-	VADDPS    (DI), Z12, Z12
-	VMOVUPS   Z12, (DI)
-	DECQ      SI
-	JNZ       loop2
+	VMOVUPS   Z0, (R12)
+	CMPQ      Spreading_Sums+0(AX), $+0
+	JEQ       skip4
+	VADDPS    (DI)(R10*1), Z0, Z0
+	VMOVUPS   Z0, (DI)(R10*1)
+
+skip4:
+	DECQ R9
+	JNZ  loop3
+	ADDQ CX, BX
+	ADDQ (SP), DX
+	ADDQ Spreading_RoutePixel+0(AX), SI
+	DECQ R8
+	JNZ  loop2
 	VZEROUPPER
 	RET
 
 next1:
 	CMPQ         Spreading_Window+0(AX), $+2
-	JNE          next4
+	JNE          next5
 	VBROADCASTSS Spreading_Factor+0(AX), Z14
 	MOVQ         Spreading_SrcPixel+0(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         Spreading_DstPixel+0(AX), DX
-	SHLQ         $0x02, DX
-	MOVQ         Spreading_RoutePixel+0(AX), BX
-	MOVQ         Spreading_Vectors+0(AX), SI
-
-loop5:
-	LEAQ   -1(SI), DI
-	IMUL3Q $0x40, DI, DI
-	ADDQ   Spreading_Src+0(AX), DI
-	LEAQ   -1(SI), R8
-	IMUL3Q $0x40, R8, R8
-	ADDQ   Spreading_Dst+0(AX), R8
-	LEAQ   -1(SI), R9
-	IMUL3Q $0x08, R9, R9
-	ADDQ   Spreading_Routes+0(AX), R9
-	VXORPS Z12, Z12, Z12
-	MOVQ   Spreading_Pixels+0(AX), R10
+	MOVQ         CX, 8(SP)
+	MOVQ         Spreading_DstPixel+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Spreading_Src+0(AX), DX
+	MOVQ         Spreading_Dst+0(AX), BX
+	MOVQ         Spreading_Routes+0(AX), SI
+	MOVQ         Spreading_Sums+0(AX), DI
+	MOVQ         Spreading_Pixels+0(AX), R8
 
 loop6:
-	VMOVUPS   (DI), Z13
-	KMOVW     (R9), K1
+	MOVQ   Spreading_Vectors+0(AX), R9
+	IMUL3Q $0x40, R9, R10
+	IMUL3Q $0x08, R9, R11
+	ADDQ   SI, R11
+	MOVQ   BX, R12
+	ADDQ   R10, R12
+
+loop7:
+	ADDQ      $-64, R10
+	ADDQ      $-64, R12
+	ADDQ      $-8, R11
+	VMOVUPS   (DX)(R10*1), Z13
+	KMOVW     (R11), K1
 	VMOVAPS.Z Z14, K1, Z0
 	VMULPS    Z13, Z0, Z0
-	VMOVUPS   Z0, (R8)
-	ADDQ      DX, R8
-	KMOVW     2(R9), K1
+	VMOVUPS   Z0, (R12)
+	KMOVW     2(R11), K1
 	VMOVAPS.Z Z14, K1, Z1
 	VMULPS    Z13, Z1, Z1
-	VMOVUPS   Z1, (R8)
-	ADDQ      DX, R8
+	VMOVUPS   Z1, (R12)(CX*1)
+	CMPQ      Spreading_Sums+0(AX), $+0
+	JEQ       skip8
 	VADDPS    Z1, Z0, Z0
-	VADDPS    Z0, Z12, Z12
-	ADDQ      CX, DI
-	ADDQ      BX, R9
-	DECQ      R10
-	JNZ       loop6
-	LEAQ      -1(SI), DI
-	IMUL3Q    $0x40, DI, DI
-	ADDQ      Spreading_Sums+0(AX), DI
-	VADDPS    (DI), Z12, Z12
-	VMOVUPS   Z12, (DI)
-	DECQ      SI
-	JNZ       loop5
+	VADDPS    (DI)(R10*1), Z0, Z0
+	VMOVUPS   Z0, (DI)(R10*1)
+
+skip8:
+	DECQ R9
+	JNZ  loop7
+	ADDQ CX, BX
+	ADDQ CX, BX
+	ADDQ 8(SP), DX
+	ADDQ Spreading_RoutePixel+0(AX), SI
+	DECQ R8
+	JNZ  loop6
 	VZEROUPPER
 	RET
 
-next4:
+next5:
 	CMPQ         Spreading_Window+0(AX), $+3
-	JNE          next7
+	JNE          next9
 	VBROADCASTSS Spreading_Factor+0(AX), Z14
 	MOVQ         Spreading_SrcPixel+0(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         Spreading_DstPixel+0(AX), DX
-	SHLQ         $0x02, DX
-	MOVQ         Spreading_RoutePixel+0(AX), BX
-	MOVQ         Spreading_Vectors+0(AX), SI
+	MOVQ         CX, 16(SP)
+	MOVQ         Spreading_DstPixel+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Spreading_Src+0(AX), DX
+	MOVQ         Spreading_Dst+0(AX), BX
+	MOVQ         Spreading_Routes+0(AX), SI
+	MOVQ         Spreading_Sums+0(AX), DI
+	MOVQ         Spreading_Pixels+0(AX), R8
 
-loop8:
-	LEAQ   -1(SI), DI
-	IMUL3Q $0x40, DI, DI
-	ADDQ   Spreading_Src+0(AX), DI
-	LEAQ   -1(SI), R8
-	IMUL3Q $0x40, R8, R8
-	ADDQ   Spreading_Dst+0(AX), R8
-	LEAQ   -1(SI), R9
-	IMUL3Q $0x12, R9, R9
-	ADDQ   Spreading_Routes+0(AX), R9
-	VXORPS Z12, Z12, Z12
-	MOVQ   Spreading_Pixels+0(AX), R10
+loop10:
+	MOVQ   Spreading_Vectors+0(AX), R9
+	IMUL3Q $0x40, R9, R10
+	IMUL3Q $0x12, R9, R11
+	ADDQ   SI, R11
+	MOVQ   BX, R12
+	ADDQ   R10, R12
 
-loop9:
-	VMOVUPS   (DI), Z13
-	KMOVW     (R9), K1
+loop11:
+	ADDQ      $-64, R10
+	ADDQ      $-64, R12
+	ADDQ      $-18, R11
+	VMOVUPS   (DX)(R10*1), Z13
+	KMOVW     (R11), K1
 	VMOVAPS.Z Z14, K1, Z0
 	VMULPS    Z13, Z0, Z0
-	VMOVUPS   Z0, (R8)
-	ADDQ      DX, R8
-	KMOVW     2(R9), K1
+	VMOVUPS   Z0, (R12)
+	KMOVW     2(R11), K1
 	VMOVAPS.Z Z14, K1, Z1
 	VMULPS    Z13, Z1, Z1
-	VMOVUPS   Z1, (R8)
-	ADDQ      DX, R8
-	VADDPS    Z1, Z0, Z0
-	KMOVW     4(R9), K1
+	VMOVUPS   Z1, (R12)(CX*1)
+	KMOVW     4(R11), K1
 	VMOVAPS.Z Z14, K1, Z2
 	VMULPS    Z13, Z2, Z2
-	VMOVUPS   Z2, (R8)
-	ADDQ      DX, R8
+	VMOVUPS   Z2, (R12)(CX*2)
+	CMPQ      Spreading_Sums+0(AX), $+0
+	JEQ       skip12
+	VADDPS    Z1, Z0, Z0
 	VADDPS    Z2, Z0, Z0
-	VADDPS    Z0, Z12, Z12
-	ADDQ      CX, DI
-	ADDQ      BX, R9
-	DECQ      R10
-	JNZ       loop9
-	LEAQ      -1(SI), DI
-	IMUL3Q    $0x40, DI, DI
-	ADDQ      Spreading_Sums+0(AX), DI
-	VADDPS    (DI), Z12, Z12
-	VMOVUPS   Z12, (DI)
-	DECQ      SI
-	JNZ       loop8
+	VADDPS    (DI)(R10*1), Z0, Z0
+	VMOVUPS   Z0, (DI)(R10*1)
+
+skip12:
+	DECQ R9
+	JNZ  loop11
+	ADDQ CX, BX
+	ADDQ CX, BX
+	ADDQ CX, BX
+	ADDQ 16(SP), DX
+	ADDQ Spreading_RoutePixel+0(AX), SI
+	DECQ R8
+	JNZ  loop10
 	VZEROUPPER
 	RET
 
-next7:
+next9:
 	VZEROUPPER
 	RET
 
@@ -7624,6 +7630,149 @@ done4:
 	ADDQ CX, R8
 	DECQ R10
 	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func transpose16(p *byte)
+// Requires: AVX
+TEXT ·transpose16(SB), NOSPLIT, $0-8
+	MOVQ p+0(FP), AX
+	MOVQ Transposition_SrcRow+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Transposition_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ Transposition_Src+0(AX), BX
+	MOVQ Transposition_Dst+0(AX), SI
+	MOVQ Transposition_down+0(AX), DI
+
+loop1:
+	MOVQ BX, R8
+	LEAQ (R8)(CX*2), R9
+	ADDQ CX, R9
+	LEAQ (R9)(CX*2), R10
+	ADDQ CX, R10
+	MOVQ SI, R11
+	MOVQ Transposition_across+0(AX), R12
+
+loop2:
+	VBROADCASTF128 (R8), Y0
+	VINSERTF128    $0x01, (R9)(CX*1), Y0, Y0
+	VBROADCASTF128 (R8)(CX*1), Y1
+	VINSERTF128    $0x01, (R9)(CX*2), Y1, Y1
+	VBROADCASTF128 (R8)(CX*2), Y2
+	VINSERTF128    $0x01, (R10), Y2, Y2
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10)(CX*1), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKHPS      Y1, Y0, Y6
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKHPS      Y3, Y2, Y7
+	VSHUFPS        $0x44, Y5, Y4, Y0
+	VMOVUPS        Y0, (R11)
+	ADDQ           DX, R11
+	VSHUFPS        $0xee, Y5, Y4, Y1
+	VMOVUPS        Y1, (R11)
+	ADDQ           DX, R11
+	VSHUFPS        $0x44, Y7, Y6, Y2
+	VMOVUPS        Y2, (R11)
+	ADDQ           DX, R11
+	VSHUFPS        $0xee, Y7, Y6, Y3
+	VMOVUPS        Y3, (R11)
+	ADDQ           DX, R11
+	ADDQ           $+16, R8
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	DECQ           R12
+	JNZ            loop2
+	LEAQ           (BX)(CX*8), BX
+	ADDQ           $+32, SI
+	DECQ           DI
+	JNZ            loop1
+	VZEROUPPER
+	RET
+
+// func dots16(p *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dots16(SB), NOSPLIT, $0-8
+	MOVQ   p+0(FP), AX
+	MOVQ   Dots_AStep+0(AX), CX
+	SHLQ   $0x02, CX
+	MOVQ   Dots_BStep+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   Dots_A+0(AX), BX
+	MOVQ   Dots_Sums+0(AX), SI
+	IMUL3Q $+320, Dots_ColumnTiles+0(AX), DI
+	MOVQ   Dots_RowTiles+0(AX), R8
+
+loop1:
+	MOVQ Dots_B+0(AX), R9
+	MOVQ Dots_ColumnTiles+0(AX), R10
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   BX, R11
+	MOVQ   R9, R12
+	MOVQ   Dots_Depth+0(AX), R13
+
+loop3:
+	VMOVUPS     (R11), Z10
+	VMOVUPS     64(R11), Z11
+	VMOVUPS     (R12), Z12
+	VFMADD231PS Z10, Z12, Z0
+	VFMADD231PS Z11, Z12, Z5
+	VMOVUPS     64(R12), Z12
+	VFMADD231PS Z10, Z12, Z1
+	VFMADD231PS Z11, Z12, Z6
+	VMOVUPS     128(R12), Z12
+	VFMADD231PS Z10, Z12, Z2
+	VFMADD231PS Z11, Z12, Z7
+	VMOVUPS     192(R12), Z12
+	VFMADD231PS Z10, Z12, Z3
+	VFMADD231PS Z11, Z12, Z8
+	VMOVUPS     256(R12), Z12
+	VFMADD231PS Z10, Z12, Z4
+	VFMADD231PS Z11, Z12, Z9
+	ADDQ        CX, R11
+	ADDQ        DX, R12
+	DECQ        R13
+	JNZ         loop3
+	VADDPS      (SI), Z0, Z0
+	VMOVUPS     Z0, (SI)
+	VADDPS      (SI)(DI*1), Z5, Z5
+	VMOVUPS     Z5, (SI)(DI*1)
+	VADDPS      64(SI), Z1, Z1
+	VMOVUPS     Z1, 64(SI)
+	VADDPS      64(SI)(DI*1), Z6, Z6
+	VMOVUPS     Z6, 64(SI)(DI*1)
+	VADDPS      128(SI), Z2, Z2
+	VMOVUPS     Z2, 128(SI)
+	VADDPS      128(SI)(DI*1), Z7, Z7
+	VMOVUPS     Z7, 128(SI)(DI*1)
+	VADDPS      192(SI), Z3, Z3
+	VMOVUPS     Z3, 192(SI)
+	VADDPS      192(SI)(DI*1), Z8, Z8
+	VMOVUPS     Z8, 192(SI)(DI*1)
+	VADDPS      256(SI), Z4, Z4
+	VMOVUPS     Z4, 256(SI)
+	VADDPS      256(SI)(DI*1), Z9, Z9
+	VMOVUPS     Z9, 256(SI)(DI*1)
+	ADDQ        $+320, SI
+	ADDQ        $+320, R9
+	DECQ        R10
+	JNZ         loop2
+	ADDQ        DI, SI
+	ADDQ        $+128, BX
+	DECQ        R8
+	JNZ         loop1
 	VZEROUPPER
 	RET
 

@@ -124,3 +124,31 @@ func descend8(p *Descent)
 
 //go:noescape
 func descend16(p *Descent)
+
+func (s Set) dots(p *Dots) {
+	if s.Lanes == AVX512.Lanes {
+		dots16(p)
+	} else {
+		dots8(p)
+	}
+}
+
+//go:noescape
+func dots8(p *Dots)
+
+//go:noescape
+func dots16(p *Dots)
+
+func (s Set) transpose(p *Transposition) {
+	if s.Lanes == AVX512.Lanes {
+		transpose16(p)
+	} else {
+		transpose8(p)
+	}
+}
+
+//go:noescape
+func transpose8(p *Transposition)
+
+//go:noescape
+func transpose16(p *Transposition)

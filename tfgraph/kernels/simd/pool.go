@@ -70,7 +70,7 @@ func (p *Pooling) window(x, c int) (result float32, open int) {
 // Spreading describes the gradient of [Pooling] for one row of its windows: each of Pixels values
 // of Src, times Factor, goes to the Window pixels of Dst whose route is open, and zero times the
 // value to the others. Routes starts at the row's first mask, and the masks of a pixel lie
-// RoutePixel bytes apart. The total of each channel is added to Sums. The excess lanes of a pixel
+// RoutePixel bytes apart. The total of each channel is added to Sums, unless nil. The excess lanes of a pixel
 // may overlap the next, which is not harmed.
 type Spreading struct {
 	Dst, Src, Sums                 []float32
@@ -85,20 +85,21 @@ func (s Set) Spread(p *Spreading) {
 	channels, places := p.Vectors*s.Lanes, p.Window*p.Window
 	reach((p.Pixels*p.Window-1)*p.DstPixel+channels, p.Dst)
 	reach((p.Pixels-1)*p.SrcPixel+channels, p.Src)
-	reach(channels, p.Sums)
+	if p.Sums != nil {
+		reach(channels, p.Sums)
+	}
 	reach((p.Pixels-1)*p.RoutePixel+((p.Vectors-1)*places+p.Window)*s.MaskBytes(), p.Routes)
 	if s.assembly {
 		s.spread(p)
 		return
 	}
-	for c := channels - 1; c >= 0; c-- {
-		var sum float32
-		for x := range p.Pixels * p.Window {
+	for x := range p.Pixels * p.Window {
+		for c := range channels {
 			bit := x/p.Window*p.RoutePixel*8 + (c/s.Lanes*places+x%p.Window)*s.Lanes + c%s.Lanes
 			v := p.Src[x/p.Window*p.SrcPixel+c] * p.Factor * float32(p.Routes[bit/8]>>(bit%8)&1)
-			p.Dst[x*p.DstPixel+c] = v
-			sum += v
+			if p.Dst[x*p.DstPixel+c] = v; p.Sums != nil {
+				p.Sums[c] += v
+			}
 		}
-		p.Sums[c] += sum
 	}
 }

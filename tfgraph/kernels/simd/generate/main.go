@@ -25,6 +25,8 @@ func main() {
 	spread()
 	accumulate()
 	blend()
+	transpose()
+	dots()
 	descend()
 	// The offsets of the arguments' fields are the compiler's own.
 	pass.Compile = pass.Concat(pass.Compile, pass.Func(func(file *ir.File) error {

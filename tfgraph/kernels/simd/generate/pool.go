@@ -164,38 +164,40 @@ func masker(value reg.Register) func(mask operand.Mem, into reg.Register) {
 	}
 }
 
-// spreadRow takes the last vector of all pixels first, so that its excess lanes are overwritten.
+// spreadRow takes a pixel's last vector first, so that its excess lanes are overwritten.
 func (r *routine) spreadRow(side int) {
 	masked := masker(r.broadcast("Factor", 14))
-	srcPixel, dstPixel, routePixel := r.stride("SrcPixel"), r.stride("DstPixel"), r.load("RoutePixel")
-	left := r.load("Vectors")
-	r.repeat(left, func() {
-		start := func(name string, bytes int) reg.Register {
-			pointer := asm.GP64()
-			asm.LEAQ(at(left).Offset(-1), pointer)
-			asm.IMUL3Q(operand.U8(bytes), pointer, pointer)
-			asm.ADDQ(r.field(name), pointer)
-			return pointer
-		}
-		src, dst, routes := start("Src", vectorBytes()), start("Dst", vectorBytes()), start("Routes", side*side*maskBytes())
-		sum, gradient := vector(12), vector(13)
-		zero(sum)
-		r.repeat(r.load("Pixels"), func() {
-			asm.VMOVUPS(at(src), gradient)
+	srcPixel, dstPixel := r.spill(r.stride("SrcPixel")), r.stride("DstPixel")
+	src, dst, routes, sums := r.load("Src"), r.load("Dst"), r.load("Routes"), r.load("Sums")
+	r.repeat(r.load("Pixels"), func() {
+		left, offset, masks := r.load("Vectors"), asm.GP64(), asm.GP64()
+		asm.IMUL3Q(operand.U8(vectorBytes()), left, offset)
+		asm.IMUL3Q(operand.U8(side*side*maskBytes()), left, masks)
+		asm.ADDQ(routes, masks)
+		window := newSeries(dst, dstPixel, side)
+		window.add(offset)
+		r.repeat(left, func() {
+			advance(-vectorBytes(), offset, window.bases[0])
+			advance(-side*side*maskBytes(), masks)
+			gradient := vector(13)
+			asm.VMOVUPS(indexed(src, offset), gradient)
 			for place := range side {
-				masked(at(routes).Offset(place*maskBytes()), vector(place))
+				masked(at(masks).Offset(place*maskBytes()), vector(place))
 				asm.VMULPS(gradient, vector(place), vector(place))
-				asm.VMOVUPS(vector(place), at(dst))
-				asm.ADDQ(dstPixel, dst)
-				if place > 0 {
+				asm.VMOVUPS(vector(place), window.at(place))
+			}
+			r.unlessZero("Sums", func() {
+				for place := 1; place < side; place++ {
 					asm.VADDPS(vector(place), vector(0), vector(0))
 				}
-			}
-			asm.VADDPS(vector(0), sum, sum)
-			asm.ADDQ(srcPixel, src)
-			asm.ADDQ(routePixel, routes)
+				addTo(indexed(sums, offset), vector(0))
+			})
 		})
-		addTo(at(start("Sums", vectorBytes())), sum)
+		for range side {
+			asm.ADDQ(dstPixel, dst)
+		}
+		asm.ADDQ(srcPixel, src)
+		asm.ADDQ(r.field("RoutePixel"), routes)
 	})
 }
 
