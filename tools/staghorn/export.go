@@ -5,25 +5,38 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/savedmodels/serving"
 )
 
 func exportCommand() *cobra.Command {
 	command := &cobra.Command{Use: "export MODEL OUT", Short: "Write a model as .h5, as .keras, or else as a SavedModel folder", Args: takes(2, 2)}
 	var force bool
 	forceFlag(command, &force)
+	publish := command.Flags().Bool("publish", false, "add the model to the base folder OUT as its next version")
+	rawPixels := command.Flags().Bool("raw-pixels", false, "put the normalizing inside the model, which then takes RGB values from 0 to 255")
+	command.MarkFlagsMutuallyExclusive("publish", "force")
 	options, asJSON := readingFlags(command), jsonFlag(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		saved, err := savedmodels.Read(args[0], *options)
+		if err == nil && *rawPixels {
+			saved, err = saved.ForRawPixels()
+		}
 		if err != nil {
 			return err
 		}
-		if err := saved.Save(args[1], force); err != nil {
+		path := args[1]
+		if *publish {
+			path, err = serving.Publish(saved, path)
+		} else {
+			err = saved.Save(path, force)
+		}
+		if err != nil {
 			return err
 		}
 		if *asJSON {
-			return printJSON(map[string]string{"path": args[1]})
+			return printJSON(map[string]string{"path": path})
 		}
-		fmt.Println("Wrote", printable(args[1]))
+		fmt.Println("Wrote", printable(path))
 		return nil
 	}
 	return command

@@ -39,6 +39,7 @@ func run() int {
 		exportCommand(),
 		inspectCommand(),
 		initCommand(),
+		serveCommand(),
 		doctorCommand(),
 	)
 	command, err := root.ExecuteContextC(ctx)

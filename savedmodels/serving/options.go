@@ -1,0 +1,95 @@
+package serving
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"time"
+
+	"github.com/staghorn-ml/staghorn/preprocessing"
+	"github.com/staghorn-ml/staghorn/savedmodels"
+)
+
+// Model says what is served under a name.
+type Model struct {
+	Name string
+	// Path is a base folder, whose versions are the folders in it that are named by an integer, or
+	// else one model, which is version 1.
+	Path string
+	// Latest is how many of the largest versions that load are served; 0 means one.
+	Latest int
+	// Versions, if not empty, are served in place of the latest.
+	Versions []int64
+	// Labels gives versions names.
+	Labels map[string]int64
+}
+
+// Options say how a [Server] works. The zero value is safe and has the [DefaultLimits].
+type Options struct {
+	// Options apply to every model. Set gives a recipe to one that stores none.
+	savedmodels.Options
+	Limits
+
+	// Poll is how often the models' files are looked at; 0 means each second, and less than 0 never.
+	Poll time.Duration
+	// WaitForModels lets the server start while a model has no version that loads.
+	WaitForModels bool
+	// BatchSignatures also batches requests to a SavedModel whose layers are unknown. That is right
+	// only if each row of its outputs depends on that row of its inputs alone.
+	BatchSignatures bool
+
+	// Token, if not empty, must come with each request as "Authorization: Bearer TOKEN". The page and
+	// the health checks need none.
+	Token string
+	// AllowHosts are the names, beside localhost and this machine's own, under which a browser or a
+	// local proxy may reach a server that has neither a token nor TLS. "*" allows all.
+	AllowHosts []string
+	// AllowOrigins are the other sites, such as "https://example.com", whose pages may call the
+	// server. "*" allows all.
+	AllowOrigins []string
+
+	// MetricsPath is a further path for the metrics.
+	MetricsPath string
+	// Log is told of versions that load, fail and leave. nil discards that.
+	Log *slog.Logger
+}
+
+// Limits bound what requests can take. A zero field has its default.
+type Limits struct {
+	// MaxBody is the most bytes of a request, after gzip, and of the tensors that it stands for.
+	MaxBody int
+	// MaxPixels is the most pixels of a posted photo.
+	MaxPixels int
+	// MaxInstances is the most rows, examples or photos of a request.
+	MaxInstances int
+	// MaxBatch is the most rows that run together.
+	MaxBatch int
+	// MaxQueue is the most requests in progress. Further ones are refused at once.
+	MaxQueue int
+	// Timeout is the longest that a request may take, its upload included.
+	Timeout time.Duration
+}
+
+// DefaultLimits returns the limits of a server that states none.
+func DefaultLimits() Limits {
+	return Limits{MaxBody: 256 << 20, MaxPixels: preprocessing.MaxPixels, MaxInstances: 10_000, MaxBatch: 32, MaxQueue: 256, Timeout: 30 * time.Second}
+}
+
+// maxMemory is the most bytes that the requests in progress may hold together.
+func (l Limits) maxMemory() int64 { return 8 * max(int64(l.MaxBody), 16<<20) }
+
+func (o Options) withDefaults() (Options, error) {
+	l, d := o.Limits, DefaultLimits()
+	if min(l.MaxBody, l.MaxPixels, l.MaxInstances, l.MaxBatch, l.MaxQueue, o.Threads) < 0 || l.Timeout < 0 {
+		return o, fmt.Errorf("no limit may be negative, got %+v and %d threads", l, o.Threads)
+	}
+	if l.MaxBody > 1<<31-1 || l.MaxPixels > d.MaxPixels {
+		return o, fmt.Errorf("the limits must be under 2 GiB for a body and at most %d for pixels, got %d and %d", d.MaxPixels, l.MaxBody, l.MaxPixels)
+	}
+	o.Limits = Limits{cmp.Or(l.MaxBody, d.MaxBody), cmp.Or(l.MaxPixels, d.MaxPixels), cmp.Or(l.MaxInstances, d.MaxInstances),
+		cmp.Or(l.MaxBatch, d.MaxBatch), cmp.Or(l.MaxQueue, d.MaxQueue), cmp.Or(l.Timeout, d.Timeout)}
+	o.Threads, o.Poll = cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), cmp.Or(o.Poll, time.Second)
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	return o, nil
+}
