@@ -43,7 +43,7 @@ func (s *Session) WriteSavedModel(dir string, export Export) error {
 		return err
 	}
 	meta := &corepb.MetaGraphDef{
-		MetaInfoDef: &corepb.MetaGraphDef_MetaInfoDef{Tags: []string{servingTag}, TensorflowVersion: Version()},
+		MetaInfoDef: &corepb.MetaGraphDef_MetaInfoDef{Tags: []string{servingTag}, MetaGraphVersion: writerMark, TensorflowVersion: Version()},
 		GraphDef:    &graphpb.GraphDef{},
 	}
 	if len(export.Weights) > 0 {

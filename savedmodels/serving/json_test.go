@@ -75,9 +75,9 @@ func TestJSONTensors(t *testing.T) {
 
 func TestSignatureNameIsFoundAnywhereAtTheTop(t *testing.T) {
 	for body, want := range map[string]string{
-		`{"signature_name": "a", "inputs": 1}`:                                 "a",
-		`{"inputs": {"signature_name": "}\\"}, "signature_name" : "b"}`:        "b",
-		`{"instances": ["signature_name", "x"], "other": "signature_name"}`:    "",
+		`{"signature_name": "a", "inputs": 1}`:                                "a",
+		`{"inputs": {"signature_name": "}\\"}, "signature_name" : "b"}`:       "b",
+		`{"instances": ["signature_name", "x"], "other": "signature_name"}`:   "",
 		`{"instances": [{"signature_name": "inner"}], "signature_name": "c"}`: "c",
 	} {
 		if got, err := signatureName([]byte(body)); got != want || err != nil {

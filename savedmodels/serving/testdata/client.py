@@ -36,7 +36,7 @@ def destination(name):
 def save_half_plus_three():
     v1 = tf.compat.v1
     with v1.Session(graph=tf.Graph()) as session:
-        examples = v1.placeholder(tf.string)
+        examples = v1.placeholder(tf.string, [None])
         x = tf.identity(v1.parse_example(examples, {"x": v1.FixedLenFeature([1], tf.float32)})["x"])
         y = v1.Variable(0.5) * x + v1.Variable(3.0)
         session.run(v1.global_variables_initializer())
