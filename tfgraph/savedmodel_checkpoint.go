@@ -9,6 +9,7 @@ import (
 	"os"
 	"unsafe"
 
+	"github.com/klauspost/compress/snappy"
 	typespb "github.com/wamuir/graft/tensorflow/core/framework/types_go_proto"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
 	"google.golang.org/protobuf/proto"
@@ -101,21 +102,41 @@ func maskedChecksum(data []byte) uint32 {
 	return (sum>>15 | sum<<17) + 0xa282ead8
 }
 
-func eachEntry(table, handle []byte, budget *int, visit func(key string, value []byte) error) error {
-	const trailerBytes = 5 // the kind of compression, which is none, and a checksum
+// readBlock returns the entries of the block that a handle points at.
+func readBlock(table, handle []byte, budget *int) ([]byte, error) {
+	const trailerBytes, plain, snappyCoded = 5, 0, 1 // the trailer has the kind of compression and a checksum
 	place, _ := uvarints(handle, 2)
-	if place == nil || place[1] < 4 || place[0]+place[1]+trailerBytes > len(table) {
-		return errDamagedIndex
+	if place == nil || place[0]+place[1]+trailerBytes > len(table) {
+		return nil, errDamagedIndex
 	}
 	end := place[0] + place[1]
-	restarts := int(binary.LittleEndian.Uint32(table[end-4:]))
-	*budget -= place[1]
-	if *budget < 0 || table[end] != 0 || 4*(restarts+1) > place[1] ||
-		binary.LittleEndian.Uint32(table[end+1:]) != maskedChecksum(table[place[0]:end+1]) {
-		return errDamagedIndex
+	block, size := table[place[0]:end], place[1]
+	if table[end] == snappyCoded { // Google's own builds of TensorFlow write these
+		size, _ = snappy.DecodedLen(block)
 	}
-	var key string
-	for block := table[place[0] : end-4*(restarts+1)]; len(block) > 0; {
+	if *budget -= max(size, place[1]); *budget < 0 || size < 4 || table[end] > snappyCoded ||
+		binary.LittleEndian.Uint32(table[end+1:]) != maskedChecksum(table[place[0]:end+1]) {
+		return nil, errDamagedIndex
+	}
+	if table[end] != plain {
+		var err error
+		if block, err = snappy.DecodeStrict(nil, block); err != nil {
+			return nil, errDamagedIndex
+		}
+	}
+	entries := size - 4*(int(binary.LittleEndian.Uint32(block[size-4:]))+1) // the restart points follow them
+	if entries < 0 {
+		return nil, errDamagedIndex
+	}
+	return block[:entries], nil
+}
+
+func eachEntry(table, handle []byte, budget *int, visit func(key string, value []byte) error) error {
+	block, err := readBlock(table, handle, budget)
+	if err != nil {
+		return err
+	}
+	for key := ""; len(block) > 0; {
 		lengths, rest := uvarints(block, 3) // shared with the key before, the key's rest, the value
 		if lengths == nil || lengths[0] > min(len(key), *budget) || lengths[1]+lengths[2] > len(rest) {
 			return errDamagedIndex

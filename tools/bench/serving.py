@@ -40,7 +40,9 @@ def train(photos: list[Path], folder: Path) -> None:
             rows = [f"{photo},{classes[i % len(classes)]}" for i, photo in enumerate(photos[:15])]
             table.write_text("\n".join(["filepath,label", *rows]))
             sets = [f"--set={o}" for o in [f"data={{train: {table}, validation_split: 0.2}}", *ONE_STEP, *overrides]]
-            subprocess.run([STAGHORN, "train", EXAMPLES / f"{name}.yaml", "-o", run, *sets], check=True, stdout=sys.stderr)
+            subprocess.run(
+                [STAGHORN, "train", EXAMPLES / f"{name}.yaml", "-o", run, *sets], check=True, stdout=sys.stderr
+            )
             subprocess.run([STAGHORN, "export", run, folder / f"{name}.h5"], check=True, stdout=sys.stderr)
 
 
@@ -48,15 +50,25 @@ def tensors(photos: list[Path], folder: Path) -> list[Path]:
     """Writes requests of one 224 px image each, as the tutorials of TensorFlow Serving do."""
     for i, photo in enumerate(photos):
         pixels = np.asarray(Image.open(photo).convert("RGB").resize((224, 224))) / 255
-        (folder / f"{i}.json").write_text(json.dumps({"signature_name": "serving_default", "instances": [pixels.tolist()]}))
+        (folder / f"{i}.json").write_text(
+            json.dumps({"signature_name": "serving_default", "instances": [pixels.tolist()]})
+        )
     return sorted(folder.glob("*.json"))
 
 
 def start_staghorn(stack: ExitStack, models: Path, scratch: Path) -> str:
     entries = " ".join(f"config {{ name: '{name}' base_path: '{models / name}.h5' }}" for name in TRAINING)
     (scratch / "models.config").write_text(f"model_config_list {{ {entries} }}")
-    command: list[str | Path] = [STAGHORN, "serve", f"--model_config_file={scratch / 'models.config'}", "--port=0", "--rest_api_port=-1"]
-    server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True))
+    command: list[str | Path] = [
+        STAGHORN,
+        "serve",
+        f"--model_config_file={scratch / 'models.config'}",
+        "--port=0",
+        "--rest_api_port=-1",
+    ]
+    server = stack.enter_context(
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    )
     stack.callback(server.terminate)
     assert server.stdout
     return server.stdout.readline().split()[-1]
@@ -70,8 +82,14 @@ def start_peer(stack: ExitStack, models: Path, workers: int) -> str:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = listener.getsockname()[1]
         command = [sys.executable, "-m", "uvicorn", "serving_peer:app", "--no-access-log", f"--fd={listener.fileno()}"]
-        environment = os.environ | {"MODELS": str(models), "THREADS": str(CORES // workers), "TF_ENABLE_ONEDNN_OPTS": "1"}
-        servers.append(subprocess.Popen(command, cwd=HERE, env=environment, pass_fds=[listener.fileno()], stderr=subprocess.PIPE))
+        environment = os.environ | {
+            "MODELS": str(models),
+            "THREADS": str(CORES // workers),
+            "TF_ENABLE_ONEDNN_OPTS": "1",
+        }
+        servers.append(
+            subprocess.Popen(command, cwd=HERE, env=environment, pass_fds=[listener.fileno()], stderr=subprocess.PIPE)
+        )
         stack.enter_context(servers[-1])
         stack.callback(servers[-1].terminate)
     for server in servers:
@@ -95,10 +113,14 @@ def compare(load: list[str | Path], servers: dict[str, str], path: str, files: l
     for _ in range(rounds):
         for name, url in urls.items():
             runs[name].append(json.loads(subprocess.check_output([*load, f"-url={url}", *files])))
-    medians = {name: {key: statistics.median(run[key] for run in side) for key in side[0]} for name, side in runs.items()}
+    medians = {
+        name: {key: statistics.median(run[key] for run in side) for key in side[0]} for name, side in runs.items()
+    }
     best = max((name for name in urls if name != "Staghorn"), key=lambda name: medians[name]["rate"])
     ratios = [ours["rate"] / theirs["rate"] for ours, theirs in zip(runs["Staghorn"], runs[best], strict=True)]
-    lines = [f"  {name:12}{m['rate']:8.1f}/s  p50 {m['p50']:7.1f} ms  p99 {m['p99']:7.1f} ms" for name, m in medians.items()]
+    lines = [
+        f"  {name:12}{m['rate']:8.1f}/s  p50 {m['p50']:7.1f} ms  p99 {m['p99']:7.1f} ms" for name, m in medians.items()
+    ]
     ratio = medians["Staghorn"]["rate"] / medians[best]["rate"]
     return "\n".join([f"{path}: {ratio:.2f}x ({min(ratios):.2f}-{max(ratios):.2f})", *lines])
 
@@ -128,7 +150,11 @@ def main() -> None:
         servers = {"Staghorn": start_staghorn(stack, models, scratch)}
         for workers in sorted({1, max(1, CORES // 2), CORES}):
             servers[f"FastAPI x{workers}"] = start_peer(stack, models, workers)
-        load: list[str | Path] = [build("serving", scratch), f"-clients={arguments.clients}", f"-for={arguments.seconds}s"]
+        load: list[str | Path] = [
+            build("serving", scratch),
+            f"-clients={arguments.clients}",
+            f"-for={arguments.seconds}s",
+        ]
         for name in arguments.names:
             print(compare(load, servers, *jobs[name], arguments.rounds), flush=True)
 

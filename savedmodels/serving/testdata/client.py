@@ -76,7 +76,11 @@ def save_others():
 
 def rest(path, body=None, code=200):
     url = f"{job['rest']}/v1/models/{path}"
-    reply = requests.get(url) if body is None else requests.post(url, data=body if isinstance(body, str) else json.dumps(body))
+    reply = (
+        requests.get(url)
+        if body is None
+        else requests.post(url, data=body if isinstance(body, str) else json.dumps(body))
+    )
     assert reply.status_code == code and reply.headers["Content-Type"] == "application/json", (path, reply.text)
     return reply.json()
 
@@ -116,7 +120,11 @@ def check_rest():
     dimensions = [{"size": "-1", "name": ""}, {"size": "1", "name": ""}]
     same([x["dtype"], x["tensor_shape"]], ["DT_FLOAT", {"dim": dimensions, "unknown_rank": False}])
 
-    columns = {"tag": ["foo", "bar"], "signal": [[1, 2, 3, 4, 5], [3, 4, 1, 2, 6]], "sensor": [[[1, 2], [3, 4]], [[4, 5], [6, 8]]]}
+    columns = {
+        "tag": ["foo", "bar"],
+        "signal": [[1, 2, 3, 4, 5], [3, 4, 1, 2, 6]],
+        "sensor": [[[1, 2], [3, 4]], [[4, 5], [6, 8]]],
+    }
     outputs = {
         "tag_bytes": [{"b64": base64.b64encode(tag).decode()} for tag in (b"foo", b"bar")],
         "sum": [15, 16],
@@ -187,7 +195,9 @@ def check_grpc():
     assert stub.GetModelMetadata(asked).metadata["signature_def"].Unpack(signatures)
     assert list(signatures.signature_def["serving_default"].inputs) == ["x"]
     examples = {"example_list": {"examples": [{"features": {"feature": {"x": {"float_list": {"value": [2.0]}}}}}]}}
-    asked = regression_pb2.RegressionRequest(model_spec=spec | {"signature_name": "tensorflow/serving/regress"}, input=examples)
+    asked = regression_pb2.RegressionRequest(
+        model_spec=spec | {"signature_name": "tensorflow/serving/regress"}, input=examples
+    )
     assert stub.Regress(asked).result.regressions[0].value == 4
     asked = classification_pb2.ClassificationRequest(model_spec=spec | {"signature_name": "classify"}, input=examples)
     assert stub.Classify(asked).result.classifications[0].classes[0].label == "yes"
@@ -195,7 +205,8 @@ def check_grpc():
 
 def difference(name, signature, count):
     """Returns the largest difference from TensorFlow, over both protocols."""
-    [(key, spec)] = signature.structured_input_signature[1].items()
+    positional, named = signature.structured_input_signature
+    [(key, spec)] = (named or {spec.name: spec for spec in positional}).items()
     images = np.random.default_rng(0).integers(0, 256, [count, *spec.shape[1:]]).astype(np.float32)
     if "mnist" in name:
         images /= 255
