@@ -158,7 +158,9 @@ func TestInABrowser(t *testing.T) {
 		for i := range 200 {
 			classes = append(classes, fmt.Sprintf("%03d.%s", i, []string{"Black_footed_Albatross", "Sora", "Cape_May_Warbler"}[i%3]))
 		}
-		page := view(ctx, t, train(t, 200, "data.train="+tinted(t, classes, 7, "bird"), "data.test_split=0.3"))
+		page := view(ctx, t, train(t, 200, "data.train="+tinted(t, classes, 7, "bird"), "data.test_split=0.3",
+			"preprocess.target_size=12", "model.layers.0.Conv2D.activation=linear", "model.layers.1={AveragePooling2D: 10}",
+			"compile.optimizer.Adam.learning_rate=0.03", "fit.epochs=20"))
 		if !strings.Contains(page.Text, "most confused of the 200 classes") {
 			t.Error("the page does not say that its heat map is a part")
 		}

@@ -37,13 +37,14 @@ type chart struct {
 
 // draw puts the legend under the chart, where it covers no line.
 func (c chart) draw(name string) (Figure, error) {
+	const legendGap = 4
 	p := newPlot(c.title)
 	p.X.Label.Text, p.Y.Label.Text, p.X.Tick.Marker, p.Y.Tick.Marker = c.x, c.y, c.xTicks, c.yTicks
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{Y: 225}
 	p.Add(grid)
 	legend := p.Legend
-	legend.Left = true
+	legend.Left, legend.Padding, legend.XOffs = true, legendGap, 3*margin
 	lines := slices.DeleteFunc(slices.Clone(c.lines), func(s series) bool { return len(s.points) == 0 })
 	for i, s := range lines {
 		line, marks, err := plotter.NewLinePoints(s.points)
@@ -66,7 +67,7 @@ func (c chart) draw(name string) (Figure, error) {
 	if p.Y.Min == p.Y.Max { // gonum would widen the axis past 0 and 100%
 		p.Y.Min, p.Y.Max = 0, max(p.Y.Max, 1)
 	}
-	legendHeight := vg.Length(max(len(lines), 2)) * (fontSize + 2)
+	legendHeight := vg.Length(len(lines)) * (fontSize + legendGap)
 	return render(name, chartWidth, chartHeight+legendHeight, func(page draw.Canvas) {
 		p.Draw(draw.Crop(page, 0, -margin, legendHeight, 0))
 		legend.Draw(page)
@@ -82,7 +83,7 @@ func roundTicks(leastStep float64, label func(value float64) string) plot.Ticker
 		step := power * multiples[slices.IndexFunc(multiples, func(m float64) bool { return m*power >= rough*(1-1e-9) })]
 		for i := range 7 {
 			if value := (math.Ceil(low/step-1e-9) + float64(i)) * step; value <= high+step*1e-9 {
-				ticks = append(ticks, plot.Tick{Value: min(max(value, low), high), Label: label(value + 0)})
+				ticks = append(ticks, plot.Tick{Value: min(max(value, low), high), Label: label(value)})
 			}
 		}
 		return ticks

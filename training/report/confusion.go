@@ -13,8 +13,8 @@ import (
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
 
-// mostMapClasses is the largest heat map that the page shows at first.
-const mostMapClasses = 20
+// The page shows a heat map of more than mostMapClasses only on request, and at first one of partClasses.
+const mostMapClasses, partClasses = 20, 14
 
 // mixUp is the images of one class that were taken for another.
 type mixUp struct {

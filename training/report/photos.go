@@ -23,9 +23,6 @@ type Photo struct {
 	Truth      string // the right label, if it is known and another
 }
 
-// Caption returns the answer in words.
-func (p Photo) Caption() string { return p.Label + " " + Percent(p.Confidence) }
-
 // thumbnail is a Photo that is decoded and shrunk.
 type thumbnail struct {
 	Photo

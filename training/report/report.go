@@ -91,7 +91,7 @@ func Write(file, figuresFolder string, run *Run, threads int) error {
 		p.Figures[drawings[i].name] = figure
 	}
 	if len(run.Scores.Classes) > mostMapClasses {
-		if p.ConfusionPart, err = heatMap("part.svg", run.Scores, mostMapClasses); err != nil {
+		if p.ConfusionPart, err = heatMap("part.svg", run.Scores, partClasses); err != nil {
 			return err
 		}
 	}
@@ -205,11 +205,18 @@ func first[T any](count int, list []T) []T { return list[:min(count, len(list))]
 //go:embed report.tmpl
 var pageTemplate string
 
+// wordBreaks lets a line end between the words of a name such as 001.Black_footed_Albatross.
+var wordBreaks = strings.NewReplacer("_", "_<wbr>", ".", ".<wbr>")
+
 var templateFunctions = template.FuncMap{
 	"percent": Percent,
-	"base":    filepath.Base,
-	"inc":     func(i int) int { return i + 1 },
-	"points":  func(share float64) string { return fmt.Sprintf("%.1f", 100*share) },
+	"short":   shortened,
+	"name": func(name string) template.HTML {
+		return template.HTML(wordBreaks.Replace(template.HTMLEscapeString(name)))
+	},
+	"base":   filepath.Base,
+	"inc":    func(i int) int { return i + 1 },
+	"points": func(share float64) string { return fmt.Sprintf("%.1f", 100*share) },
 	"optional": func(value *float64) string {
 		if value == nil {
 			return "–"

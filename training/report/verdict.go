@@ -103,7 +103,7 @@ func (r *Run) ofTraining() []finding {
 	if last := len(r.History) - 1; last > 0 && lowestAt == last &&
 		lowest["val_loss"] < (1-stillFalling)*r.History[bestEpoch(r.History[:last], "val_loss")]["val_loss"] && r.Scores.Accuracy < 1 {
 		return []finding{{false, "It was still learning.", "The validation loss was lowest in the last epoch, so more epochs may help. " +
-			"Raise fit.epochs, and train with --resume."}}
+			"Raise fit.epochs and resume the run."}}
 	}
 	return nil
 }
@@ -113,14 +113,15 @@ func ofClasses(s *metrics.Scores) []finding {
 	missed := slices.DeleteFunc(slices.Clone(present), func(c metrics.ClassScores) bool { return c.Recall > 0 })
 	switch {
 	case len(missed) == 1:
-		return []finding{{true, "One class is never recognised:", missed[0].Class + "."}}
+		return []finding{{true, "One class is never recognised:", shortened(missed[0].Class) + "."}}
 	case len(missed) > 1:
-		return []finding{{true, fmt.Sprintf("%d classes are never recognised,", len(missed)), fmt.Sprintf("such as %s and %s.", missed[0].Class, missed[1].Class)}}
+		return []finding{{true, fmt.Sprintf("%d classes are never recognised,", len(missed)),
+			fmt.Sprintf("such as %s and %s.", shortened(missed[0].Class), shortened(missed[1].Class))}}
 	}
 	if worst := mixUps(s); len(worst) > 0 && worst[0].Images > 1 {
 		m := worst[0]
 		return []finding{{false, "The commonest mistake", fmt.Sprintf("is to take %s for %s: %d of its %d images.",
-			s.Classes[m.True], s.Classes[m.Predicted], m.Images, s.PerClass[m.True].Support)}}
+			shortened(s.Classes[m.True]), shortened(s.Classes[m.Predicted]), m.Images, s.PerClass[m.True].Support)}}
 	}
 	return nil
 }
