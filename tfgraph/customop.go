@@ -13,7 +13,7 @@ import (
 	"sync"
 	"unsafe"
 
-"github.com/staghorn-ml/staghorn/internal/hugepages"
+	"github.com/staghorn-ml/staghorn/internal/hugepages"
 )
 
 const goOpType = "StaghornGoFunction"

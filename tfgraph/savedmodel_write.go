@@ -55,7 +55,7 @@ func (s *Session) WriteSavedModel(dir string, export Export) error {
 		}
 	}
 	signature := &corepb.SignatureDef{Inputs: export.Input.info(), Outputs: export.Output.info(), MethodName: "tensorflow/serving/predict"} //nolint:staticcheck // older servers check it
-	meta.SignatureDef = map[string]*corepb.SignatureDef{defaultSignature: signature, servingTag: signature} // TFSMLayer looks for the second
+	meta.SignatureDef = map[string]*corepb.SignatureDef{defaultSignature: signature, servingTag: signature}                                 // TFSMLayer looks for the second
 	graph, err := s.graph.GraphDef()
 	if err != nil {
 		return err

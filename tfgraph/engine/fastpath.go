@@ -28,7 +28,7 @@ func (o Options) vectorSet() (simd.Set, bool) {
 	if named := slices.IndexFunc(sets, func(set simd.Set) bool { return set.String() == setting }); named >= 0 {
 		return sets[named], true
 	}
-	return sets[0], true
+	return sets[len(sets)-1], true
 }
 
 var hasAccelerator = sync.OnceValue(func() bool {
