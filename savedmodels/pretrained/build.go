@@ -84,12 +84,28 @@ func (b *Built) start(ctx context.Context, cfg *config.Config) (err error) {
 		return err
 	}
 	shape := b.Recipe.Shape()
-	if b.Model == nil {
-		b.Model, err = layers.NewModel(cfg.Name, shape[:])
-	} else if input := b.Model.Input().Shape; !slices.Equal(input, shape[:]) {
-		err = config.Errorf("preprocess.target_size", "model.from takes images of shape %v, got %v", input, layers.Shape(shape[:]))
+	saved := b.Model
+	if b.Model, err = layers.NewModel(cfg.Name, shape[:]); err != nil || saved == nil {
+		return err
 	}
-	return err
+	return b.startFrom(saved, cfg.Model.Freezing)
+}
+
+// startFrom makes a saved model the base. One that takes images flat, or without a channel axis, gets a Reshape.
+func (b *Built) startFrom(saved *layers.Model, freezing config.Freezing) (err error) {
+	b.Model.Input().Name = saved.Input().Name
+	if input, image := saved.Input().Shape, b.Model.Input().Shape; len(input) < len(image) && input.Size() == image.Size() {
+		if _, err := b.Model.Add(config.Named("Reshape", config.Args{"target_shape": []int(input), "name": "from_image"})); err != nil {
+			return err
+		}
+	}
+	if b.Base, err = b.Model.Append(saved); err != nil {
+		return config.Errorf("preprocess.target_size", "model.from: %w", err)
+	}
+	if err := Freeze(b.Base, freezing); err != nil {
+		return config.Errorf("model", "%w", err)
+	}
+	return nil
 }
 
 func (b *Built) readSaved(cfg *config.Config) error {
@@ -111,16 +127,11 @@ func (b *Built) readSaved(cfg *config.Config) error {
 	}
 	cfg.InheritPreprocess(preprocess)
 	b.Model, b.TrainedOn = saved.Model, saved.TrainedOn
-	b.Model.Name = cfg.Name
 	if cfg.Model.CutAt == "" && len(cfg.Model.Layers) == 0 {
 		b.Classes = saved.Classes
 	}
 	if b.Model, err = cut(b.Model, cfg.Model.CutAt); err != nil {
 		return config.Errorf("model.cut_at", "%w", err)
-	}
-	b.Base = slices.Clone(b.Model.Nodes[1:])
-	if err := Freeze(b.Base, cfg.Model.Freezing); err != nil {
-		return config.Errorf("model", "%w", err)
 	}
 	return nil
 }

@@ -41,6 +41,10 @@ install_hdf5() {
   echo "setup: installing libhdf5" >&2
   if [ "$(id -u)" != 0 ] && command -v micromamba >/dev/null; then
     micromamba create --yes --quiet --prefix "$hdf5_dir" --channel conda-forge hdf5=1.14 pkg-config
+    # That build comes without a description for pkg-config.
+    mkdir -p "$hdf5_dir/lib/pkgconfig"
+    printf 'Name: hdf5\nDescription: HDF5\nVersion: 1.14\nCflags: -I"%s/include"\nLibs: -L"%s/lib" -lhdf5\n' \
+      "$hdf5_dir" "$hdf5_dir" >"$hdf5_dir/lib/pkgconfig/hdf5.pc"
   elif command -v apt-get >/dev/null; then
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" apt-get install --yes -qq libhdf5-dev pkg-config

@@ -17,6 +17,7 @@ import (
 // The rule of [Transfer].
 const (
 	heldOutShare = 0.1    // for each of validation and test, where the folder has none
+	fewImages    = 1000   // below this, batches are smaller and steps larger
 	manyImages   = 20_000 // from here on, the smaller base saves more time than it costs in accuracy
 	wantedSteps  = 600    // of the optimizer, as far as the bounds on epochs allow
 	fewestEpochs = 20
@@ -47,6 +48,7 @@ type transferChoices struct {
 	Data                                config.Data
 	Base                                base
 	Classes, Epochs, BatchSize, CacheMB int
+	Rate, WeightDecay                   float64
 	Balance                             bool
 }
 
@@ -73,13 +75,13 @@ func Transfer(ctx context.Context, path string, overrides ...string) (*config.Co
 	for _, count := range counts {
 		images += count
 	}
-	c := transferChoices{Name: nameOf(path), Data: data, Base: resNet50, Classes: len(counts), BatchSize: 32,
+	c := transferChoices{Name: nameOf(path), Data: data, Base: resNet50, Classes: len(counts), BatchSize: 32, Rate: 1e-3, WeightDecay: 3,
 		Balance: slices.Max(counts) >= lopsided*slices.Min(counts)}
 	if images >= manyImages {
 		c.Base = resNet18
 	}
-	if images >= 1000 {
-		c.BatchSize = 64
+	if images >= fewImages {
+		c.BatchSize, c.Rate, c.WeightDecay = 64, 3e-4, 1
 	}
 	c.Epochs = min(max(wantedSteps*c.BatchSize/max(images, 1), fewestEpochs), mostEpochs)
 	c.CacheMB = max(stated.Fit.FeatureCacheMB, 4*c.Base.features*listing.Len()>>20+1)

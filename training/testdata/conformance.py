@@ -55,7 +55,7 @@ def observe(trial):
             getattr(layer, "finalize_state", bool)()
 
     reset()
-    seen = {"inference": flat(body(batches[0]))}
+    seen = {"inference": flat(body(batches[0], training=False))}
     seen["prediction"] = seen["inference"]
     first = tf.constant(batches[0])
     with tf.GradientTape() as tape:
