@@ -32,5 +32,10 @@ func TestTensorFlowServingClients(t *testing.T) {
 			t.Errorf("%s differs from TensorFlow by %g", name, difference)
 		}
 	}
+	for _, model := range server.listModels() {
+		if want := model.Name == "tfk2.13_potato"; model.FastPath != want {
+			t.Errorf("%s runs as a layer graph: %v, want %v", model.Name, model.FastPath, want)
+		}
+	}
 	t.Log("largest differences from TensorFlow:", differences)
 }

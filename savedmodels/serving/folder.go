@@ -54,9 +54,9 @@ func locateVersion(path string) (savedmodels.Source, error) {
 // stamp changes when a model's files do.
 type stamp uint64
 
-func stampOf(source savedmodels.Source) stamp {
+func stampOf(fileOrFolder string) stamp {
 	hash := fnv.New64a()
-	root, _ := filepath.EvalSymlinks(source.Path) // what cannot be read shows when it is loaded
+	root, _ := filepath.EvalSymlinks(fileOrFolder) // what cannot be read shows when it is loaded
 	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
 		if info, err := os.Stat(path); err == nil && !info.IsDir() {
 			fmt.Fprintln(hash, path, info.Size(), info.Mode(), info.ModTime().UnixNano())

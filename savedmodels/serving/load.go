@@ -191,7 +191,7 @@ func (l loader) startSavedModel(source savedmodels.Source) error {
 		s := newSignature(name, stored, values)
 		batched := l.server.options.BatchSignatures && !slices.ContainsFunc(slices.Concat(s.inputs, s.outputs), func(p port) bool { return !p.hasRows() })
 		s.batcher, l.signatures[name] = l.newBatcher(sessionRun(session, s), batched), s
-		if l.layers != nil && s.agreesWith(l.layers) {
+		if l.layers != nil && s.hasPortsOf(l.layers) && (saved.WrittenByStaghorn() || s.agreesWith(l.layers)) {
 			s.batcher = l.layers.batcher
 			continue
 		}
@@ -276,18 +276,23 @@ func (s *signature) try() error {
 	return nil
 }
 
+func (s *signature) hasPortsOf(other *signature) bool {
+	same := func(a, b port) bool { return a.dtype == b.dtype && slices.Equal(a.shape, b.shape) }
+	return slices.EqualFunc(s.inputs, other.inputs, same) && slices.EqualFunc(s.outputs, other.outputs, same)
+}
+
 // agreesWith reports whether s computes what the layer graph does. A SavedModel can hold both a layer
 // graph and a signature that does more, such as scaling its input first.
 func (s *signature) agreesWith(graph *signature) bool {
-	same := func(a, b port) bool { return a.dtype == b.dtype && slices.Equal(a.shape, b.shape) }
-	if !slices.EqualFunc(s.inputs, graph.inputs, same) || !slices.EqualFunc(s.outputs, graph.outputs, same) {
-		return false
-	}
-	near := func(a, b float32) bool { return math.Abs(float64(a-b)) <= 1e-3*math.Abs(float64(b))+1e-7 }
 	for _, top := range []float32{1, 255} {
 		want, wantErr := s.runMadeUp(top)
 		got, gotErr := graph.runMadeUp(top)
-		if errors.Join(wantErr, gotErr) != nil || want == nil || got == nil || !slices.EqualFunc(got[0].floats(), want[0].floats(), near) {
+		if errors.Join(wantErr, gotErr) != nil || want == nil || got == nil || len(want[0].data) == 0 {
+			return false
+		}
+		largest := float64(max(slices.Max(want[0].floats()), -slices.Min(want[0].floats())))
+		near := func(a, b float32) bool { return math.Abs(float64(a-b)) <= 2e-3*math.Abs(float64(b))+1e-5*largest }
+		if !slices.EqualFunc(got[0].floats(), want[0].floats(), near) {
 			return false
 		}
 	}

@@ -28,10 +28,10 @@ type Server struct {
 	inProgress, memory atomic.Int64
 	draining           atomic.Bool
 
-	// refreshing is held while models load, and guards the three fields below it.
-	refreshing      sync.Mutex
-	wanted          []Model
-	started, closed bool
+	// refreshing is held while models load, and guards the two fields below it.
+	refreshing sync.Mutex
+	wanted     []Model
+	closed     bool
 	// models is changed under both refreshing and mutex.
 	mutex  sync.RWMutex
 	models map[string]*served
@@ -46,7 +46,7 @@ func New(models []Model, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{options: options, turns: make(turns, options.Threads), models: map[string]*served{}, started: options.WaitForModels}
+	s := &Server{options: options, turns: make(turns, options.Threads), models: map[string]*served{}}
 	if s.guard, err = newGuard(options); err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func New(models []Model, options Options) (*Server, error) {
 		s.Close()
 		return nil, err
 	}
-	if s.started = true; options.Poll > 0 {
+	if options.Poll > 0 {
 		s.background.Go(func() { s.poll(ctx) })
 	}
 	return s, nil

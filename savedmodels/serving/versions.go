@@ -104,7 +104,7 @@ func (s *Server) refreshed(model Model, old *served) *served {
 	default:
 		next.problem = fmt.Errorf("%s holds neither a model nor a version to serve, such as 1/saved_model.pb", model.Path)
 	}
-	if s.started && len(candidates) == 0 && fmt.Sprint(next.problem) != fmt.Sprint(old.problem) {
+	if len(candidates) == 0 && fmt.Sprint(next.problem) != fmt.Sprint(old.problem) {
 		s.options.Log.Warn("found no version", "model", model.Name, "error", next.problem)
 	}
 	return next
@@ -112,7 +112,7 @@ func (s *Server) refreshed(model Model, old *served) *served {
 
 func (s *Server) loadIfChanged(next, old *served, number int64, path string) {
 	source, err := locateVersion(path)
-	now, running := stampOf(source), old.versions[number]
+	now, running := stampOf(cmp.Or(source.Path, path)), old.versions[number]
 	if running != nil {
 		if next.versions[number] = running; running.stamp == now {
 			return
@@ -144,7 +144,7 @@ func (s *Server) loadUnchanging(model string, number int64, source savedmodels.S
 	if err != nil {
 		return nil, err
 	}
-	if loaded.stamp = stampOf(source); loaded.stamp != before {
+	if loaded.stamp = stampOf(source.Path); loaded.stamp != before {
 		return nil, errors.Join(errors.New("its files changed while they were read"), loaded.close())
 	}
 	return loaded, nil

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -31,6 +32,9 @@ func serveCommand() *cobra.Command {
 		}
 		// Like TensorFlow Serving, wait for a model that its flags name. A MODEL that cannot be served is a mistake.
 		options.WaitForModels, options.Log = len(args) == 0, slog.New(slog.NewTextHandler(os.Stderr, nil))
+		// Go looks at the network only every 10 ms while all its threads compute, so it gets one more.
+		options.Threads = cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 		restTLS, rpcTLS, err := flags.tls()
 		if err != nil {
 			return err
