@@ -25,13 +25,8 @@ type finding struct {
 	Lead, Text string
 }
 
-// Percent writes a share as 12.3%. Only 1 itself is 100.0%.
-func Percent(share float64) string {
-	if share < 1 {
-		share = min(share, 0.999)
-	}
-	return fmt.Sprintf("%.1f%%", 100*share)
-}
+// Percent writes a share as 12.3%.
+func Percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
 // findings returns what a user should know before using the model, problems first.
 func (r *Run) findings() []finding {
