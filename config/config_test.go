@@ -85,11 +85,14 @@ func TestPathsStartAtTheFileOrTheWorkingFolder(t *testing.T) {
 	working := t.TempDir()
 	t.Chdir(working)
 	testkit.Must(t, os.Mkdir("configs", 0o777))
-	testkit.Must(t, os.WriteFile("configs/reef.yaml", []byte("data: {train: a, test: b}"), 0o666))
-	c, err := Load("configs/reef.yaml", "data.test=c", "compile.optimizer.Adam.learning_rate=0.5")
+	testkit.Must(t, os.WriteFile("configs/reef.yaml", []byte("{data: {train: a, test: b}, model: {layers: [Base: {kept: d, set: e}]}}"), 0o666))
+	c, err := Load("configs/reef.yaml", "data.test=c", "model.layers.0.set=f", "compile.optimizer.Adam.learning_rate=0.5")
 	testkit.Must(t, err)
 	if c.Name != "reef" || c.Data.Train != filepath.Join(working, "configs/a") || c.Data.Test != filepath.Join(working, "c") {
 		t.Errorf("got name %q and %+v", c.Name, c.Data)
+	}
+	if base := c.Model.Layers[0]; base.ResolvePath("kept", "d") != filepath.Join(working, "configs/d") || base.ResolvePath("set", "f") != filepath.Join(working, "f") {
+		t.Errorf("got the paths %s and %s", base.ResolvePath("kept", "d"), base.ResolvePath("set", "f"))
 	}
 	if c.Compile.Optimizer.Name != "Adam" || c.Compile.Optimizer.Args["learning_rate"] != 0.5 {
 		t.Errorf("got %+v", c.Compile.Optimizer)

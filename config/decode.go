@@ -127,7 +127,7 @@ func (d *decoder) fillStruct(node *yaml.Node, into reflect.Value, key string) er
 			return &Error{Line: keyNode.Line, Key: path, Err: errors.New("is given twice; remove one")}
 		}
 		given[f.name] = true
-		d.lines[path] = keyNode.Line
+		d.lines[path] = lineOf(keyNode, valueNode)
 		if err := d.decode(valueNode, f.value, path, f.tag); err != nil {
 			return err
 		}

@@ -13,6 +13,14 @@ import (
 // overrideLine is the line of a value that came from an override.
 const overrideLine = -1
 
+// lineOf returns the line of a key, unless an override has replaced its value.
+func lineOf(key, value *yaml.Node) int {
+	if value.Line == overrideLine {
+		return overrideLine
+	}
+	return key.Line
+}
+
 // applyOverride replaces one value of the tree. A number in the key picks an item of a list,
 // counting from 0.
 func applyOverride(root *yaml.Node, override string) error {

@@ -164,7 +164,7 @@ func (d *decoder) fillSpec(node *yaml.Node, spec *Spec) error {
 		if err := args.Content[i+1].Decode(&value); err != nil {
 			return err
 		}
-		spec.Args[key.Value], spec.argLines[key.Value] = value, key.Line
+		spec.Args[key.Value], spec.argLines[key.Value] = value, lineOf(key, args.Content[i+1])
 	}
 	return nil
 }
