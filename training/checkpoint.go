@@ -160,6 +160,14 @@ func (w *checkpointer) start(write func() error) {
 	go func() { done <- write() }()
 }
 
+// failure returns the error of a write that has ended, without waiting for one that has not.
+func (w *checkpointer) failure() error {
+	if len(w.done) == 0 {
+		return nil
+	}
+	return w.wait()
+}
+
 // wait returns once the arrays of the last checkpoint may be changed, with the error of writing it.
 func (w *checkpointer) wait() error {
 	if w.done == nil {

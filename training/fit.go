@@ -167,7 +167,7 @@ func (f *Fit) runEpoch(ctx context.Context, next func() (*dataset.Batch, error, 
 		if err != nil {
 			return err
 		}
-		if err := f.learn(batch); err != nil {
+		if err := cmp.Or(f.learn(batch), f.checkpoints.failure()); err != nil {
 			return err
 		}
 		if err := f.call(func(c Callback) Hook { return c.BatchEnd }); err != nil {

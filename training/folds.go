@@ -1,13 +1,11 @@
 package training
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 
@@ -29,11 +27,8 @@ func (f *Fit) Validates() bool { return len(f.data.Validation.Items) > 0 }
 // crossValidate trains a run for each of data.folds, and returns nil if there are none.
 func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
 	count := f.cfg.Data.Folds
-	if f.cfg.Data.Fold > 0 { // this run is one of them
-		count = 0
-	}
-	if err := f.prepareFolds(count > 0); err != nil || count == 0 {
-		return nil, err
+	if count == 0 || f.cfg.Data.Fold > 0 { // there are none, or this run is one of them
+		return nil, nil
 	}
 	folds, pooled := &metrics.Folds{Version: metrics.Version}, &Evaluation{}
 	var loss float64
@@ -58,27 +53,6 @@ func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
 	}
 	return folds, errors.Join(wholefile.Write(filepath.Join(f.Dir(), FoldsFolder, PredictionsFile), pooled.predictionsCSV()),
 		wholefile.Write(f.folder.path(FoldsFile), append(text, '\n')))
-}
-
-// prepareFolds keeps earlier folds only for a resumed run of the same config, a copy of which marks
-// the folder as this package's.
-func (f *Fit) prepareFolds(wanted bool) error {
-	current, err := os.ReadFile(f.folder.path(ConfigFile))
-	if err != nil {
-		return err
-	}
-	mark := filepath.Join(f.Dir(), FoldsFolder, ConfigFile)
-	if earlier, _ := os.ReadFile(mark); bytes.HasPrefix(earlier, []byte(runHeader)) && (!f.options.Resume || !bytes.Equal(earlier, current)) {
-		if err := os.RemoveAll(f.folder.path(FoldsFolder)); err != nil {
-			return err
-		}
-	} else if entries, _ := os.ReadDir(f.folder.path(FoldsFolder)); wanted && earlier == nil && len(entries) > 0 {
-		return fmt.Errorf("%s holds other files than a run's folds; move them away", f.folder.path(FoldsFolder))
-	}
-	if !wanted {
-		return nil
-	}
-	return wholefile.Write(mark, current)
 }
 
 func (f *Fit) trainFold(ctx context.Context, fold int) (*Result, error) {

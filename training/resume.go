@@ -29,8 +29,9 @@ func (f *Fit) identify() (identity, error) {
 		fit.Stages[i].Epochs = 0
 	}
 	id := identity{}
-	for name, section := range map[string]any{"the seed": f.cfg.Seed, "the classes": f.data.Classes, "preprocess": f.cfg.Preprocess,
-		"augment": f.cfg.Augment, "the model": f.cfg.Model, "compile": f.cfg.Compile, "fit (other than its epochs)": fit} {
+	for name, section := range map[string]any{"the seed": f.cfg.Seed, "the classes": f.data.Classes, "data.folds": f.cfg.Data.Folds,
+		"preprocess": f.cfg.Preprocess,
+		"augment":    f.cfg.Augment, "the model": f.cfg.Model, "compile": f.cfg.Compile, "fit (other than its epochs)": fit} {
 		text, err := config.MarshalJSON(section)
 		if err != nil {
 			return nil, err

@@ -32,7 +32,7 @@ const (
 )
 
 var runFiles = []string{ConfigFile, SplitsFile, HistoryFile, MetricsFile, PredictionsFile, ReportFile, H5File, SavedModelDir,
-	figuresFolder, tensorBoardFolder, checkpointsFolder}
+	figuresFolder, tensorBoardFolder, checkpointsFolder, FoldsFolder}
 
 // IsRun reports whether dir is a run folder, finished or not.
 func IsRun(dir string) bool { return wholefile.Absent(filepath.Join(dir, lockFile)) != nil }

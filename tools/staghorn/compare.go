@@ -63,10 +63,10 @@ func printComparison(c *search.Comparison) error {
 			chance = fmt.Sprintf("%.2g", *run.PValue)
 		}
 		if run.FoldsAccuracy != nil {
-			folds = percent(*run.FoldsAccuracy)
+			folds = report.Percent(*run.FoldsAccuracy)
 		}
-		rows = append(rows, []any{run.Dir, run.Split, run.Images, percent(run.Accuracy),
-			percent(run.AccuracyInterval[0]) + " to " + percent(run.AccuracyInterval[1]), chance, folds,
+		rows = append(rows, []any{run.Dir, run.Split, run.Images, report.Percent(run.Accuracy),
+			report.Percent(run.AccuracyInterval[0]) + " to " + report.Percent(run.AccuracyInterval[1]), chance, folds,
 			fmt.Sprintf("%.3f", run.MacroF1), fmt.Sprintf("%.4f", run.Loss), run.Epochs, fmt.Sprintf("%.1f", run.Seconds)})
 		settings[0] = append(settings[0], run.Dir)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/savedmodels/explain"
+	"github.com/staghorn-ml/staghorn/training/report"
 )
 
 // explained is one line of explain's output.
@@ -141,6 +142,6 @@ func (e explained) print(asJSON bool) error {
 	if !slices.ContainsFunc(e.Heat, func(row []float32) bool { return slices.Max(row) > 0 }) {
 		warn([]string{fmt.Sprintf("no part of %s speaks for %s at the layer %s; try another with --layer", e.Path, e.Label, e.Layer)})
 	}
-	_, err := fmt.Printf("%s\t%s\t%s\t%s\n", printable(e.Path), printable(e.Label), percent(e.Confidence), printable(e.Picture))
+	_, err := fmt.Printf("%s\t%s\t%s\t%s\n", printable(e.Path), printable(e.Label), report.Percent(e.Confidence), printable(e.Picture))
 	return err
 }

@@ -4,20 +4,22 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/savedmodels/serving"
 )
 
 func exportCommand() *cobra.Command {
-	command := &cobra.Command{Use: "export MODEL OUT", Short: "Write a model as .h5, as .keras, or else as a SavedModel folder", Args: takes(2, 2)}
+	command := &cobra.Command{Use: "export MODEL|CONFIG OUT", Short: "Write a model as .h5, as .keras, or else as a SavedModel folder", Args: takes(2, 2)}
 	var force bool
 	forceFlag(command, &force)
 	publish := command.Flags().Bool("publish", false, "add the model to the base folder OUT as its next version")
 	rawPixels := command.Flags().Bool("raw-pixels", false, "put the normalizing inside the model, which then takes RGB values from 0 to 255")
 	command.MarkFlagsMutuallyExclusive("publish", "force")
 	options, asJSON := readingFlags(command), jsonFlag(command)
-	command.RunE = func(_ *cobra.Command, args []string) error {
-		saved, err := savedmodels.Read(args[0], *options)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		saved, loadWeights, err := readModelOrConfig(command.Context(), args[0], *options)
+		if err == nil {
+			err = loadWeights()
+		}
 		if err == nil && *rawPixels {
 			saved, err = saved.ForRawPixels()
 		}

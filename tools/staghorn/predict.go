@@ -128,12 +128,12 @@ func (a answer) print(asJSON bool) error {
 	if asJSON {
 		return json.NewEncoder(os.Stdout).Encode(a)
 	}
-	cells := []string{printable(a.Path), printable(a.Label), percent(a.Confidence)}
+	cells := []string{printable(a.Path), printable(a.Label), report.Percent(a.Confidence)}
 	if a.Error != "" {
 		cells = []string{cells[0], "error", printable(a.Error)}
 	}
 	for _, g := range a.Top {
-		cells = append(cells, printable(g.Label)+" "+percent(g.Confidence))
+		cells = append(cells, printable(g.Label)+" "+report.Percent(g.Confidence))
 	}
 	_, err := fmt.Println(strings.Join(cells, "\t"))
 	return err

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/staghorn-ml/staghorn/training/metrics"
+	"github.com/staghorn-ml/staghorn/training/report"
 )
 
 // printable keeps a user's text from steering the terminal or breaking a table.
@@ -56,8 +57,6 @@ func printTable(out io.Writer, rows [][]any) error {
 	return table.Flush()
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
-
 // printScores prints the classification report, and the accuracy last.
 func printScores(scores *metrics.Scores) error {
 	rows := [][]any{{"class", "precision", "recall", "f1", "support"}}
@@ -73,8 +72,8 @@ func printScores(scores *metrics.Scores) error {
 		return err
 	}
 	fmt.Printf("\n%s accuracy: %s on %d images (95%% interval %s to %s; always naming the largest class gives %s), loss %.4f\n",
-		strings.ToUpper(scores.Split[:1])+scores.Split[1:], percent(scores.Accuracy), scores.Images,
-		percent(scores.AccuracyInterval[0]), percent(scores.AccuracyInterval[1]), percent(scores.Baseline), scores.Loss)
+		strings.ToUpper(scores.Split[:1])+scores.Split[1:], report.Percent(scores.Accuracy), scores.Images,
+		report.Percent(scores.AccuracyInterval[0]), report.Percent(scores.AccuracyInterval[1]), report.Percent(scores.Baseline), scores.Loss)
 	if scores.Optimistic {
 		fmt.Println("These figures are optimistic: the images took part in training. Hold out a test set for a fair score.")
 	}

@@ -1,17 +1,12 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/savedmodels"
-	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -39,42 +34,19 @@ func summaryCommand() *cobra.Command {
 	command := &cobra.Command{Use: "summary CONFIG|MODEL", Short: "List a model's layers, shapes and parameters", Args: takes(1, 1)}
 	options, asJSON := readingFlags(command), jsonFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		model, err := readModelOrConfig(command.Context(), args[0], *options)
+		saved, _, err := readModelOrConfig(command.Context(), args[0], *options)
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(summarize(model))
+		if saved.Model == nil {
+			return fmt.Errorf("%s holds no list of layers; predict and evaluate can still run it through its signature", args[0])
 		}
-		return summarize(model).print()
+		if *asJSON {
+			return printJSON(summarize(saved.Model))
+		}
+		return summarize(saved.Model).print()
 	}
 	return command
-}
-
-func isConfig(path string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
-}
-
-func readModelOrConfig(ctx context.Context, path string, options savedmodels.Options) (*layers.Model, error) {
-	if !isConfig(path) {
-		saved, err := savedmodels.Read(path, options)
-		if err != nil {
-			return nil, err
-		}
-		if saved.Model == nil {
-			return nil, fmt.Errorf("%s holds no list of layers; predict and evaluate can still run it through its signature", path)
-		}
-		return saved.Model, nil
-	}
-	cfg, err := config.Load(path, options.Set...)
-	if err != nil {
-		return nil, err
-	}
-	built, err := pretrained.Build(ctx, cfg)
-	if err != nil {
-		return nil, err
-	}
-	return built.Model, nil
 }
 
 func summarize(model *layers.Model) modelSummary {

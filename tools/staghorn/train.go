@@ -11,6 +11,7 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/training"
+	"github.com/staghorn-ml/staghorn/training/report"
 	"github.com/staghorn-ml/staghorn/training/starter"
 )
 
@@ -58,7 +59,7 @@ func trainCommand() *cobra.Command {
 		}
 		if folds := result.Folds; folds != nil {
 			fmt.Printf("Cross-validated accuracy: %s ± %.1f points over %d folds, on %d images\n",
-				percent(folds.Mean), 100*folds.Deviation, len(folds.Accuracies), folds.Pooled.Images)
+				report.Percent(folds.Mean), 100*folds.Deviation, len(folds.Accuracies), folds.Pooled.Images)
 		}
 		fmt.Printf("The report is %s\n", printable(filepath.Join(result.Dir, training.ReportFile)))
 		fmt.Printf("The model is in %s and %s\n", printable(filepath.Join(result.Dir, training.H5File)), printable(filepath.Join(result.Dir, training.SavedModelDir)))
