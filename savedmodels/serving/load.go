@@ -97,7 +97,8 @@ func layersSignature(model *layers.Model) *corepb.SignatureDef {
 		return map[string]*corepb.TensorInfo{key: {
 			Encoding: &corepb.TensorInfo_Name{Name: node.Name + ":0"}, Dtype: floatType, TensorShape: shapeProto(node.Shape.Batched())}}
 	}
-	return &corepb.SignatureDef{Inputs: end(model.Input().Name, model.Input()), Outputs: end(savedmodels.OutputName, model.Output()), MethodName: "tensorflow/serving/predict"}
+	return &corepb.SignatureDef{Inputs: end(model.Input().Name, model.Input()), Outputs: end(savedmodels.OutputName, model.Output()),
+		MethodName: "tensorflow/serving/predict"} //nolint:staticcheck // clients still read it
 }
 
 // startDescribed starts what takes photos, and the layer graph, as far as the model has them.

@@ -75,7 +75,7 @@ def start_staghorn(stack: ExitStack, models: Path, scratch: Path) -> str:
 
 
 def start_peer(stack: ExitStack, models: Path, workers: int) -> str:
-    """Returns once every worker has loaded the models. Each has a socket of its own, so that they share the clients evenly."""
+    """Returns once every worker has loaded the models. Each has its own socket, so the clients are spread out."""
     port, servers = 0, []
     for _ in range(workers):
         listener = stack.enter_context(socket.create_server(("127.0.0.1", port), reuse_port=True))
