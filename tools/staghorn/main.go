@@ -39,6 +39,7 @@ func run() int {
 		exportCommand(),
 		inspectCommand(),
 		initCommand(),
+		portCommand(),
 		serveCommand(),
 		doctorCommand(),
 	)
