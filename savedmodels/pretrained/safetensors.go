@@ -18,7 +18,7 @@ const maxSafetensorsHeader = 16 << 20
 type safetensors struct {
 	data    *io.SectionReader
 	entries map[string]safetensorsEntry // those not read yet
-	close   func() error
+	io.Closer
 }
 
 type safetensorsEntry struct {
@@ -38,7 +38,7 @@ func openSafetensors(path string) (*safetensors, error) {
 		file.Close()
 		return nil, fmt.Errorf("%s is not a whole safetensors file: %w", path, err)
 	}
-	s.close = file.Close
+	s.Closer = file
 	return s, nil
 }
 

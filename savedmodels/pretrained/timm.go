@@ -111,7 +111,7 @@ func (s timmSource) load(ctx context.Context, base *layers.Model, options applic
 	if err != nil {
 		return err
 	}
-	defer file.close()
+	defer file.Close()
 	for node, module := range timmModules(base) {
 		for _, weight := range node.Weights {
 			if err := readTorchWeight(file, module+"."+torchNames[weight.Name], weight); err != nil {
