@@ -124,7 +124,7 @@ func TestWhatIsNotPortedIsNamedAndRefused(t *testing.T) {
 
 func TestNotebookIsFollowed(t *testing.T) {
 	for code, want := range map[string]string{
-		"!pip install keras\n%matplotlib inline\nx = helper.Scaler(255).on(x)": "rescale: 1/255",
+		"!pip install keras\n%load_ext tensorboard\nx = helper.Scaler(255).on(x)": "rescale: 1/255",
 		"x = x / 127.5 - 1": "rescale: 1/127.5\n  mean: [1]",
 		"i = Input((28, 28, 1)); a = Conv2D(1, 1)(i); m = keras.Model(i, Dense(10)(Flatten()(add([i, a]))))": "Add: {inputs: [input_layer, branch_2]}",
 		"m.compile('adam', 'sparse_categorical_crossentropy'); m.fit(x, y, epochs=2)":                        "- {epochs: 1, optimizer: SGD}",

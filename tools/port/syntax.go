@@ -102,7 +102,7 @@ func convert(cursor *sitter.TreeCursor, code string, at place, depth int) (*node
 
 var (
 	timingMagic = regexp.MustCompile(`(?m)^([ \t]*)%time[ \t]+`)
-	magicLine   = regexp.MustCompile(`(?m)^([ \t]*)(?:![^=]|%%?[a-z]{2,}\b|\?|(?:pip|cd|ls) [^=(]).*(?:\\\n.*)*`)
+	magicLine   = regexp.MustCompile(`(?m)^([ \t]*)(?:![^=]|%%?[a-z]{2}|\?|(?:pip|cd|ls) [^=(]).*(?:\\\n.*)*`)
 	foreignCell = regexp.MustCompile(`^\s*%%(?:bash|sh|shell|html|javascript|js|markdown|latex|writefile|script)\b`)
 )
 
