@@ -1,4 +1,4 @@
-// Package hugepages asks the system to back large arrays with huge pages.
+// Package hugepages provides large arrays with huge pages.
 package hugepages
 
 import (

@@ -1,10 +1,6 @@
 package kernels
 
-import (
-	"unsafe"
-
-	"github.com/staghorn-ml/staghorn/internal/hugepages"
-)
+import "github.com/staghorn-ml/staghorn/internal/hugepages"
 
 // line is the number of float32 values in a cache line, which is also the widest vector.
 const line = 16
@@ -13,6 +9,7 @@ const line = 16
 type arena struct {
 	memory []float32
 	used   int
+	arrays []*hugepages.Array // the last holds memory; the others are outgrown
 }
 
 // take returns n values of unspecified content that start a cache line.
@@ -20,12 +17,18 @@ func (a *arena) take(n int) []float32 {
 	start := a.used
 	a.used += roundUp(n, line)
 	if a.used > len(a.memory) {
-		// What was taken before stays valid in the old memory.
-		grown := make([]float32, a.used+a.used/2+line)
-		hugepages.Advise(grown)
-		a.memory = grown[-uintptr(unsafe.Pointer(&grown[0]))/4%line:]
+		// What was taken before stays valid in the old array.
+		grown := hugepages.New(max(2*a.used, 1<<18))
+		a.memory, a.arrays = grown.Values, append(a.arrays, grown)
 	}
 	return a.memory[start : start+n : start+n]
+}
+
+// reset frees all that was taken.
+func (a *arena) reset() {
+	for a.used = 0; len(a.arrays) > 1; a.arrays = a.arrays[1:] {
+		a.arrays[0].Free()
+	}
 }
 
 // filled returns n values: those given, and then fill.

@@ -43,7 +43,6 @@ func (t *Team) DenseBackward(b *Block, g Gradients) {
 		source := newGradients(b, g.DY, g.Routes)
 		source.output.Width, source.width, source.sums = count, units, t.shared.zeros(units)
 		dz := view{data: t.shared.take(count * spaced(units)), row: spaced(units)}
-		t.workers[0].used = 0
 		copyRows(dz.data, dz.row, source.stage(t.workers[0], region{rows: 1, columns: count}).data, units, count, units)
 		copy(g.DShift, source.sums)
 		samples := t.set.Padded(count)

@@ -86,8 +86,8 @@ func (t *trial) team(set simd.Set) *Team {
 		arenas = append(arenas, &w.arena)
 	}
 	for _, a := range arenas {
-		a.used = 0
-		a.filled(max(1<<16, min(len(a.memory)-line, 1<<18)), nil, nan)
+		a.filled(1<<18, nil, nan)
+		a.reset()
 	}
 	return team
 }

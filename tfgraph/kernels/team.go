@@ -46,8 +46,11 @@ func (t *Team) RouteBytes(b *Block) int {
 func (t *Team) exclusively(kernel func()) {
 	t.turn.Lock()
 	defer t.turn.Unlock()
-	t.shared.used = 0
 	denormals.Flush(kernel)
+	t.shared.reset()
+	for _, w := range t.workers {
+		w.reset()
+	}
 }
 
 // worker is what one thread computes with.
