@@ -116,7 +116,9 @@ func (d *decoder) fillStruct(node *yaml.Node, into reflect.Value, key string) er
 		}
 		name, err := Choose("key", written, names)
 		if err != nil {
-			if before, after, found := strings.Cut(written, ":"); found {
+			if strings.HasPrefix(written, "TO DO") { // as `staghorn port` leaves them
+				err = errors.New(written)
+			} else if before, after, found := strings.Cut(written, ":"); found {
 				err = fmt.Errorf("put a space after the colon: `%s: %s`", before, after)
 			}
 			return &Error{Line: keyNode.Line, Key: key, Err: err}

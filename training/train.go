@@ -10,6 +10,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
 
@@ -101,6 +102,7 @@ func (j *job) open(ctx context.Context, options Options) (*Fit, error) {
 		return nil, err
 	}
 	j.Model.Initialize(j.cfg.Seed)
+	tfgraph.ReleaseMemory()
 	f := &Fit{job: j, options: options, checkpoints: &checkpointer{}, kept: map[string][][]float32{}}
 	return f, f.openData(ctx)
 }
@@ -174,7 +176,8 @@ func splitsCSV(data *dataset.Dataset) []byte {
 
 // finish exports the model, and scores it through the code that loads an export.
 func (f *Fit) finish(ctx context.Context) (*Result, error) {
-	f.checkpoints.slots, f.kept = nil, nil
+	f.checkpoints.slots, f.kept, f.learner, f.training, f.validation = nil, nil, nil, nil, nil
+	tfgraph.ReleaseMemory()
 	description := f.describe()
 	for _, name := range []string{H5File, SavedModelDir} {
 		if err := description.Save(f.folder.path(name), true); err != nil {

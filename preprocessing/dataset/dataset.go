@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"io/fs"
 	"runtime"
-	"runtime/debug"
 	"sync"
 
 	"github.com/staghorn-ml/staghorn/preprocessing"
+	"github.com/staghorn-ml/staghorn/tfgraph"
 )
 
 // NoCache, as a memory budget, keeps no image in memory or on disk.
@@ -129,7 +129,7 @@ func Open(ctx context.Context, listing *Listing, recipe *preprocessing.Recipe, o
 	if err := d.load(ctx, listing, options); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
-	debug.FreeOSMemory() // TensorFlow, which is about to need it, cannot reuse Go's garbage
+	tfgraph.ReleaseMemory() // TensorFlow, which is about to need it, cannot reuse Go's garbage
 	return d, nil
 }
 

@@ -122,6 +122,7 @@ class Bench:
             "frozen-base": self.frozen,
             "pipeline": partial(script_output, HERE / "pipeline.py", "peers", photos),
             "filters": partial(script_output, HERE / "filters" / "compare.py", corals),
+            "serving": partial(script_output, HERE / "serving.py", "--data", self.data),
         }
 
 

@@ -1,0 +1,39 @@
+package tfgraph
+
+/*
+#define _GNU_SOURCE
+#include <link.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static int release_read_only(struct dl_phdr_info *library, size_t size, void *unused) {
+  uintptr_t page = sysconf(_SC_PAGESIZE);
+  for (int i = 0; strstr(library->dlpi_name, "libtensorflow") != NULL && i < library->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+    uintptr_t start = library->dlpi_addr + segment->p_vaddr;
+    uintptr_t first = (start + page - 1) / page * page, end = (start + segment->p_filesz) / page * page;
+    if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && end > first) {
+      madvise((void *)first, end - first, MADV_DONTNEED);
+    }
+  }
+  return 0;
+}
+
+static void release_unused(void) {
+  dl_iterate_phdr(release_read_only, NULL);
+  malloc_trim(0);
+}
+*/
+import "C"
+
+import "runtime/debug"
+
+// ReleaseMemory hands back to the system what is resident but no longer used: Go's and C's free
+// memory, and the 200 MB of symbols and code that loading TensorFlow touches once. The pages that
+// are needed again come back from the system's file cache. Call it between the phases of a long job.
+func ReleaseMemory() {
+	debug.FreeOSMemory()
+	C.release_unused()
+}
