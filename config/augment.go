@@ -15,6 +15,7 @@ type Augment struct {
 	ZoomRange         Factors      `yaml:"zoom_range,omitempty,flow" min:"0" max:"100"`
 	HorizontalFlip    bool         `yaml:"horizontal_flip,omitempty"`
 	VerticalFlip      bool         `yaml:"vertical_flip,omitempty"`
+	AlternateFlips    bool         `yaml:"alternate_flips,omitempty"` // horizontal_flip mirrors each image in every other epoch
 	RandomResizedCrop *ResizedCrop `yaml:"random_resized_crop,omitempty,flow"`
 	FillMode          string       `yaml:"fill_mode,omitempty" choices:"nearest constant reflect wrap"` // "": nearest
 	Cval              float64      `yaml:"cval,omitempty" min:"0" max:"255"`

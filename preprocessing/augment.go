@@ -22,6 +22,9 @@ func NewAugmenter(settings config.Augment, seed int64) (*Augmenter, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.AlternateFlips && !s.HorizontalFlip {
+		return nil, config.Errorf("augment.alternate_flips", "needs horizontal_flip: true")
+	}
 	varies := func(f config.Factors) bool { return !f.IsZero() && f != config.Factors{1, 1} }
 	moves := func(s config.Shift) bool { return s.Range > 0 || len(s.Choices) > 0 }
 	warps := s.RotationRange > 0 || moves(s.WidthShiftRange) || moves(s.HeightShiftRange) || s.ShearRange > 0 ||
@@ -41,7 +44,7 @@ func (a *Augmenter) Apply(dst []float32, prepared *Pixels, r *Recipe, epoch, ind
 		return
 	}
 	geometry := newDraws(a.seed, epoch, index, forGeometry)
-	w := warp{a.drawMatrix(&geometry, prepared.Height, prepared.Width), a.settings.FillMode, a.settings.Cval}
+	w := warp{a.drawMatrix(&geometry, epoch, index, prepared.Height, prepared.Width), a.settings.FillMode, a.settings.Cval}
 	if !a.retouch {
 		r.scaling.render(dst, prepared, w)
 		return
@@ -69,14 +72,17 @@ func (m motion) matrix() matrix {
 }
 
 // drawMatrix crops, then moves, then flips.
-func (a *Augmenter) drawMatrix(d *draws, height, width int) matrix {
+func (a *Augmenter) drawMatrix(d *draws, epoch, index, height, width int) matrix {
 	s := &a.settings
 	m := motion{
 		rotation: d.within(s.RotationRange), shear: d.within(s.ShearRange),
 		shiftX: d.shift(s.WidthShiftRange, width), shiftY: d.shift(s.HeightShiftRange, height),
 		zoomX: d.factor(s.ZoomRange), zoomY: d.factor(s.ZoomRange),
 	}.matrix()
-	if s.HorizontalFlip {
+	if s.AlternateFlips {
+		first := newDraws(a.seed, 0, index, forFirstFlip)
+		m = m.times(scaleBy(first.sign()*float64(1-2*(epoch%2)), 1))
+	} else if s.HorizontalFlip {
 		m = m.times(scaleBy(d.sign(), 1))
 	}
 	if s.VerticalFlip {

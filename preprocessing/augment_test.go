@@ -282,3 +282,23 @@ func TestAugmentMistakes(t *testing.T) {
 		}
 	}
 }
+
+func TestAlternateFlipsShowBothSidesInAnyTwoEpochs(t *testing.T) {
+	p := grid(1, 2)
+	a, r := augmenterOf(t, "{horizontal_flip: true, alternate_flips: true}", 1), recipeFor(t, p, "")
+	mirrored := func(epoch, index int) float32 {
+		got := make([]float32, len(p.Data))
+		a.Apply(got, p, r, epoch, index)
+		return got[0]
+	}
+	var inFirstEpoch float32
+	for index := range 400 {
+		inFirstEpoch += mirrored(0, index)
+		if epoch := index % 5; mirrored(epoch, index)+mirrored(epoch+1, index) != 1 {
+			t.Fatalf("image %d shows the same side in epochs %d and %d", index, epoch, epoch+1)
+		}
+	}
+	if inFirstEpoch < 160 || inFirstEpoch > 240 {
+		t.Errorf("%v of 400 images are mirrored in the first epoch, want about half", inFirstEpoch)
+	}
+}

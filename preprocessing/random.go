@@ -17,6 +17,7 @@ const (
 	forColor
 	forMasks
 	forMixUp
+	forFirstFlip
 )
 
 func newDraws(seed int64, epoch, index, purpose int) (d draws) {

@@ -36,6 +36,7 @@ func prepare(ctx context.Context, given *config.Config) (*job, error) {
 		func() (err error) { j.Built, err = pretrained.Build(ctx, j.cfg); return err },
 		func() (err error) { j.augmenter, err = preprocessing.NewAugmenter(cfg.Augment, cfg.Seed); return err },
 		j.checkOutput,
+		j.checkWhitening,
 		j.chooseLoss,
 		func() (err error) { j.gauges, err = newGauges(cfg.Compile.Metrics); return err },
 		j.planStages,

@@ -117,6 +117,8 @@ func (f *Fit) openData(ctx context.Context) (err error) {
 		err = config.Errorf("data.train", "no image is left to train on")
 	} else if len(f.data.Validation.Items) == 0 && f.listing.HasValidation() {
 		err = config.Errorf("data.validation_split", "no image is left for validation; add images, or raise the share")
+	} else {
+		err = f.whiten(ctx)
 	}
 	if err != nil {
 		return errors.Join(err, f.data.Close())

@@ -122,6 +122,9 @@ func (d dialect) layerConfig(node *layers.Node) (object, error) {
 		if list := asList(value); key == "axis" && len(list) == 1 {
 			value = list[0]
 		}
+		if initializer, ok := value.(map[string]any); ok && !layers.KerasKnowsInitializer(fmt.Sprint(initializer["class_name"])) {
+			continue
+		}
 		settings[key] = value
 	}
 	delete(settings, "data_format") // not every layer takes it in Keras 2

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Initializer is one of Keras' rules for a weight's first values.
+// Initializer is a rule for a weight's first values.
 type Initializer struct {
 	class string
 	rule  initialRule
@@ -39,6 +39,8 @@ var initializers = config.Registry[initialRule]{
 		"LecunNormal":   scaledPreset(1, "fan_in", "truncated_normal"),
 		"LecunUniform":  scaledPreset(1, "fan_in", "uniform"),
 		"Orthogonal":    func() initialRule { return &orthogonal{Gain: 1} },
+		"Dirac":         func() initialRule { return &dirac{} },
+		"Whitening":     func() initialRule { return &whitening{Epsilon: 5e-4} },
 	},
 	Aliases: map[string]string{"zero": "Zeros", "one": "Ones", "normal": "RandomNormal", "uniform": "RandomUniform",
 		"OrthogonalInitializer": "Orthogonal"},
@@ -72,8 +74,8 @@ func decodeNamed[T any](registry config.Registry[T], decode func(any) error) (va
 }
 
 func (i Initializer) check(shape Shape) error {
-	if _, ok := i.rule.(*orthogonal); ok && len(shape) < 2 {
-		return fmt.Errorf("the Orthogonal initializer needs two or more dimensions, got shape %v", []int(shape))
+	if rule, ok := i.rule.(interface{ check(Shape) error }); ok {
+		return rule.check(shape)
 	}
 	return nil
 }
@@ -182,6 +184,13 @@ func (p *preset) source(shape Shape, random *rand.Rand) func() float64 {
 type orthogonal struct {
 	Gain   float64 `yaml:"gain"`
 	Seeded `yaml:",inline"`
+}
+
+func (*orthogonal) check(shape Shape) error {
+	if len(shape) < 2 {
+		return fmt.Errorf("the Orthogonal initializer needs two or more dimensions, got shape %v", []int(shape))
+	}
+	return nil
 }
 
 // source orthonormalizes the rows or the columns, whichever are fewer, by Gram-Schmidt.

@@ -11,9 +11,10 @@ import (
 )
 
 // TestInitializersDrawAsKerasDoes compares the quantiles of many draws, for the serialized form of
-// every initializer.
+// every initializer that Keras has.
 func TestInitializersDrawAsKerasDoes(t *testing.T) {
-	written := append(initializers.Names(), "{Constant: 0.25}", "{RandomNormal: {mean: 1, stddev: 2}}",
+	written := append(slices.DeleteFunc(initializers.Names(), func(class string) bool { return !KerasKnowsInitializer(class) }),
+		"{Constant: 0.25}", "{RandomNormal: {mean: 1, stddev: 2}}",
 		"{VarianceScaling: {scale: 3, mode: fan_out, distribution: untruncated_normal}}", "{Orthogonal: {gain: 2}}")
 	shape, levels := Shape{5, 3, 40, 300}, []float64{0.002, 0.1, 0.3, 0.5, 0.7, 0.9, 0.998}
 	request := struct {
@@ -57,6 +58,16 @@ func TestOrthogonalColumnsAreOrthonormal(t *testing.T) {
 			if math.Abs(dot) > 1e-6 {
 				t.Errorf("the product of columns %d and %d is off by %v", a, b, dot)
 			}
+		}
+	}
+}
+
+func TestDiracCopiesChannelsAndDrawsTheOtherFilters(t *testing.T) {
+	const side, channels, filters = 3, 2, 4
+	for at, value := range initializerNamed("Dirac").Draw(Shape{side, side, channels, filters}, rand.New(rand.NewPCG(1, 1))) {
+		position, channel, filter := at/filters/channels, at/filters%channels, at%filters
+		if copies := position == side*side/2 && channel == filter; copies != (value == 1) || (value == 0) != (filter < channels && !copies) {
+			t.Errorf("position %d of filter %d has %v for channel %d", position, filter, value, channel)
 		}
 	}
 }
