@@ -5,7 +5,7 @@ export STAGHORN_CACHE
 INSTALL := tools/setup/install.sh
 RUN := tools/setup/run.sh
 
-.PHONY: build demo test lint bench libraries oracles linter browser
+.PHONY: build demo test test-gpu lint bench libraries mpi oracles linter browser
 
 build: libraries
 	$(RUN) go build -o bin/staghorn ./tools/staghorn
@@ -18,8 +18,11 @@ else
 	bin/staghorn train "$(STAGHORN_CACHE)/demo/shapes.yaml"
 endif
 
-test: lint browser
+test: mpi lint browser
 	$(RUN) go test -timeout 30m ./...
+
+test-gpu: build oracles
+	$(RUN) tools/checks/gpu.sh
 
 lint: libraries oracles linter
 	$(RUN) golangci-lint run
@@ -30,5 +33,5 @@ lint: libraries oracles linter
 bench: build oracles
 	$(RUN) python tools/bench/run.py $(BENCH)
 
-libraries oracles linter browser:
+libraries mpi oracles linter browser:
 	@$(INSTALL) $@

@@ -1,58 +1,82 @@
 #!/usr/bin/env bash
-# Installs what is missing of one part: libraries, oracles, linter or browser.
+# Installs what is missing of one part: libraries, mpi, oracles, linter or browser.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 source "$here/paths.sh"
 
-as_root=()
-[ "$(id -u)" = 0 ] || as_root=(sudo)
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
-fail() {
-  echo "setup: $*" >&2
-  exit 1
+# Takes the packages' names for apt, for dnf and for Homebrew. The caller checks that it has what it needs.
+install_packages() {
+  if has apt-get; then
+    as_root apt-get update -qq && as_root apt-get install --yes -qq --no-install-recommends $1
+  elif has dnf; then
+    as_root dnf install --assumeyes $2
+  elif has brew; then
+    brew install $3
+  fi || true
 }
 
-# TensorFlow's makers ship the C library inside their Python wheel.
+# Linking against the 800 MB library takes seconds for every package, so the linker
+# gets a stand-in with the same soname and C symbols. Programs load the real one.
+prepare_linux_linking() {
+  local unresolved
+  unresolved=$(ldd -r "$1/lib/libtensorflow_cc.so.2" 2>&1 | grep -E 'not found|undefined symbol' || true)
+  [ -z "$unresolved" ] || fail "libtensorflow does not load on this system: $unresolved"
+  nm --dynamic --defined-only "$1"/lib/*.so.2 |
+    awk '$3 ~ /^TFE?_/ { sub(/@.*/, "", $3); print "void " $3 "(void) {}" }' | sort -u |
+    "${CC:-gcc}" -shared -fPIC -x c - -Wl,-soname,libtensorflow_cc.so.2 -o "$1/link/libtensorflow.so"
+}
+
+# macOS binds each symbol to the library that holds it, so the linker gets both real ones.
+prepare_macos_linking() {
+  ln -s ../lib/libtensorflow_cc.2.dylib "$1/link/libtensorflow.dylib"
+  ln -s ../lib/libtensorflow_framework.2.dylib "$1/link/libtensorflow_framework.dylib"
+}
+
+# TensorFlow's makers ship the C library inside their Python wheel, and NVIDIA ships CUDA in the same way.
 install_tensorflow() {
   [ -d "$tensorflow_dir" ] && return
-  echo "setup: installing libtensorflow $tensorflow_version into $tensorflow_dir" >&2
   work=$(mktemp -d "$cache/partial.XXXXXX")
   trap 'rm -rf "$work"' EXIT
-  echo "tensorflow-cpu==$tensorflow_version --hash=sha256:$tensorflow_sha256" >"$work/pin.txt"
-  python3 -m pip download --quiet --no-deps --only-binary=:all: --python-version 3.11 \
-    --platform manylinux_2_27_x86_64 --dest "$work" --requirement "$work/pin.txt"
-  mkdir -p "$work/out/lib" "$work/out/link"
-  python3 "$here/unpack_wheel.py" "$work"/*.whl "$work/out"
-
-  local unresolved
-  unresolved=$(ldd -r "$work/out/lib/libtensorflow_cc.so.2" 2>&1 | grep -E 'not found|undefined symbol' || true)
-  [ -z "$unresolved" ] || fail "libtensorflow does not load on this system: $unresolved"
-
-  # Linking against the 800 MB library takes seconds for every package, so the linker
-  # gets a stand-in with the same soname and C symbols. Programs load the real one.
-  nm --dynamic --defined-only "$work"/out/lib/*.so.2 |
-    awk '$3 ~ /^TFE?_/ { sub(/@.*/, "", $3); print "void " $3 "(void) {}" }' | sort -u |
-    "${CC:-gcc}" -shared -fPIC -x c - -Wl,-soname,libtensorflow_cc.so.2 -o "$work/out/link/libtensorflow.so"
+  echo "$tensorflow_package==$tensorflow_version --hash=sha256:$tensorflow_sha256" >"$work/pins.txt"
+  echo "setup: installing libtensorflow $tensorflow_version into $tensorflow_dir" >&2
+  local platforms=(--platform "$wheel_platform")
+  if [ "$gpu" = 1 ]; then
+    echo "setup: this is the GPU build, with CUDA: 3.3 GB to download; STAGHORN_GPU=0 takes the CPU build" >&2
+    cat "$here/cuda.txt" >>"$work/pins.txt"
+    platforms+=(--platform manylinux_2_25_x86_64 --platform manylinux2014_x86_64)
+  fi
+  python3 -m pip download --quiet --disable-pip-version-check --no-cache-dir --no-deps --only-binary=:all: \
+    --python-version 3.11 "${platforms[@]}" --dest "$work" --requirement "$work/pins.txt"
+  mkdir -p "$work/out/link"
+  python3 "$here/unpack_wheel.py" "$work/out" "$work"/*.whl
+  case $platform in
+    Linux*) prepare_linux_linking "$work/out" ;;
+    Darwin*) prepare_macos_linking "$work/out" ;;
+  esac
   mv "$work/out" "$tensorflow_dir"
 }
 
+has_hdf5() { [ -d "$hdf5_dir" ] || pkg-config --exists hdf5 2>/dev/null; }
+
 install_hdf5() {
-  "$here/run.sh" pkg-config --exists hdf5 2>/dev/null && return
+  has_hdf5 && return
   echo "setup: installing libhdf5" >&2
-  if [ "$(id -u)" != 0 ] && command -v micromamba >/dev/null; then
-    micromamba create --yes --quiet --prefix "$hdf5_dir" --channel conda-forge hdf5=1.14 pkg-config
-    # That build comes without a description for pkg-config.
-    mkdir -p "$hdf5_dir/lib/pkgconfig"
-    printf 'Name: hdf5\nDescription: HDF5\nVersion: 1.14\nCflags: -I"%s/include"\nLibs: -L"%s/lib" -lhdf5\n' \
-      "$hdf5_dir" "$hdf5_dir" >"$hdf5_dir/lib/pkgconfig/hdf5.pc"
-  elif command -v apt-get >/dev/null; then
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" apt-get install --yes -qq libhdf5-dev pkg-config
-  elif command -v dnf >/dev/null; then
-    "${as_root[@]}" dnf install --assumeyes hdf5-devel pkgconf
+  if [ "$(id -u)" != 0 ] && has micromamba; then
+    micromamba create --yes --quiet --prefix "$hdf5_dir" --override-channels --channel conda-forge 'hdf5=1.14.*=nompi*' ||
+      rm -rf "$hdf5_dir"
+  else
+    install_packages "libhdf5-dev pkg-config" "hdf5-devel pkgconf" "hdf5 pkgconf"
   fi
-  "$here/run.sh" pkg-config --exists hdf5 ||
-    fail "install libhdf5's development package and pkg-config, so that 'pkg-config hdf5' succeeds"
+  has_hdf5 || fail "install libhdf5's development package, so that 'pkg-config hdf5' succeeds; without root, put micromamba on PATH"
+}
+
+install_mpi() {
+  { [ "${STAGHORN_MPI:-}" = 0 ] || has mpicc; } && return
+  echo "setup: installing Open MPI" >&2
+  install_packages "libopenmpi-dev openmpi-bin" openmpi-devel open-mpi
+  has mpicc || fail "the tests of cluster training need mpicc on PATH ('module load mpi'); STAGHORN_MPI=0 leaves them out"
 }
 
 # The list is complete, so pip resolves nothing: tf_keras would pull in a second TensorFlow.
@@ -72,26 +96,21 @@ install_linter() {
   GOBIN=$linter_dir go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version"
 }
 
-has_browser() { command -v chromium chromium-browser google-chrome >/dev/null; }
+has_browser() { has chromium chromium-browser google-chrome; }
 
 install_browser() {
   has_browser && return
   echo "setup: installing Chromium" >&2
-  if command -v apt-get >/dev/null; then
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" apt-get install --yes -qq --no-install-recommends chromium fonts-liberation
-  elif command -v dnf >/dev/null; then
-    "${as_root[@]}" dnf install --assumeyes chromium
-  fi
+  install_packages "chromium fonts-liberation" chromium chromium
   has_browser || fail "the tests of the pages need chromium or google-chrome on PATH"
 }
 
-[ "$(uname -sm)" = "Linux x86_64" ] || fail "Staghorn builds on Linux x86_64; this is $(uname -sm)"
 mkdir -p "$cache"
 case ${1:-} in
   libraries) install_tensorflow; install_hdf5 ;;
+  mpi) install_mpi ;;
   oracles) install_oracles ;;
   linter) install_linter ;;
   browser) install_browser ;;
-  *) fail "the part must be libraries, oracles, linter or browser, got '${1:-}'" ;;
+  *) fail "the part must be libraries, mpi, oracles, linter or browser, got '${1:-}'" ;;
 esac

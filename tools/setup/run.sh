@@ -3,15 +3,12 @@
 #   tools/setup/run.sh go test ./config
 set -euo pipefail
 source "$(dirname "$0")/paths.sh"
+source "$(dirname "$0")/flags.sh"
 
-export CGO_ENABLED=1
-export CGO_CFLAGS="-O2 '-I$tensorflow_dir/include' ${CGO_CFLAGS:-}"
-export CGO_LDFLAGS="'-L$tensorflow_dir/link' '-Wl,-rpath,$tensorflow_dir/lib' ${CGO_LDFLAGS:-}"
-if [ -d "$hdf5_dir" ]; then
-  export PKG_CONFIG_PATH="$hdf5_dir/lib/pkgconfig:${PKG_CONFIG_PATH:-}"
-  CGO_LDFLAGS+=" '-Wl,-rpath,$hdf5_dir/lib'"
-fi
-export GOFLAGS="-trimpath ${GOFLAGS:-}"
+use_tensorflow
+use_hdf5
+use_mpi
+export_flags
 export STAGHORN_PYTHON=$python_dir/bin/python
-export PATH="$python_dir/bin:$linter_dir:$hdf5_dir/bin:$PATH"
+export PATH="$python_dir/bin:$linter_dir:$PATH"
 exec "$@"

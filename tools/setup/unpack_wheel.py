@@ -1,35 +1,34 @@
-"""Takes the C libraries, their headers and their licences out of TensorFlow's wheel."""
+"""Takes the C libraries, their headers and their licences out of TensorFlow's and NVIDIA's wheels."""
 
+import re
 import shutil
 import sys
 import zipfile
 from pathlib import Path
 
-# The start of a name in the wheel's tensorflow/ folder, and the folder that it goes into.
+# A name in a wheel, and where it goes. libtensorflow looks for CUDA in a folder nvidia/ beside its own.
 WANTED = {
-    "libtensorflow_": "lib",
-    "THIRD_PARTY_NOTICES": "",
-    "include/LICENSE": "",
-    "include/tensorflow/c/": "",
-    "include/tensorflow/core/platform/ctstring": "",
-    "include/tsl/platform/ctstring": "",
-    "include/xla/tsl/c/": "",
+    r"tensorflow/(libtensorflow_.*)": r"lib/\1",
+    r"tensorflow/(THIRD_PARTY_NOTICES.*|include/LICENSE)": r"\1",
+    r"tensorflow/(include/(tensorflow/c/|tensorflow/core/platform/ctstring|tsl/platform/ctstring|xla/tsl/c/).*)": r"\1",
+    r"(nvidia/\w+/(lib|bin|nvvm)/.*)(?<!\.py)(?<!\.a)": r"\1",
+    r"(nvidia_.*)\.dist-info/.*License\.txt": r"nvidia/licenses/\1.txt",
 }
 
 
 def unpack(wheel: Path, destination: Path) -> None:
     with zipfile.ZipFile(wheel) as archive:
         for member in archive.infolist():
-            name = member.filename.removeprefix("tensorflow/")
-            for start, folder in WANTED.items():
-                if name.startswith(start) and not member.is_dir():
-                    target = destination / folder / name
+            for name, place in WANTED.items():
+                if (match := re.fullmatch(name, member.filename)) and not member.is_dir():
+                    target = destination / match.expand(place)
                     target.parent.mkdir(parents=True, exist_ok=True)
                     with archive.open(member) as source, target.open("wb") as sink:
                         shutil.copyfileobj(source, sink)
-                    if folder == "lib":
+                    if target.parent.name in ("lib", "bin"):
                         target.chmod(0o755)
 
 
 if __name__ == "__main__":
-    unpack(Path(sys.argv[1]), Path(sys.argv[2]))
+    for path in sys.argv[2:]:
+        unpack(Path(path), Path(sys.argv[1]))

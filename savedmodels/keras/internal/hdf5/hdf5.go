@@ -3,7 +3,7 @@
 package hdf5
 
 /*
-#cgo pkg-config: hdf5
+#cgo LDFLAGS: -lhdf5
 #include <stdlib.h>
 #include "shim.h"
 */
