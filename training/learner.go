@@ -109,8 +109,8 @@ func (l *learner) addUpdate(g *tfgraph.Graph, weight *layers.Weight, gradient tf
 	current := func() tfgraph.Value {
 		return g.Op("ReadVariableOp", tfgraph.Attrs{"dtype": tfgraph.Float}, variable.Handle)
 	}
-	if tuning.WeightDecay > 0 {
-		g = g.After(g.Op("AssignSubVariableOp", nil, variable.Handle, g.Mul(current(), g.Scale(l.rate, tuning.WeightDecay))))
+	if decay := rule.weightDecay(variable); decay > 0 {
+		g = g.After(g.Op("AssignSubVariableOp", nil, variable.Handle, g.Mul(current(), g.Scale(l.rate, decay))))
 	}
 	g = g.After(rule.apply(update{g, l.network, variable, gradient, l.rate, l.count, slot, adder(&l.scratch)}))
 	if weight.Constraint != nil {

@@ -11,6 +11,7 @@ import (
 // optimizer is one of Keras' update rules.
 type optimizer interface {
 	shared() *Tuning
+	weightDecay(*tfgraph.Variable) float64
 	// apply adds the op that changes one variable.
 	apply(u update) tfgraph.Value
 }
@@ -46,6 +47,8 @@ func tuningAt(rate float64) Tuning {
 }
 
 func (t *Tuning) shared() *Tuning { return t }
+
+func (t *Tuning) weightDecay(*tfgraph.Variable) float64 { return t.WeightDecay }
 
 // Check refuses more than one kind of clipping, as Keras does.
 func (t *Tuning) Check() error {

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	optimizerClasses = strings.Fields("SGD Adam AdamW RMSprop Adadelta Adagrad Adamax Nadam")
+	optimizerClasses = strings.Fields("SGD Adam AdamW RMSprop Adadelta Adagrad Adamax Nadam Muon")
 	lossClasses      = strings.Fields("CategoricalCrossentropy SparseCategoricalCrossentropy BinaryCrossentropy")
 	// optimizerArguments are those that mean the same in every Keras.
 	optimizerArguments = strings.Fields(`learning_rate momentum nesterov beta_1 beta_2 epsilon amsgrad rho centered weight_decay
@@ -91,7 +91,7 @@ func trainingConfig(compile *config.Compile, d dialect) object {
 		delete(loss, "label_smoothing")
 	}
 	for _, off := range []string{"weight_decay", "clipnorm", "clipvalue", "global_clipnorm"} {
-		if value := optimizer[off]; (value == 0 || value == 0.0) && (class != "AdamW" || off != "weight_decay") {
+		if value := optimizer[off]; (value == 0 || value == 0.0) && (class != "AdamW" && class != "Muon" || off != "weight_decay") {
 			delete(optimizer, off)
 		}
 	}
@@ -110,6 +110,9 @@ func trainingConfig(compile *config.Compile, d dialect) object {
 	}
 	// Keras 2 knows weight decay only beside a mark that Keras 3 refuses, so an H5 file cannot state it.
 	delete(optimizer, "weight_decay")
+	if class == "Muon" { // Keras 2 has none
+		class, optimizer = "Adam", object{}
+	}
 	training["optimizer_config"] = d.serialize("", strings.TrimSuffix(class, "W"), optimizer)
 	return training
 }
