@@ -34,6 +34,13 @@ prepare_macos_linking() {
   ln -s ../lib/libtensorflow_framework.2.dylib "$1/link/libtensorflow_framework.dylib"
 }
 
+# Two libraries lie where their users do not look. TensorFlow would leave the GPU unused for want of
+# cuSOLVER, whose folder is not on its search path, and cuDNN expects NVRTC under another name.
+link_cuda() {
+  ln -s ../../cusolver/lib/libcusolver.so.11 "$1/cusparse/lib/"
+  ln -s cuda_nvrtc "$1/nvrtc"
+}
+
 # TensorFlow's makers ship the C library inside their Python wheel, and NVIDIA ships CUDA in the same way.
 install_tensorflow() {
   [ -d "$tensorflow_dir" ] && return
@@ -51,6 +58,7 @@ install_tensorflow() {
     --python-version 3.11 "${platforms[@]}" --dest "$work" --requirement "$work/pins.txt"
   mkdir -p "$work/out/link"
   python3 "$here/unpack_wheel.py" "$work/out" "$work"/*.whl
+  [ "$gpu" != 1 ] || link_cuda "$work/out/nvidia"
   case $platform in
     Linux*) prepare_linux_linking "$work/out" ;;
     Darwin*) prepare_macos_linking "$work/out" ;;
