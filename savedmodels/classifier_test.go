@@ -7,11 +7,8 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 
@@ -197,18 +194,6 @@ func TestManyGoroutinesLoadClassifyAndClose(t *testing.T) {
 	group.Wait()
 }
 
-func residentMB(t *testing.T) float64 {
-	runtime.GC()
-	debug.FreeOSMemory()
-	statm, err := os.ReadFile("/proc/self/statm")
-	if err != nil {
-		t.Skip("needs Linux's /proc")
-	}
-	pages, err := strconv.ParseFloat(strings.Fields(string(statm))[1], 64)
-	testkit.Must(t, err)
-	return pages * float64(os.Getpagesize()) / (1 << 20)
-}
-
 func TestReloadingKeepsMemoryFlat(t *testing.T) {
 	// The weights take 1.2 MB, so keeping them would cost 240 MB.
 	folder := saveAll(t, describe(newModel(t, `[{Conv2D: {filters: 8, kernel_size: 3}}, Flatten, {Dense: 128}, {Dense: 3}]`, 19, 19, 3)))
@@ -222,7 +207,7 @@ func TestReloadingKeepsMemoryFlat(t *testing.T) {
 			_, err = c.ClassifyImage(t.Context(), plainImage(i))
 			testkit.Must(t, errors.Join(err, c.Close()))
 		}
-		return residentMB(t)
+		return testkit.ResidentMB(t)
 	}
 	before, after := reload(40), reload(200)
 	t.Logf("resident memory went from %.0f to %.0f MB", before, after)

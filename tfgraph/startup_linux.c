@@ -6,14 +6,9 @@
 #include <stddef.h>
 #include <string.h>
 
-extern char **environ;
+#include "startup_defaults.h"
 
-static char *defaults[] = {
-    "TF_ENABLE_ONEDNN_OPTS=1",
-    "TF_CPP_MIN_LOG_LEVEL=3",
-    "TF_OVERRIDE_GLOBAL_THREADPOOL=1",  // each session keeps its own thread limit
-    NULL,
-};
+extern char **environ;
 
 static char *find(char **settings, const char *name) {
   size_t length = strlen(name);
@@ -27,7 +22,10 @@ static char *find(char **settings, const char *name) {
 
 char *getenv(const char *name) {
   char *value = find(environ, name);
-  return value != NULL ? value : find(defaults, name);
+  for (const struct setting *setting = defaults; value == NULL && setting->name != NULL; setting++) {
+    if (strcmp(setting->name, name) == 0) value = (char *)setting->value;
+  }
+  return value;
 }
 
 static void silence_first_log_lines(int argc, char **argv, char **environment) {

@@ -12,7 +12,6 @@ import (
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
-	"golang.org/x/sys/unix"
 )
 
 // job is a config that has passed every check that needs no image.
@@ -97,8 +96,8 @@ func (j *job) chooseLoss() (err error) {
 
 // checkMemory refuses a batch whose largest layer alone could not be held.
 func (j *job) checkMemory() error {
-	var system unix.Sysinfo_t
-	if err := unix.Sysinfo(&system); err != nil {
+	memory, err := machineMemory()
+	if err != nil {
 		return err
 	}
 	var largest, all int
@@ -111,7 +110,7 @@ func (j *job) checkMemory() error {
 			all += node.Shape.Size()
 		}
 	}
-	most := min(j.Model.MaxBatch(), int(system.Totalram)*int(system.Unit)/(4*all))
+	most := min(j.Model.MaxBatch(), int(memory)/(4*all))
 	if j.cfg.Fit.BatchSize > most {
 		return config.Errorf("fit.batch_size", "must be at most %d for this model in this machine's memory, got %d; "+
 			"lower it or preprocess.target_size", most, j.cfg.Fit.BatchSize)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -26,20 +25,10 @@ func TestTheSeedAloneDecidesTheWeights(t *testing.T) {
 	}
 }
 
-func residentMB(t *testing.T) float64 {
-	debug.FreeOSMemory()
-	text, err := os.ReadFile("/proc/self/statm")
-	testkit.Must(t, err)
-	var total, resident float64
-	_, err = fmt.Sscan(string(text), &total, &resident)
-	testkit.Must(t, err)
-	return resident * float64(os.Getpagesize()) / 1e6
-}
-
 func TestMemoryIsFlatOverTenThousandSteps(t *testing.T) {
 	var resident []float64
 	measure := Callback{EpochEnd: func(*Fit) error {
-		resident = append(resident, residentMB(t))
+		resident = append(resident, testkit.ResidentMB(t))
 		return nil
 	}}
 	train(t, tinyConfig(t, "fit.epochs=6", "fit.steps_per_epoch=2000", "augment={horizontal_flip: true}"), Options{Callbacks: []Callback{measure}})

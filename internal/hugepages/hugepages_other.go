@@ -3,4 +3,4 @@
 package hugepages
 
 // Advise does nothing outside Linux.
-func Advise([]float32) {}
+func Advise[T byte | float32]([]T) {}

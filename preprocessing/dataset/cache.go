@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/staghorn-ml/staghorn/internal/download"
+	"github.com/staghorn-ml/staghorn/internal/hugepages"
 )
 
 const (
@@ -55,13 +56,13 @@ func newCache(images, imageBytes int, budget int64) (*cache, error) {
 		if err != nil {
 			return nil, fmt.Errorf("no memory for a cache of %d MB; lower data.cache_mb: %w", inMemory*imageBytes>>20, err)
 		}
-		_ = unix.Madvise(c.memory, unix.MADV_HUGEPAGE) // fewer page faults, where the system allows it
+		hugepages.Advise(c.memory)
 	}
 	if inMemory < images {
 		if c.spill = namelessFile(); c.spill != nil {
 			c.keepFree = max(diskReserve, freeBytes(c.spill)/2)
 			c.checkDisk()
-			c.advise(0, 0, unix.FADV_RANDOM)
+			expectRandomReads(c.spill)
 			c.announces = (images-inMemory)*imageBytes > surelyBuffered
 		}
 	}
@@ -134,13 +135,8 @@ func (c *cache) expect(number int) {
 		return
 	}
 	if start := number*c.imageBytes - len(c.memory); start >= 0 {
-		c.advise(start, c.imageBytes, unix.FADV_WILLNEED)
+		expectRead(c.spill, start, c.imageBytes)
 	}
-}
-
-// advise tells the system how the spill will be read. It changes the speed alone, so it may fail.
-func (c *cache) advise(start, length, advice int) {
-	_ = unix.Fadvise(int(c.spill.Fd()), int64(start), int64(length), advice)
 }
 
 func (c *cache) close() error {

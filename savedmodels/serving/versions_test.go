@@ -7,10 +7,8 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -115,15 +113,6 @@ func TestPoliciesLabelsAndReconfiguring(t *testing.T) {
 
 var stressRequests = flag.Int("requests", 3000, "requests in TestSwapsUnderLoad, with a swap for each 500; the full test has 100000")
 
-func residentMB(t *testing.T) float64 {
-	debug.FreeOSMemory()
-	statm, err := os.ReadFile("/proc/self/statm")
-	testkit.Must(t, err)
-	pages, err := strconv.Atoi(strings.Fields(string(statm))[1])
-	testkit.Must(t, err)
-	return float64(pages*os.Getpagesize()) / 1e6
-}
-
 // TestSwapsUnderLoad has 64 clients, a tenth of whose requests are malformed. Before every third swap
 // a broken version is published, which must never answer.
 func TestSwapsUnderLoad(t *testing.T) {
@@ -189,7 +178,7 @@ func TestSwapsUnderLoad(t *testing.T) {
 		publish(2*swap, "")
 		eventually(t, "the new version runs", func() bool { return server.model("tiny").versions[int64(2*swap)] != nil })
 		if swap%max(1, swaps/10) == 0 {
-			memory = append(memory, math.Round(residentMB(t)))
+			memory = append(memory, math.Round(testkit.ResidentMB(t)))
 		}
 	}
 	t.Logf("%d requests, %d swaps, %d broken versions; resident MB along the way: %v", swaps*requestsPerSwap, swaps, swaps/3, memory)

@@ -1,0 +1,20 @@
+package tfgraph
+
+// macOS lets no code of a program run before its libraries load, so the defaults hold from then on.
+// It also wants each library named that holds a part of the C API.
+
+/*
+#cgo LDFLAGS: -ltensorflow_framework
+#include <stdlib.h>
+
+#include "startup_defaults.h"
+
+static void set_defaults(void) {
+  for (const struct setting *setting = defaults; setting->name != NULL; setting++) {
+    setenv(setting->name, setting->value, 0);
+  }
+}
+*/
+import "C"
+
+func init() { C.set_defaults() }
