@@ -2,13 +2,10 @@ package main
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httptrace"
 	"os"
 	"os/exec"
@@ -28,6 +25,15 @@ import (
 	"google.golang.org/grpc/status"
 )
 
+// trainTinyRun leaves photos/ and run/ in a folder.
+func trainTinyRun(t *testing.T, dir string) {
+	const job = "{data: {train: photos, validation_split: 0.25}, preprocess: {target_size: 8, rescale: 1/255}, fit: {epochs: 1}," +
+		"compile: {optimizer: adam, loss: categorical_crossentropy}, model: {layers: [Flatten, {Dense: {units: 4, activation: softmax}}]}}"
+	testkit.Must(t, shapes.Draw(filepath.Join(dir, "photos"), 4, 24, 1))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "job.yaml"), []byte(job), 0o600))
+	testkit.Must(t, exec.CommandContext(t.Context(), "staghorn", "train", filepath.Join(dir, "job.yaml"), "-o", filepath.Join(dir, "run")).Run())
+}
+
 // TestServeWithTLSAndATokenUntilSIGTERM publishes a trained model, serves it with TensorFlow Serving's
 // flags, and stops the server in the middle of an upload, which must still get the scores of `predict`.
 func TestServeWithTLSAndATokenUntilSIGTERM(t *testing.T) {
@@ -42,25 +48,15 @@ func TestServeWithTLSAndATokenUntilSIGTERM(t *testing.T) {
 		testkit.Must(t, err)
 		return text
 	}
-	trusted := httptest.NewTLSServer(nil) // for its certificate, and a client that trusts it
-	trusted.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(trusted.TLS.Certificates[0].PrivateKey)
-	testkit.Must(t, err)
-	for name, content := range map[string][]byte{
-		"cert.pem": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: trusted.Certificate().Raw}),
-		"key.pem":  pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),
-		"token":    []byte("\ufeffsecret\r\n"),
-		"job.yaml": []byte("{data: {train: photos, validation_split: 0.25}, preprocess: {target_size: 8, rescale: 1/255}, fit: {epochs: 1}," +
-			"compile: {optimizer: adam, loss: categorical_crossentropy}, model: {layers: [Flatten, {Dense: {units: 4, activation: softmax}}]}}"),
-	} {
+	certificate, key, transport := testCertificate(t)
+	for name, content := range map[string][]byte{"cert.pem": certificate, "key.pem": key, "token": []byte("\ufeffsecret\r\n")} {
 		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
-	testkit.Must(t, shapes.Draw(filepath.Join(dir, "photos"), 4, 24, 1))
+	trainTinyRun(t, dir)
 	photos, err := filepath.Glob(filepath.Join(dir, "photos", "*", "*"))
 	testkit.Must(t, err)
 	photo, err := os.ReadFile(photos[0])
 	testkit.Must(t, err)
-	output("train job.yaml -o run")
 	output("export run base --publish")
 	output("export run base --publish --raw-pixels")
 	var want answer
@@ -77,7 +73,6 @@ func TestServeWithTLSAndATokenUntilSIGTERM(t *testing.T) {
 		t.Fatalf("listens at %+v, want loopback", at)
 	}
 
-	transport := trusted.Client().Transport.(*http.Transport)
 	transport.ExpectContinueTimeout = time.Minute
 	connection, err := grpc.NewClient(at.GRPC, grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{RootCAs: transport.TLSClientConfig.RootCAs})))
 	testkit.Must(t, err)
@@ -108,7 +103,7 @@ func TestServeWithTLSAndATokenUntilSIGTERM(t *testing.T) {
 	request, err := http.NewRequestWithContext(traced, http.MethodPost, at.REST+"/v1/models/shapes:predict_image", body)
 	testkit.Must(t, err)
 	request.Header = http.Header{"Authorization": {"Bearer secret"}, "Expect": {"100-continue"}}
-	response, err := trusted.Client().Do(request)
+	response, err := transport.RoundTrip(request)
 	testkit.Must(t, err)
 	defer response.Body.Close()
 	var got struct {
