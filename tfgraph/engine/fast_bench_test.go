@@ -14,13 +14,17 @@ func BenchmarkApplications(b *testing.B) {
 	for _, name := range []string{"MobileNetV2", "ResNet50", "Xception", "VGG19"} {
 		for _, path := range []string{"fast", "stock"} {
 			b.Run(name+"/"+path, func(b *testing.B) {
-				model, err := applications.New(name, layers.Shape{224, 224, 3}, applications.Options{})
+				side := 224
+				if name == "Xception" {
+					side = 299
+				}
+				model, err := applications.New(name, layers.Shape{side, side, 3}, applications.Options{})
 				must(b, err)
 				model.Initialize(1)
 				predictor, err := NewPredictor(model, Options{StockOps: path == "stock"})
 				must(b, err)
 				defer predictor.Close()
-				x, err := tfgraph.NewTensor[float32](32, 224, 224, 3)
+				x, err := tfgraph.NewTensor[float32](32, side, side, 3)
 				must(b, err)
 				defer x.Free()
 				for i, values := 0, x.Floats(); i < len(values); i++ {

@@ -4,7 +4,6 @@ keras_epochs.py RUN CONFIG_AS_JSON prints the arithmetic of one epoch, in FLOP, 
 standard input starts an epoch, and is answered with the seconds that it took, including its validation.
 """
 
-import csv
 import json
 import math
 import sys
@@ -13,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 import tuned
 
 SMALL_STEP = 5e9  # FLOP; for steps under this, Python's overhead shows and steps_per_execution helps
@@ -42,21 +40,7 @@ def main() -> None:
         optimizer, model.loss, metrics=["accuracy"], jit_compile=False, steps_per_execution=steps_per_execution
     )
 
-    with open(run / "splits.csv", newline="") as file:
-        rows = list(csv.DictReader(file))
-    classes = sorted({row["label"] for row in rows})
-
-    def images_of(split: str) -> Any:
-        chosen = [row for row in rows if row["split"] == split]
-        targets = np.eye(len(classes), dtype="float32")[[classes.index(row["label"]) for row in chosen]]
-        images = tuned.decoded(
-            [row["filepath"] for row in chosen], targets[:, -model.output_shape[1] :], model.input_shape[1:]
-        )
-        for _ in images.batch(256):  # fills the cache
-            pass
-        return images
-
-    training, validation = images_of("train"), images_of("validation")
+    training, validation = (tuned.split_of(run, split, model) for split in ("train", "validation"))
     work = len(training) * step + len(validation) * forward
     training = tuned.batches(training.shuffle(len(training)), batch_size, config.get("augment", {}))
     validation = tuned.batches(validation, batch_size, {})

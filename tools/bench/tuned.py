@@ -1,9 +1,12 @@
 """The tuned tf.data pipeline that Staghorn is timed against."""
 
+import csv
 import math
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 
@@ -15,6 +18,19 @@ def decoded(paths: Sequence[str], labels: Any, shape: Sequence[int]) -> Any:
         return tf.image.resize(image, shape[:2], method="nearest"), label
 
     return tf.data.Dataset.from_tensor_slices((list(paths), labels)).map(load, tf.data.AUTOTUNE).cache()
+
+
+def split_of(run: Path, split: str, model: Any) -> Any:
+    """Returns the images of one split of a Staghorn run as a Keras model takes them, already in the cache."""
+    with open(run / "splits.csv", newline="") as file:
+        rows = list(csv.DictReader(file))
+    classes = sorted({row["label"] for row in rows})
+    chosen = [row for row in rows if row["split"] == split]
+    targets = np.eye(len(classes), dtype="float32")[[classes.index(row["label"]) for row in chosen]]
+    images = decoded([row["filepath"] for row in chosen], targets[:, -model.output_shape[1] :], model.input_shape[1:])
+    for _ in images.batch(256):
+        pass
+    return images
 
 
 def batches(images: Any, size: int, augment: Mapping[str, Any], scale: float = 1 / 255) -> Any:
