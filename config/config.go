@@ -4,8 +4,10 @@ import "reflect"
 
 // Config describes one training run.
 type Config struct {
-	Name       string     `yaml:"name"`
-	Seed       int64      `yaml:"seed"`
+	Name string `yaml:"name"`
+	Seed int64  `yaml:"seed"`
+	// Device is where the model trains: auto, cpu, gpu or gpu:N. Auto takes a GPU where one can be used.
+	Device     Device     `yaml:"device"`
 	Data       Data       `yaml:"data"`
 	Preprocess Preprocess `yaml:"preprocess"`
 	Augment    Augment    `yaml:"augment,omitempty"`
@@ -29,6 +31,7 @@ type Compile struct {
 func Default() *Config {
 	return &Config{
 		Name:       "model",
+		Device:     DeviceAuto,
 		Data:       DefaultData(),
 		Preprocess: DefaultPreprocess(),
 		Compile:    Compile{Optimizer: Named("RMSprop", nil), Metrics: []Spec{Named("accuracy", nil)}},

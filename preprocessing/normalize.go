@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/tfgraph"
 )
 
 // stdEpsilon is what Keras adds to a measured standard deviation before it divides by it.
@@ -75,6 +76,22 @@ func (r *Recipe) Normalize(dst []float32, prepared *Pixels) {
 	r.scaling.render(dst, prepared, warp{matrix: identity})
 }
 
+// PixelScaling returns [Recipe.Normalize] as ops for a graph. It is nil for a sample-wise recipe.
+func (r *Recipe) PixelScaling() *tfgraph.PixelScaling {
+	if r.scaling.centerSample {
+		return nil
+	}
+	spread := r.scaling.fixed.then(r.scaling.featurewise).spread(r.channels())
+	return &tfgraph.PixelScaling{Reversed: r.scaling.blueFirst, Scale: spread.scale[:r.channels()], Offset: spread.offset[:r.channels()]}
+}
+
+// Unscaled returns the recipe without its normalizing: it gives levels from 0 to 255, in RGB order.
+func (r *Recipe) Unscaled() *Recipe {
+	unscaled := *r
+	unscaled.scaling = scaling{fixed: unchanged, featurewise: unchanged}
+	return &unscaled
+}
+
 // render warps and normalizes, in one pass where no statistic of the image is needed.
 func (s *scaling) render(dst []float32, p *Pixels, w warp) {
 	if !s.centerSample {
@@ -92,21 +109,36 @@ func (r *Recipe) needsStd() bool  { return len(r.Std) == 0 && r.FeaturewiseStdNo
 // NeedsFit reports whether feature-wise statistics are asked for and not yet known.
 func (r *Recipe) NeedsFit() bool { return r.needsMean() || r.needsStd() }
 
+// Statistics are the mean and the variance of each channel over Count pixels.
+type Statistics struct {
+	Count          float64
+	Mean, Variance [3]float64
+}
+
 // Fit returns a recipe whose missing Mean and Std are those of the prepared training images, as the
 // earlier steps of normalizing leave them. It keeps no image.
 func (r *Recipe) Fit(prepared iter.Seq2[*Pixels, error]) (*Recipe, error) {
 	if !r.NeedsFit() {
 		return r, nil
 	}
+	statistics, err := r.Measure(prepared)
+	if err != nil {
+		return nil, err
+	}
+	return r.FitTo(statistics)
+}
+
+// Measure is the first half of [Recipe.Fit], for some of the training images.
+func (r *Recipe) Measure(prepared iter.Seq2[*Pixels, error]) (Statistics, error) {
 	shape := r.Shape()
 	values := make([]float32, shape[0]*shape[1]*shape[2])
 	all := moments{channels: shape[2]}
 	for p, err := range prepared {
 		if err != nil {
-			return nil, err
+			return Statistics{}, err
 		}
 		if p.check() != nil || [3]int{p.Height, p.Width, p.Channels} != shape {
-			return nil, fmt.Errorf("fitting takes prepared images, of shape %v", shape)
+			return Statistics{}, fmt.Errorf("fitting takes prepared images, of shape %v", shape)
 		}
 		warp{matrix: identity}.apply(values, p, r.scaling.blueFirst, unchanged)
 		image := measure(values, p.Channels).after(r.scaling.fixed)
@@ -114,6 +146,17 @@ func (r *Recipe) Fit(prepared iter.Seq2[*Pixels, error]) (*Recipe, error) {
 			image = image.after(r.scaling.samplewise(image))
 		}
 		all.add(image)
+	}
+	return Statistics{all.count, all.mean, all.variance}, nil
+}
+
+// FitTo is the second half of [Recipe.Fit], for parts that together cover the training images.
+func (r *Recipe) FitTo(parts ...Statistics) (*Recipe, error) {
+	all := moments{channels: r.channels()}
+	for _, part := range parts {
+		if part.Count > 0 {
+			all.add(moments{count: part.Count, mean: part.Mean, variance: part.Variance})
+		}
 	}
 	if all.count == 0 {
 		return nil, errors.New("feature-wise normalization needs at least one training image, got none")

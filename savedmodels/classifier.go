@@ -22,6 +22,7 @@ import (
 type Classifier struct {
 	Description
 	Recipe *preprocessing.Recipe
+	Device tfgraph.Device
 
 	runner *runner
 	// turns limits how many images are decoded and classified at once.
@@ -49,10 +50,17 @@ func New(d *Description, options Options) (*Classifier, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.Device, err = tfgraph.ChooseDevice(options.Device, 0); err != nil {
+		return nil, err
+	}
 	if c.Model != nil {
-		c.runner, err = startLayers(c.Model, options)
+		running := engine.Options{Device: c.Device, Threads: options.Threads, StockOps: options.StockOps}
+		if (c.Device.IsGPU() || options.pixels) && slices.Equal(c.Model.Input().Shape, c.imageShape()) {
+			running.Pixels = c.Recipe.PixelScaling()
+		}
+		c.runner, err = startLayers(c.Model, running)
 	} else {
-		c.runner, err = c.opaque.start(c.imageShape(), options)
+		c.runner, err = c.opaque.start(c.imageShape(), tfgraph.SessionOptions{Device: c.Device, Threads: options.Threads})
 	}
 	if err != nil {
 		return nil, err
@@ -96,14 +104,27 @@ func (c *Classifier) imageShape() layers.Shape {
 // Outputs returns the length of the model's output vector. One output stands for two classes.
 func (c *Classifier) Outputs() int { return c.runner.outputs }
 
+// TakesPixels reports whether [Classifier.Predict] also takes uint8 images that are prepared but not
+// normalized, as a model on a GPU does.
+func (c *Classifier) TakesPixels() bool { return c.runner.takesPixels }
+
 // Close waits for the predictions in progress and frees the model. Later ones return an error.
 func (c *Classifier) Close() error { return c.runner.close() }
 
 // Predict runs any number of preprocessed images, of shape [n, height, width, channels]. Logits is
 // nil for a SavedModel that is run through its signature. The batch stays the caller's.
 func (c *Classifier) Predict(batch *tfgraph.Tensor) (engine.Prediction, error) {
+	prediction, err := c.predict(batch)
+	if errors.Is(err, tfgraph.ErrOutOfMemory) && c.Device.IsGPU() {
+		err = fmt.Errorf("%w; free some, use --device cpu, or serve with --max_batch_size %d", err, max(1, batch.Shape()[0]/2))
+	}
+	return prediction, err
+}
+
+func (c *Classifier) predict(batch *tfgraph.Tensor) (engine.Prediction, error) {
 	image := c.imageShape()
-	if batch.DataType() != tfgraph.Float {
+	asPixels := batch.DataType() == tfgraph.Uint8 && c.TakesPixels()
+	if batch.DataType() != tfgraph.Float && !asPixels {
 		return engine.Prediction{}, errors.New("the batch must be a float32 tensor that is not freed")
 	}
 	shape := batch.Shape()
@@ -113,14 +134,17 @@ func (c *Classifier) Predict(batch *tfgraph.Tensor) (engine.Prediction, error) {
 	if r := c.runner; shape[0] > 0 && shape[0] <= r.maxBatch && !r.exactBatch && len(r.sample) == len(image) {
 		return r.predict(batch)
 	}
-	return c.predictValues(batch.Floats())
+	if asPixels {
+		return predictInParts(c, tfgraph.View[uint8](batch))
+	}
+	return predictInParts(c, batch.Floats())
 }
 
-// predictValues is [Classifier.Predict] for images in Go's memory, or too many for one run.
-func (c *Classifier) predictValues(images []float32) (engine.Prediction, error) {
+// predictInParts is [Classifier.Predict] for too many images for one run, or a model that takes another shape.
+func predictInParts[T float32 | uint8](c *Classifier, images []T) (engine.Prediction, error) {
 	var whole engine.Prediction
 	for samples := range slices.Chunk(images, c.runner.maxBatch*c.runner.sample.Size()) {
-		part, err := c.runner.run(samples)
+		part, err := runCopy(c.runner, samples)
 		if err != nil {
 			return engine.Prediction{}, err
 		}

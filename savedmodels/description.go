@@ -16,6 +16,8 @@ import (
 
 // Options say how a model is read and run.
 type Options struct {
+	// Device is where the model runs. Empty is auto: a GPU, if one can be used.
+	Device config.Device
 	// Threads limits the threads that compute. 0 means one for each processor.
 	Threads int
 	// StockOps turns the fast path off.
@@ -24,6 +26,8 @@ type Options struct {
 	Set []string
 	// Architecture is for a weights-only file: the path of Keras' JSON, or of a config that lists the layers.
 	Architecture string
+
+	pixels bool // sends images as uint8 to the CPU too, as tests do
 }
 
 // Description is all that a saved model holds.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/tfgraph"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -24,7 +25,7 @@ const filesAtOnce = 32
 // fileBatch is some files, each with its input or its error.
 type fileBatch struct {
 	results []FileResult
-	inputs  []float32
+	inputs  *tfgraph.Tensor // nil if there was no memory for it
 }
 
 // ClassifyFiles gives a result for each path, in order. Files are decoded in parallel while the batch
@@ -44,6 +45,7 @@ func (c *Classifier) ClassifyFiles(ctx context.Context, paths []string) iter.Seq
 				if batch = <-decoded; ctx.Err() == nil {
 					c.classifyBatch(batch)
 				}
+				batch.inputs.Free()
 			}
 			if err := ctx.Err(); err != nil {
 				yield(FileResult{Path: path, Err: err})
@@ -57,45 +59,65 @@ func (c *Classifier) ClassifyFiles(ctx context.Context, paths []string) iter.Seq
 	}
 }
 
-// decodeFiles fills two buffers in turn: by the time a batch is taken, the one before it has run.
+// decodeFiles sends one batch after the other, for the receiver to free.
 func (c *Classifier) decodeFiles(ctx context.Context, paths []string, decoded chan<- fileBatch) {
 	defer close(decoded)
-	size := c.imageShape().Size()
-	var buffer, spare []float32
+	allocate := tfgraph.NewTensor[float32]
+	if c.TakesPixels() {
+		allocate = tfgraph.NewTensor[uint8]
+	}
 	for some := range slices.Chunk(paths, min(filesAtOnce, c.runner.maxBatch)) {
-		if buffer, spare = spare, buffer; buffer == nil {
-			buffer = make([]float32, len(some)*size)
-		}
-		batch := fileBatch{make([]FileResult, len(some)), buffer[:len(some)*size]}
+		inputs, noMemory := allocate(append([]int{len(some)}, c.imageShape()...)...)
+		batch := fileBatch{make([]FileResult, len(some)), inputs}
 		var workers errgroup.Group
 		workers.SetLimit(cap(c.turns))
 		for i, path := range some {
 			workers.Go(func() error {
-				if ctx.Err() != nil {
-					return ctx.Err()
+				if batch.results[i] = (FileResult{Path: path, Err: cmp.Or(noMemory, ctx.Err())}); batch.results[i].Err == nil {
+					batch.results[i].Err = c.readInput(inputs, i, path)
 				}
-				file, err := dataset.ReadFile(path)
-				if err == nil {
-					err = c.Recipe.Input(batch.inputs[i*size:][:size], file)
-				}
-				batch.results[i] = FileResult{Path: path, Err: err}
 				return nil
 			})
 		}
-		if workers.Wait() != nil {
-			return
-		}
+		_ = workers.Wait() // the errors are in the results
 		select {
 		case decoded <- batch:
 		case <-ctx.Done():
+			inputs.Free()
 			return
 		}
 	}
 }
 
+// readInput fills one image of a batch from a file. A bad file leaves zeros.
+func (c *Classifier) readInput(batch *tfgraph.Tensor, row int, path string) error {
+	size := c.imageShape().Size()
+	file, err := dataset.ReadFile(path)
+	if !c.TakesPixels() {
+		input := batch.Floats()[row*size:][:size]
+		if err == nil {
+			err = c.Recipe.Input(input, file)
+		}
+		if err != nil {
+			clear(input)
+		}
+		return err
+	}
+	pixels := tfgraph.View[uint8](batch)[row*size:][:size]
+	clear(pixels)
+	if err != nil {
+		return err
+	}
+	prepared, _, err := c.Recipe.PrepareFile(file)
+	if err == nil {
+		copy(pixels, prepared.Data)
+	}
+	return err
+}
+
 // classifyBatch completes a batch's results. The place of a bad file is run too, and ignored.
 func (c *Classifier) classifyBatch(batch fileBatch) {
-	prediction, err := c.predictValues(batch.inputs)
+	prediction, err := c.Predict(batch.inputs)
 	for i := range batch.results {
 		result := &batch.results[i]
 		if result.Err = cmp.Or(result.Err, err); result.Err == nil {

@@ -16,8 +16,9 @@ type runner struct {
 	close   func() error
 	sample  layers.Shape
 	// maxBatch is the most samples for one call. With exactBatch the model takes no other number.
-	maxBatch   int
-	exactBatch bool
+	maxBatch    int
+	exactBatch  bool
+	takesPixels bool
 	// outputs is 0, and activation linear, where only a trial can tell.
 	outputs    int
 	activation layers.ActivationName
@@ -26,16 +27,16 @@ type runner struct {
 // valuesAtOnce bounds the output of any one layer for a batch: 256 MB.
 const valuesAtOnce = 64 << 20
 
-func startLayers(model *layers.Model, options Options) (*runner, error) {
+func startLayers(model *layers.Model, options engine.Options) (*runner, error) {
 	output := model.Output().Shape
 	if output.Size() != output[len(output)-1] {
 		return nil, fmt.Errorf("a classifier gives one vector of scores for each image, and this model's output has shape %v", output)
 	}
-	predictor, err := engine.NewPredictor(model, engine.Options{Threads: options.Threads, StockOps: options.StockOps})
+	predictor, err := engine.NewPredictor(model, options)
 	if err != nil {
 		return nil, err
 	}
-	return &runner{predict: predictor.Predict, close: predictor.Close, sample: model.Input().Shape,
+	return &runner{predict: predictor.Predict, close: predictor.Close, sample: model.Input().Shape, takesPixels: options.Pixels != nil,
 		maxBatch: max(1, model.MaxBatch()/(tfgraph.MaxElements/valuesAtOnce)), outputs: output.Size(), activation: lastActivation(model)}, nil
 }
 
@@ -64,7 +65,7 @@ type opaqueModel struct {
 const opaqueBatch = 32
 
 // start runs the model on images of a shape that fits its input.
-func (o *opaqueModel) start(image layers.Shape, options Options) (*runner, error) {
+func (o *opaqueModel) start(image layers.Shape, options tfgraph.SessionOptions) (*runner, error) {
 	r := &runner{sample: image, maxBatch: opaqueBatch, activation: layers.ActivationLinear}
 	if shape := o.signature.InputShape; len(shape) > 0 {
 		if r.exactBatch = shape[0] > 0; r.exactBatch {
@@ -82,7 +83,7 @@ func (o *opaqueModel) start(image layers.Shape, options Options) (*runner, error
 	if o.signature.FinalOp == "Sigmoid" {
 		r.activation = layers.ActivationSigmoid
 	}
-	session, input, output, err := o.saved.Start(o.signature, tfgraph.SessionOptions{Threads: options.Threads})
+	session, input, output, err := o.saved.Start(o.signature, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", o.dir, err)
 	}
@@ -102,19 +103,20 @@ func (o *opaqueModel) start(image layers.Shape, options Options) (*runner, error
 	return r, nil
 }
 
-// run predicts for at most maxBatch samples, which it copies into the shape that the model takes.
-func (r *runner) run(samples []float32) (engine.Prediction, error) {
+// runCopy predicts for at most maxBatch samples, which it copies into the shape that the model takes.
+func runCopy[T float32 | uint8](r *runner, samples []T) (engine.Prediction, error) {
 	count := len(samples) / r.sample.Size()
 	fed := count
 	if r.exactBatch {
 		fed = r.maxBatch
 	}
-	batch, err := tfgraph.NewTensor[float32](append([]int{fed}, r.sample...)...)
+	batch, err := tfgraph.NewTensor[T](append([]int{fed}, r.sample...)...)
 	if err != nil {
 		return engine.Prediction{}, err
 	}
 	defer batch.Free()
-	clear(batch.Floats()[copy(batch.Floats(), samples):])
+	values := tfgraph.View[T](batch)
+	clear(values[copy(values, samples):])
 	prediction, err := r.predict(batch)
 	prediction.Output = prediction.Output[:len(prediction.Output)/fed*count]
 	return prediction, err
@@ -130,7 +132,7 @@ func (r *runner) learnByTrial() error {
 	for i := range image {
 		image[i] = float32(i%7) / 7
 	}
-	prediction, err := r.run(image)
+	prediction, err := runCopy(r, image)
 	if err != nil {
 		return err
 	}

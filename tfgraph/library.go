@@ -6,10 +6,13 @@ package tfgraph
 #include <dlfcn.h>
 #include <stdbool.h>
 
-static bool onednn_enabled(void) {
-  bool (*is_enabled)(void) = dlsym(RTLD_DEFAULT, "_ZN10tensorflow12IsMKLEnabledEv");
-  return is_enabled != 0 && is_enabled();
+static bool library_says(const char *question) {
+  bool (*ask)(void) = dlsym(RTLD_DEFAULT, question);
+  return ask != 0 && ask();
 }
+
+static bool onednn_enabled(void) { return library_says("_ZN10tensorflow12IsMKLEnabledEv"); }
+static bool cuda_enabled(void) { return library_says("_ZN10tensorflow19IsGoogleCudaEnabledEv"); }
 */
 import "C"
 
@@ -21,23 +24,5 @@ func Version() string { return tf.Version() }
 // OneDNN reports whether the loaded library says that it uses its oneDNN kernels.
 func OneDNN() bool { return bool(C.onednn_enabled()) }
 
-// Device is a processor that TensorFlow can use.
-type Device struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
-}
-
-// Devices lists the processors that TensorFlow can use.
-func Devices() ([]Device, error) {
-	session, err := NewSession(NewGraph(), SessionOptions{Inline: true})
-	if err != nil {
-		return nil, err
-	}
-	defer session.Close()
-	found, err := session.raw.ListDevices()
-	devices := make([]Device, len(found))
-	for i, device := range found {
-		devices[i] = Device{device.Name, device.Type}
-	}
-	return devices, err
-}
+// CUDA reports whether the loaded library is the GPU-enabled build.
+func CUDA() bool { return bool(C.cuda_enabled()) }

@@ -3,8 +3,10 @@ package tfgraph
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 
 	tf "github.com/wamuir/graft/tensorflow"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
@@ -15,12 +17,15 @@ import (
 
 // Session runs a graph. It is safe for concurrent use.
 type Session struct {
-	raw   *tf.Session
-	graph *Graph
+	raw    *tf.Session
+	graph  *Graph
+	device Device
 }
 
-// SessionOptions say how a session uses the processor.
+// SessionOptions say where and how a session computes.
 type SessionOptions struct {
+	// Device runs every op that it has a kernel for, and the CPU the others.
+	Device Device
 	// Threads limits the threads that compute. 0 means one for each processor that Go may use.
 	Threads int
 	// Inline runs each op on the calling thread, without optimizing the graph: for small graphs that
@@ -45,6 +50,11 @@ func (o SessionOptions) graft() (*tf.SessionOptions, error) {
 		IntraOpParallelismThreads: int32(o.Threads),
 		InterOpParallelismThreads: int32(min(o.Threads, 2)),
 		UsePerSessionThreads:      true,
+		DeviceCount:               map[string]int32{"GPU": 0}, // or TensorFlow would take all GPUs, with all their memory
+	}
+	if gpu := o.Device.gpu; gpu != nil {
+		settings.DeviceCount["GPU"], settings.AllowSoftPlacement = 1, true
+		settings.GpuOptions = &corepb.GPUOptions{AllowGrowth: true, VisibleDeviceList: strconv.Itoa(gpu.Number)}
 	}
 	if o.Inline || o.Sequential {
 		settings.InterOpParallelismThreads, settings.UsePerSessionThreads = -1, false
@@ -71,7 +81,7 @@ func NewSession(g *Graph, options SessionOptions) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Session{raw, g}, nil
+	return &Session{raw, g, options.Device}, nil
 }
 
 // Feed gives a value to an input for one run. The tensor stays the caller's.
@@ -109,7 +119,7 @@ func (s *Session) Run(feeds []Feed, fetches []Value, targets ...Value) ([]*Tenso
 	denormals.Flush(func() { fetched, err = s.raw.Run(fed, Values(fetches).outputs(), ops) })
 	runtime.KeepAlive(s)
 	if err != nil {
-		return nil, err
+		return nil, s.explain(err)
 	}
 	results := make([]*Tensor, len(fetched))
 	for i := range fetched {
@@ -126,6 +136,19 @@ func (s *Session) Run(feeds []Feed, fetches []Value, targets ...Value) ([]*Tenso
 		}
 	}
 	return results, nil
+}
+
+// ErrOutOfMemory is wrapped by the error of a run that the device had no room for.
+var ErrOutOfMemory = errors.New("out of memory")
+
+// outOfMemory matches what TensorFlow says of an op's result, of a copy to a GPU, and of cuDNN's working space.
+var outOfMemory = regexp.MustCompile(`(?i)(OOM when allocating|failed to allocate|Dst tensor is not initialized|out of memory)( tensor with shape\S*)?`)
+
+func (s *Session) explain(err error) error {
+	if cause := outOfMemory.FindString(err.Error()); cause != "" {
+		return fmt.Errorf("%w on the device %v (%s)", ErrOutOfMemory, s.device, cause)
+	}
+	return err
 }
 
 func (f Feed) check() error {

@@ -40,7 +40,7 @@ func TestTensorMirrorsGrafts(t *testing.T) {
 
 func TestLibraryLoadsSilentlyWithOneDNN(t *testing.T) {
 	if want := os.Getenv("WANT_ONEDNN"); want != "" {
-		_, err := Devices()
+		_, err := NewSession(NewGraph(), SessionOptions{})
 		testkit.Must(t, err)
 		if OneDNN() != (want == "on") {
 			t.Fatalf("oneDNN is %v, want %s", OneDNN(), want)

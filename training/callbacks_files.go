@@ -104,7 +104,7 @@ func (s *csvLogger) callback(*job) (Callback, error) {
 	if len(s.Separator) != 1 || !strings.Contains(",;\t| ", s.Separator) {
 		return Callback{}, fmt.Errorf("separator must be a comma, a semicolon, a tab, a space or |, got %q", s.Separator)
 	}
-	return Callback{EpochEnd: func(f *Fit) error {
+	return Callback{EpochEnd: onLeader(func(f *Fit) error {
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(f.Logs())), func(name string) bool { return name == "seconds" })
 		rows := [][]string{{"epoch"}}
 		for _, name := range names {
@@ -124,5 +124,5 @@ func (s *csvLogger) callback(*job) (Callback, error) {
 			return err
 		}
 		return wholefile.Write(filepath.Join(f.Dir(), s.Filename), file.Bytes())
-	}}, checkInsideRun("filename", s.Filename)
+	})}, checkInsideRun("filename", s.Filename)
 }

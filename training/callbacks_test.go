@@ -117,7 +117,7 @@ func TestGaugesEqualKerasMetrics(t *testing.T) {
 	var wanted []map[string]float32
 	testkit.Python(t, "testdata/gauges.py", cases, &wanted)
 	for i, c := range cases {
-		var sums tally
+		sums := newTally(all)
 		logs := metrics.Logs{}
 		sums.add(all, 0, c.Probabilities, c.Targets, 300)
 		sums.log(logs, "", all)

@@ -163,7 +163,7 @@ func TestConformanceWithKeras(t *testing.T) {
 	var wanted []observed
 	testkit.Python(t, "testdata/conformance.py", trials, &wanted)
 	for i, r := range trials {
-		for _, options := range []engine.Options{{StockOps: true}, {}} {
+		for _, options := range []engine.Options{{Device: testDevice(t), StockOps: true}, {Device: testDevice(t)}} {
 			t.Run(fmt.Sprintf("%d/stock=%v", i, options.StockOps), func(t *testing.T) {
 				t.Logf("%s", r.Written)
 				got := observed{}

@@ -1,6 +1,7 @@
 package training
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 	"github.com/staghorn-ml/staghorn/training/report"
 )
@@ -63,7 +65,7 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 		return nil, err
 	}
 	defer data.Close()
-	evaluation, err := evaluateSplit(ctx, classifier, data, data.Test, progressOf("Scoring the images"))
+	evaluation, err := evaluateSplit(ctx, classifier, data, data.Test, nil, progressOf("Scoring the images"))
 	if err != nil || options.Dir == "" {
 		return evaluation, err
 	}
@@ -73,37 +75,63 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 	return evaluation, evaluation.writeReport(options.Dir, &report.Run{Name: "Evaluation on " + source, Data: data}, options.Threads)
 }
 
-func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, data *dataset.Dataset, split *dataset.Split,
-	progress func(done, total int)) (*Evaluation, error) {
-	e := &Evaluation{Warnings: data.Warnings}
-	var logits []float32
-	var labels []int
-	var penalty float64
-	for batch, err := range split.Batches(ctx, dataset.BatchOptions{Size: evaluationBatch}) {
+// splitOutputs is what a model gives for a whole split, with a row for each image.
+type splitOutputs struct {
+	scores, logits []float32
+	penalty        float64 // summed over the images
+}
+
+// runSplit has each rank run a portion of the images, and gives all the outputs to all.
+func runSplit(ctx context.Context, classifier *savedmodels.Classifier, split *dataset.Split, ranks *cluster.Group,
+	progress func(done, total int)) (splitOutputs, error) {
+	width, done := classifier.Outputs(), 0
+	all := splitOutputs{scores: make([]float32, len(split.Items)*width), logits: make([]float32, len(split.Items)*width)}
+	for batch, err := range split.Batches(ctx, dataset.BatchOptions{Size: evaluationBatch * ranks.Size(), Divided: true, Pixels: classifier.TakesPixels()}) {
 		if err != nil {
-			return nil, err
+			return all, err
 		}
-		prediction, err := classifier.Predict(batch.Images)
-		if err != nil {
-			return nil, err
-		}
-		logits, penalty = append(logits, prediction.Logits...), penalty+float64(prediction.Penalty)*float64(len(batch.Indices))
-		for row, index := range batch.Indices {
-			item, scores := split.Items[index], prediction.Output[row*classifier.Outputs():][:classifier.Outputs()]
-			if slices.ContainsFunc(scores, func(score float32) bool { return !isFinite(score) }) {
-				return nil, fmt.Errorf("the model's output must be numbers, got %v for %s", scores, item.Path)
+		if len(batch.Indices) > 0 {
+			prediction, err := classifier.Predict(batch.Images)
+			if err != nil {
+				return all, err
 			}
-			probabilities := classifier.Probabilities(scores)
-			e.Predictions = append(e.Predictions, metrics.Prediction{Path: item.Path, True: item.Label,
-				Predicted: classifier.Result(scores).Index, Probabilities: probabilities})
-			labels = append(labels, item.Label)
-			if prediction.Logits == nil {
-				logits = append(logits, logitsOf(probabilities, len(scores))...)
+			all.penalty += float64(prediction.Penalty) * float64(len(batch.Indices))
+			for row, index := range batch.Indices {
+				scores := prediction.Output[row*width:][:width]
+				copy(all.scores[index*width:], scores)
+				if prediction.Logits == nil {
+					copy(all.logits[index*width:], logitsOf(classifier.Probabilities(scores), width))
+				} else {
+					copy(all.logits[index*width:], prediction.Logits[row*width:][:width])
+				}
 			}
 		}
-		progress(len(labels), len(split.Items))
+		done += batch.Whole
+		progress(done, len(split.Items))
 	}
-	var err error
+	penalty := []float64{all.penalty}
+	err := cmp.Or(ranks.Sum(all.scores, all.logits), ranks.SumFloat64(penalty))
+	all.penalty = penalty[0]
+	return all, err
+}
+
+func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, data *dataset.Dataset, split *dataset.Split, ranks *cluster.Group,
+	progress func(done, total int)) (*Evaluation, error) {
+	outputs, err := runSplit(ctx, classifier, split, ranks, progress)
+	if err != nil {
+		return nil, err
+	}
+	e := &Evaluation{Warnings: data.Warnings}
+	var labels []int
+	for index, item := range split.Items {
+		scores := outputs.scores[index*classifier.Outputs():][:classifier.Outputs()]
+		if slices.ContainsFunc(scores, func(score float32) bool { return !isFinite(score) }) {
+			return nil, fmt.Errorf("the model's output must be numbers, got %v for %s", scores, item.Path)
+		}
+		e.Predictions = append(e.Predictions, metrics.Prediction{Path: item.Path, True: item.Label,
+			Predicted: classifier.Result(scores).Index, Probabilities: classifier.Probabilities(scores)})
+		labels = append(labels, item.Label)
+	}
 	if e.Scores, err = metrics.Score(data.Classes, e.Predictions); err != nil {
 		return nil, err
 	}
@@ -112,8 +140,8 @@ func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, data
 		e.Scores.Optimistic = true
 		e.Warnings = append(e.Warnings, fmt.Sprintf("the model was trained on %d of these %d images", seen, len(split.Items)))
 	}
-	mean, err := lossOf(classifier).mean(logits, labels)
-	e.Scores.Loss = mean + penalty/float64(len(labels))
+	mean, err := lossOf(classifier).mean(outputs.logits, labels)
+	e.Scores.Loss = mean + outputs.penalty/float64(len(labels))
 	return e, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
@@ -52,10 +53,22 @@ type Fit struct {
 func (f *Fit) run(ctx context.Context, resumed *checkpoint) error {
 	for {
 		if err := f.runStage(ctx, resumed); err != nil || f.at.Stage == len(f.stages)-1 {
-			return cmp.Or(f.checkpoints.wait(), err)
+			return cmp.Or(f.checkpoints.wait(), f.suggestBatch(err))
 		}
 		f.at = position{History: f.at.History, Stage: f.at.Stage + 1, StageStart: len(f.at.History), Drawn: f.at.Drawn}
 		resumed, f.kept = nil, map[string][][]float32{}
+	}
+}
+
+// suggestBatch adds advice to an error for lack of memory.
+func (f *Fit) suggestBatch(err error) error {
+	switch half := f.cfg.Fit.BatchSize / 2; {
+	case !errors.Is(err, tfgraph.ErrOutOfMemory):
+		return err
+	case half < f.ranks.Size():
+		return fmt.Errorf("%w; the batch cannot be halved, so lower preprocess.target_size, or train fewer layers", err)
+	default:
+		return fmt.Errorf("%w; try --set fit.batch_size=%d", err, half)
 	}
 }
 
@@ -80,7 +93,7 @@ func (f *Fit) runStage(ctx context.Context, resumed *checkpoint) error {
 	for !f.at.Stopped && len(f.at.History) < f.at.StageStart+f.stage().epochs {
 		started := time.Now()
 		err := f.runEpoch(ctx, next, started)
-		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		if isInterruption(ctx, err) {
 			f.at.Seconds += time.Since(started).Seconds()
 			return cmp.Or(f.saveCheckpoint(), err)
 		}
@@ -102,7 +115,11 @@ func (f *Fit) runStage(ctx context.Context, resumed *checkpoint) error {
 
 // startStage opens the sessions of the current stage, and returns what closes them.
 func (f *Fit) startStage() (release func(), err error) {
-	stage, engineOptions := f.stage(), engine.Options{Threads: f.options.Threads, StockOps: f.options.StockOps}
+	stage, onImages := f.stage(), engine.Options{Device: f.device, Threads: f.options.Threads, StockOps: f.options.StockOps}
+	onTrained := onImages
+	if f.device.IsGPU() || f.options.pixels {
+		onImages.Pixels = f.data.Recipe.PixelScaling()
+	}
 	stage.freeze(f.Model)
 	if f.callbacks, err = f.newCallbacks(); err != nil {
 		return nil, err
@@ -113,18 +130,21 @@ func (f *Fit) startStage() (release func(), err error) {
 		return nil, err
 	}
 	trained := stage.trainedPart(f.Model)
-	if f.learner, err = newLearner(trained, objective{f.loss, stage.optimizer, classWeights}, engineOptions); err != nil {
+	if trained == f.Model {
+		onTrained = onImages
+	}
+	if f.learner, err = newLearner(trained, objective{f.loss, stage.optimizer, classWeights, f.ranks}, onTrained); err != nil {
 		return nil, err
 	}
 	var prefix *engine.Predictor
 	if end := stage.frozenEnd(f.Model); end != nil {
-		if prefix, err = engine.NewPredictor(f.Model.Until(end), engineOptions); err != nil {
+		if prefix, err = engine.NewPredictor(f.Model.Until(end), onImages); err != nil {
 			return nil, errors.Join(err, f.learner.close())
 		}
 	}
 	supply := func(split *dataset.Split) *supplier {
 		return &supplier{split: split, classes: len(f.data.Classes), prefix: prefix, shape: trained.Input().Shape,
-			progress: f.options.progressOf("Running the frozen layers on the " + split.Name + " images")}
+			ranks: f.ranks, pixels: onImages.Pixels != nil, progress: f.options.progressOf("Running the frozen layers on the " + split.Name + " images")}
 	}
 	f.training, f.validation = supply(f.data.Train), supply(f.data.Validation)
 	if budget := f.validation.reserve(f.cfg.Fit.FeatureCacheMB << 20); f.augmenter == nil {
@@ -188,15 +208,25 @@ func (f *Fit) runEpoch(ctx context.Context, next func() (*dataset.Batch, error, 
 }
 
 func (f *Fit) learn(batch *dataset.Batch) error {
-	loss, probabilities, err := f.learner.step(lesson{inputs: batch.Images, targets: batch.Targets,
-		rate: f.LearningRate(), count: f.at.Step + 1, seed: [2]int64{f.cfg.Seed, int64(f.at.Drawn)}})
+	// Each rank's random layers draw their own numbers.
+	seed := [2]int64{f.cfg.Seed, int64(f.ranks.Rank())<<40 + int64(f.at.Drawn)}
+	loss, probabilities, err := f.learner.step(lesson{inputs: batch.Images, targets: batch.Targets, whole: batch.Whole,
+		rate: f.LearningRate(), count: f.at.Step + 1, seed: seed})
 	if err != nil {
 		return err
 	}
-	if !isFinite(loss) {
-		return diverged(fmt.Sprintf("the loss became %v at step %d of epoch %d", loss, f.at.Batch+1, f.Epoch()+1))
+	portion := newTally(f.gauges)
+	if len(batch.Indices) > 0 && isFinite(loss) {
+		portion.add(f.gauges, loss, probabilities, batch.Targets, len(batch.Indices))
+	} else {
+		portion.Loss = float64(loss)
 	}
-	f.at.Tally.add(f.gauges, loss, probabilities, batch.Targets, len(batch.Indices))
+	if err := f.at.Tally.merge(portion, f.ranks); err != nil {
+		return err
+	}
+	if sum := f.at.Tally.Loss; math.IsNaN(sum) || math.IsInf(sum, 0) {
+		return diverged(fmt.Sprintf("the loss became %v at step %d of epoch %d", sum, f.at.Batch+1, f.Epoch()+1))
+	}
 	f.at.Step, f.at.Drawn, f.at.Batch = f.at.Step+1, f.at.Drawn+1, f.at.Batch+1
 	return nil
 }
@@ -205,16 +235,23 @@ func (f *Fit) validate(ctx context.Context, logs metrics.Logs) error {
 	if len(f.data.Validation.Items) == 0 {
 		return nil
 	}
-	var sums tally
+	portion := newTally(f.gauges)
 	for batch, err := range f.validation.batches(ctx, dataset.BatchOptions{Size: f.cfg.Fit.BatchSize, Limit: f.cfg.Fit.ValidationSteps}) {
 		if err != nil {
 			return err
+		}
+		if len(batch.Indices) == 0 {
+			continue
 		}
 		loss, probabilities, err := f.learner.assess(lesson{inputs: batch.Images, targets: batch.Targets})
 		if err != nil {
 			return err
 		}
-		sums.add(f.gauges, loss, probabilities, batch.Targets, len(batch.Indices))
+		portion.add(f.gauges, loss, probabilities, batch.Targets, len(batch.Indices))
+	}
+	var sums tally
+	if err := sums.merge(portion, f.ranks); err != nil {
+		return err
 	}
 	sums.log(logs, "val_", f.gauges)
 	return nil

@@ -1,6 +1,7 @@
 package training
 
 import (
+	"context"
 	"log"
 	"os"
 	"path/filepath"
@@ -21,6 +22,9 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == childArgument {
 		os.Exit(trainAsChild(os.Args[2], os.Args[3]))
 	}
+	if len(os.Args) > 1 && os.Args[1] == rankArgument {
+		os.Exit(trainAsRank(os.Args[2]))
+	}
 	dir, err := os.MkdirTemp("", "shapes")
 	if err == nil {
 		err = shapes.Draw(dir, 12, 16, 1)
@@ -35,6 +39,7 @@ func TestMain(m *testing.M) {
 
 const tinyText = `
 seed: 3
+device: cpu
 data: {validation_split: 0.25}
 preprocess: {target_size: [16, 16], rescale: 1/255}
 model:
@@ -65,6 +70,8 @@ func train(t *testing.T, cfg *config.Config, options Options) *Result {
 	testkit.Must(t, err)
 	return result
 }
+
+func prepare(ctx context.Context, cfg *config.Config) (*job, error) { return newJob(ctx, cfg, nil) }
 
 // openFit returns a run that is ready for its first stage, and has no folder.
 func openFit(t *testing.T, cfg *config.Config) *Fit {

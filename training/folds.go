@@ -47,6 +47,9 @@ func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
 	pooled.Scores.Split, pooled.Scores.Loss, pooled.Scores.Skipped = "folds", loss/float64(pooled.Scores.Images), len(f.data.Skipped)
 	folds.Pooled = pooled.Scores
 	folds.Mean, folds.Deviation = stat.MeanStdDev(folds.Accuracies, nil)
+	if !f.Leads() {
+		return folds, nil
+	}
 	text, err := json.MarshalIndent(folds, "", "  ")
 	if err != nil {
 		return nil, err

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
+	"gonum.org/v1/gonum/floats"
 )
 
 // gauge is one of compile's metrics, by Keras' definition. It keeps counts over an epoch.
@@ -70,13 +72,16 @@ type tally struct {
 	Counts  [][]float64
 }
 
-// add counts a batch. Under MixUp, a sample's class is the one with the larger share.
-func (t *tally) add(gauges []gauge, loss float32, probabilities, targets []float32, samples int) {
-	if t.Counts == nil {
-		for _, g := range gauges {
-			t.Counts = append(t.Counts, make([]float64, g.counters()))
-		}
+func newTally(gauges []gauge) tally {
+	var t tally
+	for _, g := range gauges {
+		t.Counts = append(t.Counts, make([]float64, g.counters()))
 	}
+	return t
+}
+
+// add counts a batch that is not empty. Under MixUp, a sample's class is the one with the larger share.
+func (t *tally) add(gauges []gauge, loss float32, probabilities, targets []float32, samples int) {
 	t.Samples, t.Loss = t.Samples+samples, t.Loss+float64(loss)*float64(samples)
 	outputs, classes := len(probabilities)/samples, len(targets)/samples
 	for sample := range samples {
@@ -85,6 +90,23 @@ func (t *tally) add(gauges []gauge, loss float32, probabilities, targets []float
 			g.add(t.Counts[i], probabilities[sample*outputs:][:outputs], class)
 		}
 	}
+}
+
+// merge takes in the tallies that the ranks have of their portions.
+func (t *tally) merge(portion tally, ranks *cluster.Group) error {
+	sums := append(slices.Concat(portion.Counts...), float64(portion.Samples), portion.Loss)
+	if err := ranks.SumFloat64(sums); err != nil {
+		return err
+	}
+	for i, counts := range portion.Counts {
+		if i == len(t.Counts) {
+			t.Counts = append(t.Counts, make([]float64, len(counts)))
+		}
+		floats.Add(t.Counts[i], sums[:len(counts)])
+		sums = sums[len(counts):]
+	}
+	t.Samples, t.Loss = t.Samples+int(sums[0]), t.Loss+sums[1]
+	return nil
 }
 
 func (t *tally) log(logs metrics.Logs, prefix string, gauges []gauge) {

@@ -21,6 +21,7 @@ type Callback struct {
 	State any
 }
 
+// call runs one hook of each callback. A Stop on any rank then holds for all.
 func (f *Fit) call(pick func(Callback) Hook) error {
 	for _, callback := range f.callbacks {
 		if hook := pick(callback); hook != nil {
@@ -29,8 +30,14 @@ func (f *Fit) call(pick func(Callback) Hook) error {
 			}
 		}
 	}
-	return nil
+	stopped, err := f.ranks.Any(f.at.Stopped)
+	f.at.Stopped = f.at.Stopped || stopped
+	return err
 }
+
+// Leads reports whether this process writes the run: it is alone, or rank 0. A callback that prints or
+// writes files should do so only then.
+func (f *Fit) Leads() bool { return f.ranks.Leads() }
 
 // Dir returns the run folder.
 func (f *Fit) Dir() string { return f.folder.dir }
@@ -80,10 +87,11 @@ func (f *Fit) undecayedRate() float64 {
 	return f.stage().optimizer.shared().LearningRate.at(f.at.Step, f.stage().epochs*f.Batches())
 }
 
-// SetLearningRate replaces the optimizer's rate or schedule for the rest of the stage.
+// SetLearningRate replaces the optimizer's rate or schedule for the rest of the stage. All ranks must
+// set the same rate.
 func (f *Fit) SetLearningRate(rate float64) { f.at.Rate = &rate }
 
-// Stop ends the stage after the current batch.
+// Stop ends the stage after the current batch, on all ranks.
 func (f *Fit) Stop() { f.at.Stopped = true }
 
 // KeepWeights sets the current weights aside under a name, for the rest of the stage.
@@ -107,12 +115,19 @@ func (f *Fit) RestoreWeights(name string) error {
 }
 
 // Save exports the model with its current weights, in the format that the path's ending chooses. It
-// replaces an earlier export.
+// replaces an earlier export. Only rank 0 writes it.
 func (f *Fit) Save(path string) error {
 	if err := f.storeWeights(); err != nil {
 		return err
 	}
-	return f.describe().Save(path, true)
+	return f.export(f.describe(), path)
+}
+
+func (f *Fit) export(description *savedmodels.Description, path string) error {
+	if !f.Leads() {
+		return nil
+	}
+	return description.Save(path, true)
 }
 
 // describe returns the model with all that its exports carry.

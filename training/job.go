@@ -11,13 +11,17 @@ import (
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
+	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+	"github.com/staghorn-ml/staghorn/training/cluster"
 )
 
 // job is a config that has passed every check that needs no image.
 type job struct {
 	*pretrained.Built
 	cfg       *config.Config // with every value resolved
+	ranks     *cluster.Group
+	device    tfgraph.Device
 	listing   *dataset.Listing
 	augmenter *preprocessing.Augmenter
 	loss      *loss
@@ -27,11 +31,13 @@ type job struct {
 	changing []*layers.Weight
 }
 
-func prepare(ctx context.Context, given *config.Config) (*job, error) {
+func newJob(ctx context.Context, given *config.Config, ranks *cluster.Group) (*job, error) {
 	cfg := *given
-	j := &job{cfg: &cfg}
+	j := &job{cfg: &cfg, ranks: ranks}
 	for _, check := range []func() error{
 		cfg.Validate,
+		j.checkRanks,
+		j.chooseDevice,
 		func() (err error) { j.Built, err = pretrained.Build(ctx, j.cfg); return err },
 		func() (err error) { j.augmenter, err = preprocessing.NewAugmenter(cfg.Augment, cfg.Seed); return err },
 		j.checkOutput,
@@ -50,6 +56,14 @@ func prepare(ctx context.Context, given *config.Config) (*job, error) {
 		}
 	}
 	return j, nil
+}
+
+func (j *job) chooseDevice() (err error) {
+	turn, _ := j.ranks.Local()
+	if j.device, err = tfgraph.ChooseDevice(j.cfg.Device, turn); err != nil {
+		return config.Errorf("device", "%w", err)
+	}
+	return nil
 }
 
 func (j *job) outputs() int { return j.Model.Output().Shape.Size() }
@@ -110,7 +124,8 @@ func (j *job) checkMemory() error {
 			all += node.Shape.Size()
 		}
 	}
-	most := min(j.Model.MaxBatch(), int(memory)/(4*all))
+	_, neighbours := j.ranks.Local()
+	most := j.ranks.Size() * min(j.Model.MaxBatch(), int(memory)/neighbours/(4*all))
 	if j.cfg.Fit.BatchSize > most {
 		return config.Errorf("fit.batch_size", "must be at most %d for this model in this machine's memory, got %d; "+
 			"lower it or preprocess.target_size", most, j.cfg.Fit.BatchSize)

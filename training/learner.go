@@ -7,20 +7,24 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+	"github.com/staghorn-ml/staghorn/training/cluster"
 )
 
 // objective is what a learner minimizes, and how.
 type objective struct {
 	loss         *loss
 	optimizer    optimizer
-	classWeights []float32 // nil: all 1
+	classWeights []float32      // nil: all 1
+	ranks        *cluster.Group // among which each batch is divided
 }
 
 // learner is a session that trains a model one batch at a time. The weights stay inside it.
 type learner struct {
-	network *engine.Network
-	session *tfgraph.Session
-	classes int
+	network  *engine.Network
+	session  *tfgraph.Session
+	classes  int
+	ranks    *cluster.Group
+	exchange exchange // unused without ranks
 
 	targets, rate, count, seed tfgraph.Value   // fed at each step
 	learning, assessing        []tfgraph.Value // the loss and the probabilities, in training and in inference
@@ -33,18 +37,24 @@ type learner struct {
 func newLearner(model *layers.Model, goal objective, options engine.Options) (*learner, error) {
 	network := engine.NewNetwork(model, options)
 	g, outputs := network.Graph, model.Output().Shape.Size()
-	l := &learner{network: network, classes: max(outputs, 2), averages: map[*layers.Weight]*tfgraph.Variable{}}
+	l := &learner{network: network, classes: max(outputs, 2), ranks: goal.ranks, averages: map[*layers.Weight]*tfgraph.Variable{}}
 	l.targets = g.Placeholder("targets", tfgraph.Float, -1, l.classes)
 	l.rate, l.count = g.Placeholder("rate", tfgraph.Float), g.Placeholder("count", tfgraph.Float)
 	l.seed = g.Placeholder("seed", tfgraph.Int64, 2)
+	if l.ranks != nil {
+		l.exchange.portion = g.Placeholder("portion", tfgraph.Float)
+	}
 
-	pass := network.Forward(engine.Mode{Training: true, Gradients: true, Seed: l.seed})
+	pass := network.Forward(engine.Mode{Training: true, Gradients: true, Seed: l.seed, Portion: l.exchange.portion})
 	perSample, dLogits := goal.loss.build(g, pass.Logits, l.targets, outputs)
 	share := g.Op("Reciprocal", nil, g.Cast(g.BatchSize(l.targets), tfgraph.Float))
 	if goal.classWeights != nil {
 		share = g.Mul(share, g.Sum(g.Mul(l.targets, tfgraph.Const(g, goal.classWeights, l.classes)), 1))
 	}
 	l.learning = []tfgraph.Value{g.Add(g.Total(g.Mul(perSample, share)), pass.Penalty), l.probabilities(pass)}
+	if l.ranks != nil {
+		share = g.Mul(share, l.exchange.portion)
+	}
 	l.addUpdates(pass, pass.Backward(g.Mul(dLogits, g.Reshape(share, -1, 1))), goal.optimizer)
 
 	pass = network.Forward(engine.Mode{})
@@ -75,6 +85,9 @@ func (l *learner) probabilities(pass *engine.Pass) tfgraph.Value {
 }
 
 func (l *learner) addUpdates(pass *engine.Pass, found engine.Gradients, rule optimizer) {
+	if l.ranks != nil {
+		l.exchange.cut(l.network, pass, found)
+	}
 	weights := l.network.Model.TrainedWeights()
 	gradients := make([]tfgraph.Value, len(weights))
 	for i, weight := range weights {
@@ -82,8 +95,10 @@ func (l *learner) addUpdates(pass *engine.Pass, found engine.Gradients, rule opt
 	}
 	g := l.network.Graph.Scope("optimizer")
 	rule.shared().clip(g, gradients)
-	// A variable that is changed while an op still needs its old value would be copied first.
-	g = g.After(g.Group(slices.Concat(gradients, l.learning)...))
+	if l.ranks == nil {
+		// A variable that is changed while an op still needs its old value would be copied first.
+		g = g.After(g.Group(slices.Concat(gradients, l.learning)...))
+	}
 	var done []tfgraph.Value
 	for i, weight := range weights {
 		done = append(done, l.addUpdate(g, weight, gradients[i], rule))
@@ -131,6 +146,7 @@ func (l *learner) addUpdate(g *tfgraph.Graph, weight *layers.Weight, gradient tf
 type lesson struct {
 	inputs  *tfgraph.Tensor
 	targets []float32 // a row for each sample, a column for each class
+	whole   int       // the batch's samples on all ranks together
 	rate    float64
 	count   int      // the number of the step for this optimizer, from 1
 	seed    [2]int64 // for the random layers
@@ -146,26 +162,33 @@ func (l *learner) step(batch lesson) (loss float32, probabilities []float32, err
 		return 0, nil, err
 	}
 	settings := []tfgraph.Feed{{Input: l.rate, Tensor: rate}, {Input: l.count, Tensor: count}, {Input: l.seed, Tensor: seed}}
-	return l.run(batch, settings, l.learning, l.train)
+	if l.ranks != nil {
+		return l.stepTogether(batch, settings)
+	}
+	loss, probabilities, _, err = l.run(batch, settings, l.learning, l.train)
+	return loss, probabilities, err
 }
 
 // assess is step in inference: it changes nothing, and weighs all classes alike.
 func (l *learner) assess(batch lesson) (loss float32, probabilities []float32, err error) {
-	return l.run(batch, nil, l.assessing)
+	loss, probabilities, _, err = l.run(batch, nil, l.assessing)
+	return loss, probabilities, err
 }
 
-func (l *learner) run(batch lesson, feeds []tfgraph.Feed, fetches []tfgraph.Value, ops ...tfgraph.Value) (float32, []float32, error) {
+// run takes fetches that begin with the loss and the probabilities. The caller frees the rest.
+func (l *learner) run(batch lesson, feeds []tfgraph.Feed, fetches []tfgraph.Value, ops ...tfgraph.Value) (float32, []float32, []*tfgraph.Tensor, error) {
 	input, inputErr := l.network.Feed(batch.inputs)
 	targets, targetsErr := tfgraph.TensorOf(batch.targets, len(batch.targets)/l.classes, l.classes)
 	defer targets.Free()
 	if err := errors.Join(inputErr, targetsErr); err != nil {
-		return 0, nil, err
+		return 0, nil, nil, err
 	}
-	results, err := l.session.RunFloats(append(feeds, input, tfgraph.Feed{Input: l.targets, Tensor: targets}), fetches, ops...)
+	results, err := l.session.Run(append(feeds, input, tfgraph.Feed{Input: l.targets, Tensor: targets}), fetches, ops...)
 	if err != nil {
-		return 0, nil, err
+		return 0, nil, nil, err
 	}
-	return results[0][0], results[1], nil
+	defer tfgraph.Free(results[:2]...)
+	return results[0].Floats()[0], slices.Clone(results[1].Floats()), results[2:], nil
 }
 
 // adoptAverages replaces each trained weight with its moving average, where the optimizer keeps one.

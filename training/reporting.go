@@ -10,8 +10,10 @@ import (
 // conclude writes a trained model's scores, cross-validates its config if that asks for it, and
 // writes the report.
 func (f *Fit) conclude(ctx context.Context, e *Evaluation) (result *Result, err error) {
-	if err := e.write(f.Dir()); err != nil {
-		return nil, err
+	if f.Leads() {
+		if err := e.write(f.Dir()); err != nil {
+			return nil, err
+		}
 	}
 	if err := f.data.Close(); err != nil { // the folds need its memory, and the report reads the files
 		return nil, err
@@ -19,8 +21,11 @@ func (f *Fit) conclude(ctx context.Context, e *Evaluation) (result *Result, err 
 	if e.Folds, err = f.crossValidate(ctx); err != nil {
 		return nil, err
 	}
+	if result = (&Result{f.Dir(), f.at.History, e}); !f.Leads() {
+		return result, nil
+	}
 	run := &report.Run{Name: f.cfg.Name, Data: f.data, Config: f.cfg, History: f.at.History, Augmenter: f.augmenter}
-	return &Result{f.Dir(), f.at.History, e}, e.writeReport(f.Dir(), run, f.options.Threads)
+	return result, e.writeReport(f.Dir(), run, f.options.Threads)
 }
 
 // writeReport completes a report with the evaluation, and writes it into dir.

@@ -21,6 +21,11 @@ const weightsGroup, slotsGroup, keptGroup = "weights", "slots", "kept "
 // identity holds a digest of each part of a run that must not change when it is resumed.
 type identity map[string][sha256.Size]byte
 
+// differences names the parts of id that other does not have alike.
+func (id identity) differences(other identity) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(id)), func(name string) bool { return id[name] == other[name] })
+}
+
 // identify must run before any weight is trained or restored.
 func (f *Fit) identify() (identity, error) {
 	fit := f.cfg.Fit
@@ -58,6 +63,9 @@ func (f *Fit) identify() (identity, error) {
 // saveCheckpoint starts writing the checkpoint and, after it, history.csv: so a row there is never
 // computed again.
 func (f *Fit) saveCheckpoint() error {
+	if !f.Leads() {
+		return nil
+	}
 	if err := f.storeWeights(); err != nil {
 		return err
 	}
@@ -101,12 +109,7 @@ func (f *Fit) statefulCallbacks() []Callback {
 
 // restoreRun takes the position and the weights from a checkpoint, if it is of this same run.
 func (f *Fit) restoreRun(c *checkpoint) error {
-	var changed []string
-	for _, name := range slices.Sorted(maps.Keys(c.Identity)) {
-		if c.Identity[name] != f.checkpoints.identity[name] {
-			changed = append(changed, name)
-		}
-	}
+	changed := c.Identity.differences(f.checkpoints.identity)
 	for i := 0; len(changed) == 0 && i < c.At.Stage; i++ {
 		if c.Epochs[i] != f.stages[i].epochs {
 			changed = append(changed, "the epochs of a finished stage")

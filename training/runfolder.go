@@ -37,7 +37,7 @@ var runFiles = []string{ConfigFile, SplitsFile, HistoryFile, MetricsFile, Predic
 // IsRun reports whether dir is a run folder, finished or not.
 func IsRun(dir string) bool { return wholefile.Absent(filepath.Join(dir, lockFile)) != nil }
 
-// runFolder is a run folder that this process alone may write.
+// runFolder is a run folder that this process alone may write. Ranks after the first have its name, and no lock.
 type runFolder struct {
 	dir  string
 	lock *os.File
@@ -45,7 +45,12 @@ type runFolder struct {
 
 func (r *runFolder) path(name string) string { return filepath.Join(r.dir, name) }
 
-func (r *runFolder) close() error { return r.lock.Close() }
+func (r *runFolder) close() error {
+	if r.lock == nil {
+		return nil
+	}
+	return r.lock.Close()
+}
 
 // numberedRun returns runs/<name> for 1, and runs/<name>-2 and so on after it.
 func numberedRun(name string, number int) string {

@@ -4,23 +4,25 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
 
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+	"github.com/staghorn-ml/staghorn/training/cluster"
 )
 
-// featureBatch is how many images pass the frozen prefix at once while its output is being kept. It is
-// fixed, so that a resumed run computes the same bits.
+// featureBatch is how many images pass the frozen prefix at once on a rank while its output is being
+// kept. It is fixed, so that a resumed run computes the same bits.
 const featureBatch = 8
 
-// supplier gives a split's batches as the trained part of a model takes them: as images, or as the
-// output of the frozen prefix.
+// supplier gives this rank's portion of a split's batches as the trained part of a model takes them: as
+// images, or as the output of the frozen prefix.
 type supplier struct {
 	split   *dataset.Split
 	classes int
+	ranks   *cluster.Group
+	pixels  bool              // images are uint8
 	prefix  *engine.Predictor // nil: images
 	shape   layers.Shape      // of the prefix's output
 	// keep says that the output is computed once, into features.
@@ -39,6 +41,7 @@ func (s *supplier) reserve(budget int) int {
 }
 
 func (s *supplier) batches(ctx context.Context, options dataset.BatchOptions) iter.Seq2[*dataset.Batch, error] {
+	options.Divided, options.Pixels = true, s.pixels
 	if s.prefix == nil {
 		return s.split.Batches(ctx, options)
 	}
@@ -66,11 +69,13 @@ func (s *supplier) compute(ctx context.Context, options dataset.BatchOptions, us
 		if err != nil {
 			return err
 		}
-		features, err := s.prefix.Output(batch.Images)
-		if err != nil {
-			return err
+		var features *tfgraph.Tensor
+		if len(batch.Indices) > 0 {
+			if features, err = s.prefix.Output(batch.Images); err != nil {
+				return err
+			}
 		}
-		err = use(&dataset.Batch{Images: features, Indices: batch.Indices, Targets: batch.Targets})
+		err = use(&dataset.Batch{Images: features, Indices: batch.Indices, Targets: batch.Targets, Whole: batch.Whole})
 		features.Free()
 		if err != nil {
 			return err
@@ -85,18 +90,18 @@ func (s *supplier) recall(ctx context.Context, options dataset.BatchOptions, use
 		return err
 	}
 	size, kept := s.shape.Size(), s.features.Floats()
-	for indices := range slices.Chunk(s.split.Order(options), options.Size) {
-		features, err := tfgraph.NewTensor[float32](append([]int{len(indices)}, s.shape...)...)
+	for _, batch := range s.split.Plan(options) {
+		features, err := tfgraph.NewTensor[float32](append([]int{len(batch.Indices)}, s.shape...)...)
 		if err != nil {
 			return err
 		}
-		batch := &dataset.Batch{Images: features, Indices: indices, Targets: make([]float32, len(indices)*s.classes)}
-		for row, index := range indices {
+		batch.Images, batch.Targets = features, make([]float32, len(batch.Indices)*s.classes)
+		for row, index := range batch.Indices {
 			copy(features.Floats()[row*size:], kept[index*size:][:size])
 			batch.Targets[row*s.classes+s.split.Items[index].Label] = 1
 		}
 		if err = ctx.Err(); err == nil {
-			err = use(batch)
+			err = use(&batch)
 		}
 		features.Free()
 		if err != nil {
@@ -106,6 +111,7 @@ func (s *supplier) recall(ctx context.Context, options dataset.BatchOptions, use
 	return nil
 }
 
+// fill has each rank compute a portion of the features, and gives all of them to all.
 func (s *supplier) fill(ctx context.Context) error {
 	if s.features != nil {
 		return nil
@@ -115,11 +121,22 @@ func (s *supplier) fill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = s.compute(ctx, dataset.BatchOptions{Size: featureBatch}, func(batch *dataset.Batch) error {
-		copy(features.Floats()[batch.Indices[0]*size:], batch.Images.Floats())
-		s.progress(batch.Indices[0]+len(batch.Indices), images)
+	kept, done := features.Floats(), 0
+	if s.ranks != nil {
+		clear(kept)
+	}
+	options := dataset.BatchOptions{Size: featureBatch * s.ranks.Size(), Divided: true, Pixels: s.pixels}
+	err = s.compute(ctx, options, func(batch *dataset.Batch) error {
+		for row, index := range batch.Indices {
+			copy(kept[index*size:], batch.Images.Floats()[row*size:][:size])
+		}
+		done += batch.Whole
+		s.progress(done, images)
 		return nil
 	})
+	if err == nil {
+		err = s.ranks.Sum(kept)
+	}
 	if err != nil {
 		features.Free()
 		return err

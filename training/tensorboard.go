@@ -37,7 +37,7 @@ func (s *tensorBoard) callback(*job) (Callback, error) {
 	eventFile := func(f *Fit, split string) string {
 		return filepath.Join(f.Dir(), s.LogDir, split, fmt.Sprintf("events.out.tfevents.%04d", f.at.Stage))
 	}
-	epochEnd := func(f *Fit) error {
+	epochEnd := onLeader(func(f *Fit) error {
 		var train, validation []*summarypb.Summary_Value
 		logs := f.Logs()
 		for _, name := range slices.Sorted(maps.Keys(logs)) {
@@ -62,7 +62,7 @@ func (s *tensorBoard) callback(*job) (Callback, error) {
 		}
 		return errors.Join(appendEvent(eventFile(f, "train"), &lengths.Train, f.Epoch()-1, train),
 			appendEvent(eventFile(f, "validation"), &lengths.Validation, f.Epoch()-1, validation))
-	}
+	})
 	if s.LogDir == tensorBoardFolder {
 		return Callback{EpochEnd: epochEnd, State: &lengths}, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
 
@@ -20,14 +21,19 @@ type Options struct {
 	Dir string
 	// Force replaces an earlier run in Dir. Resume continues it, or extends it to more epochs.
 	Force, Resume bool
-	Threads       int  // 0: one for each processor
+	Threads       int  // 0: one for each processor, or this rank's share of them
 	StockOps      bool // turns the fast path off
-	// Callbacks run after those of the config.
+	// Callbacks run after those of the config, on every rank.
 	Callbacks []Callback
+	// Ranks, from [cluster.Join], train the model together: each must call [Train] with the same config.
+	// Only rank 0 writes files, and calls Notify, Progress and Opened.
+	Ranks *cluster.Group
 
 	Notify   func(message string)               // takes what a user should be told
 	Progress func(task string, done, total int) // follows long work outside the epochs
 	Opened   func(*dataset.Dataset)             // sees the classes and splits before training
+
+	pixels bool // sends images as uint8 to the CPU too, as tests do
 }
 
 func (o Options) notify(format string, args ...any) {
@@ -62,12 +68,21 @@ func (e *Interrupted) Error() string { return "interrupted; the run is saved in 
 func (e *Interrupted) Unwrap() error { return e.Cause }
 
 // Train checks a config, trains its model, scores it and writes the run folder. A mistake in the
-// config is a [config.Error], returned before any image is decoded.
+// config is a [config.Error], returned before any image is decoded. Ranks all succeed, or all fail.
 func Train(ctx context.Context, cfg *config.Config, options Options) (*Result, error) {
+	result, err := trainOnRank(ctx, cfg, options.onRank())
+	if err := options.Ranks.Settle(err); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func trainOnRank(ctx context.Context, cfg *config.Config, options Options) (*Result, error) {
 	if err := checkDestination(cfg.Name, options); err != nil {
 		return nil, cfg.Locate(err)
 	}
-	j, err := prepare(ctx, cfg)
+	var j *job
+	err := options.Ranks.LeaderFirst(func() (err error) { j, err = newJob(ctx, cfg, options.Ranks); return err })
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +91,7 @@ func Train(ctx context.Context, cfg *config.Config, options Options) (*Result, e
 		return nil, cfg.Locate(err)
 	}
 	defer f.data.Close()
-	if f.folder, err = claimFolder(cfg.Name, options); err != nil {
+	if err := f.joinFolder(); err != nil {
 		return nil, err
 	}
 	defer f.folder.close()
@@ -84,13 +99,14 @@ func Train(ctx context.Context, cfg *config.Config, options Options) (*Result, e
 	if err != nil {
 		return nil, err
 	}
+	f.announce()
 	if err = f.run(ctx, resumed); err == nil {
 		var result *Result
 		if result, err = f.finish(ctx); err == nil {
 			return result, nil
 		}
 	}
-	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+	if isInterruption(ctx, err) {
 		return nil, &Interrupted{f.Dir(), err}
 	}
 	return nil, err
@@ -98,7 +114,8 @@ func Train(ctx context.Context, cfg *config.Config, options Options) (*Result, e
 
 // open gives the model its first weights, and reads the images. The caller closes the data.
 func (j *job) open(ctx context.Context, options Options) (*Fit, error) {
-	if err := j.LoadWeights(ctx, func(message string) { options.notify("%s", message) }); err != nil {
+	err := j.ranks.LeaderFirst(func() error { return j.LoadWeights(ctx, func(message string) { options.notify("%s", message) }) })
+	if err != nil {
 		return nil, err
 	}
 	j.Model.Initialize(j.cfg.Seed)
@@ -109,7 +126,7 @@ func (j *job) open(ctx context.Context, options Options) (*Fit, error) {
 
 func (f *Fit) openData(ctx context.Context) (err error) {
 	f.data, err = dataset.Open(ctx, f.listing, f.Recipe, dataset.Options{Seed: f.cfg.Seed, Threads: f.options.Threads,
-		TrainedOn: f.TrainedOn, Progress: f.options.progressOf("Reading the images")})
+		TrainedOn: f.TrainedOn, Share: shareOf(f.ranks), Progress: f.options.progressOf("Reading the images")})
 	if err != nil {
 		return err
 	}
@@ -153,6 +170,9 @@ func (f *Fit) begin() (resumed *checkpoint, err error) {
 			f.options.notify("%s has no checkpoint yet, so the run starts from the beginning", f.Dir())
 		}
 	}
+	if err := f.checkSameRun(); err != nil || !f.Leads() {
+		return resumed, err
+	}
 	text, err := config.MarshalYAML(f.cfg)
 	if err != nil {
 		return nil, err
@@ -182,11 +202,11 @@ func (f *Fit) finish(ctx context.Context) (*Result, error) {
 	tfgraph.ReleaseMemory()
 	description := f.describe()
 	for _, name := range []string{H5File, SavedModelDir} {
-		if err := description.Save(f.folder.path(name), true); err != nil {
+		if err := f.export(description, f.folder.path(name)); err != nil {
 			return nil, err
 		}
 	}
-	classifier, err := savedmodels.New(description, savedmodels.Options{Threads: f.options.Threads, StockOps: f.options.StockOps})
+	classifier, err := savedmodels.New(description, savedmodels.Options{Device: f.device.Setting(), Threads: f.options.Threads, StockOps: f.options.StockOps})
 	if err != nil {
 		return nil, err
 	}
@@ -197,7 +217,7 @@ func (f *Fit) finish(ctx context.Context) (*Result, error) {
 			split = fallback
 		}
 	}
-	evaluation, err := evaluateSplit(ctx, classifier, f.data, split, f.options.progressOf("Scoring the "+split.Name+" images"))
+	evaluation, err := evaluateSplit(ctx, classifier, f.data, split, f.ranks, f.options.progressOf("Scoring the "+split.Name+" images"))
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/tfgraph"
@@ -18,13 +19,19 @@ type BatchOptions struct {
 	Augmenter *preprocessing.Augmenter // nil: none
 	Skip      int                      // batches to leave out at the start
 	Limit     int                      // the most batches; 0: all
+	// Divided gives each rank of a [Share] only its portion of each batch, which may be empty.
+	Divided bool
+	// Pixels gives uint8 images for [preprocessing.Recipe.PixelScaling] to normalize. Augmented ones
+	// are rounded to the nearest level.
+	Pixels bool
 }
 
 // Batch is some images of a split. It and all that it holds are reused after the loop's body.
 type Batch struct {
-	Images  *tfgraph.Tensor // float32 [n, height, width, channels]
+	Images  *tfgraph.Tensor // float32 or uint8, [n, height, width, channels]
 	Indices []int           // into the split's Items
 	Targets []float32       // n x classes: one-hot, or mixed by MixUp
+	Whole   int             // the images of the batch on all ranks together
 }
 
 // valuesPerThread is the least work, in values of a batch, that is worth waking a thread for.
@@ -73,22 +80,24 @@ func (s *Split) Batches(ctx context.Context, options BatchOptions) iter.Seq2[*Ba
 
 // produce fills each free batch with the next images of the pass.
 func (s *Split) produce(ctx context.Context, options BatchOptions, free <-chan *Batch, ready chan<- *Batch) error {
-	order := s.Order(options)
-	size, threads := min(options.Size, len(order)), s.dataset.threads
+	plan, threads := append(s.Plan(options), Batch{}), s.dataset.threads // nothing follows the last
 	if options.Augmenter == nil && s.dataset.holdsAll(s) {
-		threads = max(1, min(threads, size*s.dataset.imageSize()/valuesPerThread))
+		threads = max(1, min(threads, len(plan[0].Indices)*s.dataset.imageSize()/valuesPerThread))
 	}
-	fillers := make([]filler, threads)
-	for len(order) > 0 {
+	recipe := s.dataset.Recipe
+	if options.Pixels {
+		recipe = recipe.Unscaled()
+	}
+	fillers := slices.Repeat([]filler{{recipe: recipe}}, threads)
+	for i, planned := range plan[:len(plan)-1] {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case batch := <-free:
-			count := min(size, len(order))
-			if err := s.fill(ctx, batch, order[:count:count], order[count:], options, fillers); err != nil {
+			batch.Whole = planned.Whole
+			if err := s.fill(ctx, batch, planned.Indices, plan[i+1].Indices, options, fillers); err != nil {
 				return err
 			}
-			order = order[count:]
 			ready <- batch
 		}
 	}
@@ -100,14 +109,14 @@ func (d *Dataset) holdsAll(s *Split) bool {
 	d.inUse.RLock()
 	defer d.inUse.RUnlock()
 	for _, number := range s.numbers {
-		if d.cache == nil || !d.cache.held[number] {
+		if d.cache == nil || !d.cache.held[number].Load() {
 			return false
 		}
 	}
 	return true
 }
 
-// fill makes a batch of the items at indices, and announces the next batch's, which begin upcoming.
+// fill makes a batch of the items at indices, and announces those of the next.
 func (s *Split) fill(ctx context.Context, batch *Batch, indices, upcoming []int, options BatchOptions, fillers []filler) error {
 	d := s.dataset
 	d.inUse.RLock()
@@ -117,26 +126,56 @@ func (s *Split) fill(ctx context.Context, batch *Batch, indices, upcoming []int,
 	}
 	if len(indices) != len(batch.Indices) {
 		batch.Images.Free()
-		shape := d.Recipe.Shape()
+		shape, allocate := d.Recipe.Shape(), tfgraph.NewTensor[float32]
+		if options.Pixels {
+			allocate = tfgraph.NewTensor[uint8]
+		}
 		var err error
-		if batch.Images, err = tfgraph.NewTensor[float32](len(indices), shape[0], shape[1], shape[2]); err != nil {
+		if batch.Images, err = allocate(len(indices), shape[0], shape[1], shape[2]); err != nil {
 			return err
 		}
 	}
-	classes, size, values := len(d.Classes), d.imageSize(), batch.Images.Floats()
+	classes, size, values, pixels := len(d.Classes), d.imageSize(), batch.Images.Floats(), tfgraph.View[uint8](batch.Images)
 	batch.Indices, batch.Targets = indices, resized(batch.Targets, len(indices)*classes)
 	return parallel(ctx, fillers, len(indices), func(f *filler, i int) error {
 		if i < len(upcoming) {
 			d.cache.expect(s.numbers[upcoming[i]])
 		}
-		return f.example(values[i*size:(i+1)*size], batch.Targets[i*classes:(i+1)*classes], s, indices[i], options)
+		target := batch.Targets[i*classes : (i+1)*classes]
+		if options.Pixels {
+			return f.pixelExample(pixels[i*size:(i+1)*size], target, s, indices[i], options)
+		}
+		return f.example(values[i*size:(i+1)*size], target, s, indices[i], options)
 	})
 }
 
 // filler is one goroutine's means of turning items into a model's input.
 type filler struct {
 	reader
-	partner []float32
+	recipe          *preprocessing.Recipe
+	partner, levels []float32
+}
+
+// pixelExample is example for a recipe that leaves levels from 0 to 255.
+func (f *filler) pixelExample(image []uint8, target []float32, s *Split, index int, options BatchOptions) error {
+	if options.Augmenter == nil {
+		prepared, err := f.prepared(s, index)
+		if err == nil {
+			copy(image, prepared.Data)
+			target[s.Items[index].Label] = 1
+		}
+		return err
+	}
+	if f.levels == nil {
+		f.levels = make([]float32, len(image))
+	}
+	if err := f.example(f.levels, target, s, index, options); err != nil {
+		return err
+	}
+	for i, level := range f.levels[:len(image)] {
+		image[i] = uint8(level + 0.5)
+	}
+	return nil
 }
 
 // example writes an item's image and adds its target, both mixed with another item's under MixUp.
@@ -172,9 +211,9 @@ func (f *filler) render(image []float32, s *Split, index int, options BatchOptio
 	case err != nil:
 		return err
 	case options.Augmenter == nil:
-		s.dataset.Recipe.Normalize(image, prepared)
+		f.recipe.Normalize(image, prepared)
 	default:
-		options.Augmenter.Apply(image, prepared, s.dataset.Recipe, options.Epoch, index)
+		options.Augmenter.Apply(image, prepared, f.recipe, options.Epoch, index)
 	}
 	return nil
 }

@@ -159,11 +159,21 @@ func TestAFullDiskMeansDecodingAgainAndNeverAStaleImage(t *testing.T) {
 	root := tree{}.with(2, "a", "b").write(t)
 	c := load(t, root, "train: .")
 	d := open(t, c, Options{MemoryBudget: imageValues})
-	equal(t, "held", d.cache.held, []bool{true, false, false, false})
+	equal(t, "held", held(d), []int{0})
 	equal(t, "last image", collect(t, d.Train, BatchOptions{Size: 4}).images[3*imageValues:], inputOf(t, d, d.Train.Items[3]))
 
 	tree{"a/00.bmp": photoFile(70), "b/01.bmp": photoFile(71)}.writeTo(t, root)
 	mentions(t, firstError(t.Context(), d.Train, func() {}), "b/01.bmp has changed")
 	d = open(t, c, Options{MemoryBudget: imageValues})
 	equal(t, "the next run", collect(t, d.Train, BatchOptions{Size: 1, Limit: 1}).images, inputOf(t, d, d.Train.Items[0]))
+}
+
+// held returns the numbers of the images in the cache.
+func held(d *Dataset) (numbers []int) {
+	for number := range d.cache.held {
+		if d.cache.held[number].Load() {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
 }

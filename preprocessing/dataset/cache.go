@@ -24,13 +24,15 @@ const (
 	surelyBuffered = 256 << 20
 )
 
-// cache holds prepared images of one size by their number: the first in memory outside Go's heap,
-// the rest in a file without a name, which the system reclaims however the process ends. It keeps
-// nothing between runs. Different images may be put at once; any may be got at once after that.
+// cache holds prepared images of one size by their number: the first of the process's own in memory
+// outside Go's heap, the rest in a file without a name, which the system reclaims however the process
+// ends. It keeps nothing between runs, and is safe for concurrent use.
 type cache struct {
 	imageBytes int
 	memory     []byte
-	held       []bool
+	share      Share
+	// An image is offered once, and held from when it is whole.
+	offered, held []atomic.Bool
 
 	spill     *os.File // nil if there is none
 	keepFree  int64    // bytes of the disk
@@ -47,8 +49,8 @@ var freeBytes = func(file *os.File) int64 {
 	return int64(disk.Bavail * uint64(disk.Bsize))
 }
 
-func newCache(images, imageBytes int, budget int64) (*cache, error) {
-	c := &cache{imageBytes: imageBytes, held: make([]bool, images)}
+func newCache(images, imageBytes int, budget int64, share Share) (*cache, error) {
+	c := &cache{imageBytes: imageBytes, share: share, offered: make([]atomic.Bool, images), held: make([]atomic.Bool, images)}
 	inMemory := min(images, int(budget)/imageBytes)
 	if inMemory > 0 {
 		var err error
@@ -93,12 +95,18 @@ func (c *cache) checkDisk() {
 	}
 }
 
+// start returns where an image lies, in the memory and then in the spill.
+func (c *cache) start(number int) int { return c.share.place(number, len(c.held)) * c.imageBytes }
+
 // put keeps a copy of an image if there is room.
 func (c *cache) put(number int, pixels []byte) {
-	start := number * c.imageBytes
+	if c == nil || c.offered[number].Swap(true) {
+		return
+	}
+	start := c.start(number)
 	if start < len(c.memory) {
 		copy(c.memory[start:], pixels)
-		c.held[number] = true
+		c.held[number].Store(true)
 		return
 	}
 	if c.spill == nil || c.spillFull.Load() {
@@ -108,7 +116,7 @@ func (c *cache) put(number int, pixels []byte) {
 		c.spillFull.Store(true)
 		return
 	}
-	c.held[number] = true
+	c.held[number].Store(true)
 	if start%diskCheckBytes < c.imageBytes {
 		c.checkDisk()
 	}
@@ -116,10 +124,10 @@ func (c *cache) put(number int, pixels []byte) {
 
 // get returns an image, in the cache's own memory or in scratch, or nil if it is not held.
 func (c *cache) get(number int, scratch []byte) []byte {
-	if c == nil || !c.held[number] {
+	if c == nil || !c.held[number].Load() {
 		return nil
 	}
-	start := number * c.imageBytes
+	start := c.start(number)
 	if start < len(c.memory) {
 		return c.memory[start : start+c.imageBytes : start+c.imageBytes]
 	}
@@ -131,10 +139,10 @@ func (c *cache) get(number int, scratch []byte) []byte {
 
 // expect has the disk start reading an image that will be got soon.
 func (c *cache) expect(number int) {
-	if c == nil || !c.announces || !c.held[number] {
+	if c == nil || !c.announces || !c.held[number].Load() {
 		return
 	}
-	if start := number*c.imageBytes - len(c.memory); start >= 0 {
+	if start := c.start(number) - len(c.memory); start >= 0 {
 		expectRead(c.spill, start, c.imageBytes)
 	}
 }

@@ -28,6 +28,7 @@ type Options struct {
 	MemoryBudget int64                 // bytes of prepared images in memory; 0: data.cache_mb, else DefaultMemoryBudget
 	Progress     func(done, total int) // called after each image, never from two goroutines at once
 	TrainedOn    []Fingerprint         // images that an earlier run trained on: kept out of the test split
+	Share        *Share                // nil: this process opens the data set alone
 }
 
 // Dataset is a listing whose images have been decoded, audited and split.
@@ -44,6 +45,7 @@ type Dataset struct {
 
 	seed    int64
 	threads int
+	share   Share
 	inUse   sync.RWMutex // held for reading while the cache is
 	closed  bool
 	cache   *cache
@@ -116,13 +118,14 @@ type photo struct {
 // Open decodes each listed image once, skips those that fail, finds duplicates, draws the splits and
 // fits the recipe on the training images. The caller must close the data set.
 func Open(ctx context.Context, listing *Listing, recipe *preprocessing.Recipe, options Options) (*Dataset, error) {
-	d := &Dataset{Classes: listing.Classes, Recipe: recipe, Skipped: []Skipped{}, seed: options.Seed, threads: options.Threads}
+	d := &Dataset{Classes: listing.Classes, Recipe: recipe, Skipped: []Skipped{}, seed: options.Seed, threads: options.Threads,
+		share: *cmp.Or(options.Share, &alone)}
 	if d.threads <= 0 {
 		d.threads = runtime.GOMAXPROCS(0)
 	}
 	if budget := cmp.Or(options.MemoryBudget, int64(listing.cacheMB)<<20, DefaultMemoryBudget); budget > 0 {
 		var err error
-		if d.cache, err = newCache(listing.Len(), d.imageSize(), budget); err != nil {
+		if d.cache, err = newCache(listing.Len(), d.imageSize(), budget, d.share); err != nil {
 			return nil, err
 		}
 	}
@@ -166,48 +169,74 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 		d.Test.Name = foldName
 	}
 	if d.Recipe.NeedsFit() {
-		d.Recipe, err = d.Recipe.Fit(func(yield func(*preprocessing.Pixels, error) bool) {
-			var r reader
-			for i := range d.Train.Items {
-				pixels, err := r.prepared(d.Train, i)
-				if !yield(pixels, cmp.Or(ctx.Err(), err)) {
-					return
-				}
-			}
-		})
+		return d.fitRecipe(ctx)
 	}
+	return nil
+}
+
+// fitRecipe has each rank measure its own training images.
+func (d *Dataset) fitRecipe(ctx context.Context) error {
+	own, err := d.Recipe.Measure(func(yield func(*preprocessing.Pixels, error) bool) {
+		var r reader
+		for i, number := range d.Train.numbers {
+			if d.share.owner(number) != d.share.Rank {
+				continue
+			}
+			if pixels, err := r.prepared(d.Train, i); !yield(pixels, cmp.Or(ctx.Err(), err)) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	all, err := d.share.Exchange(Findings{Statistics: own})
+	if err != nil {
+		return err
+	}
+	var parts []preprocessing.Statistics
+	for _, findings := range all {
+		parts = append(parts, findings.Statistics)
+	}
+	d.Recipe, err = d.Recipe.FitTo(parts...)
 	return err
 }
 
 // decodeAll fills the cache and the list of skipped files, and returns the other images.
 func (d *Dataset) decodeAll(ctx context.Context, entries []entry, progress func(done, total int)) ([]photo, error) {
 	photos, failures := make([]photo, len(entries)), make([]error, len(entries))
+	for i, entry := range entries {
+		photos[i].entry, photos[i].number = entry, i
+	}
 	// With little else alive, Go would collect after every few images, and hand back to the system
 	// the pages that the next ones need. These bytes are never touched, so they take no memory.
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	var reporting sync.Mutex
-	done := 0
-	err := parallel(ctx, make([]reader, d.threads), len(entries), func(r *reader, i int) error {
-		photos[i].entry, photos[i].number = entries[i], i
+	done, own := 0, d.share.owned(len(entries))
+	err := parallel(ctx, make([]reader, d.threads), own, func(r *reader, turn int) error {
+		i := d.share.Rank + turn*d.share.Ranks
 		failures[i] = d.decode(r, &photos[i])
+		if withPath, ok := errors.AsType[*fs.PathError](failures[i]); ok {
+			failures[i] = withPath.Err
+		}
 		if progress != nil {
 			reporting.Lock()
 			defer reporting.Unlock()
 			done++
-			progress(done, len(entries))
+			progress(done, own)
 		}
 		return nil
 	})
+	if err == nil {
+		err = d.share.completePhotos(photos, failures)
+	}
 	decoded := photos[:0]
 	for i, failure := range failures {
 		if failure == nil {
 			decoded = append(decoded, photos[i])
-			continue
+		} else {
+			d.Skipped = append(d.Skipped, Skipped{entries[i].path, failure.Error()})
 		}
-		if withPath, ok := errors.AsType[*fs.PathError](failure); ok {
-			failure = withPath.Err
-		}
-		d.Skipped = append(d.Skipped, Skipped{entries[i].path, failure.Error()})
 	}
 	return decoded, err
 }

@@ -1,9 +1,25 @@
 package dataset
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+	"slices"
+)
 
-// Order returns the indices of the items that a pass visits, in its order.
-func (s *Split) Order(options BatchOptions) []int {
+// Plan returns the batches of a pass with their Indices and Whole alone.
+func (s *Split) Plan(options BatchOptions) []Batch {
+	var plan []Batch
+	for indices := range slices.Chunk(s.order(options), options.Size) {
+		batch := Batch{Indices: indices, Whole: len(indices)}
+		if options.Divided && s.dataset.share.Ranks > 1 {
+			batch.Indices = s.portion(indices)
+		}
+		plan = append(plan, batch)
+	}
+	return plan
+}
+
+// order returns the indices of the items that a pass visits, in its order.
+func (s *Split) order(options BatchOptions) []int {
 	order := make([]int, len(s.Items))
 	for i := range order {
 		order[i] = i

@@ -50,5 +50,8 @@ func (r *reader) prepared(s *Split, index int) (prepared *preprocessing.Pixels, 
 		prepared, err = d.Recipe.Prepare(pixels)
 		return err
 	})
+	if err == nil {
+		d.cache.put(s.numbers[index], prepared.Data)
+	}
 	return prepared, err
 }

@@ -38,7 +38,7 @@ type Options struct {
 }
 
 // Explainer explains one classifier's choices. It is safe for concurrent use. It runs its own copy
-// of the weights, so it also works once the classifier is closed.
+// of the weights on the classifier's device, so it also works once the classifier is closed.
 type Explainer struct {
 	// Layer is the name of the layer whose feature maps are weighted.
 	Layer string
@@ -84,7 +84,7 @@ func New(classifier *savedmodels.Classifier, options Options) (*Explainer, error
 		e.maps = shape[:]
 	}
 	probed, probe := withProbe(model, node)
-	network := engine.NewNetwork(probed, engine.Options{Threads: options.Threads})
+	network := engine.NewNetwork(probed, engine.Options{Device: classifier.Device, Threads: options.Threads})
 	g, pass := network.Graph, network.Forward(engine.Mode{Gradients: true})
 	e.input, e.output = network.Input, pass.Output
 	e.dLogits = g.Placeholder("d_logits", tfgraph.Float, 1, classifier.Outputs())

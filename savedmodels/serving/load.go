@@ -119,7 +119,7 @@ func (l loader) startDescribed(description *savedmodels.Description) error {
 	}
 	l.layers = newSignature(defaultSignature, layersSignature(model), nil)
 	if l.layers.batcher = l.photos; run == nil {
-		predictor, err := engine.NewPredictor(model, engine.Options{Threads: options.Threads, StockOps: options.StockOps})
+		predictor, err := engine.NewPredictor(model, engine.Options{Device: l.server.options.device, Threads: options.Threads, StockOps: options.StockOps})
 		if err != nil {
 			return err
 		}
@@ -169,7 +169,7 @@ func (l loader) startSavedModel(source savedmodels.Source) error {
 	if err := source.CheckArrived(saved); err != nil {
 		return err
 	}
-	session, values, err := saved.StartSignatures(tfgraph.SessionOptions{Threads: l.server.options.Threads})
+	session, values, err := saved.StartSignatures(tfgraph.SessionOptions{Device: l.server.options.device, Threads: l.server.options.Threads})
 	if err != nil {
 		return err
 	}
@@ -224,7 +224,9 @@ func sessionRun(session *tfgraph.Session, s *signature) runFunc {
 			feeds[i] = tfgraph.Feed{Input: s.inputs[i].value, Tensor: batch}
 		}
 		results, err := session.Run(feeds, fetches)
-		if err != nil {
+		if errors.Is(err, tfgraph.ErrOutOfMemory) {
+			return nil, err
+		} else if err != nil {
 			return nil, invalid("%v", err) // the model has been tried, so the input is at fault
 		}
 		defer tfgraph.Free(results...)

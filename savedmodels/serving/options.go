@@ -9,6 +9,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/tfgraph"
 )
 
 // Model says what is served under a name.
@@ -53,6 +54,8 @@ type Options struct {
 	MetricsPath string
 	// Log is told of versions that load, fail and leave. nil discards that.
 	Log *slog.Logger
+
+	device tfgraph.Device // what Device means here
 }
 
 // Limits bound what requests can take. A zero field has its default.
@@ -91,5 +94,7 @@ func (o Options) withDefaults() (Options, error) {
 		cmp.Or(l.MaxBatch, d.MaxBatch), cmp.Or(l.MaxQueue, d.MaxQueue), cmp.Or(l.Timeout, d.Timeout)}
 	o.Threads, o.Poll = cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), cmp.Or(o.Poll, time.Second)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	return o, nil
+	var err error
+	o.device, err = tfgraph.ChooseDevice(o.Device, 0)
+	return o, err
 }

@@ -4,14 +4,12 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"sync"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/kernels"
 	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
 )
 
-// FastPath names the vector instructions of the fast path, or returns "" where all ops are stock ops.
+// FastPath names the vector instructions of the fast path on the CPU, or returns "" where all ops are stock ops.
 func FastPath() string {
 	if set, on := (Options{}).vectorSet(); on {
 		return set.String()
@@ -22,7 +20,7 @@ func FastPath() string {
 // vectorSet returns the routines of the fast path, and whether it is on.
 func (o Options) vectorSet() (simd.Set, bool) {
 	sets, setting := simd.Supported(), os.Getenv("STAGHORN_FAST_PATH")
-	if o.StockOps || setting == "0" || len(sets) == 0 || hasAccelerator() {
+	if o.StockOps || setting == "0" || len(sets) == 0 || o.Device.IsGPU() {
 		return simd.Set{}, false
 	}
 	if named := slices.IndexFunc(sets, func(set simd.Set) bool { return set.String() == setting }); named >= 0 {
@@ -30,11 +28,6 @@ func (o Options) vectorSet() (simd.Set, bool) {
 	}
 	return sets[len(sets)-1], true
 }
-
-var hasAccelerator = sync.OnceValue(func() bool {
-	devices, _ := tfgraph.Devices() // a failure shows again when the model's own session starts
-	return slices.ContainsFunc(devices, func(device tfgraph.Device) bool { return device.Type != "CPU" })
-})
 
 // newTeam returns the threads that run a network's Go kernels, or nil if the fast path is off.
 func (o Options) newTeam() *kernels.Team {

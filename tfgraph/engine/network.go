@@ -15,6 +15,10 @@ type Options struct {
 	Threads int
 	// StockOps turns the fast path off, as STAGHORN_FAST_PATH=0 in the environment does.
 	StockOps bool
+	// Device is where the model runs. The fast path is for the CPU alone.
+	Device tfgraph.Device
+	// Pixels, if not nil, lets a model of images also take uint8 batches, and normalizes them.
+	Pixels *tfgraph.PixelScaling
 }
 
 // Network is a model placed in a graph: an input, and a variable for each weight. Several passes
@@ -25,6 +29,7 @@ type Network struct {
 	// Input takes float32 samples of the model's input shape.
 	Input     tfgraph.Value
 	Variables map[*layers.Weight]*tfgraph.Variable
+	pixels    tfgraph.Value // takes uint8 images, from which Input is then computed
 	options   Options
 	team      *kernels.Team // nil without the fast path
 }
@@ -34,7 +39,12 @@ func NewNetwork(model *layers.Model, options Options) *Network {
 	g := tfgraph.NewGraph()
 	g.Fail(model.Check())
 	n := &Network{Graph: g, Model: model, Variables: map[*layers.Weight]*tfgraph.Variable{}, options: options, team: options.newTeam()}
-	n.Input = g.Placeholder(model.Input().Name, tfgraph.Float, model.Input().Shape.Batched()...)
+	if input := model.Input(); options.Pixels == nil {
+		n.Input = g.Placeholder(input.Name, tfgraph.Float, input.Shape.Batched()...)
+	} else {
+		n.pixels = g.Placeholder("pixels", tfgraph.Uint8, input.Shape.Batched()...)
+		n.Input = g.NamedOp(input.Name, "Identity", nil, options.Pixels.Apply(g.Scope("pixels"), n.pixels))
+	}
 	for _, node := range model.Nodes {
 		for _, weight := range node.Weights {
 			n.Variables[weight] = g.Variable(node.Name+"/"+weight.Name, weight.Shape...)
@@ -54,7 +64,7 @@ func (n *Network) Start() (*tfgraph.Session, error) {
 			values = append(values, weight.Values)
 		}
 	}
-	session, err := tfgraph.NewSession(n.Graph, tfgraph.SessionOptions{Threads: n.options.Threads, Sequential: n.Fast()})
+	session, err := tfgraph.NewSession(n.Graph, tfgraph.SessionOptions{Device: n.options.Device, Threads: n.options.Threads, Sequential: n.Fast()})
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +97,9 @@ func (n *Network) Store(session *tfgraph.Session) error {
 func (n *Network) Feed(batch *tfgraph.Tensor) (tfgraph.Feed, error) {
 	if shape := batch.Shape(); len(shape) > 0 && shape[0] > n.Model.MaxBatch() {
 		return tfgraph.Feed{}, fmt.Errorf("this model takes at most %d images at once, got %d", n.Model.MaxBatch(), shape[0])
+	}
+	if batch.DataType() == tfgraph.Uint8 && n.pixels.Valid() {
+		return tfgraph.Feed{Input: n.pixels, Tensor: batch}, nil
 	}
 	return tfgraph.Feed{Input: n.Input, Tensor: batch}, nil
 }

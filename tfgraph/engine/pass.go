@@ -17,6 +17,9 @@ type Mode struct {
 	Gradients bool
 	// InputGradient asks Backward for the gradient of the model's input as well.
 	InputGradient bool
+	// Portion, if valid, is the scalar share of a larger batch that this one is. It scales the
+	// regularizers' gradients, so that those of all the portions add up to the whole batch's.
+	Portion tfgraph.Value
 }
 
 // Pass is one forward computation of a network.
@@ -110,6 +113,13 @@ func (p *Pass) perSample(x tfgraph.Value) tfgraph.Value {
 	return p.graph.Div(x, p.graph.Cast(p.graph.BatchSize(p.network.Input), tfgraph.Float))
 }
 
+func (p *Pass) portionOf(x tfgraph.Value) tfgraph.Value {
+	if !p.mode.Portion.Valid() {
+		return x
+	}
+	return p.graph.Mul(x, p.mode.Portion)
+}
+
 // Backward adds the ops for the gradients of a loss whose gradient at the logits is dLogits. Nothing
 // is computed for the layers before the first trained one.
 func (p *Pass) Backward(dLogits tfgraph.Value) Gradients {
@@ -122,7 +132,7 @@ func (p *Pass) Backward(dLogits tfgraph.Value) Gradients {
 			continue
 		}
 		if node.ActivityRegularizer != nil {
-			gradient := p.perSample(node.ActivityRegularizer.Gradient(p.graph, p.activity(node)))
+			gradient := p.portionOf(p.perSample(node.ActivityRegularizer.Gradient(p.graph, p.activity(node))))
 			if node == p.body.Output() {
 				gradient = p.graph.Gradients(p.Output, gradient, p.Logits)[0]
 			}
@@ -154,7 +164,7 @@ func (p *Pass) sum(terms tfgraph.Values) tfgraph.Value {
 // addWeightGradient records the gradient of a trained weight, and adds its regularizer's.
 func (p *Pass) addWeightGradient(weight *layers.Weight, gradient tfgraph.Value) {
 	if weight.Regularizer != nil {
-		gradient = p.graph.Add(gradient, weight.Regularizer.Gradient(p.graph, p.network.Variables[weight].Read))
+		gradient = p.graph.Add(gradient, p.portionOf(weight.Regularizer.Gradient(p.graph, p.network.Variables[weight].Read)))
 	}
 	p.gradients.Weights[weight] = gradient
 }

@@ -30,7 +30,7 @@ func NewPredictor(model *layers.Model, options Options) (*Predictor, error) {
 	return &Predictor{pass, session}, nil
 }
 
-// Predict runs a batch of float32 samples of the model's input shape.
+// Predict runs a batch of samples of the model's input shape: float32, or uint8 under [Options.Pixels].
 func (p *Predictor) Predict(batch *tfgraph.Tensor) (Prediction, error) {
 	return p.pass.Predict(p.session, batch)
 }

@@ -2,33 +2,95 @@ package main
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"os"
 	"runtime"
 
 	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
+	"github.com/staghorn-ml/staghorn/training/cluster"
 )
+
+// diagnosis is what doctor finds in one process.
+type diagnosis struct {
+	Go         string   `json:"go"`
+	TensorFlow string   `json:"tensorflow"`
+	CUDA       bool     `json:"cuda"` // the library is the GPU-enabled one
+	OneDNN     bool     `json:"onednn"`
+	FastPath   string   `json:"fast_path"`
+	MPI        string   `json:"mpi"`
+	Host       string   `json:"host"`
+	Threads    int      `json:"threads"`
+	Devices    []device `json:"devices"`
+	Auto       string   `json:"auto"`                 // the device that auto means
+	UnusedGPU  string   `json:"unused_gpu,omitempty"` // why a GPU that is there is not that device
+
+	Ranks []diagnosis `json:"ranks,omitempty"`
+}
+
+type device struct {
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Model    string `json:"model,omitempty"`
+	MemoryMB int    `json:"memory_mb,omitempty"`
+}
 
 func doctorCommand() *cobra.Command {
 	command := &cobra.Command{Use: "doctor", Short: "Show the versions, the devices and which fast path is on", Args: takes(0, 0)}
 	asJSON := jsonFlag(command)
-	command.RunE = func(*cobra.Command, []string) error {
-		devices, err := tfgraph.Devices()
-		if err != nil {
+	runOnRanks(command, func(_ []string, ranks *cluster.Group) error {
+		all, err := cluster.Gather(ranks, diagnose(ranks))
+		if err != nil || !ranks.Leads() {
 			return err
 		}
-		fastPath, threads := cmp.Or(engine.FastPath(), "off"), runtime.GOMAXPROCS(0)
+		first := all[0]
+		if len(all) > 1 {
+			first.Ranks = all
+		}
 		if *asJSON {
-			return printJSON(map[string]any{"go": runtime.Version(), "tensorflow": tfgraph.Version(), "onednn": tfgraph.OneDNN(),
-				"fast_path": fastPath, "threads": threads, "devices": devices})
+			return printJSON(first)
 		}
-		rows := [][]any{{"Go", runtime.Version()}, {"TensorFlow", tfgraph.Version()},
-			{"oneDNN", map[bool]string{true: "on", false: "off"}[tfgraph.OneDNN()]}, {"Fast path", fastPath}, {"Threads", threads}}
-		for _, device := range devices {
-			rows = append(rows, []any{"Device", device.Type + " " + device.Name})
-		}
-		return printTable(os.Stdout, rows)
-	}
+		return printTable(os.Stdout, first.rows())
+	})
 	return command
+}
+
+func diagnose(ranks *cluster.Group) diagnosis {
+	d := diagnosis{Go: runtime.Version(), TensorFlow: tfgraph.Version(), CUDA: tfgraph.CUDA(), OneDNN: tfgraph.OneDNN(),
+		FastPath: cmp.Or(engine.FastPath(), "off"), MPI: cluster.Library(), Threads: ranks.Threads(), Devices: []device{{Name: "cpu", Type: "CPU"}}}
+	d.Host, _ = os.Hostname() // it only labels a row
+	for _, gpu := range tfgraph.GPUs() {
+		d.Devices = append(d.Devices, device{fmt.Sprint("gpu:", gpu.Number), "GPU", gpu.Name, gpu.MemoryMB})
+	}
+	turn, _ := ranks.Local()
+	auto, err := tfgraph.ChooseDevice(config.DeviceGPU, turn)
+	if d.Auto = auto.String(); err != nil && !errors.Is(err, tfgraph.ErrNoGPU) {
+		d.UnusedGPU = err.Error()
+	}
+	return d
+}
+
+func (d diagnosis) rows() [][]any {
+	rows := [][]any{{"Go", d.Go}, {"TensorFlow", d.TensorFlow + map[bool]string{true: ", GPU-enabled", false: ", CPU only"}[d.CUDA]},
+		{"oneDNN", map[bool]string{true: "on", false: "off"}[d.OneDNN]}, {"Fast path", d.FastPath}, {"MPI", cmp.Or(d.MPI, "not built in")}, {"Threads", d.Threads}}
+	for _, device := range d.Devices {
+		if device.Model != "" {
+			device.Name += fmt.Sprintf(" (%s, %d MB)", device.Model, device.MemoryMB)
+		}
+		rows = append(rows, []any{"Device", device.Name})
+	}
+	rows = append(rows, []any{"Auto takes", d.Auto})
+	if d.UnusedGPU != "" {
+		rows = append(rows, []any{"GPU unused", d.UnusedGPU})
+	}
+	for rank, other := range d.Ranks {
+		rows = append(rows, []any{fmt.Sprint("Rank ", rank), fmt.Sprintf("%s, %d thread(s), %s", other.Host, other.Threads, other.Auto)})
+		if other.UnusedGPU != d.UnusedGPU && other.UnusedGPU != "" {
+			rows = append(rows, []any{"", other.UnusedGPU})
+		}
+	}
+	return rows
 }

@@ -8,12 +8,13 @@ import (
 )
 
 // takes requires from least to most arguments (-1: any number), and otherwise shows the usage line.
+// It also refuses ranks that the command cannot use.
 func takes(least, most int) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		if len(args) < least || (most >= 0 && len(args) > most) {
 			return fmt.Errorf("the usage is `%s`, got %d arguments", command.UseLine(), len(args))
 		}
-		return nil
+		return refuseRanks(command)
 	}
 }
 
@@ -33,6 +34,16 @@ func threadsFlag(command *cobra.Command, threads *int) {
 	command.Flags().IntVar(threads, "threads", 0, "the most threads to compute on (default: one for each processor)")
 }
 
+const deviceUsage = "where the model runs: auto, cpu, gpu or gpu:N"
+
+// deviceOverride adds --device to a command that takes a config, as a short form of --set device=.
+func deviceOverride(command *cobra.Command, overrides *[]string) {
+	command.Flags().Func("device", deviceUsage+" (default: the config's)", func(device string) error {
+		*overrides = append(*overrides, fmt.Sprintf("device=%q", device))
+		return nil
+	})
+}
+
 // readingFlags adds the flags of a command that reads a MODEL.
 func readingFlags(command *cobra.Command) *savedmodels.Options {
 	options := &savedmodels.Options{}
@@ -45,5 +56,6 @@ func readingFlags(command *cobra.Command) *savedmodels.Options {
 func runningFlags(command *cobra.Command) *savedmodels.Options {
 	options := readingFlags(command)
 	threadsFlag(command, &options.Threads)
+	command.Flags().StringVar((*string)(&options.Device), "device", "auto", deviceUsage)
 	return options
 }

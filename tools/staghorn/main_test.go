@@ -9,13 +9,14 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/staghorn-ml/staghorn/internal/shapes"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/training/cluster"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"staghorn": main}) }
 
 // TestScripts runs the command as a user would. In a script, `shapes DIR N` draws N images of 24
 // pixels into each of four class folders, $EXAMPLES is the examples folder, and $DATA holds the real
-// data sets where the condition [data] holds.
+// data sets where the condition [data] holds. The condition [mpi] holds in a build with MPI.
 func TestScripts(t *testing.T) {
 	examples, err := filepath.Abs("../../examples")
 	testkit.Must(t, err)
@@ -25,9 +26,12 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", examples)
 			env.Setenv("DATA", data)
+			env.Vars = append(env.Vars, testkit.MPIEnvironment...)
 			return nil
 		},
-		Condition: func(name string) (bool, error) { return name == "data" && data != "", nil },
+		Condition: func(name string) (bool, error) {
+			return name == "data" && data != "" || name == "mpi" && cluster.Library() != "", nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"shapes": func(script *testscript.TestScript, _ bool, args []string) {
 				count, err := strconv.Atoi(args[1])

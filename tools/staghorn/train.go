@@ -11,6 +11,7 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/training"
+	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/report"
 	"github.com/staghorn-ml/staghorn/training/starter"
 )
@@ -23,10 +24,12 @@ func trainCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.Resume, "resume", false, "continue the run, or extend it to more epochs")
 	forceFlag(command, &options.Force)
 	setFlag(command, &overrides)
+	deviceOverride(command, &overrides)
 	threadsFlag(command, &options.Threads)
 	asJSON := jsonFlag(command)
 
-	command.RunE = func(command *cobra.Command, args []string) error {
+	runOnRanks(command, func(args []string, ranks *cluster.Group) error {
+		options.Ranks = ranks
 		path := args[0]
 		if training.IsRun(path) {
 			if options.Resume && options.Dir == "" {
@@ -38,13 +41,16 @@ func trainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if dataset.IsSource(path) && ranks.Leads() {
+			notify("Training a classifier on a pretrained base; the run's " + training.ConfigFile + " will hold every choice")
+		}
 		bar := newProgress()
 		defer bar.clear()
 		result, err := training.Train(command.Context(), cfg, watched(options, cfg, bar))
 		if interrupted, ok := errors.AsType[*training.Interrupted](err); ok {
 			return fmt.Errorf("%w; continue it with `staghorn train %s --resume`", err, interrupted.Dir)
 		}
-		if err != nil {
+		if err != nil || !ranks.Leads() {
 			return err
 		}
 		if *asJSON {
@@ -64,7 +70,7 @@ func trainCommand() *cobra.Command {
 		fmt.Printf("The report is %s\n", printable(filepath.Join(result.Dir, training.ReportFile)))
 		fmt.Printf("The model is in %s and %s\n", printable(filepath.Join(result.Dir, training.H5File)), printable(filepath.Join(result.Dir, training.SavedModelDir)))
 		return nil
-	}
+	})
 	return command
 }
 
@@ -73,11 +79,7 @@ func loadOrChoose(ctx context.Context, path string, overrides []string) (*config
 	if !dataset.IsSource(path) {
 		return config.Load(path, overrides...)
 	}
-	cfg, err := starter.Transfer(ctx, path, overrides...)
-	if err == nil {
-		notify("Training a classifier on a pretrained base; the run's " + training.ConfigFile + " will hold every choice")
-	}
-	return cfg, err
+	return starter.Transfer(ctx, path, overrides...)
 }
 
 // watched has a run report to the terminal.
@@ -87,7 +89,9 @@ func watched(options training.Options, cfg *config.Config, bar *progress) traini
 		notify(message)
 	}
 	options.Progress, options.Opened = bar.update, printSplits
-	options.Callbacks = []training.Callback{bar.epochs(cfg.Fit.Verbose)}
+	if options.Ranks.Leads() {
+		options.Callbacks = []training.Callback{bar.epochs(cfg.Fit.Verbose)}
+	}
 	return options
 }
 

@@ -20,6 +20,7 @@ func tuneCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.Resume, "resume", false, "continue the search, or extend it to more trials")
 	forceFlag(command, &options.Force)
 	setFlag(command, &options.Set)
+	deviceOverride(command, &options.Set)
 	threadsFlag(command, &options.Threads)
 	asJSON := jsonFlag(command)
 

@@ -115,6 +115,9 @@ func (t *tuner) notify(format string, args ...any) {
 
 // newTuner plans the trials, and reads the config of each, so that a misspelt key costs no training.
 func newTuner(path string, options Options) (*tuner, error) {
+	if options.Ranks != nil {
+		return nil, fmt.Errorf("a search runs as one process, got %d ranks", options.Ranks.Size())
+	}
 	cfg, err := config.Load(path, options.Set...)
 	if err != nil {
 		return nil, err
