@@ -2,13 +2,24 @@
 STAGHORN_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/staghorn
 export STAGHORN_CACHE
 
+PREFIX ?= $(HOME)/.local
+
 INSTALL := tools/setup/install.sh
 RUN := tools/setup/run.sh
 
-.PHONY: build demo test test-gpu lint bench libraries mpi oracles linter browser
+.PHONY: build install dist demo test test-gpu lint bench libraries mpi oracles linter browser
 
 build: libraries
 	$(RUN) go build -o bin/staghorn ./tools/staghorn
+
+install: libraries
+	@tools/setup/bundle.sh install "$(PREFIX)"
+
+# The archive holds the CPU build, whatever this machine has.
+dist: override export STAGHORN_GPU = 0
+dist:
+	@$(INSTALL) libraries
+	@tools/setup/bundle.sh dist dist
 
 demo: build
 ifdef DATA

@@ -71,7 +71,7 @@ has_hdf5() { [ -d "$hdf5_dir" ] || pkg-config --exists hdf5 2>/dev/null; }
 install_hdf5() {
   has_hdf5 && return
   echo "setup: installing libhdf5" >&2
-  if [ "$(id -u)" != 0 ] && has micromamba; then
+  if [ "$(id -u)" != 0 ] && [ "${platform% *}" = Linux ] && has micromamba; then
     micromamba create --yes --quiet --prefix "$hdf5_dir" --override-channels --channel conda-forge 'hdf5=1.14.*=nompi*' ||
       rm -rf "$hdf5_dir"
   else

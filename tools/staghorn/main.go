@@ -24,7 +24,8 @@ func run() int {
 
 	root := &cobra.Command{
 		Use:           "staghorn",
-		Short:         "Train, check and export image classifiers",
+		Short:         "Train, check, export and serve image classifiers",
+		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -42,6 +43,7 @@ func run() int {
 		portCommand(),
 		serveCommand(),
 		doctorCommand(),
+		envCommand(),
 	)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
