@@ -32,7 +32,7 @@ type Data struct {
 
 	Exclude []Exclusion `yaml:"exclude,omitempty" path:"true"`
 	GroupBy string      `yaml:"group_by,omitempty"`         // "subfolder", or a CSV column
-	CacheMB int         `yaml:"cache_mb,omitempty" min:"0"` // memory for decoded images; 0: the default
+	CacheMB int         `yaml:"cache_mb,omitempty" min:"0"` // memory for decoded images; 0: 128
 }
 
 // DefaultData returns the data section's defaults.

@@ -25,9 +25,9 @@ type tensorBoard struct {
 	LogDir        string `yaml:"log_dir"`
 	HistogramFreq int    `yaml:"histogram_freq" min:"0"`
 	UpdateFreq    string `yaml:"update_freq" choices:"epoch"`
-	// These are accepted, and neither is written.
-	WriteGraph  bool `yaml:"write_graph,omitempty"`
-	WriteImages bool `yaml:"write_images,omitempty"`
+
+	WriteGraph  bool `yaml:"write_graph,omitempty"`  // accepted; none is written
+	WriteImages bool `yaml:"write_images,omitempty"` // accepted; none are written
 }
 
 const histogramBuckets = 30

@@ -15,11 +15,11 @@ import (
 
 // arguments are those of an application among model.layers.
 type arguments struct {
-	Weights         string  `yaml:"weights"`
+	Weights         string  `yaml:"weights"` // imagenet, none, hf:REPO or a path
 	IncludeTop      bool    `yaml:"include_top"`
-	Classes         int     `yaml:"classes,omitempty" min:"1" max:"1000000"`
+	Classes         int     `yaml:"classes,omitempty" min:"1" max:"1000000"` // 0: 1000
 	Pooling         string  `yaml:"pooling,omitempty" choices:"avg max none"`
-	Alpha           float64 `yaml:"alpha,omitempty" min:"0.1" max:"4"`
+	Alpha           float64 `yaml:"alpha,omitempty" min:"0.1" max:"4"` // MobileNetV2's width; 0: 1
 	InputShape      []int   `yaml:"input_shape,omitempty,flow"`
 	CutAt           string  `yaml:"cut_at,omitempty"`
 	config.Freezing `yaml:",inline"`

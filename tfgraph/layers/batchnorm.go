@@ -17,7 +17,7 @@ type BatchNormalization struct {
 	Affine                    `yaml:",inline"`
 	MovingMeanInitializer     Initializer `yaml:"moving_mean_initializer"`
 	MovingVarianceInitializer Initializer `yaml:"moving_variance_initializer"`
-	Renorm                    bool        `yaml:"renorm,omitempty"`
+	Renorm                    bool        `yaml:"renorm,omitempty"` // must be false
 }
 
 // Affine holds the arguments for the weights gamma and beta, which scale and shift each channel after

@@ -9,10 +9,10 @@ import (
 // LayerNormalization normalizes along the last axis, within each sample. Its weights are gamma (if
 // Scale) and beta (if Center).
 type LayerNormalization struct {
-	Axis       [1]int  `yaml:"axis"`
+	Axis       [1]int  `yaml:"axis"` // must be the last
 	Epsilon    float64 `yaml:"epsilon" above:"0"`
 	Affine     `yaml:",inline"`
-	RMSScaling bool `yaml:"rms_scaling,omitempty"`
+	RMSScaling bool `yaml:"rms_scaling,omitempty"` // must be false
 }
 
 func init() {

@@ -5,7 +5,7 @@ import "github.com/staghorn-ml/staghorn/tfgraph"
 // Pooling2D is MaxPooling2D or AveragePooling2D. The pool is 2x2, and moves by its own size, by default.
 type Pooling2D struct {
 	PoolSize     [2]int  `yaml:"pool_size" min:"1" max:"1024"`
-	Strides      *[2]int `yaml:"strides" min:"1" max:"1024"`
+	Strides      *[2]int `yaml:"strides" min:"1" max:"1024"` // nil: pool_size
 	Padding      string  `yaml:"padding" choices:"valid same"`
 	ChannelsLast `yaml:",inline"`
 	Max          bool `yaml:"-"`

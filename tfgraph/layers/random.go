@@ -28,9 +28,9 @@ type Augmenting struct {
 	ChannelsLast `yaml:",inline"`
 }
 
-// ValueRange is the range of the pixels, to which a layer's result is limited; nil is 0 to 255.
+// ValueRange is the range of the pixels, to which a layer's result is limited.
 type ValueRange struct {
-	Range *[2]float64 `yaml:"value_range,omitempty"`
+	Range *[2]float64 `yaml:"value_range,omitempty"` // nil: 0 to 255
 }
 
 // RandomFlip mirrors each image with a chance of one half, for each direction of its mode.

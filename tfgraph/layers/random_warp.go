@@ -25,7 +25,7 @@ type RandomRotation struct {
 // RandomZoom shows 1 + f times as much of each image. Without a WidthFactor it keeps the proportions.
 type RandomZoom struct {
 	HeightFactor Span  `yaml:"height_factor" required:"true" min:"-1" max:"1"`
-	WidthFactor  *Span `yaml:"width_factor" min:"-1" max:"1"`
+	WidthFactor  *Span `yaml:"width_factor" min:"-1" max:"1"` // nil: the height's zoom
 	Warping      `yaml:",inline"`
 }
 

@@ -19,8 +19,8 @@ type Resizing struct {
 	ImageSize         `yaml:",inline"`
 	Interpolation     string `yaml:"interpolation" choices:"bilinear nearest bicubic"`
 	CropToAspectRatio bool   `yaml:"crop_to_aspect_ratio"`
-	PadToAspectRatio  bool   `yaml:"pad_to_aspect_ratio,omitempty"`
-	Antialias         bool   `yaml:"antialias,omitempty"`
+	PadToAspectRatio  bool   `yaml:"pad_to_aspect_ratio,omitempty"` // must be false
+	Antialias         bool   `yaml:"antialias,omitempty"`           // must be false
 }
 
 // CenterCrop keeps the middle of each image. A smaller image is cropped to the proportions and enlarged.
