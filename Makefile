@@ -7,7 +7,7 @@ PREFIX ?= $(HOME)/.local
 INSTALL := tools/setup/install.sh
 RUN := tools/setup/run.sh
 
-.PHONY: build install dist demo test test-gpu lint bench libraries mpi oracles linter browser
+.PHONY: build install dist demo test test-gpu lint bench reference libraries mpi oracles linter browser
 
 build: libraries
 	$(RUN) go build -o bin/staghorn ./tools/staghorn
@@ -43,6 +43,9 @@ lint: libraries oracles linter
 
 bench: build oracles
 	$(RUN) python tools/bench/run.py $(BENCH)
+
+reference: libraries
+	$(RUN) go run ./tools/reference
 
 libraries mpi oracles linter browser:
 	@$(INSTALL) $@

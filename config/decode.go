@@ -76,6 +76,8 @@ type field struct {
 	name  string
 	value reflect.Value
 	tag   reflect.StructTag
+	owner reflect.Type
+	index int // in owner
 }
 
 // fieldsOf lists the fields that have a yaml tag, those of inlined structs included.
@@ -88,7 +90,7 @@ func fieldsOf(structure reflect.Value) []field {
 		case options == "inline":
 			fields = append(fields, fieldsOf(structure.Field(i))...)
 		case name != "" && name != "-":
-			fields = append(fields, field{name, structure.Field(i), tag})
+			fields = append(fields, field{name, structure.Field(i), tag, structure.Type(), i})
 		}
 	}
 	return fields

@@ -25,6 +25,10 @@ type arguments struct {
 	config.Freezing `yaml:",inline"`
 }
 
+func defaultArguments(isLast bool) arguments {
+	return arguments{Weights: "imagenet", IncludeTop: isLast}
+}
+
 // source is where an application's weights come from. They decide the variant of the architecture
 // and the preprocessing together with it.
 type source interface {
@@ -44,7 +48,7 @@ type application struct {
 }
 
 func newApplication(ctx context.Context, spec config.Spec, isLast bool) (*application, error) {
-	a := &application{arguments: arguments{Weights: "imagenet", IncludeTop: isLast}, spec: spec}
+	a := &application{arguments: defaultArguments(isLast), spec: spec}
 	a.name, _ = config.Choose("", spec.Name, applications.Names())
 	if stated, _ := spec.Split("weights"); len(stated.Args) > 0 {
 		a.Weights = "none" // stays so for a null
