@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +40,9 @@ func TestTensorMirrorsGrafts(t *testing.T) {
 }
 
 func TestLibraryLoadsSilentlyWithOneDNN(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("oneDNN is turned on for x86-64 only")
+	}
 	if want := os.Getenv("WANT_ONEDNN"); want != "" {
 		_, err := NewSession(NewGraph(), SessionOptions{})
 		testkit.Must(t, err)
