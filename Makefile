@@ -37,6 +37,7 @@ test-gpu: build oracles
 
 lint: libraries oracles linter
 	$(RUN) golangci-lint run
+	STAGHORN_MPI=0 $(RUN) golangci-lint run ./training/cluster
 	$(RUN) ruff check --no-cache .
 	$(RUN) ruff format --no-cache --check .
 	$(RUN) mypy --cache-dir "$(STAGHORN_CACHE)/mypy"
