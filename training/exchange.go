@@ -42,6 +42,9 @@ func (l *learner) stepTogether(batch lesson, settings []tfgraph.Feed) (loss floa
 	if err != nil {
 		return 0, nil, err
 	}
+	if err := separate(parts); err != nil {
+		return 0, nil, err
+	}
 	arrays := make([][]float32, len(parts))
 	for i, part := range parts {
 		arrays[i], settings = part.Floats(), append(settings, tfgraph.Feed{Input: l.exchange.sums[i], Tensor: part})
@@ -60,6 +63,22 @@ func (l *learner) findParts(batch lesson, settings []tfgraph.Feed) (loss float32
 	}
 	defer portion.Free()
 	return l.run(batch, append(slices.Clip(settings), tfgraph.Feed{Input: l.exchange.portion, Tensor: portion}), slices.Concat(l.learning, l.exchange.parts))
+}
+
+// separate gives each tensor memory of its own, to be summed in: TensorFlow computes equal ones once.
+func separate(tensors []*tfgraph.Tensor) (err error) {
+	seen := make(map[*float32]bool, len(tensors))
+	for i, tensor := range tensors {
+		if start := &tensor.Floats()[0]; !seen[start] {
+			seen[start] = true
+			continue
+		}
+		tensors[i], err = tfgraph.TensorOf(tensor.Floats(), tensor.Shape()...)
+		if tensor.Free(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *exchange) zeros() (tensors []*tfgraph.Tensor, err error) {

@@ -25,9 +25,9 @@ const rankArgument = "train-as-rank"
 
 // errand is one call of Train, for each rank to make.
 type errand struct {
-	Set    []string // over tinyText
-	Dir    string
-	Resume bool
+	Set              []string // over tinyText
+	Dir              string
+	Resume, StockOps bool
 	// Mishap befalls the last rank alone after the step At: kill, fail, interrupt, stop, or a differing config.
 	Mishap string
 	At     int
@@ -69,7 +69,7 @@ func (e errand) run(ranks *cluster.Group) outcome {
 	cfg, err := config.Parse([]byte(tinyText), e.Set...)
 	var result *Result
 	if err == nil {
-		result, err = Train(ctx, cfg, Options{Dir: e.Dir, Resume: e.Resume, Ranks: ranks, Callbacks: []Callback{mishap}})
+		result, err = Train(ctx, cfg, Options{Dir: e.Dir, Resume: e.Resume, StockOps: e.StockOps, Ranks: ranks, Callbacks: []Callback{mishap}})
 	}
 	if err != nil {
 		_, interrupted := errors.AsType[*Interrupted](err)
@@ -102,7 +102,7 @@ func trainAsRank(plan string) int {
 	if ranks.Leads() {
 		check(json.NewEncoder(os.Stdout).Encode(outcomes))
 	}
-	check(ranks.Leave())
+	check(ranks.Exit())
 	return 0
 }
 
@@ -140,7 +140,7 @@ func plainErrand(t *testing.T, more ...string) errand {
 // sameTraining compares the change in each weight, and the figures, with those of the errand in one process.
 func sameTraining(t *testing.T, e errand, got []outcome) {
 	t.Helper()
-	alone := errand{Set: e.Set, Dir: filepath.Join(t.TempDir(), "alone")}
+	alone := errand{Set: e.Set, StockOps: e.StockOps, Dir: filepath.Join(t.TempDir(), "alone")}
 	want := alone.run(nil)
 	for rank, o := range append(got, want) {
 		if o.Err != "" {
@@ -180,7 +180,11 @@ func TestRanksTrainAsOneProcessDoes(t *testing.T) {
 	for _, count := range []int{2, 3} {
 		errands := []errand{plainErrand(t), plainErrand(t, "compile.optimizer=adam", "preprocess.featurewise_std_normalization=true")}
 		if count == 3 {
-			errands = append(errands,
+			// TensorFlow computes the equal gradients of these two branches once.
+			twins := plainErrand(t, "model.layers=[{Flatten: {name: flat}}, {Dense: {units: 96, name: a}}, {Dense: {units: 96, name: b, inputs: [flat]}}, "+
+				"{Add: {inputs: [a, b]}}, {Dense: 4}]", "compile.optimizer=sgd")
+			twins.StockOps = true
+			errands = append(errands, twins,
 				plainErrand(t, onBase, "augment={}", "fit.stages=[{epochs: 1, trainable: true}]", "fit.callbacks=[TensorBoard, "+
 					"{CSVLogger: {filename: log.csv}}, ModelCheckpoint, {EarlyStopping: {restore_best_weights: true}}, {ReduceLROnPlateau: {patience: 0}}]"),
 				plainErrand(t, onBase, "data.folds=2", "fit.epochs=1"))

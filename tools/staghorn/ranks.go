@@ -20,10 +20,10 @@ func runOnRanks(command *cobra.Command, body func(args []string, ranks *cluster.
 		if err != nil {
 			return err
 		}
-		if err = ranks.Settle(body(args, ranks)); !ranks.Leads() {
-			err = nil
+		if err := ranks.Settle(body(args, ranks)); err != nil && ranks.Leads() {
+			return errors.Join(err, ranks.Leave())
 		}
-		return errors.Join(err, ranks.Leave())
+		return ranks.Exit()
 	}
 }
 

@@ -50,7 +50,7 @@ func Launched() int {
 }
 
 // Join meets the other ranks, once in a process. It returns nil, and leaves MPI alone, unless the
-// launcher started several. The caller must [Group.Leave].
+// launcher started several. The caller must [Group.Exit] or [Group.Leave].
 func Join() (*Group, error) {
 	launched := Launched()
 	if launched == 1 {
@@ -73,12 +73,22 @@ func Join() (*Group, error) {
 
 var allowedCPUs = regexp.MustCompile(`Cpus_allowed_list:.*`)
 
-// Leave ends this process's use of MPI.
+// Leave ends this process's use of MPI. [Group.Exit] is the better end for a job that has succeeded.
 func (g *Group) Leave() error {
 	if g == nil {
 		return nil
 	}
 	return stop()
+}
+
+// Exit leaves, and ends the process with status 0 through C's exit, which Go's skips: MPICH takes leave
+// of its launcher only there, and the launcher would otherwise report a failure. Exit returns if leaving
+// fails, and for a process on its own.
+func (g *Group) Exit() error {
+	if err := g.Leave(); err != nil || g == nil {
+		return err
+	}
+	return exit()
 }
 
 // Rank returns this process's number, from 0.

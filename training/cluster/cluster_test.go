@@ -93,5 +93,8 @@ func TestCollectives(t *testing.T) {
 	if anyone, err := g.Any(g.Rank() == 2); !anyone || err != nil {
 		t.Errorf("after a settled failure, Any gave %v, %v", anyone, err)
 	}
-	testkit.Must(t, g.Leave())
+	if !t.Failed() {
+		fmt.Println("PASS")
+		testkit.Must(t, g.Exit())
+	}
 }

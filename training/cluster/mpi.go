@@ -5,6 +5,7 @@ package cluster
 /*
 #include <mpi.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 // MPI's transports install signal handlers, and Go cannot run without its own.
@@ -85,6 +86,8 @@ func start() (rank, size int, err error) {
 }
 
 func stop() error { return call(func() C.int { return C.MPI_Finalize() }) }
+
+func exit() error { return call(func() C.int { C.exit(0); return 0 }) }
 
 func dataOf[T any](values []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(values)) }
 

@@ -12,6 +12,7 @@ func Library() string { return "" }
 
 func start() (rank, size int, err error)      { return 0, 0, errNoMPI }
 func stop() error                             { return errNoMPI }
+func exit() error                             { return errNoMPI }
 func allMax([]int64) error                    { return errNoMPI }
 func allSum[T float32 | float64]([]T) error   { return errNoMPI }
 func allGather([]byte, int) ([][]byte, error) { return nil, errNoMPI }
