@@ -4,10 +4,9 @@ import "reflect"
 
 // Config describes one training run.
 type Config struct {
-	Name string `yaml:"name"`
-	Seed int64  `yaml:"seed"`
-	// Device is where the model trains: auto, cpu, gpu or gpu:N. Auto takes a GPU where one can be used.
-	Device     Device     `yaml:"device"`
+	Name       string     `yaml:"name"`
+	Seed       int64      `yaml:"seed"`
+	Device     Device     `yaml:"device"` // auto takes a GPU where one can be used
 	Data       Data       `yaml:"data"`
 	Preprocess Preprocess `yaml:"preprocess"`
 	Augment    Augment    `yaml:"augment,omitempty"`

@@ -13,6 +13,7 @@ import (
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/savedmodels/explain"
 	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 )
 
 // testDevice is the CPU, unless STAGHORN_TEST_DEVICE names another, as `make test-gpu` does.
@@ -26,6 +27,9 @@ func testDevice(t *testing.T) tfgraph.Device {
 // The run on the device is made as on a GPU: with stock ops, on uint8 images.
 func TestDeviceTrainsAsTheCPUDoes(t *testing.T) {
 	device, base := testDevice(t), train(t, tinyConfig(t), Options{})
+	if device.IsGPU() && engine.NewNetwork(modelIn(t, base.Dir), engine.Options{Device: device}).Fast() {
+		t.Error("the fast path is on a GPU")
+	}
 	for name, overrides := range map[string][]string{
 		"fitted":     {"preprocess.featurewise_std_normalization=true", "augment={horizontal_flip: true}"},
 		"caffe":      {"preprocess.preprocess_input=caffe"},
