@@ -3,40 +3,24 @@ package port
 import (
 	"fmt"
 	"math"
-	"path"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-const builtins = "print len range int float str list tuple dict enumerate zip reversed sorted round min max isinstance type exec eval setattr"
+const builtins = "print len range int float str list tuple dict enumerate zip reversed sorted round min max isinstance type exec eval " +
+	"getattr hasattr setattr super vars sum abs bool open set"
 
-// callBuiltin knows Python's own functions, and those for paths, arithmetic and arguments.
-func (in *interpreter) callBuiltin(name external, c call) (value, bool) {
+// callPython knows Python's own functions, and those for arithmetic.
+func (in *interpreter) callPython(name external, c call) (value, bool) {
 	first, last := c.first(), name.last()
 	switch {
 	case name.in("builtins"):
 		return in.builtin(last, c), true
-	case name == "os.path.join" || name == "pathlib.Path":
-		var parts []string
-		for _, part := range c.positional {
-			text, ok := part.(string)
-			if !ok || !in.spend(c.origin, len(text)/16) {
-				return unknown{originOf(part, c.origin)}, true
-			}
-			if path.IsAbs(text) {
-				parts = nil
-			}
-			parts = append(parts, text)
-		}
-		return path.Join(parts...), true
-	case name == "os.getcwd":
-		return ".", true
-	case name == "os.chdir":
-		in.notes = append(in.notes, remarkf(c.origin, "the script changes its working folder; the paths below are as it writes them"))
-		return nil, true
-	case among(string(name), "argparse.ArgumentParser"):
-		return &object{class: last, args: &dict{}, origin: c.origin}, true
+	case name.in("tqdm") && last == "trange":
+		return in.numbers(c), true
+	case name.in("tqdm") && strings.HasPrefix(last, "tqdm"):
+		return first, true
 	case name.in("math", "numpy", "tensorflow") && among(last, "ceil floor exp sqrt cos"):
 		if x, ok := number(first); ok {
 			result := map[string]func(float64) float64{"ceil": math.Ceil, "floor": math.Floor, "exp": math.Exp, "sqrt": math.Sqrt, "cos": math.Cos}[last](x)
@@ -44,10 +28,56 @@ func (in *interpreter) callBuiltin(name external, c call) (value, bool) {
 		}
 		_, counts := first.(count)
 		return first, counts && among(last, "ceil floor")
-	case name.in("math", "numpy") && among(last, "pow power") && len(c.positional) == 2:
-		return in.binary("**", first, c.positional[1], c.origin), true
+	case name.in("math", "numpy", "tensorflow") && len(c.positional) == 2 && len(c.keywords.keys) == 0 && !strings.Contains(string(name), "layers"):
+		if operator, ok := map[string]string{"pow": "**", "power": "**", "multiply": "*", "divide": "/", "true_divide": "/", "add": "+", "subtract": "-"}[last]; ok {
+			return in.binary(operator, first, c.positional[1], c.origin), true
+		}
+	case name == "numpy.prod":
+		factors, known := itemsOf(first)
+		var product value = 1
+		for _, factor := range factors {
+			product = in.binary("*", product, factor, c.origin)
+		}
+		return product, known && in.spend(c.origin, len(factors))
+	case name == "numpy.concatenate" && c.keywords.has("axis") && c.keywords.get("axis") == nil: // joins shapes
+		parts, known := itemsOf(first)
+		joined := in.listOf()
+		for _, part := range parts {
+			if items, isList := itemsOf(part); isList {
+				in.extend(joined, items...)
+			} else {
+				in.extend(joined, part)
+			}
+		}
+		return joined, known && !isPixels(joined)
 	}
 	return nil, false
+}
+
+// reflect is getattr, hasattr and setattr.
+func (in *interpreter) reflect(name string, c call) value {
+	args := c.named("object name value")
+	attribute, named := args.get("name").(string)
+	holder, isOwn := c.first().(*instance)
+	switch {
+	case !named && name == "setattr":
+		in.unfollowed(c.origin)
+	case !named:
+	case name == "setattr":
+		in.setAttribute(c.first(), attribute, args.get("value"), c.origin)
+	case isOwn && holder.attributes.open == nil:
+		v, found := in.instanceAttribute(holder, attribute, c.origin)
+		if name == "hasattr" {
+			return found
+		} else if found {
+			return v
+		} else if args.has("value") {
+			return args.get("value")
+		}
+	case name == "getattr":
+		return in.attribute(c.first(), attribute, c.origin)
+	}
+	return unknown{c.origin}
 }
 
 func (in *interpreter) builtin(name string, c call) value {
@@ -57,9 +87,40 @@ func (in *interpreter) builtin(name string, c call) value {
 	}
 	x, isNumber := number(first)
 	_, counts := first.(count)
+	text, isText := first.(string)
 	switch {
-	case among(name, "exec eval setattr"):
+	case among(name, "getattr hasattr setattr"):
+		return in.reflect(name, c)
+	case among(name, "exec eval"):
 		in.unfollowed(c.origin)
+	case name == "super":
+		return in.lookup(&node{text: superName, at: c.origin.at})
+	case name == "vars":
+		if holder, ok := first.(*instance); ok {
+			return holder.attributes
+		}
+	case name == "open":
+		return opened{first}
+	case name == "sum" && len(c.positional) == 1:
+		return in.sum(first, c.origin)
+	case name == "abs" && isNumber && x < 0:
+		return arithmetic("-", 0, first, c.origin)
+	case name == "abs" && isNumber, name == "str" && isEntry(first):
+		return first
+	case name == "bool":
+		if holds, known := truth(first); known {
+			return holds
+		}
+	case among(name, "int float") && isText:
+		if parsed, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil && math.Abs(parsed) < 1<<53 {
+			return in.builtin(name, call{[]value{parsed}, c.keywords, c.origin})
+		}
+	case name == "sorted":
+		return in.sorted(first, c)
+	case name == "dict" && len(c.positional) == 1:
+		entries := &dict{born: in.steps}
+		in.dictMethod(entries, "update", c)
+		return entries
 	case name == "len":
 		return in.length(first, c.origin)
 	case among(name, "int float round") && counts:
@@ -85,6 +146,9 @@ func (in *interpreter) builtin(name string, c call) value {
 		return c.keywords
 	case name == "isinstance" && len(c.positional) == 2:
 		layer, isLayer := first.(*object)
+		if class, ok := c.positional[1].(external); ok && isScalar(first) && among(string(class), "builtins.int builtins.float builtins.str") {
+			return strings.HasPrefix(fmt.Sprintf("%T", first), class.last())
+		}
 		if class, ok := c.positional[1].(external); ok && isLayer && slices.Contains(layerNames, class.last()) {
 			return layer.class == currentName(class.last())
 		}
@@ -92,165 +156,4 @@ func (in *interpreter) builtin(name string, c call) value {
 		return in.sequence(name, c)
 	}
 	return unknown{originOf(first, c.origin)}
-}
-
-func (in *interpreter) length(v value, origin *node) value {
-	switch v := v.(type) {
-	case *images:
-		return v.length()
-	case *table, marker:
-		return count{factor: 1}
-	case *dict:
-		if v.open == nil {
-			return len(v.keys)
-		}
-	case *list:
-		if v.open == nil {
-			return len(v.items)
-		} else if isPixels(v) {
-			return count{factor: 1}
-		}
-	}
-	return unknown{originOf(v, origin)}
-}
-
-// numbers is range. A long one is left unknown, so its loop is followed once.
-func (in *interpreter) numbers(c call) value {
-	bounds := []value{0, c.first(), 1}
-	if len(c.positional) > 1 {
-		copy(bounds, c.positional)
-	}
-	from, a := bounds[0].(int)
-	to, b := bounds[1].(int)
-	step, d := bounds[2].(int)
-	if !a || !b || !d || step == 0 || (to-from)/step > maxItems {
-		return unknown{c.origin}
-	}
-	numbers := in.listOf()
-	for i := from; step > 0 && i < to || step < 0 && i > to; i += step {
-		in.extend(numbers, i)
-	}
-	return numbers
-}
-
-func (in *interpreter) sequence(name string, c call) value {
-	result := in.listOf()
-	var columns [][]value
-	for _, argument := range c.positional {
-		items, known := in.iterate(argument, c.origin)
-		if columns = append(columns, items); !known {
-			result.open = c.origin
-		}
-		if name != "zip" {
-			break
-		}
-	}
-	if len(columns) == 0 {
-		return result
-	}
-	for i := range len(slices.MinFunc(columns, func(a, b []value) int { return len(a) - len(b) })) {
-		row := in.listOf()
-		if name == "enumerate" && result.open == nil {
-			in.extend(row, in.binary("+", i, c.named("iterable start").or("start", 0), c.origin))
-		} else if name == "enumerate" {
-			in.extend(row, unknown{c.origin})
-		}
-		for _, column := range columns {
-			in.extend(row, column[i])
-		}
-		if among(name, "enumerate zip") {
-			in.extend(result, row)
-		} else {
-			in.extend(result, row.items[0])
-		}
-	}
-	if name == "reversed" {
-		slices.Reverse(result.items)
-	}
-	return result
-}
-
-func (in *interpreter) collectionMethod(receiver value, name string, c call) (value, bool) {
-	switch receiver := receiver.(type) {
-	case *list:
-		switch items, known := itemsOf(c.first()); {
-		case name == "append":
-			in.extend(receiver, c.first())
-		case name == "extend" && known:
-			in.extend(receiver, items...)
-		case name == "extend":
-			receiver.items, receiver.open = append(receiver.items, c.first()), c.origin
-		case among(name, "insert pop remove sort reverse clear"):
-			receiver.open = c.origin
-		}
-	case *dict:
-		switch {
-		case among(name, "update pop clear setdefault"):
-			*receiver = dict{open: c.origin}
-		case receiver.open != nil:
-		case name == "get" && isScalar(c.first()):
-			return receiver.or(c.first(), c.named("key default").get("default")), true
-		case among(name, "keys values items"):
-			view := in.listOf()
-			for _, key := range receiver.keys {
-				in.extend(view, map[string]value{"keys": key, "values": receiver.get(key), "items": in.listOf(key, receiver.get(key))}[name])
-			}
-			return view, true
-		}
-	case string:
-		part, isText := c.first().(string)
-		switch {
-		case name == "format":
-			return in.format(receiver, `\{\}`, in.listOf(c.positional...), c.origin), true
-		case name == "lower":
-			return strings.ToLower(receiver), true
-		case name == "startswith" && isText:
-			return strings.HasPrefix(receiver, part), true
-		case name == "endswith" && isText:
-			return strings.HasSuffix(receiver, part), true
-		}
-	}
-	return unknown{c.origin}, true
-}
-
-// format fills a template whose fields all match a pattern.
-func (in *interpreter) format(template, pattern string, filling value, origin *node) value {
-	items, isList := itemsOf(filling)
-	if !isList {
-		items = []value{filling}
-	}
-	pieces := regexp.MustCompile(pattern).Split(template, -1)
-	if len(pieces) != len(items)+1 {
-		return unknown{origin}
-	}
-	text := pieces[0]
-	for i, item := range items {
-		if !isScalar(item) || len(text) > maxText || !in.spend(origin, len(text)/64) {
-			return unknown{originOf(item, origin)}
-		}
-		text += fmt.Sprint(item) + pieces[i+1]
-	}
-	return text
-}
-
-// parserMethod gives each command-line option its default.
-func (in *interpreter) parserMethod(parser *object, name string, c call) value {
-	switch name {
-	case "add_argument":
-		option := ""
-		for _, flag := range c.positional {
-			if text, _ := flag.(string); !strings.HasPrefix(option, "--") {
-				option = text
-			}
-		}
-		initial := c.keywords.or("default", map[value]value{"store_true": false, "store_false": true}[c.keywords.get("action")])
-		if initial == nil {
-			initial = unknown{c.origin}
-		}
-		parser.args.set(c.keywords.or("dest", strings.ReplaceAll(strings.TrimLeft(option, "-"), "-", "_")), initial)
-	case "parse_args":
-		in.notes = append(in.notes, remarkf(c.origin, "command-line options have their defaults"))
-		return &instance{attributes: parser.args, origin: c.origin}
-	}
-	return unknown{c.origin}
 }

@@ -89,7 +89,7 @@ func (d *draft) spec(class string, args *dict, n *node) value {
 	return class
 }
 
-func fold(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+func plainName(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
 
 var (
 	plainText   = regexp.MustCompile(`^[A-Za-z_/][\w./-]*$`)

@@ -2,8 +2,6 @@ package port
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -100,84 +98,6 @@ func (in *interpreter) eval(n *node) value {
 	return unknown{n}
 }
 
-func (in *interpreter) operation(n *node) value {
-	switch n.kind {
-	case "binary_operator":
-		return in.binary(n.field("operator").text, in.eval(n.field("left")), in.eval(n.field("right")), n)
-	case "unary_operator":
-		return in.binary(n.field("operator").text, 0, in.eval(n.field("argument")), n)
-	case "not_operator":
-		if holds, known := truth(in.eval(n.field("argument"))); known {
-			return !holds
-		}
-	case "boolean_operator":
-		left := in.eval(n.field("left"))
-		if holds, known := truth(left); known && holds == (n.field("operator").text == "or") {
-			return left
-		} else if known {
-			return in.eval(n.field("right"))
-		}
-	case "conditional_expression":
-		if holds, known := truth(in.eval(n.children[1])); holds && known {
-			return in.eval(n.children[0])
-		} else if known {
-			return in.eval(n.children[2])
-		}
-	case "comparison_operator":
-		for i := 1; i+1 < len(n.children); i += 2 {
-			operator := strings.Join(strings.Fields(n.children[i].text), " ")
-			holds, known := compare(operator, in.eval(n.children[i-1]), in.eval(n.children[i+1]))
-			if !known {
-				return unknown{n}
-			} else if !holds {
-				return false
-			}
-		}
-		return true
-	}
-	return unknown{n}
-}
-
-// update is an augmented assignment, which changes a list or an array in place.
-func (in *interpreter) update(n *node) {
-	target := n.field("left")
-	old := in.eval(target)
-	result := in.binary(strings.TrimSuffix(n.field("operator").text, "="), old, in.eval(n.field("right")), n)
-	if before, ok := old.(*images); ok && target.kind != "subscript" {
-		if after, ok := result.(*images); ok && !in.doubts(before.born) {
-			*before, result = *after, before
-		} else {
-			before.problems = before.failed(n).problems
-		}
-	}
-	in.assign(target, result)
-}
-
-func (in *interpreter) text(n *node) value {
-	var text strings.Builder
-	for _, part := range n.children {
-		var piece value = ""
-		switch part.kind {
-		case "string":
-			piece = in.text(part)
-		case "interpolation":
-			if piece = in.eval(part.children[0]); len(part.children) > 1 {
-				piece = unknown{n}
-			}
-		case "string_content":
-			if piece = part.text; !strings.ContainsAny(n.children[0].text, "rR") {
-				piece = strings.NewReplacer(`\\`, `\`, `\'`, `'`, `\"`, `"`, `\t`, "\t", "\\\n", "").Replace(part.text)
-			}
-		}
-		if !isScalar(piece) || text.Len() > maxText {
-			return unknown{originOf(piece, n)}
-		}
-		fmt.Fprint(&text, piece)
-	}
-	in.spend(n, text.Len()/64)
-	return text.String()
-}
-
 func (in *interpreter) comprehension(n *node) value {
 	items, entries, body := in.listOf(), &dict{born: in.steps}, n.field("body")
 	var follow func(clauses []*node) flow
@@ -190,9 +110,11 @@ func (in *interpreter) comprehension(n *node) value {
 		case clauses[0].kind == "for_in_clause":
 			in.loop(clauses[0].field("left"), in.eval(clauses[0].field("right")), n, func() flow { return follow(clauses[1:]) })
 		default:
-			holds, known := truth(in.eval(clauses[0].children[0]))
+			condition := in.eval(clauses[0].children[0])
+			holds, known := truth(condition)
 			if !known {
 				items.open, entries.open = n, n
+				in.assume(condition, true, clauses[0].children[0])
 			}
 			if holds || !known {
 				follow(clauses[1:])
@@ -205,94 +127,6 @@ func (in *interpreter) comprehension(n *node) value {
 		return entries
 	}
 	return items
-}
-
-func (in *interpreter) extend(l *list, items ...value) {
-	in.steps += len(items)
-	if l.items = append(l.items, items...); in.doubts(l.born) {
-		l.open = in.doubt.origin
-	}
-}
-
-func compare(operator string, a, b value) (holds, known bool) {
-	x, isNumber := number(a)
-	y, bothNumbers := number(b)
-	switch operator {
-	case "in", "not in":
-		items, known := itemsOf(b)
-		if d, ok := b.(*dict); ok {
-			items, known = d.keys, d.open == nil
-		}
-		holds, known = slices.Contains(items, a), known && isScalar(a) && !slices.ContainsFunc(items, func(v value) bool { return !isScalar(v) })
-		if whole, ok := b.(string); ok {
-			var part string
-			part, known = a.(string)
-			holds = strings.Contains(whole, part)
-		}
-		return holds == (operator == "in"), known
-	case "==", "is", "!=", "is not":
-		_, defined := truth(a)
-		known = isScalar(a) && isScalar(b) || b == nil && (defined || isPixels(a))
-		return (a == b || isNumber && bothNumbers && x == y) == (operator == "==" || operator == "is"), known
-	}
-	return map[string]bool{"<": x < y, "<=": x <= y, ">": x > y, ">=": x >= y}[operator], isNumber && bothNumbers
-}
-
-func (in *interpreter) binary(operator string, a, b value, n *node) value {
-	if _, leads := number(a); leads && (operator == "*" || operator == "+") {
-		a, b = b, a
-	}
-	y, byNumber := number(b)
-	switch a := a.(type) {
-	case int, float64:
-		if byNumber {
-			return arithmetic(operator, a, b, n)
-		}
-	case count:
-		if other, ok := b.(count); ok && operator == "-" && other.batches == a.batches {
-			return count{a.factor - other.factor, a.batches}
-		} else if byNumber && operator == "*" {
-			return count{a.factor * y, a.batches}
-		} else if byNumber && y != 0 && among(operator, "/ //") {
-			return count{a.factor / y, a.batches}
-		}
-	case *images:
-		return a.arithmetic(operator, b, n)
-	case *tensor:
-		return in.tensorArithmetic(operator, a, b, n)
-	case string:
-		if other, ok := b.(string); ok && among(operator, "+ /") && len(a)+len(other) < maxText {
-			in.spend(n, (len(a)+len(other))/64)
-			return a + strings.TrimPrefix(operator, "+") + other
-		} else if operator == "%" {
-			return in.format(a, `%[sdi]`, b, n)
-		}
-	case *list:
-		if other, ok := b.(*list); ok && operator == "+" {
-			joined := in.listOf(slices.Concat(a.items, other.items)...)
-			joined.open = cmp.Or(a.open, other.open)
-			return joined
-		} else if times, ok := b.(int); ok && operator == "*" && a.open == nil && times >= 0 && times <= maxItems/max(len(a.items), 1) {
-			return in.listOf(slices.Repeat(a.items, times)...)
-		}
-	}
-	return unknown{originOf(a, originOf(b, n))}
-}
-
-func arithmetic(operator string, a, b value, n *node) value {
-	x, _ := number(a)
-	y, _ := number(b)
-	result, known := map[string]float64{
-		"+": x + y, "-": x - y, "*": x * y, "/": x / y, "//": math.Floor(x / y), "%": x - y*math.Floor(x/y), "**": math.Pow(x, y),
-	}[operator]
-	if !known || math.IsNaN(result) || math.Abs(result) > 1<<53 {
-		return unknown{n}
-	}
-	_, whole := a.(int)
-	if _, both := b.(int); whole && both && operator != "/" && result == math.Trunc(result) {
-		return int(result)
-	}
-	return result
 }
 
 func (in *interpreter) index(subscript *node) value {
@@ -337,8 +171,21 @@ func (in *interpreter) item(owner, index value, n *node) value {
 			return in.listOf(owner.items[from:to]...)
 		} else if at, ok := position(index, len(owner.items)); ok && owner.open == nil {
 			return owner.items[at]
-		} else if pixels := asImages(owner, n); pixels != nil {
+		} else if pixels := in.asImages(owner, n); pixels != nil {
 			return pixels.item(index, n)
+		} else if owner.open != nil && len(owner.items) > 0 {
+			return in.someOf(owner, index, n)
+		}
+	case rows:
+		if share, ok := bounds.share(owner.length()); sliced && ok && owner.folds == 0 {
+			owner.share *= share
+			return owner
+		}
+	case *table:
+		return owner.item(index, n)
+	case entry:
+		if sliced && bounds[0] != nil && bounds[1] == nil { // the end of a name
+			return ending{}
 		}
 	case string:
 		if from, to, ok := bounds.within(len(owner)); sliced && ok {
@@ -360,26 +207,29 @@ func (in *interpreter) attribute(owner value, name string, n *node) value {
 	switch owner := owner.(type) {
 	case external:
 		if len(owner) < maxText/16 {
-			return owner + external("."+name)
+			return in.member(owner, name, n)
 		}
 	case *scope:
 		if v, found := owner.vars[name]; found {
 			return v
+		} else if inner, own := in.module(owner.name+"."+name, n).(*scope); own {
+			return inner
+		}
+	case string, entry:
+		if v, found := pathAttribute(owner, name); found {
+			return v
 		}
 	case *class:
 		if v, found := owner.member(name); found {
-			return v
+			return bound(v, nil, owner)
 		}
+	case inherited:
+		if v, found := owner.class.member(name); found {
+			return bound(v, owner.self, owner.class)
+		}
+		return method{owner, name, n}
 	case *instance:
-		if owner.attributes.has(name) {
-			return owner.attributes.get(name)
-		}
-		v, found := owner.class.member(name)
-		if f, ok := v.(*function); ok && !f.static {
-			bound := *f
-			bound.self = owner
-			return &bound
-		} else if found {
+		if v, found := in.instanceAttribute(owner, name, n); found {
 			return v
 		}
 	case *model, *object:
@@ -393,6 +243,8 @@ func (in *interpreter) attribute(owner value, name string, n *node) value {
 	case *table:
 		if name == "shape" {
 			return in.listOf(count{factor: 1}, unknown{n})
+		} else if among(name, "iloc loc") {
+			return owner
 		}
 	}
 	return method{owner, name, originOf(owner, n)}

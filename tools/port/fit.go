@@ -21,14 +21,15 @@ type fit struct {
 	args                    *dict
 	train, validation, test *images
 	rates                   []value // for each epoch, under a LearningRateScheduler
-	seed                    value
+	seed, epochs            value
+	channelsFirst           bool
 	doubt                   *node
 	origin                  *node
 	problems, notes         []remark
 }
 
 func (in *interpreter) modelMethod(m *model, name string, c call) value {
-	if among(name, "add compile") && in.doubts(m.born) {
+	if among(name, "add pop compile") && in.doubts(m.born) {
 		m.problems = append(m.problems, remarkf(c.origin, "whether this runs depends on %s; check the result", in.doubt.origin.excerpt()))
 	}
 	switch name {
@@ -43,12 +44,27 @@ func (in *interpreter) modelMethod(m *model, name string, c call) value {
 		return in.fit(m, name, c)
 	case "evaluate", "evaluate_generator":
 		for _, f := range in.fits {
-			if x := asImages(c.first(), c.origin); f.model == m && x != nil && x.source != f.train.source {
+			if x := in.asImages(c.first(), c.origin); f.model == m && x != nil && x.source != f.train.source {
 				f.test = x.copy()
 			}
 		}
+	case "load_weights":
+		in.loadWeights(m, c)
+	case "save", "save_weights":
+		if path, ok := c.first().(string); ok && in.doubt.origin == nil {
+			in.saved[path] = savedAt{m, len(in.fits)}
+		}
+	case "pop":
+		if last := m.output; last.layer != nil && last.layer.parts == nil && last.via == nil && len(last.inputs) == 1 {
+			m.output = last.inputs[0]
+		} else {
+			m.problems = append(m.problems, changedBy(c.origin))
+		}
 	case "get_layer":
 		args := c.named("name index")
+		if layer := in.savedLayer(m, args.get("name"), c.origin); layer != nil {
+			return layer
+		}
 		listed := in.layersOf(m)
 		for _, item := range listed.items {
 			if layer, ok := item.(*object); ok && args.has("name") && layer.args.get("name") == args.get("name") {
@@ -61,7 +77,7 @@ func (in *interpreter) modelMethod(m *model, name string, c call) value {
 			m.input.shape = in.listOf(shape[1:]...)
 		}
 	default:
-		if !among(name, "summary save save_weights export to_json to_yaml get_config get_weights count_params "+
+		if !among(name, "summary export to_json to_yaml get_config get_weights count_params "+
 			"predict predict_classes predict_proba predict_generator predict_on_batch") {
 			m.problems = append(m.problems, changedBy(c.origin))
 		}
@@ -102,18 +118,33 @@ func (in *interpreter) fit(m *model, name string, c call) value {
 	} else if share > 0 {
 		f.train, f.validation = f.train.part(1-share), f.train.part(share)
 	}
-	if f.doubt = in.doubt.origin; in.doubt.loop {
+	if f.doubt = in.doubt.origin; in.doubt.loop > 0 {
 		f.problems = append(f.problems, remarkf(n, "this is repeated by %s, and one run is ported; check its epochs and its data", f.doubt.excerpt()))
 	}
 	if m.compiled != nil && !maps.Equal(f.frozen, m.compiled.frozen) {
 		f.problems = append(f.problems, remarkf(n, "layers or their freezing changed after compile, which Keras 2 and 3 treat differently; check what trains"))
 	}
+	in.checkFolds(f)
 	in.checkLayers(f)
-	epochs, _ := args.or("epochs", 1).(int)
-	f.rates = in.scheduledRates(f, epochs)
+	first, last := args.or("initial_epoch", 0), args.or("epochs", 1)
+	if f.epochs = in.binary("-", last, first, n); args.has("epochs") && args.get("epochs") == nil {
+		f.epochs = unknown{n}
+	}
+	done := in.numbers(call{[]value{first, last}, &dict{}, n})
+	f.rates, f.channelsFirst = in.scheduledRates(f, done), in.channelsFirst
 	in.fits = append(in.fits, f)
-	done := in.numbers(call{[]value{args.or("initial_epoch", 0), args.or("epochs", 1)}, &dict{}, n})
 	return &instance{attributes: dictOf("epoch", done), origin: n}
+}
+
+// checkFolds makes sure that a fit in a loop over folds is a cross-validation.
+func (in *interpreter) checkFolds(f *fit) {
+	switch round := in.doubt.fold; {
+	case round == nil && f.train.folds == 0:
+	case round == nil || f.train.fold != round.fold:
+		f.problems = append(f.problems, remarkf(f.origin, "the folds do not choose this fit's images in a way that can be followed; data.folds cross-validates"))
+	case f.model.born < round.since:
+		f.problems = append(f.problems, remarkf(f.origin, "one model goes on training through all folds, so it has seen what it is scored on; data.folds starts each afresh"))
+	}
 }
 
 func (in *interpreter) checkLayers(f *fit) {
@@ -157,7 +188,7 @@ func (c *compilation) optimizer() *object {
 		return stated
 	case string:
 		for _, class := range optimizers {
-			if fold(class) == fold(stated) {
+			if plainName(class) == plainName(stated) {
 				stated = class
 			}
 		}
@@ -168,16 +199,17 @@ func (c *compilation) optimizer() *object {
 }
 
 // scheduledRates asks a LearningRateScheduler's function for the rate of each epoch.
-func (in *interpreter) scheduledRates(f *fit, epochs int) (rates []value) {
+func (in *interpreter) scheduledRates(f *fit, epochs value) (rates []value) {
+	numbers, _ := itemsOf(epochs)
 	callbacks, _ := itemsOf(f.args.get("callbacks"))
 	for _, callback := range callbacks {
 		scheduler, ok := callback.(*object)
-		if !ok || scheduler.class != "LearningRateScheduler" || f.compiled == nil || epochs > maxItems {
+		if !ok || scheduler.class != "LearningRateScheduler" || f.compiled == nil {
 			continue
 		}
 		optimizer := f.compiled.optimizer()
 		rate := optimizer.args.or("learning_rate", map[bool]value{true: 0.01, false: 0.001}[optimizer.class == "SGD"])
-		for epoch := range epochs {
+		for _, epoch := range numbers {
 			rate = in.call(scheduler.args.get("schedule"), call{[]value{epoch, rate}, &dict{}, scheduler.origin})
 			rates = append(rates, rate)
 		}

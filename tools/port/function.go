@@ -2,13 +2,18 @@ package port
 
 import (
 	"fmt"
-	"io/fs"
-	"maps"
-	"path"
+	"slices"
 	"strings"
 )
 
 func newScope(outer *scope) *scope { return &scope{vars: map[string]value{}, outer: outer} }
+
+func (s *scope) module() *scope {
+	for s.outer != nil {
+		s = s.outer
+	}
+	return s
+}
 
 func (in *interpreter) within(s *scope, body func()) {
 	outer := in.scope
@@ -18,15 +23,13 @@ func (in *interpreter) within(s *scope, body func()) {
 }
 
 func (in *interpreter) lookup(n *node) value {
-	module := in.scope
 	for s := in.scope; s != nil; s = s.outer {
 		if v, found := s.vars[n.text]; found {
 			return v
 		}
-		module = s
 	}
 	if !among(n.text, builtins) {
-		for _, star := range module.stars {
+		for _, star := range in.scope.module().stars {
 			if star.isKeras() {
 				return star + external("."+n.text)
 			}
@@ -34,66 +37,6 @@ func (in *interpreter) lookup(n *node) value {
 		return unknown{n}
 	}
 	return external("builtins." + n.text)
-}
-
-func (in *interpreter) importNames(n *node) {
-	from := n.field("module_name")
-	var module value
-	if from != nil {
-		module = in.module(strings.TrimLeft(from.text, "."), n)
-	}
-	if last := n.children[len(n.children)-1]; last.kind == "wildcard_import" {
-		if own, ok := module.(*scope); ok && in.spend(n, len(own.vars)) {
-			name := in.scope.vars["__name__"]
-			maps.Copy(in.scope.vars, own.vars)
-			in.scope.vars["__name__"] = name
-		} else if library, ok := module.(external); ok {
-			in.scope.stars = append(in.scope.stars, library)
-		}
-	}
-	for _, imported := range n.fields("name") {
-		name, alias := imported.text, imported.text
-		if imported.kind == "aliased_import" {
-			name, alias = imported.field("name").text, imported.field("alias").text
-		} else if from == nil {
-			name, _, _ = strings.Cut(name, ".")
-			alias = name
-		}
-		switch _, own := module.(*scope); {
-		case from == nil:
-			in.bind(alias, in.module(name, n))
-		case own:
-			in.bind(alias, in.attribute(module, name, n))
-		default:
-			in.bind(alias, in.module(strings.TrimLeft(from.text+"."+name, "."), n))
-		}
-	}
-}
-
-// module follows a .py file in or below the script's folder. Any other module is known by name only.
-func (in *interpreter) module(name string, origin *node) value {
-	if s, loaded := in.modules[name]; loaded {
-		return s
-	}
-	file := path.Join(strings.Split(name, ".")...) + ".py"
-	info, err := fs.Stat(in.folder, file)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > maxCodeBytes || external(name).isKeras() {
-		return external(name)
-	}
-	code, err := fs.ReadFile(in.folder, file)
-	if err != nil || !in.spend(origin, len(code)/4) {
-		return unknown{origin}
-	}
-	tree, err := parse(string(code), place{module: file})
-	if err != nil {
-		return unknown{origin}
-	}
-	s := newScope(nil)
-	s.vars["__name__"], in.modules[name] = name, s
-	outer := in.doubt
-	in.within(s, func() { in.block(tree) })
-	in.doubt = outer
-	return s
 }
 
 func parameterName(parameter *node) string {
@@ -120,55 +63,6 @@ func (in *interpreter) define(n *node) *function {
 	return f
 }
 
-func (in *interpreter) decorated(n *node) {
-	definition := n.field("definition")
-	name := definition.field("name").text
-	decorator := external(strings.TrimSpace(strings.TrimPrefix(n.children[0].text, "@"))).last()
-	if len(n.children) > 2 || !among(decorator, "staticmethod function dataclass") {
-		in.bind(name, unknown{n})
-		return
-	}
-	in.statement(definition)
-	if f, ok := in.scope.vars[name].(*function); ok {
-		f.static = decorator == "staticmethod"
-	}
-}
-
-func (in *interpreter) defineClass(n *node) {
-	c := &class{body: newScope(in.scope)}
-	if bases := n.field("superclasses"); bases != nil {
-		c.bases = in.arguments(bases).positional
-	}
-	in.within(c.body, func() { in.block(n.field("body")) })
-	for _, member := range c.body.vars {
-		if f, ok := member.(*function); ok && f.scope == c.body {
-			f.scope = in.scope
-		}
-	}
-	in.bind(n.field("name").text, c)
-}
-
-// member looks in a class and its first base.
-func (c *class) member(name string) (value, bool) {
-	for c != nil {
-		if v, found := c.body.vars[name]; found || len(c.bases) == 0 {
-			return v, found
-		}
-		c, _ = c.bases[0].(*class)
-	}
-	return nil, false
-}
-
-func (in *interpreter) construct(c *class, args call) value {
-	self := &instance{class: c, attributes: &dict{born: in.steps}, origin: args.origin}
-	if _, found := c.member("__init__"); found {
-		in.call(in.attribute(self, "__init__", args.origin), args)
-	} else {
-		self.attributes = args.named("")
-	}
-	return self
-}
-
 func (in *interpreter) invoke(f *function, c call) value {
 	if in.depth >= maxCallDepth {
 		in.err = fmt.Errorf("%v: functions may call each other at most %d deep", c.origin.at, maxCallDepth)
@@ -177,6 +71,9 @@ func (in *interpreter) invoke(f *function, c call) value {
 	local, positional, keywords := newScope(f.scope), c.positional, c.keywords
 	if f.self != nil {
 		positional = append([]value{f.self}, positional...)
+	}
+	if self, ok := f.self.(*instance); ok && f.owner != nil {
+		local.vars[superName] = inherited{f.owner.parent(), self}
 	}
 	for _, parameter := range parametersOf(f.definition) {
 		in.spend(parameter, 1+len(keywords.keys))
@@ -198,7 +95,7 @@ func (in *interpreter) invoke(f *function, c call) value {
 			local.vars[name] = unknown{c.origin}
 		}
 	}
-	returned, outer := in.returned, in.doubt
+	returned, outer, cutOff := in.returned, in.doubt, in.cutOff
 	in.returned = nil
 	in.depth++
 	in.within(local, func() {
@@ -216,7 +113,7 @@ func (in *interpreter) invoke(f *function, c call) value {
 		}
 		result = v
 	}
-	in.returned, in.doubt = returned, outer
+	in.returned, in.doubt, in.cutOff = returned, outer, cutOff
 	return result
 }
 
@@ -264,6 +161,10 @@ func (in *interpreter) call(callee value, c call) value {
 		return in.invoke(callee, c)
 	case *class:
 		return in.construct(callee, c)
+	case *instance:
+		if result, handled := in.callInstance(callee, c); handled {
+			return result
+		}
 	case *object, *model:
 		return in.applyCall(callee, c)
 	case external:
@@ -280,7 +181,9 @@ func (in *interpreter) call(callee value, c call) value {
 }
 
 func (in *interpreter) callExternal(name external, c call) (value, bool) {
-	for _, library := range []func(external, call) (value, bool){in.callBuiltin, in.callPixels, in.callData, in.callKeras} {
+	for _, library := range []func(external, call) (value, bool){
+		in.callPython, in.callOptions, in.callSettings, in.callFiles, in.callSelection, in.callTable, in.callPixels, in.callData, in.callKeras,
+	} {
 		if result, handled := library(name, c); handled {
 			return result, true
 		}
@@ -300,10 +203,27 @@ func (in *interpreter) callMethod(m method, c call) (value, bool) {
 		return in.objectMethod(receiver, m.name, c), true
 	case *table:
 		return receiver.method(m.name, c), true
+	case *parser:
+		return in.parserMethod(receiver, m.name, c), true
+	case *list:
+		return in.listMethod(receiver, m.name, c), true
+	case *dict:
+		return in.dictMethod(receiver, m.name, c), true
+	case string:
+		return in.textMethod(receiver, m.name, c), true
+	case entry:
+		return in.entryMethod(receiver, m.name, c), true
+	case ending:
+		return receiver, among(m.name, "lower upper")
+	case inherited:
+		return nil, among(m.name, "__init__ build")
+	case selector:
+		return in.selectorMethod(receiver, m.name, c)
 	case marker:
 		return receiver, among(m.name, "astype reshape flatten ravel squeeze copy tolist items")
-	case *list, *dict, string:
-		return in.collectionMethod(receiver, m.name, c)
+	}
+	if among(m.name, "set_weights load_weights assign") {
+		in.unfollowed(c.origin)
 	}
 	if args := c.keywords; among(m.name, "fit fit_generator") && (args.has("epochs") || args.has("nb_epoch")) {
 		origin := originOf(m.receiver, c.origin)
@@ -312,4 +232,27 @@ func (in *interpreter) callMethod(m method, c call) (value, bool) {
 		return in.fit(opaque, m.name, c), true
 	}
 	return nil, false
+}
+
+// decorated applies decorators from the innermost out. One that is not known makes the name unknown.
+func (in *interpreter) decorated(n *node) {
+	definition := n.field("definition")
+	name := definition.field("name").text
+	previous := in.scope.vars[name]
+	in.statement(definition)
+	v := in.scope.vars[name]
+	for _, decorator := range slices.Backward(n.children[:len(n.children)-1]) {
+		called, _, _ := strings.Cut(decorator.last().text, "(")
+		f, isFunction := v.(*function)
+		switch kind := strings.TrimPrefix(external(called).last(), "cached_"); {
+		case among(kind, "function dataclass wraps register_keras_serializable abstractmethod"):
+		case among(kind, "staticmethod classmethod property") && isFunction:
+			f.kind = kind
+		case kind == "setter" && isFunction && isProperty(previous):
+			previous.(*function).setter, v = f, previous
+		default:
+			v = in.call(in.eval(decorator.last()), call{[]value{v}, &dict{}, n})
+		}
+	}
+	in.bind(name, v)
 }

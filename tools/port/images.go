@@ -3,6 +3,7 @@ package port
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // source is where images come from. With neither a path nor a public name, only running would tell.
@@ -20,11 +21,17 @@ type images struct {
 	total   int     // images in the source, if known
 	classes int
 	born    int
+	fold
+	real     bool     // it was converted to floating point
+	single   bool     // one image of the set, as a loop or a preprocessing function sees it
+	reader   *node    // the script's own call that reads each file
+	patterns []string // of the files that it reads
 
 	size          [2]int
 	channels      int
 	dimensions    []value // of one image as an array, where a reshape stated them
 	interpolation string
+	resizeMode    string
 	order         string // of the channels: "" for RGB, BGR or YCrCb
 	filters       []*dict
 	planes        [3]*dict // filters that so far ran on one channel
@@ -80,28 +87,7 @@ func (x *images) length() value {
 	if x.total > 0 && x.batch == nil {
 		return int(float64(x.total)*x.share + 0.5)
 	}
-	return count{1, x.batch != nil}
-}
-
-func isPixels(v value) bool { return asImages(v, nil) != nil }
-
-// asImages reads a list that a loop filled with images as an array of them.
-func asImages(v value, n *node) *images {
-	l, isList := v.(*list)
-	if !isList || len(l.items) == 0 {
-		x, _ := v.(*images)
-		return x
-	}
-	first, ok := l.items[0].(*images)
-	if !ok {
-		return nil
-	}
-	for _, item := range l.items[1:] {
-		if other, ok := item.(*images); n != nil && (!ok || other.source != first.source || other.source.public != "" || other.recipe() != first.recipe()) {
-			return first.failed(cmp.Or(l.open, n))
-		}
-	}
-	return first
+	return count{factor: 1, batches: x.batch != nil, of: x}
 }
 
 // recipe is equal for images that are prepared alike.
@@ -116,7 +102,9 @@ func (x *images) recipe() string {
 func (x *images) arithmetic(operator string, operand value, n *node) *images {
 	y, known := number(operand)
 	c := x.copy()
-	switch {
+	switch measure, measured := operand.(statistic); {
+	case measured:
+		return x.standardized(operator, measure, n)
 	case !known || len(x.normalizing.keys) > 0 || len(x.layers) > 0:
 		return x.failed(n)
 	case operator == "*" && y > 0:
@@ -133,72 +121,6 @@ func (x *images) arithmetic(operator string, operand value, n *node) *images {
 	return c
 }
 
-func (x *images) item(index value, n *node) value {
-	if plane, ok := planeOf(index); ok {
-		return &channel{of: x.copy(), index: plane}
-	}
-	switch index := index.(type) {
-	case int:
-		return x.part(0)
-	case span:
-		return x.sliced(index, n)
-	case *list:
-		if !slices.ContainsFunc(index.items, func(v value) bool { return v != span{} && v != nil && !isNewAxis(v) }) {
-			return x
-		}
-	}
-	return x.failed(n)
-}
-
-func isNewAxis(v value) bool { name, _ := v.(external); return name.last() == "newaxis" }
-
-func (x *images) sliced(bounds span, n *node) *images {
-	if length, known := x.length().(int); known && length > 0 {
-		if from, to, ok := bounds.within(length); ok {
-			return x.part(float64(to-from) / float64(length))
-		}
-	}
-	shares := [2]float64{0, 1}
-	for i := range shares {
-		if c, ok := bounds[i].(count); ok && c.factor > 0 && c.factor <= 1 {
-			shares[i] = c.factor
-		} else if bounds[i] != nil || bounds[2] != nil {
-			return x.failed(n)
-		}
-	}
-	return x.part(shares[1] - shares[0])
-}
-
-func (x *images) shape() []value {
-	switch {
-	case x.dimensions != nil:
-		return x.dimensions
-	case x.size[0] > 0 && x.channels > 0:
-		return []value{x.size[0], x.size[1], x.channels}
-	}
-	return nil
-}
-
-// reshaped allows the shapes that keep each image's pixels in order: flat, or with one channel more or less.
-func (x *images) reshaped(shape []value, n *node) *images {
-	if len(shape) == 1 {
-		shape, _ = itemsOf(shape[0])
-	}
-	c := x.copy()
-	if len(shape) < 2 {
-		return x.failed(n)
-	}
-	c.dimensions = shape[1:]
-	if len(shape) == 2 && x.source.public != "" && x.share > 0 && shape[1] != -1 && shape[1] != x.size[0]*x.size[1]*x.channels {
-		return x.failed(n)
-	}
-	size, isImage := pairOf(&list{items: c.dimensions})
-	if len(c.dimensions) > 1 && (!isImage || size != x.size) {
-		return x.failed(n)
-	}
-	return c
-}
-
 func (in *interpreter) imagesAttribute(x *images, name string, n *node) (value, bool) {
 	switch {
 	case name == "shape" && x.shape() != nil:
@@ -208,7 +130,9 @@ func (in *interpreter) imagesAttribute(x *images, name string, n *node) (value, 
 	case name == "image_shape" && x.shape() != nil:
 		return in.listOf(x.shape()...), true
 	case among(name, "samples n"):
-		return count{factor: 1}, true
+		return count{factor: 1, of: x}, true
+	case among(name, "class_names num_classes"):
+		return in.classesOf(x, name == "num_classes", n), true
 	case among(name, "filenames classes labels"):
 		return marker(name), true
 	case name == "batch_size":
@@ -223,19 +147,26 @@ func (in *interpreter) imagesMethod(x *images, name string, c call) value {
 		return x.converted(c.first(), c.origin)
 	case "copy", "cache", "prefetch", "numpy", "squeeze":
 		return x.copy()
+	case "repeat":
+		if len(c.positional)+len(c.keywords.keys) == 0 {
+			return x.copy()
+		}
+	case "mean", "std":
+		return statisticOf(x, name, c.named("axis"), c.origin)
+	case "transpose":
+		return x.transposed(c.positional, c.origin)
 	case "reshape":
 		return x.reshaped(c.positional, c.origin)
 	case "flatten", "ravel":
-		return x.reshaped([]value{-1, -1}, c.origin)
+		if x.single {
+			return x.reshaped([]value{-1, -1}, c.origin)
+		}
 	case "max":
 		if x.source.public != "" && x.share > 0 && x.mode == "" && len(c.positional)+len(c.keywords.keys) == 0 {
 			return 255*x.scale + x.offset
 		}
 	case "resize":
-		size, _ := pairOf(c.first())
-		if len(c.positional)+len(c.keywords.keys) == 1 {
-			return x.resized([2]int{size[1], size[0]}, "bicubic", c.origin)
-		}
+		return x.resizedByPillow(c.named("size resample"), c.origin)
 	case "convert":
 		if channels, ok := map[value]int{"RGB": 3, "L": 1}[c.first()]; ok {
 			y := x.copy()
@@ -254,13 +185,17 @@ func (in *interpreter) imagesMethod(x *images, name string, c call) value {
 	case "cardinality":
 		return x.length()
 	case "take":
-		return x.sliced(span{nil, c.first()}, c.origin)
+		return x.stretch(span{nil, c.first()}, c.origin)
 	case "skip":
-		return x.sliced(span{c.first()}, c.origin)
+		return x.stretch(span{c.first()}, c.origin)
 	case "map":
-		result := in.call(c.first(), call{[]value{x.copy(), marker("mapped")}, &dict{}, c.origin})
-		if items, _ := itemsOf(result); len(items) == 2 && items[1] == marker("mapped") && isPixels(items[0]) {
-			return items[0]
+		each := x.copy()
+		each.single = x.batch == nil
+		result := in.call(c.first(), call{[]value{each, marker("mapped")}, &dict{}, c.origin})
+		if items, _ := itemsOf(result); len(items) == 2 && (items[1] == marker("mapped") || x.reader != nil) && isPixels(items[0]) {
+			mapped := in.asImages(items[0], c.origin).copy()
+			mapped.single = false
+			return mapped
 		}
 	}
 	return x.failed(c.origin)
@@ -275,17 +210,24 @@ func (x *images) converted(dtype value, n *node) *images {
 	if x.isScaled() && dtype != nil && !among(name, "float float16 float32 float64") {
 		return x.failed(n)
 	}
-	return x.copy()
+	c := x.copy()
+	c.real = strings.HasPrefix(name, "float") || x.real && dtype == nil
+	return c
 }
 
-func (x *images) resized(size [2]int, interpolation string, n *node) *images {
-	if size == x.size && size[0] > 0 {
-		return x
+// stretch is a Dataset's take and skip.
+func (x *images) stretch(bounds span, n *node) *images {
+	if share, known := bounds.share(x.length()); known {
+		return x.part(share)
 	}
-	if size[0] <= 0 || size[1] <= 0 || interpolation == "" || x.interpolation != "" || len(x.filters) > 0 {
-		return x.failed(n)
+	return x.narrowed(n)
+}
+
+// classesOf returns a stream's classes, or their number.
+func (in *interpreter) classesOf(x *images, counted bool, n *node) value {
+	var classes value = &list{items: []value{entry{text: "*", folder: cmp.Or(in.data, x.source.path), share: 1, origin: n}}, open: n}
+	if counted {
+		return in.length(x.keys.or("classes", classes), n)
 	}
-	c := x.copy()
-	c.size, c.interpolation, c.dimensions = size, interpolation, nil
-	return c
+	return x.keys.or("classes", classes)
 }

@@ -53,6 +53,7 @@ var oldArguments = map[value]string{
 	"lr": "learning_rate", "border_mode": "padding", "subsample": "strides", "nb_filter": "filters", "output_dim": "units",
 	"init": "kernel_initializer", "W_regularizer": "kernel_regularizer", "b_regularizer": "bias_regularizer", "W_constraint": "kernel_constraint",
 	"bias": "use_bias", "p": "rate", "nb_epoch": "epochs", "generator": "x", "input": "inputs", "output": "outputs",
+	"dim_ordering": "data_format", "nb_worker": "workers", "pickle_safe": "use_multiprocessing", "max_q_size": "max_queue_size", "show_accuracy": "verbose",
 }
 
 func renamed(args *dict) *dict {
@@ -82,8 +83,10 @@ func (in *interpreter) callKeras(name external, c call) (value, bool) {
 		return "channels_last", true
 	case last == "image_dim_ordering":
 		return "tf", true
-	case among(last, "set_image_data_format set_image_dim_ordering") && c.first() != "channels_last" && c.first() != "tf",
-		among(last, "set_value set_global_policy set_floatx"):
+	case among(last, "set_image_data_format set_image_dim_ordering"):
+		in.channelsFirst = c.first() != "channels_last" && c.first() != "tf"
+		return nil, true
+	case among(last, "set_value set_global_policy set_floatx"):
 		in.unfollowed(c.origin)
 		return nil, true
 	case among(last, "plot_model save_model model_to_dot"):
@@ -100,6 +103,7 @@ func (in *interpreter) callKeras(name external, c call) (value, bool) {
 		return in.input(c.named("shape").get("shape"), c.origin), true
 	case unicode.IsUpper(rune(last[0])) && strings.Contains(string(name), "applications"):
 		m := in.newModel(c.origin)
+		m.input.shape = c.keywords.get("input_shape")
 		m.problems = []remark{remarkf(c.origin, "%s is not among Staghorn's bases (%s); put one of them first among the layers", last, strings.Join(applications.Names(), ", "))}
 		m.output = in.apply(&object{class: last, args: &dict{}, origin: c.origin, problems: m.problems}, c.origin, m.input).(*tensor)
 		return m, true
@@ -118,8 +122,8 @@ func (in *interpreter) newObject(name external, c call) *object {
 		c.positional = []value{c.positional[0], c.positional[1]}
 		if name.last() == class {
 			o.problems = []remark{remarkf(c.origin, "the third number is the kernel's width up to Keras 2.3, and the stride since; add strides if you meant those")}
-		} else if !slices.ContainsFunc(in.notes, func(r remark) bool { return r.text == oldKernel }) {
-			in.notes = append(in.notes, remark{c.origin, oldKernel})
+		} else {
+			in.note(c.origin, oldKernel)
 		}
 	}
 	o.args = renamed(c.named(signatures[class]))
@@ -136,8 +140,6 @@ func (in *interpreter) objectMethod(o *object, name string, c call) value {
 	switch {
 	case o.class == "CLAHE" && name == "apply":
 		return equalized(c.first(), dictOf("clahe", o.args), c.origin)
-	case o.class == "ArgumentParser":
-		return in.parserMethod(o, name, c)
 	case !strings.HasPrefix(name, "get_") && name != "count_params":
 		o.problems = append(o.problems, changedBy(c.origin))
 	}
@@ -151,6 +153,9 @@ func changedBy(n *node) remark {
 // escape records that code which is not followed was handed a model or a layer.
 func (in *interpreter) escape(c call) {
 	for _, argument := range append(slices.Clone(c.positional), c.keywords.get("model")) {
+		if subclassed, ok := argument.(*instance); ok && subclassed.model != nil {
+			argument = subclassed.model
+		}
 		if m, ok := argument.(*model); ok {
 			m.problems = append(m.problems, changedBy(c.origin))
 		}

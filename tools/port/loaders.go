@@ -1,6 +1,10 @@
 package port
 
-import "strings"
+import (
+	"cmp"
+	"path"
+	"strings"
+)
 
 // generator is an ImageDataGenerator.
 type generator struct {
@@ -9,50 +13,27 @@ type generator struct {
 	fitted *images
 }
 
-// table is a DataFrame of paths and labels, or a share of one.
-type table struct {
-	source source
-	share  float64
-}
-
-func (t *table) method(name string, c call) value {
-	if among(name, "reset_index copy") {
-		return t
-	}
-	return unknown{c.origin}
-}
-
 var publicSets = map[string]struct{ side, channels, classes, train, test int }{
 	"cifar10": {32, 3, 10, 50000, 10000}, "cifar100": {32, 3, 100, 50000, 10000},
 	"mnist": {28, 1, 10, 60000, 10000}, "fashion_mnist": {28, 1, 10, 60000, 10000},
 }
 
-// callData knows the functions that load and split sets of images.
+// callData knows the functions that load sets of images.
 func (in *interpreter) callData(name external, c call) (value, bool) {
 	switch last := name.last(); {
-	case name.in("sklearn") && last == "train_test_split":
-		return in.trainTestSplit(c), true
-	case name.in("sklearn") && last == "compute_class_weight":
-		return balancedWeights, c.named("class_weight").get("class_weight") == "balanced"
-	case name == "sklearn.utils.shuffle" && !c.keywords.has("n_samples") && len(c.positional) > 1:
-		return in.listOf(c.positional...), true
-	case name.in("pandas") && among(last, "read_csv DataFrame"):
-		from := source{origin: c.origin}
-		if path, ok := c.first().(string); ok && last == "read_csv" && len(c.positional)+len(c.keywords.keys) == 1 {
-			from = source{path: path}
-		}
-		return &table{from, 1}, true
 	case !name.isKeras():
 	case last == "ImageDataGenerator":
 		return &generator{args: c.named("featurewise_center"), origin: c.origin}, true
 	case last == "image_dataset_from_directory":
 		return in.datasetFromDirectory(c), true
 	case last == "from_tensor_slices":
-		if items, _ := itemsOf(c.first()); len(items) == 2 && isPixels(items[0]) && items[1] == publicLabels {
-			x := asImages(items[0], c.origin).copy()
+		if items, _ := itemsOf(c.first()); len(items) == 2 {
+			x := in.labelled(in.filesAsImages(items[0], c.origin), items[1], c.origin)
 			x.ordered = true
 			return x, true
 		}
+	case last == "list_files":
+		return in.labelled(in.filesAsImages(in.listing(c.first(), "", c.origin), c.origin), unknown{c.origin}, c.origin), true
 	case last == "load_data":
 		return in.publicSet(external(strings.TrimSuffix(string(name), ".load_data")).last(), c)
 	}
@@ -73,44 +54,12 @@ func (in *interpreter) publicSet(name string, c call) (value, bool) {
 	return halves, known && (name != "cifar100" || c.named("label_mode").or("label_mode", "fine") == "fine")
 }
 
-func (in *interpreter) trainTestSplit(c call) value {
-	result := in.listOf()
-	for _, whole := range c.positional {
-		x := asImages(whole, c.origin)
-		share := func(size value) (float64, bool) {
-			if images, ok := size.(int); ok && x != nil && x.total > 0 {
-				return float64(images) / (float64(x.total) * x.share), true
-			}
-			fraction, ok := size.(float64)
-			return fraction, ok
-		}
-		held, heldKnown := share(c.keywords.or("test_size", 0.25))
-		kept, keptKnown := share(c.keywords.or("train_size", 1-held))
-		if c.keywords.get("test_size") == nil {
-			held = 1 - kept
-		}
-		t, isTable := whole.(*table)
-		_, isMarker := whole.(marker)
-		switch known := heldKnown && keptKnown; {
-		case x != nil && known:
-			in.extend(result, x.part(kept), x.part(held))
-		case isTable && known:
-			in.extend(result, &table{t.source, t.share * kept}, &table{t.source, t.share * held})
-		case isMarker:
-			in.extend(result, whole, whole)
-		default:
-			in.extend(result, unknown{originOf(whole, c.origin)}, unknown{originOf(whole, c.origin)})
-		}
-	}
-	if seed, ok := c.keywords.get("random_state").(int); ok && in.seed == nil {
-		in.seed = seed
-	}
-	return result
-}
-
 // folderImages starts a stream of images from the arguments that Keras' loaders share.
 func (in *interpreter) folderImages(from source, args *dict, sizeKey string, n *node) *images {
 	x := in.newImages(from)
+	if part, made := in.splits[path.Clean(from.path)]; made {
+		x.source, x.share = part.from, part.share
+	}
 	var sized bool
 	x.size, sized = pairOf(args.or(sizeKey, in.listOf(256, 256)))
 	x.channels = map[value]int{"rgb": 3, "grayscale": 1}[args.or("color_mode", "rgb")]
@@ -137,9 +86,7 @@ func sourceOf(directory value, n *node) source {
 func (in *interpreter) streamed(x *images, args *dict, split value, n *node, handled ...value) *images {
 	x = x.copy()
 	x.batch, x.ordered = args.or("batch_size", 32), !isOn(args.or("shuffle", true))
-	if seed, ok := args.get("seed").(int); ok && in.seed == nil {
-		in.seed = seed
-	}
+	in.seedFrom(args.get("seed"))
 	rest := args.without(append(handled, "batch_size", "shuffle", "seed", "subset", "directory", "color_mode", "interpolation",
 		"save_to_dir", "save_prefix", "save_format", "follow_links", "verbose", "validate_filenames")...)
 	for _, key := range rest.keys {
@@ -147,7 +94,7 @@ func (in *interpreter) streamed(x *images, args *dict, split value, n *node, han
 			x.problems = append(x.problems, remarkf(n, "the argument %v has no key; do without it", key))
 		}
 	}
-	held, known := number(split)
+	held, known := number(cmp.Or(split, 0))
 	switch subset := args.get("subset"); {
 	case args.open != nil || subset != nil && !known:
 		return x.failed(n)
@@ -184,7 +131,7 @@ func (in *interpreter) generatorMethod(g *generator, name string, c call) value 
 	var args *dict
 	switch name {
 	case "fit":
-		g.fitted = asImages(c.first(), c.origin)
+		g.fitted = in.asImages(c.first(), c.origin)
 		if g.fitted == nil {
 			g.fitted = in.newImages(source{})
 		}
@@ -197,17 +144,7 @@ func (in *interpreter) generatorMethod(g *generator, name string, c call) value 
 		x = in.folderImages(sourceOf(args.get("directory"), c.origin), args, "target_size", c.origin)
 	case "flow_from_dataframe":
 		args = c.named("dataframe directory x_col y_col weight_col target_size color_mode classes class_mode batch_size shuffle seed")
-		t, ok := args.get("dataframe").(*table)
-		if !ok {
-			t = &table{source{origin: originOf(args.get("dataframe"), c.origin)}, 1}
-		}
-		x = in.folderImages(t.source, args, "target_size", c.origin).part(t.share)
-		if t.source.path != "" {
-			x.keys.set("x_col", args.or("x_col", "filename"))
-			x.keys.set("y_col", args.or("y_col", "class"))
-			x.keys.set("directory", args.or("directory", "."))
-			x = x.noted(c.origin, "the table is read as it is in its file; changes to its rows or columns are not followed")
-		}
+		x = in.tableImages(args, c.origin)
 	default:
 		return unknown{c.origin}
 	}
@@ -221,9 +158,9 @@ func (in *interpreter) generatorMethod(g *generator, name string, c call) value 
 		"x", "y", "dataframe", "x_col", "y_col", "target_size", "classes", "class_mode")
 }
 
-// labelled returns an array of images, and checks that a public set still has its own labels.
+// labelled returns an array of images, and checks that they have their own labels.
 func (in *interpreter) labelled(array, labels value, n *node) *images {
-	x := asImages(array, n)
+	x := in.asImages(array, n)
 	if x == nil {
 		origin := originOf(array, n)
 		x = in.newImages(source{origin: origin})
@@ -231,6 +168,8 @@ func (in *interpreter) labelled(array, labels value, n *node) *images {
 	} else if x = x.copy(); x.source.public != "" && x.batch == nil && labels != publicLabels {
 		origin := originOf(labels, n)
 		x.problems = append(x.problems, remarkf(origin, "the labels pass through %s; make sure that they are the set's own", origin.excerpt()))
+	} else if x.reader != nil && x.batch == nil {
+		x = x.withLabels(labels, n)
 	}
 	return x
 }
@@ -239,7 +178,7 @@ func (in *interpreter) labelled(array, labels value, n *node) *images {
 func (in *interpreter) generated(g *generator, x *images) *images {
 	n := g.origin
 	if prepare := g.args.get("preprocessing_function"); prepare != nil {
-		prepared, ok := in.call(prepare, call{[]value{x.copy()}, &dict{}, n}).(*images)
+		prepared, ok := in.call(prepare, call{[]value{x.one().converted("float32", n)}, &dict{}, n}).(*images)
 		if !ok {
 			prepared = x.failed(originOf(prepare, n))
 		} else if len(prepared.filters) > len(x.filters) {
@@ -251,15 +190,16 @@ func (in *interpreter) generated(g *generator, x *images) *images {
 		x = x.arithmetic("*", rescale, n)
 	}
 	x = x.copy()
-	x.augment, x.normalizing = &dict{}, &dict{}
+	normalized := len(x.normalizing.keys) > 0
+	x.augment, x.normalizing, x.single = &dict{}, x.normalizing.without(), false
 	rest := g.args.without("preprocessing_function", "rescale", "validation_split", "zca_epsilon", "dtype")
 	for _, key := range rest.keys {
 		name, _ := key.(string)
 		switch v := rest.get(key); {
-		case !isOn(v) || name == "fill_mode" && v == "nearest" || name == "data_format" && v == "channels_last":
+		case !isOn(v) || name == "fill_mode" && v == "nearest" || name == "data_format":
 		case strings.HasPrefix(name, "featurewise_") && g.fitted == nil:
 			x = x.noted(n, name+" is left out, as Keras skips it for a generator that was not fitted")
-		case strings.HasPrefix(name, "featurewise_") || strings.HasPrefix(name, "samplewise_"):
+		case !normalized && (strings.HasPrefix(name, "featurewise_") || strings.HasPrefix(name, "samplewise_")):
 			x.normalizing.set(name, v)
 		case among(name, "rotation_range width_shift_range height_shift_range shear_range zoom_range horizontal_flip vertical_flip "+
 			"fill_mode cval channel_shift_range brightness_range"):
@@ -272,4 +212,17 @@ func (in *interpreter) generated(g *generator, x *images) *images {
 		return x.failed(n)
 	}
 	return x
+}
+
+// filesAsImages reads a list of files as the images that a Dataset will load from them.
+func (in *interpreter) filesAsImages(v value, n *node) value {
+	files, ok := v.(*list)
+	if !ok || !all(files.items, isEntry) {
+		return v
+	}
+	each := &list{open: n}
+	for _, file := range files.items {
+		each.items = append(each.items, in.newImages(source{}).readFrom(file, n))
+	}
+	return each
 }

@@ -2,13 +2,8 @@ package port
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
-
-	"github.com/staghorn-ml/staghorn/savedmodels/keras"
-	"github.com/staghorn-ml/staghorn/tfgraph/applications"
-	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
 // tensor is a layer's output, or a model's input.
@@ -92,7 +87,7 @@ func (in *interpreter) applyCall(layer value, c call) value {
 		return unknown{c.origin}
 	}
 	result := in.apply(layer, c.origin, inputs...)
-	if training := c.keywords.get("training"); training != nil {
+	if training := c.keywords.get("training"); training != nil && training != trainingMode {
 		for _, t := range in.walk(in.tensorOf(result, c.origin)) {
 			if t.layer == layer || t.via == layer {
 				if t.inference = true; training != false {
@@ -134,11 +129,16 @@ func (in *interpreter) apply(layer value, n *node, inputs ...*tensor) value {
 			inputs[0].shape = layer.shape
 			return inputs[0]
 		}
+	case *instance:
+		return in.callSubclass(layer, n, inputs)
 	case *model:
 		return in.replay(layer, inputs[0], func(t *tensor) { t.via = layer })
 	case *object:
 		if inputs[0].layer == nil && inputs[0].shape == nil {
 			inputs[0].shape = layer.args.or("input_shape", layer.args.get("shape"))
+			if batched, _ := itemsOf(layer.args.get("batch_input_shape")); len(batched) > 1 {
+				inputs[0].shape = in.listOf(batched[1:]...)
+			}
 		}
 		switch {
 		case layer.class == "InputLayer":
@@ -146,7 +146,9 @@ func (in *interpreter) apply(layer value, n *node, inputs ...*tensor) value {
 		case layer.class == "Lambda":
 			return in.tensorOf(in.callLambda(layer, inputs[0]), layer.origin)
 		case layer.base == nil:
-			return &tensor{layer: layer, inputs: inputs, origin: n}
+			output := &tensor{layer: layer, inputs: inputs, origin: n}
+			layer.output = cmp.Or(layer.output, output)
+			return output
 		}
 		// An application that is copied layer by layer.
 		base, previous := layer.base.output.layer, inputs[0]
@@ -234,142 +236,19 @@ func (in *interpreter) makeModel(name string, c call) value {
 			t.layer = &fresh
 		})
 	default:
-		m.output = in.tensorOf(unknown{c.origin}, c.origin)
-		m.output.layer.problems = []remark{remarkf(c.origin, "the model is loaded by %s; name its file as model.from, in place of this layer", c.origin.excerpt())}
+		return in.loadModel(name, m, c)
 	}
 	return m
 }
 
-func (in *interpreter) application(name string, c call) value {
-	args := c.named("include_top weights input_tensor input_shape pooling classes")
-	if name == "MobileNetV2" {
-		args = c.named("input_shape alpha include_top weights")
-	}
-	m := in.newModel(c.origin)
-	m.input.shape = args.get("input_shape")
-	if given := args.get("input_tensor"); given != nil {
-		m.input = in.tensorOf(given, c.origin)
-	}
-	base := &object{class: name, args: args.without("input_tensor"), origin: c.origin, born: in.steps}
-	m.output = &tensor{layer: base, inputs: []*tensor{m.input}, origin: c.origin}
-	built, err := architecture(base)
-	if err != nil || !in.spend(c.origin, maxSteps/200) {
-		return unknown{c.origin}
-	}
-	// Slices of layers count in Keras' order, which is that of its JSON.
-	var listed struct {
-		Config struct{ Layers []struct{ Name string } }
-	}
-	if text, err := keras.ArchitectureJSON(built); err != nil || json.Unmarshal(text, &listed) != nil {
-		return unknown{c.origin}
-	}
-	add := func(class, name string) {
-		base.parts = append(base.parts, &object{class: class, args: dictOf("name", name), origin: c.origin, born: in.steps, base: m})
-	}
-	for _, layer := range listed.Config.Layers {
-		if node := built.Node(layer.Name); node != nil {
-			add(node.Class, node.Name)
-		}
-	}
-	if args.get("pooling") != nil && !isOn(args.or("include_top", true)) {
-		add("GlobalPooling", "")
-	}
-	return m
-}
-
-// architecture returns an application's layers, whose names and order do not depend on the size of its input.
-func architecture(base *object) (*layers.Model, error) {
-	var options applications.Options
-	if isOn(base.args.or("include_top", true)) {
-		options.Classes = 1000
-	}
-	return applications.New(base.class, layers.Shape{224, 224, 3}, options)
-}
-
-// layersOf is a model's layers attribute, in which a nested model is one layer.
-func (in *interpreter) layersOf(m *model) *list {
-	listed := in.listOf()
-	for _, t := range in.walk(m.output) {
-		switch {
-		case t.via != nil:
-			if !slices.Contains(listed.items, value(t.via)) {
-				in.extend(listed, t.via)
-			}
-		case t.layer == nil && t.origin != m.origin && (m.output.layer == nil || !in.startsWithBase(m)):
-			in.extend(listed, &object{class: "InputLayer", args: dictOf("name", "input_layer"), origin: t.origin})
-		default:
-			for _, leaf := range t.leaves() {
-				if leaf.class != "InputLayer" || m.input.origin != m.origin || leaf.base == m {
-					in.extend(listed, leaf)
-				}
-			}
-		}
-		if t.layer != nil && t.layer.parts == nil && len(t.layer.problems) > 0 {
-			listed.open = t.layer.origin
-		}
-	}
-	return listed
-}
-
-// startsWithBase reports whether the model's input is that of an application, which lists it among its own layers.
-func (in *interpreter) startsWithBase(m *model) bool {
-	order := in.walk(m.output)
-	return len(order) > 1 && order[1].layer != nil && order[1].layer.parts != nil && order[1].via == nil
-}
-
-func (in *interpreter) layerAttribute(owner value, name string, n *node) (value, bool) {
-	if m, ok := owner.(*model); ok {
-		switch name {
-		case "layers":
-			return in.layersOf(m), true
-		case "input", "inputs":
-			return m.input, true
-		case "output":
-			return m.output, true
-		case "outputs":
-			return in.listOf(m.output), true
-		case "trainable":
-			return !m.frozen, true
-		}
+// callOnTensor knows the functions that stand for a layer.
+func (in *interpreter) callOnTensor(name external, t *tensor, c call) (value, bool) {
+	layer := &object{class: name.last(), args: dictOf("mode", modeOf(name)), origin: c.origin}
+	isActivation := among(layer.class, "relu relu6 elu selu gelu swish tanh sigmoid softmax softplus") && len(c.positional)+len(c.keywords.keys) == 1
+	if isActivation {
+		layer.class, layer.args = "Activation", dictOf("activation", layer.class)
+	} else if layer.class != "preprocess_input" {
 		return nil, false
 	}
-	switch o := owner.(*object); {
-	case name == "name" && o.args.has("name"):
-		return o.args.get("name"), true
-	case name == "trainable":
-		return !o.frozen, true
-	case name == "output" && o.base != nil && o.class == "GlobalPooling":
-		return o.base.output, true
-	case name == "output" && o.base != nil:
-		cut := *o.base.output
-		cut.cut = o
-		return &cut, true
-	}
-	return nil, false
-}
-
-func (in *interpreter) setLayerAttribute(owner value, name string, v value, target *node) {
-	trainable, known := truth(v)
-	switch owner := owner.(type) {
-	case *model:
-		if name != "trainable" && !among(name, "name _name") {
-			owner.problems = append(owner.problems, changedBy(target))
-		} else if name == "trainable" {
-			owner.frozen = !trainable
-			for _, t := range in.walk(owner.output) {
-				if t.via != nil {
-					t.via.frozen = !trainable
-				}
-				for _, leaf := range t.leaves() {
-					in.setLayerAttribute(leaf, name, v, target)
-				}
-			}
-		}
-	case *object:
-		if name == "trainable" && known && !in.doubts(owner.born) {
-			owner.frozen = !trainable
-		} else if !among(name, "name _name") && len(owner.problems) < maxRemarks {
-			owner.problems = append(owner.problems, changedBy(target))
-		}
-	}
+	return in.apply(layer, c.origin, t), true
 }

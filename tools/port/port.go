@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,14 +20,16 @@ import (
 )
 
 const (
-	maxFileBytes = 128 << 20 // a notebook holds its pictures too
-	maxCodeBytes = 1 << 20
-	maxNesting   = 200
-	maxCallDepth = 40
-	maxSteps     = 1_000_000
-	maxItems     = 1000 // of a range or a repeated list that is followed item by item
-	maxText      = 4096
-	maxRemarks   = 16 // that one value carries
+	maxFileBytes   = 128 << 20 // a notebook holds its pictures too
+	maxCodeBytes   = 1 << 20
+	maxNesting     = 200
+	maxCallDepth   = 40
+	maxSteps       = 1_000_000
+	maxItems       = 1000 // of a range or a repeated list that is followed item by item
+	maxText        = 4096
+	maxCallers     = 100 // files beside the script that are searched for one that calls it
+	stepsPerLookUp = 20  // of a file
+	maxRemarks     = 16  // that one value carries
 )
 
 // Options say what to port.
@@ -37,6 +38,8 @@ type Options struct {
 	Model string
 	// Data takes the place of the path of the training images.
 	Data string
+	// Arguments are what the script would be started with.
+	Arguments []string
 }
 
 // Result is a ported config.
@@ -51,59 +54,43 @@ func File(ctx context.Context, path string, options Options) (*Result, error) {
 	if !among(strings.ToLower(filepath.Ext(path)), ".py .ipynb") {
 		return savedModel(path, options)
 	}
-	file, err := os.Open(path)
+	folder := os.DirFS(filepath.Dir(path))
+	data, err := readLimited(folder, filepath.Base(path))
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("%s may have at most %d MB; clear the notebook's outputs", path, maxFileBytes>>20)
-	}
-	result, err := script(ctx, path, data, os.DirFS(filepath.Dir(path)), options)
+	result, err := script(ctx, path, data, folder, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return result, nil
 }
 
-func script(ctx context.Context, path string, data []byte, folder fs.FS, options Options) (*Result, error) {
-	var cells []*node
-	var err error
-	if strings.EqualFold(filepath.Ext(path), ".ipynb") {
-		cells, err = parseNotebook(data)
-	} else {
-		cells = make([]*node, 1)
-		cells[0], err = parse(string(data), place{})
+func readLimited(folder fs.FS, name string) ([]byte, error) {
+	info, err := fs.Stat(folder, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s must be a plain file", name)
+	case info.Size() > maxFileBytes:
+		return nil, fmt.Errorf("%s may have at most %d MB; clear the notebook's outputs", name, maxFileBytes>>20)
 	}
+	return fs.ReadFile(folder, name)
+}
+
+func script(ctx context.Context, path string, data []byte, folder fs.FS, options Options) (*Result, error) {
+	around := &setting{folder: folder, dir: filepath.Dir(path), data: options.Data}
+	in, err := around.start(filepath.Base(path), data, options.Arguments)
 	if err != nil {
 		return nil, err
-	}
-	in := &interpreter{folder: folder, modules: map[string]*scope{}, scope: newScope(nil)}
-	in.scope.vars["__name__"] = "__main__"
-	for _, cell := range cells {
-		in.block(cell)
-	}
-	if len(in.fits) == 0 && in.compiled != nil {
-		in.problems = append(in.problems, remarkf(in.compiled.origin, "no call of fit on this model was reached; state data, preprocess and fit"))
-		in.fit(in.compiled, "fit", call{nil, &dict{}, in.compiled.origin})
-	}
-	if in.err != nil {
-		return nil, in.err
-	}
-	if len(in.fits) == 0 {
-		return nil, errors.New(strings.Join(append([]string{"running it would reach no compile or fit of a Keras model that can be followed; " +
-			"port the file that calls it, or a saved model"}, sentences(in.problems)...), "\n"))
 	}
 	d := &draft{sections: &dict{}}
 	fits, err := d.choose(in.fits, options.Model)
 	if err != nil {
 		return nil, err
 	}
-	d.write(ctx, fits, filepath.Dir(path), options)
+	d.write(ctx, fits, around)
 	return d.result("Ported from " + filepath.Base(path) + ". Where Staghorn differs from Keras on purpose: docs/from-keras.md"), nil
 }
 
@@ -133,24 +120,20 @@ func (d *draft) choose(all []*fit, wanted string) ([]*fit, error) {
 	return slices.DeleteFunc(all, func(f *fit) bool { return f.model != chosen }), nil
 }
 
-func (d *draft) write(ctx context.Context, fits []*fit, folder string, options Options) {
+func (d *draft) write(ctx context.Context, fits []*fit, around *setting) {
 	f := fits[0]
 	d.problems, d.notes = append(d.problems, f.problems...), append(d.notes, f.notes...)
 	if f.doubt != nil {
 		d.note(f.origin, "the script trains this model depending on %s", f.doubt.excerpt())
 	}
 	d.sections.set("seed", f.seed)
-	d.writeData(f, options.Data)
+	d.writeData(f, around.data)
 	d.writePreprocess(f, f.graph[0].shape)
 	d.writeModel(f, func() int {
-		if f.train.classes > 0 || options.Data == "" && f.train.source.path == "" {
+		if f.train.classes > 0 || around.data == "" && f.train.source.path == "" {
 			return f.train.classes
 		}
-		path := cmp.Or(options.Data, f.train.source.path)
-		if options.Data == "" && !filepath.IsAbs(path) {
-			path = filepath.Join(folder, path)
-		}
-		listing, err := dataset.List(ctx, config.Data{Train: path})
+		listing, err := dataset.List(ctx, config.Data{Train: cmp.Or(around.data, around.locate(f.train.source.path))})
 		if err != nil {
 			return 0
 		}
@@ -158,21 +141,45 @@ func (d *draft) write(ctx context.Context, fits []*fit, folder string, options O
 	})
 	d.writeCompile(f)
 	d.writeFit(fits)
-	d.verify(ctx, f)
+	d.verify(ctx, f, around)
 }
 
 // verify builds the model, so that what Staghorn refuses is named with the script's line.
-func (d *draft) verify(ctx context.Context, f *fit) {
-	body := d.body()
-	cfg, err := config.Parse([]byte(body))
-	if err == nil {
+func (d *draft) verify(ctx context.Context, f *fit, around *setting) {
+	if len(d.problems) > 0 {
+		return
+	}
+	cfg, err := config.Parse([]byte(d.body()))
+	if err == nil && d.findWeights(cfg, around) {
 		_, err = pretrained.Build(ctx, cfg)
 	}
 	var mistake *config.Error
-	if err == nil || len(d.problems) > 0 && strings.Contains(err.Error(), placeholder) {
+	if err == nil {
 		return
 	} else if errors.As(err, &mistake) {
 		mistake.Line = 0
 	}
 	d.problem(f.model.origin, "the config is refused (%v); correct it", err)
+}
+
+// findWeights points a config at the files that it starts from, and reports whether its model can be built.
+func (d *draft) findWeights(cfg *config.Config, around *setting) bool {
+	found := func(path string) bool {
+		if !around.exists(path) {
+			d.note(nil, "%s was not found, so it was not checked against the config.", path)
+		}
+		return around.exists(path)
+	}
+	for _, layer := range cfg.Model.Layers {
+		if weights, _ := layer.Args["weights"].(string); weights != "" && !among(weights, "imagenet none") {
+			if layer.Args["weights"] = around.locate(weights); !found(weights) {
+				layer.Args["weights"] = "none"
+			}
+		}
+	}
+	from, _ := d.section("model").get("from").(string)
+	if from != "" {
+		cfg.Model.From = around.locate(from)
+	}
+	return from == "" || found(from)
 }

@@ -110,7 +110,7 @@ var folder = fstest.MapFS{"helper.py": {Data: []byte("class Scaler:\n  def __ini
 
 func TestWhatIsNotPortedIsNamedAndRefused(t *testing.T) {
 	for _, code := range []string{
-		"x = np.log(x)", "x = x - x.mean()", "x = mystery(x)", "y = y == 5", "x[0] = 0", "m.load_weights('w.h5')", "mystery(m)",
+		"x = np.log(x)", "x = x - x.min()", "x = mystery(x)", "y = y == 5", "x[0] = 0", "m.load_weights('w.h5')", "mystery(m)",
 		"m.add(LSTM(3))", "m.add(Dropout(mystery()))", "if mystery(): m.add(Dropout(0.5))", "if mystery(): x /= 255",
 		"for _ in mystery(): m.add(Dropout(0.5))", "o = keras.optimizers.Adadelta()", "c.append(keras.callbacks.LambdaCallback())", "x = ) 1",
 	} {

@@ -1,10 +1,7 @@
 package port
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 
 	sitter "github.com/tree-sitter/go-tree-sitter"
@@ -49,6 +46,23 @@ func (n *node) fields(role string) (found []*node) {
 	return found
 }
 
+// last returns the last child, or the node itself if it has none.
+func (n *node) last() *node {
+	if len(n.children) == 0 {
+		return n
+	}
+	return n.children[len(n.children)-1]
+}
+
+func (n *node) countNames(mentions map[string]int) {
+	if n.kind == "identifier" {
+		mentions[n.text]++
+	}
+	for _, child := range n.children {
+		child.countNames(mentions)
+	}
+}
+
 // excerpt returns the start of the node's text, for a message.
 func (n *node) excerpt() string {
 	const longest = 60
@@ -60,7 +74,6 @@ func (n *node) excerpt() string {
 }
 
 func parse(code string, at place) (*node, error) {
-	code = strings.TrimPrefix(code, "\ufeff")
 	if len(code) > maxCodeBytes {
 		return nil, fmt.Errorf("may hold at most %d bytes of code, got %d", maxCodeBytes, len(code))
 	}
@@ -98,50 +111,4 @@ func convert(cursor *sitter.TreeCursor, code string, at place, depth int) (*node
 	}
 	cursor.GotoParent()
 	return n, nil
-}
-
-var (
-	timingMagic = regexp.MustCompile(`(?m)^([ \t]*)%time[ \t]+`)
-	magicLine   = regexp.MustCompile(`(?m)^([ \t]*)(?:![^=]|%%?[a-z]{2}|\?|(?:pip|cd|ls) [^=(]).*(?:\\\n.*)*`)
-	foreignCell = regexp.MustCompile(`^\s*%%(?:bash|sh|shell|html|javascript|js|markdown|latex|writefile|script)\b`)
-)
-
-// parseNotebook returns the code cells in the order of the page. Cells count from 1, text cells included.
-func parseNotebook(data []byte) (cells []*node, err error) {
-	var notebook struct {
-		Cells []struct {
-			Type   string `json:"cell_type"`
-			Source any    `json:"source"`
-		} `json:"cells"`
-	}
-	if err := json.Unmarshal(data, &notebook); err != nil || notebook.Cells == nil {
-		return nil, fmt.Errorf("is not a Jupyter notebook of format 4: %w", cmp.Or(err, fmt.Errorf("it has no cells")))
-	}
-	size := 0
-	for i, cell := range notebook.Cells {
-		code, _ := cell.Source.(string)
-		if lines, ok := cell.Source.([]any); ok {
-			code = fmt.Sprint(lines...)
-		}
-		if cell.Type != "code" || foreignCell.MatchString(code) {
-			continue
-		}
-		if size += len(code); size > maxCodeBytes {
-			return nil, fmt.Errorf("may hold at most %d bytes of code", maxCodeBytes)
-		}
-		code = magicLine.ReplaceAllStringFunc(timingMagic.ReplaceAllString(code, "$1"), func(magic string) string {
-			line := strings.TrimLeft(magic, " \t")
-			stands := "pass"
-			if strings.HasPrefix(line, "%run") {
-				stands = "exec()"
-			}
-			return magic[:len(magic)-len(line)] + stands + strings.Repeat("\n", strings.Count(magic, "\n"))
-		})
-		tree, err := parse(code, place{cell: i + 1})
-		if err != nil {
-			return nil, err
-		}
-		cells = append(cells, tree)
-	}
-	return cells, nil
 }

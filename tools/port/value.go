@@ -7,7 +7,7 @@ import (
 )
 
 // value is what an expression stands for: nil (None), bool, int, float64, string, one of the types
-// below, or *model, *tensor, *images, *channel or *generator.
+// below, or one that stands for a class, a path, a table, images or a part of a model.
 type value any
 
 // unknown is a value that only running the script would give. It remembers where knowledge ended.
@@ -39,6 +39,9 @@ const (
 type count struct {
 	factor  float64
 	batches bool
+	of      *images // the set, if it is known
+	listed  bool    // of the files in a folder, which may hold only a part of the set
+	folders int     // if it is the length of a list of class folders that were found
 }
 
 // list is a list or a tuple. If it is open, items are only examples of what it holds.
@@ -98,6 +101,7 @@ func (d *dict) without(keys ...value) *dict {
 
 // scope holds variables. A module and a class of the script are scopes too.
 type scope struct {
+	name    string // of a module
 	vars    map[string]value
 	outer   *scope
 	globals []string
@@ -109,19 +113,9 @@ type function struct {
 	defaults   map[string]value
 	scope      *scope
 	self       value
-	static     bool
-}
-
-type class struct {
-	body  *scope
-	bases []value
-}
-
-// instance is an object of one of the script's classes, or a plain holder of attributes.
-type instance struct {
-	class      *class
-	attributes *dict
-	origin     *node
+	owner      *class    // that it is a method of
+	kind       string    // staticmethod, classmethod, property, or ""
+	setter     *function // of a property
 }
 
 // object is a library's class with its arguments by name: a layer, an optimizer, a callback.
@@ -132,10 +126,12 @@ type object struct {
 	born   int
 
 	frozen    bool
+	thawed    bool // its trainable was set to True
 	trainedBy *model
 	problems  []remark
-	parts     []*object // an application's layers, in Keras' order
-	base      *model    // the application that this is a part of
+	output    *tensor   // of its first call
+	parts     []*object // a base's layers, in Keras' order
+	base      *model    // the application or saved model that this is a part of
 }
 
 // method is an attribute that is known only by being called.
@@ -204,6 +200,8 @@ func originOf(v value, fallback *node) *node {
 		return v.origin
 	case *instance:
 		return v.origin
+	case entry:
+		return v.origin
 	case *list:
 		if v.open != nil {
 			return v.open
@@ -257,10 +255,21 @@ func truth(v value) (holds, known bool) {
 		return len(v.items) > 0, v.open == nil
 	case *dict:
 		return len(v.keys) > 0, v.open == nil
-	case *object, *model, *function, *instance, *generator:
+	case *object, *model, *function, *instance, *generator, *class:
 		return true, true
 	}
 	return false, false
 }
 
 func isOn(v value) bool { holds, known := truth(v); return holds || !known }
+
+// sizeOf returns the number of items in a list or a dict.
+func sizeOf(v value) int {
+	switch v := v.(type) {
+	case *list:
+		return len(v.items)
+	case *dict:
+		return len(v.keys)
+	}
+	return 0
+}

@@ -4,20 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
-	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
-
-func baseOf(f *fit) *tensor {
-	for _, t := range f.graph {
-		if t.layer != nil && t.layer.parts != nil {
-			return t
-		}
-	}
-	return nil
-}
 
 // writeModel lists the layers. classes gives the number of classes in the data, or 0.
 func (d *draft) writeModel(f *fit, classes func() int) {
@@ -37,7 +24,7 @@ func (d *draft) writeModel(f *fit, classes func() int) {
 			lastDense = t
 		}
 	}
-	geometric := !f.train.isScaled()
+	geometric, flat := !f.train.isScaled(), false
 	for i, t := range f.graph {
 		layer := t.layer
 		if layer == nil {
@@ -47,6 +34,7 @@ func (d *draft) writeModel(f *fit, classes func() int) {
 			continue
 		}
 		args := layer.args.without("input_shape", "batch_input_shape", "input_dim", "name", "trainable")
+		args, flat = d.channelsLast(f, layer, args, flat), flat || layer.class == "Flatten" || strings.HasPrefix(layer.class, "Global")
 		if _, known := args.get("units").(int); t == lastDense && !known && d.hasClassOutputs(f) {
 			if count := classes(); count > 0 {
 				d.note(layer.origin, "the last Dense has one unit for each of the data's %d classes", count)
@@ -60,6 +48,9 @@ func (d *draft) writeModel(f *fit, classes func() int) {
 		case layer.class == "preprocess_input" && geometric && mode != "" && len(names) == 0:
 			d.section("preprocess").set("preprocess_input", mode)
 			geometric = false
+			continue
+		case layer.class == savedClass:
+			d.writeSaved(f, t, len(listed.items) == 0 && names[t] == "")
 			continue
 		case layer.parts != nil:
 			args = d.baseArguments(f, t, args)
@@ -83,12 +74,29 @@ func (d *draft) writeModel(f *fit, classes func() int) {
 		}
 		add(d.spec(layer.class, args, layer.origin))
 	}
-	d.section("model").set("layers", listed)
+	if len(listed.items) > 0 || !d.section("model").has("from") {
+		d.section("model").set("layers", listed)
+	}
+}
+
+// channelsLast restates the arguments of a layer that takes its channels first. flat says that the image has been flattened.
+func (d *draft) channelsLast(f *fit, layer *object, args *dict, flat bool) *dict {
+	if format := args.get("data_format"); format == "tf" || format == "channels_last" || f.channelsFirst {
+		args = args.without("data_format")
+	}
+	switch {
+	case !f.channelsFirst || flat:
+	case among(layer.class, "BatchNormalization Concatenate") && args.get("axis") == 1:
+		return args.without("axis")
+	case among(layer.class, "BatchNormalization LayerNormalization Concatenate Reshape Permute Dense Softmax Normalization "+savedClass):
+		d.problem(layer.origin, "this %s works on the axes of an image whose channels are first; restate it for channels last", layer.class)
+	}
+	return args
 }
 
 // hasClassOutputs reports whether the loss needs one output for each class.
 func (d *draft) hasClassOutputs(f *fit) bool {
-	return f.compiled != nil && strings.Contains(fold(className(f.compiled.args.get("loss"))), "categoricalcrossentropy")
+	return f.compiled != nil && strings.Contains(plainName(className(f.compiled.args.get("loss"))), "categoricalcrossentropy")
 }
 
 // branchNames names the tensors that are taken by a layer other than the next.
@@ -107,75 +115,4 @@ func branchNames(graph []*tensor) map[*tensor]string {
 		}
 	}
 	return names
-}
-
-func (d *draft) baseArguments(f *fit, t *tensor, stated *dict) *dict {
-	args := dictOf("weights", "imagenet", "include_top", true)
-	for _, key := range stated.keys {
-		args.set(key, stated.get(key))
-	}
-	args.open = stated.open
-	if weights := args.get("weights"); weights == nil {
-		args.set("weights", "none")
-	} else if weights != "imagenet" {
-		d.problem(t.layer.origin, "the base's weights are %s; write their path in place of %s", flowText(weights), placeholder)
-		args.set("weights", placeholder)
-	}
-	if args.get("include_top") == false {
-		args = args.without("classes", "classifier_activation")
-	} else {
-		args = args.without("pooling")
-	}
-	if t.cut != nil {
-		args = args.without("pooling")
-		args.set("cut_at", t.cut.args.get("name"))
-	}
-	if section := d.section("preprocess"); args.get("weights") != "none" && !section.has("preprocess_input") {
-		section.set("preprocess_input", "none")
-		d.note(t.layer.origin, "the script does not call this base's preprocess_input, so neither does the config")
-	}
-	rule := d.freezing(f, t)
-	for _, key := range rule.without(map[bool]value{true: "trainable"}[rule.get("trainable") == true]).keys {
-		args.set(key, rule.get(key))
-	}
-	return args
-}
-
-// freezing finds the keys that train the same weights of a base as the script does.
-func (d *draft) freezing(f *fit, t *tensor) *dict {
-	built, err := architecture(t.layer)
-	if err != nil {
-		d.problem(t.layer.origin, "%v", err)
-		return &dict{}
-	}
-	trains := map[string]bool{}
-	for _, part := range t.leaves() {
-		trains[fmt.Sprint(part.args.get("name"))] = !f.frozen[part]
-	}
-	nodes := slices.DeleteFunc(built.Nodes, func(node *layers.Node) bool {
-		_, kept := trains[node.Name]
-		return !kept || len(node.Weights) == 0
-	})
-	starts := []*dict{dictOf("trainable", true), dictOf("trainable", false)}
-	if first := slices.IndexFunc(nodes, func(node *layers.Node) bool { return trains[node.Name] }); first >= 0 {
-		starts = append(starts, dictOf("train_from", nodes[first].Name))
-	}
-	if first := slices.IndexFunc(nodes, func(node *layers.Node) bool { return trains[node.Name] && node.Class != "BatchNormalization" }); first >= 0 {
-		starts = append(starts, dictOf("train_from", nodes[first].Name))
-	}
-	for _, batchNorm := range []value{nil, true, false} {
-		for _, start := range starts {
-			keys := start.without()
-			if batchNorm != nil {
-				keys.set("train_batch_norm", batchNorm)
-			}
-			var rule config.Freezing
-			if config.Unmarshal([]byte(flowText(keys)), &rule) == nil && pretrained.Freeze(nodes, rule) == nil &&
-				!slices.ContainsFunc(nodes, func(node *layers.Node) bool { return node.Trainable != trains[node.Name] }) {
-				return keys
-			}
-		}
-	}
-	d.problem(f.origin, "no freezing key picks the layers of %s that train here; choose a train_from", t.layer.class)
-	return &dict{}
 }
