@@ -57,6 +57,9 @@ func (in *interpreter) asImages(v value, n *node) *images {
 			i > 0 && (other.reader == nil || len(other.patterns) == 0 && other.source != first.source) {
 			return x.failed(cmp.Or(l.open, n))
 		}
+		if len(other.patterns) > 0 && slices.Contains(x.patterns, other.patterns[0]) && !strings.Contains(other.patterns[0], unrooted) && len(x.problems) == 0 {
+			x.problems = []remark{remarkf(other.reader, "these images are taken more than once, and here each counts once; fit.class_weight can stand for that")}
+		}
 		x.patterns = append(x.patterns, other.patterns...)
 	}
 	if len(x.patterns) == 0 || !in.spend(n, len(x.patterns)) {

@@ -55,6 +55,9 @@ func (in *interpreter) branch(clauses []*node) flow {
 	condition := in.eval(clause.field("condition"))
 	holds, known := truth(condition)
 	if test, ok := condition.(fileTest); ok && test.exists {
+		for _, searched := range clauses {
+			in.spend(searched, len(searched.text)/64)
+		}
 		holds, known = in.settle(test, clause.field("consequence"), clauses[1:])
 	}
 	switch {
@@ -75,6 +78,9 @@ func (in *interpreter) settle(test fileTest, consequence *node, alternatives []*
 	if at := slices.IndexFunc(ifPresent, loadsModel); at >= 0 && (test.negated && trains(consequence) || !trains(ifPresent[at]) ||
 		slices.ContainsFunc(alternatives, trains)) {
 		in.firstRun(test.origin)
+		in.earlierRuns[test.path] = true
+		return test.negated, true
+	} else if test.path != "" && in.earlierRuns[test.path] {
 		return test.negated, true
 	}
 	return !test.negated, test.path != "" && in.spend(test.origin, stepsPerLookUp) && in.exists(test.path)

@@ -11,7 +11,7 @@ func (in *interpreter) defineClass(n *node) {
 		c.bases = in.arguments(bases).positional
 	}
 	for ancestor := c; ancestor != nil; ancestor = ancestor.parent() {
-		in.spend(n, 1)
+		in.spend(n, stepsPerLookUp)
 	}
 	in.within(c.body, func() { in.block(n.field("body")) })
 	for _, member := range c.body.vars {

@@ -142,6 +142,9 @@ func (in *interpreter) listMethod(l *list, name string, c call) value {
 		l.items, l.open = sorted.items, sorted.open
 	case name == "remove" && isHidden(c.first()):
 	case among(name, "pop remove clear"):
+		if strings.Contains(c.origin.text, ".layers.") {
+			in.note(c.origin, "%s changes only a copy of the list, so the model keeps all its layers, as in Keras", c.origin.excerpt())
+		}
 		l.open = c.origin
 		in.narrow(l, c.origin)
 	case name == "insert" && len(c.positional) == 2:

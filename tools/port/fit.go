@@ -106,7 +106,11 @@ func (in *interpreter) fit(m *model, name string, c call) value {
 	f.frozen, f.problems, f.notes = frozenLayers(f.graph), slices.Concat(in.problems, m.problems), slices.Clone(in.notes)
 	in.spend(n, len(f.problems)+len(f.notes)+len(in.fits))
 	if callbacks, ok := itemsOf(args.get("callbacks")); ok {
-		args.set("callbacks", in.listOf(callbacks...))
+		flat := in.listOf()
+		for _, callback := range callbacks {
+			in.extend(flat, alternatives(callback)...)
+		}
+		args.set("callbacks", flat)
 	}
 	f.train = in.labelled(args.get("x"), args.get("y"), n)
 	if pair, _ := itemsOf(args.get("validation_data")); len(pair) == 2 {
@@ -215,4 +219,21 @@ func (in *interpreter) scheduledRates(f *fit, epochs value) (rates []value) {
 		}
 	}
 	return rates
+}
+
+// unknownMethod takes an unknown value for a model once it is compiled or fitted as one, so that the rest is still ported.
+func (in *interpreter) unknownMethod(m method, c call) (value, bool) {
+	origin, args := originOf(m.receiver, c.origin), c.keywords
+	fits := among(m.name, "fit fit_generator") && (args.has("epochs") || args.has("nb_epoch") || in.unknownModels[origin] != nil)
+	if among(m.name, "set_weights load_weights assign") {
+		in.unfollowed(c.origin)
+	}
+	if !fits && (m.name != "compile" || !args.has("loss")) {
+		return nil, false
+	}
+	if in.unknownModels[origin] == nil {
+		stands := in.newModel(origin)
+		stands.output, in.unknownModels[origin] = in.tensorOf(m.receiver, c.origin), stands
+	}
+	return in.modelMethod(in.unknownModels[origin], m.name, c), true
 }

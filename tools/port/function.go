@@ -64,10 +64,6 @@ func (in *interpreter) define(n *node) *function {
 }
 
 func (in *interpreter) invoke(f *function, c call) value {
-	if in.depth >= maxCallDepth {
-		in.err = fmt.Errorf("%v: functions may call each other at most %d deep", c.origin.at, maxCallDepth)
-		return unknown{c.origin}
-	}
 	local, positional, keywords := newScope(f.scope), c.positional, c.keywords
 	if f.self != nil {
 		positional = append([]value{f.self}, positional...)
@@ -97,7 +93,6 @@ func (in *interpreter) invoke(f *function, c call) value {
 	}
 	returned, outer, cutOff := in.returned, in.doubt, in.cutOff
 	in.returned = nil
-	in.depth++
 	in.within(local, func() {
 		if body := f.definition.field("body"); f.definition.kind == "lambda" {
 			in.returned = []value{in.eval(body)}
@@ -105,7 +100,6 @@ func (in *interpreter) invoke(f *function, c call) value {
 			in.returned = []value{nil}
 		}
 	})
-	in.depth--
 	var result value = unknown{c.origin}
 	for i, v := range in.returned {
 		if i > 0 {
@@ -153,9 +147,14 @@ func (in *interpreter) spread(into *dict, from value, origin *node) {
 }
 
 func (in *interpreter) call(callee value, c call) value {
+	if in.depth >= maxCallDepth && in.err == nil {
+		in.err = fmt.Errorf("%v: functions may call each other at most %d deep", c.origin.at, maxCallDepth)
+	}
 	if !in.spend(c.origin, 1) {
 		return unknown{c.origin}
 	}
+	in.depth++
+	defer func() { in.depth-- }()
 	switch callee := callee.(type) {
 	case *function:
 		return in.invoke(callee, c)
@@ -222,16 +221,7 @@ func (in *interpreter) callMethod(m method, c call) (value, bool) {
 	case marker:
 		return receiver, among(m.name, "astype reshape flatten ravel squeeze copy tolist items")
 	}
-	if among(m.name, "set_weights load_weights assign") {
-		in.unfollowed(c.origin)
-	}
-	if args := c.keywords; among(m.name, "fit fit_generator") && (args.has("epochs") || args.has("nb_epoch")) {
-		origin := originOf(m.receiver, c.origin)
-		opaque := in.newModel(origin)
-		opaque.problems = []remark{remarkf(origin, "the model comes from %s, which cannot be followed; list its layers", origin.excerpt())}
-		return in.fit(opaque, m.name, c), true
-	}
-	return nil, false
+	return in.unknownMethod(m, c)
 }
 
 // decorated applies decorators from the innermost out. One that is not known makes the name unknown.

@@ -153,6 +153,9 @@ func (in *interpreter) imagesMethod(x *images, name string, c call) value {
 		}
 	case "mean", "std":
 		return statisticOf(x, name, c.named("axis"), c.origin)
+	case "thumbnail", "paste": // in place
+		*x = *x.failed(c.origin)
+		return nil
 	case "transpose":
 		return x.transposed(c.positional, c.origin)
 	case "reshape":

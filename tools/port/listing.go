@@ -154,6 +154,7 @@ func (e entry) part(text string) value {
 // layout returns the folder of class folders that holds the files of some patterns. If the patterns name each
 // class, so does folders, in their order.
 func layout(patterns []string) (root string, folders []string) {
+	several := slices.ContainsFunc(patterns, func(other string) bool { return path.Dir(other) != path.Dir(patterns[0]) })
 	for _, pattern := range patterns {
 		dir, depth := path.Dir(pattern), 0
 		named := path.Base(dir) != "*"
@@ -161,7 +162,7 @@ func layout(patterns []string) (root string, folders []string) {
 			depth += 2 - len(path.Base(dir))
 		}
 		name := path.Base(dir)
-		if several := slices.ContainsFunc(patterns, func(other string) bool { return path.Dir(other) != path.Dir(pattern) }); several && named {
+		if several && named {
 			dir, folders = path.Dir(dir), append(folders, name)
 		} else if dir == path.Dir(pattern) {
 			return "", nil

@@ -60,18 +60,30 @@ func (in *interpreter) forget(n, loop *node) {
 	}
 	switch n.kind {
 	case "assignment", "augmented_assignment":
-		name := n.field("left").text
-		if _, counts := number(in.scope.vars[name]); counts {
-			in.scope.vars[name] = unknown{loop}
+		if _, counts := number(in.peek(n.field("left"))); counts {
+			in.assign(n.field("left"), unknown{loop})
 		}
 	case "attribute":
-		if l, ok := in.scope.vars[n.field("object").text].(*list); ok && among(n.field("attribute").text, "append extend") {
+		if l, ok := in.peek(n.field("object")).(*list); ok && among(n.field("attribute").text, "append extend") {
 			l.open = loop
 		}
 	}
 	for _, child := range n.children {
 		in.forget(child, loop)
 	}
+}
+
+// peek returns the value of a variable or of an instance's attribute, and calls nothing.
+func (in *interpreter) peek(n *node) value {
+	switch n.kind {
+	case "identifier":
+		return in.lookup(n)
+	case "attribute":
+		if owner, ok := in.peek(n.field("object")).(*instance); ok {
+			return owner.attributes.get(n.field("attribute").text)
+		}
+	}
+	return nil
 }
 
 // iterate returns the items of a value or, if they are not known, examples of them.

@@ -220,7 +220,7 @@ func (in *interpreter) makeModel(name string, c call) value {
 			}
 			return in.tensorOf(args.get(key), c.origin)
 		}
-		if m.input, m.output = only("inputs"), only("outputs"); m.input.layer != nil {
+		if m.input, m.output = only("inputs"), only("outputs"); m.input.layer != nil && m.input.layer.class != placeholder {
 			m.problems = []remark{remarkf(c.origin, "a model takes one image, from an Input; check its first layers")}
 		}
 	case "clone_model":

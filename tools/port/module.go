@@ -3,11 +3,13 @@ package port
 import (
 	"math"
 	"path"
+	"path/filepath"
 	"strings"
 )
 
 func (in *interpreter) importNames(n *node) {
 	from := n.field("module_name")
+	home := in.scope.module()
 	var module value
 	if from != nil {
 		module = in.module(in.absolute(from.text), n)
@@ -19,9 +21,9 @@ func (in *interpreter) importNames(n *node) {
 					in.scope.vars[name] = v
 				}
 			}
-			in.scope.stars = append(in.scope.stars, own.stars[:min(len(own.stars), maxRemarks)]...)
+			home.stars = append(home.stars, own.stars[:min(len(own.stars), maxRemarks)]...)
 		} else if library, ok := module.(external); ok {
-			in.scope.stars = append(in.scope.stars, library)
+			home.stars = append(home.stars, library)
 		}
 	}
 	for _, imported := range n.fields("name") {
@@ -49,7 +51,7 @@ func (in *interpreter) absolute(name string) string {
 	if rest == name {
 		return name
 	}
-	folder, _ := in.scope.module().vars["__file__"].(string)
+	folder := in.scope.module().file
 	for range len(name) - len(rest) {
 		folder = path.Dir(folder)
 	}
@@ -82,8 +84,8 @@ func (in *interpreter) module(name string, origin *node) value {
 		in.modules[name] = nil
 		stem := path.Join(strings.Split(name, ".")...)
 		for _, file := range []string{stem + ".py", stem + "/__init__.py"} {
-			if code, found := in.read(file, origin); found {
-				return in.runModule(name, file, code, origin)
+			if code, where := in.read(file, origin); where != "" {
+				return in.runModule(name, where, code, origin)
 			}
 		}
 	}
@@ -99,8 +101,8 @@ func (in *interpreter) runModule(name, file string, code []byte, origin *node) v
 		in.unfollowed(origin)
 		return unknown{origin}
 	}
-	s := newScope(nil)
-	s.name, s.vars["__name__"], s.vars["__file__"], in.modules[name] = name, name, file, s
+	s := in.newModule(name, file)
+	in.modules[name] = s
 	outer := in.doubt
 	in.depth++
 	in.within(s, func() { in.block(cells[0]) })
@@ -109,11 +111,23 @@ func (in *interpreter) runModule(name, file string, code []byte, origin *node) v
 	return s
 }
 
-// read returns a small file in or below the script's folder.
-func (in *interpreter) read(file string, origin *node) ([]byte, bool) {
-	if !in.spend(origin, stepsPerLookUp) {
-		return nil, false
+func (s *setting) newModule(name, file string) *scope {
+	module := newScope(nil)
+	fromHome, _ := filepath.Rel(s.home, file) // both are within the folder
+	module.name, module.file, module.vars["__name__"], module.vars["__file__"] = name, file, name, fromHome
+	return module
+}
+
+// read returns a small file of the script's project, and where it is. That is "" if there is none.
+func (in *interpreter) read(file string, origin *node) (content []byte, where string) {
+	for _, folder := range append([]string{in.home, "."}, in.searched...) {
+		where := path.Join(folder, file)
+		if !in.spend(origin, stepsPerLookUp) {
+			break
+		}
+		if content, err := readLimited(in.folder, where); err == nil && in.spend(origin, min(len(content), maxCodeBytes)/4) && len(content) <= maxCodeBytes {
+			return content, where
+		}
 	}
-	content, err := readLimited(in.folder, file)
-	return content, err == nil && len(content) <= maxCodeBytes && in.spend(origin, len(content)/4)
+	return nil, ""
 }

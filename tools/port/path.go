@@ -134,6 +134,11 @@ func (in *interpreter) callFiles(name external, c call) (value, bool) {
 	case "splitfolders.ratio", "split_folders.ratio":
 		in.splitFolders(c.named("input output seed ratio"), n)
 		return nil, true
+	case "sys.path.append", "sys.path.insert":
+		if folder, ok := c.named("first second").or("second", first).(string); ok {
+			in.searched = append(in.searched, path.Join(in.home, folder))
+		}
+		return nil, true
 	case "os.chdir":
 		in.note(n, "the script changes its working folder; the paths below are as it writes them")
 		return nil, true

@@ -23,12 +23,12 @@ const (
 	maxFileBytes   = 128 << 20 // a notebook holds its pictures too
 	maxCodeBytes   = 1 << 20
 	maxNesting     = 200
-	maxCallDepth   = 40
+	maxCallDepth   = 100
 	maxSteps       = 1_000_000
 	maxItems       = 1000 // of a range or a repeated list that is followed item by item
 	maxText        = 4096
 	maxCallers     = 100 // files beside the script that are searched for one that calls it
-	stepsPerLookUp = 20  // of a file
+	stepsPerLookUp = 50  // of a file, or of a base class
 	maxRemarks     = 16  // that one value carries
 )
 
@@ -54,12 +54,11 @@ func File(ctx context.Context, path string, options Options) (*Result, error) {
 	if !among(strings.ToLower(filepath.Ext(path)), ".py .ipynb") {
 		return savedModel(path, options)
 	}
-	folder := os.DirFS(filepath.Dir(path))
-	data, err := readLimited(folder, filepath.Base(path))
+	data, err := readLimited(os.DirFS(filepath.Dir(path)), filepath.Base(path))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
-	result, err := script(ctx, path, data, folder, options)
+	result, err := script(ctx, path, data, settingOf(path), options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -72,16 +71,16 @@ func readLimited(folder fs.FS, name string) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s must be a plain file", name)
+		return nil, errors.New("must be a plain file")
 	case info.Size() > maxFileBytes:
-		return nil, fmt.Errorf("%s may have at most %d MB; clear the notebook's outputs", name, maxFileBytes>>20)
+		return nil, fmt.Errorf("may have at most %d MB; clear the notebook's outputs", maxFileBytes>>20)
 	}
 	return fs.ReadFile(folder, name)
 }
 
-func script(ctx context.Context, path string, data []byte, folder fs.FS, options Options) (*Result, error) {
-	around := &setting{folder: folder, dir: filepath.Dir(path), data: options.Data}
-	in, err := around.start(filepath.Base(path), data, options.Arguments)
+func script(ctx context.Context, path string, data []byte, around *setting, options Options) (*Result, error) {
+	around.data, around.earlierRuns = options.Data, map[string]bool{}
+	in, err := around.start(around.home+"/"+filepath.Base(path), data, options.Arguments)
 	if err != nil {
 		return nil, err
 	}

@@ -90,7 +90,7 @@ func (in *interpreter) change(v value, r rows, by *node, depth int) value {
 	case *images:
 		return v.taken(r).narrowed(by)
 	case *list:
-		if depth < 2 && in.spend(cmp.Or(by, v.open), len(v.items)) {
+		if in.steps += 1 + len(v.items); depth < 2 && in.steps <= maxSteps {
 			changed := &list{open: v.open, born: v.born}
 			for _, item := range v.items {
 				changed.items = append(changed.items, in.change(item, r, by, depth+1))

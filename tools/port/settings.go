@@ -1,7 +1,6 @@
 package port
 
 import (
-	"path"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -21,9 +20,9 @@ func (in *interpreter) callSettings(name external, c call) (value, bool) {
 	}
 	file, _ := c.first().(opened)
 	where, _ := file.path.(string)
-	content, found := in.read(path.Clean(where), c.origin)
+	content, _ := in.read(where, c.origin)
 	var document yaml.Node
-	if !found || yaml.Unmarshal(content, &document) != nil || len(document.Content) == 0 {
+	if yaml.Unmarshal(content, &document) != nil || len(document.Content) == 0 {
 		return nil, false
 	}
 	in.note(c.origin, "settings are read from %s as it is now", where)
@@ -55,6 +54,8 @@ func (in *interpreter) settingValue(item *yaml.Node, n *node, depth int) value {
 	var scalar any
 	if item.Decode(&scalar) != nil || !isScalar(scalar) {
 		return unknown{n}
+	} else if _, isNumber := number(scalar); isNumber {
+		return arithmetic("+", scalar, 0, n) // which keeps it in range
 	}
 	return scalar
 }

@@ -5,13 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // start finds the training in a file. It tries the file as it is run; then with each of its switches; then the files
 // beside it that import it; then the functions and classes that it only defines.
 func (s *setting) start(file string, code []byte, arguments []string) (*interpreter, error) {
+	file = path.Clean(file)
 	cells, err := parseFile(file, code, place{})
 	if err != nil {
 		return nil, err
@@ -47,11 +51,14 @@ func (s *setting) start(file string, code []byte, arguments []string) (*interpre
 }
 
 func (s *setting) run(file string, cells []*node, arguments []string) *interpreter {
-	in := &interpreter{setting: s, modules: map[string]*scope{}, saved: map[string]savedAt{}, splits: map[string]split{},
-		scope: newScope(nil), commandLine: commandLine{words: arguments}}
-	in.scope.vars["__name__"], in.scope.vars["__file__"] = "__main__", file
+	in := &interpreter{setting: s, modules: map[string]*scope{}, saved: map[string]savedAt{}, splits: map[string]split{}, unknownModels: map[*node]*model{},
+		scope: s.newModule("__main__", file), commandLine: commandLine{words: arguments}}
+	known := len(s.earlierRuns)
 	for _, cell := range cells {
 		in.block(cell)
+	}
+	if len(s.earlierRuns) > known { // other conditions may have asked for the same files
+		return s.run(file, cells, arguments)
 	}
 	return in
 }
@@ -68,10 +75,15 @@ func (in *interpreter) explained(format string, args ...any) (*interpreter, erro
 
 // runCaller follows the first file beside a module that imports it and trains.
 func (s *setting) runCaller(module string, arguments []string) (*interpreter, string) {
-	name := strings.TrimSuffix(module, ".py")
-	scripts, _ := fs.Glob(s.folder, "*.py") // the patterns are valid
-	notebooks, _ := fs.Glob(s.folder, "*.ipynb")
-	files := append(scripts, notebooks...)
+	name := strings.TrimSuffix(path.Base(module), ".py")
+	var files []string
+	for _, folder := range slices.Compact([]string{s.home, "."}) {
+		for _, pattern := range []string{"*.py", "*.ipynb"} {
+			found, _ := fs.Glob(s.folder, path.Join(folder, pattern)) // a folder with an odd name has none
+			files = append(files, found...)
+		}
+	}
+	isModule := func(m *scope) bool { return m != nil && m.file == module }
 	imports := regexp.MustCompile(`\b(from|import) [\w ,.]*\b` + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + `\b`)
 	for _, file := range files[:min(len(files), maxCallers)] {
 		code, err := readLimited(s.folder, file)
@@ -79,7 +91,7 @@ func (s *setting) runCaller(module string, arguments []string) (*interpreter, st
 			continue
 		}
 		if cells, err := parseFile(file, code, place{module: file}); err == nil {
-			if in := s.run(file, cells, arguments); in.isSettled() && in.modules[name] != nil {
+			if in := s.run(file, cells, arguments); in.isSettled() && slices.ContainsFunc(slices.Collect(maps.Values(in.modules)), isModule) {
 				return in, file
 			}
 		}

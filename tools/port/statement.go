@@ -12,10 +12,11 @@ import (
 // running would give, it follows every path once, and what differs between them becomes unknown.
 type interpreter struct {
 	*setting
-	modules map[string]*scope
-	scope   *scope
-	depth   int
-	err     error
+	modules  map[string]*scope
+	searched []string // the folders that the script adds to sys.path
+	scope    *scope
+	depth    int
+	err      error
 
 	doubt    doubt
 	returned []value
@@ -26,7 +27,8 @@ type interpreter struct {
 	compiled *model
 	saved    map[string]savedAt // by path
 
-	splits map[string]split // the folders that the script fills with a share of another
+	unknownModels map[*node]*model // by the code that they come from
+	splits        map[string]split // the folders that the script fills with a share of another
 
 	commandLine
 	channelsFirst bool
@@ -146,6 +148,7 @@ func (in *interpreter) note(about *node, format string, args ...any) {
 
 // attempt follows a try statement, in which nothing fails but the loading of an earlier run.
 func (in *interpreter) attempt(n *node) flow {
+	in.spend(n, len(n.text)/64)
 	body := n.field("body")
 	at := slices.IndexFunc(body.children, loadsModel)
 	var handler *node

@@ -101,11 +101,11 @@ func (d *dict) without(keys ...value) *dict {
 
 // scope holds variables. A module and a class of the script are scopes too.
 type scope struct {
-	name    string // of a module
-	vars    map[string]value
-	outer   *scope
-	globals []string
-	stars   []external
+	name, file string // of a module
+	vars       map[string]value
+	outer      *scope
+	globals    []string
+	stars      []external
 }
 
 type function struct {

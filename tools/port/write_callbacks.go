@@ -1,6 +1,7 @@
 package port
 
 import (
+	"fmt"
 	"math"
 	"path"
 	"slices"
@@ -8,9 +9,9 @@ import (
 )
 
 func (d *draft) callbacks(f *fit) *list {
-	ported := &list{}
+	ported, checkpoints := &list{}, 0
 	stated, known := itemsOf(f.args.or("callbacks", &list{}))
-	if !known {
+	if !known || len(stated) > maxItems/10 {
 		stated = []value{f.args.get("callbacks")}
 	}
 	for _, item := range stated {
@@ -41,6 +42,9 @@ func (d *draft) callbacks(f *fit) *list {
 		case "ModelCheckpoint":
 			d.note(n, "the checkpoint is a whole model, in the run folder")
 			args = args.without("filepath", "save_weights_only", "period", "save_freq")
+			if checkpoints++; checkpoints > 1 {
+				args.set("filepath", fmt.Sprintf("checkpoints/model-%d.h5", checkpoints))
+			}
 		case "CSVLogger":
 			name, _ := args.get("filename").(string)
 			if name = path.Base(name); name == "." || name == "history.csv" {

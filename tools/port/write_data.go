@@ -51,7 +51,7 @@ func (d *draft) writeData(f *fit, override string) {
 	}
 	switch rest := 1 - train.share - held; {
 	case rest < -tolerance:
-		d.problem(f.origin, "the validation images are also trained on; state a data.validation_split, or do without")
+		d.note(f.origin, "Keras validates on images that it trains on; here there is no validation unless you state a data.validation_split")
 		held = 0
 	case train.source.test || rest > tolerance && (train.source.public != "" || data.has("test")) || train.share < tolerance:
 		d.problem(f.origin, "only a part of the set is trained on; narrow data to it, or train on all")
