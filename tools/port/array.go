@@ -177,7 +177,7 @@ func (x *images) reshaped(shape []value, n *node) *images {
 		return x.failed(n)
 	}
 	c.dimensions = shape[1:]
-	if len(shape) == 4 && shape[1] == 1 && x.channels == 1 && shape[2] == x.size[0] && shape[3] == x.size[1] {
+	if len(shape) == 4 && (shape[1] == ownHeight && shape[2] == ownWidth || shape[1] == 1 && x.channels == 1 && shape[2] == x.size[0] && shape[3] == x.size[1]) {
 		return c
 	}
 	if x.size[0] == 0 && x.reader != nil { // files that all have the stated size

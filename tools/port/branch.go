@@ -70,13 +70,13 @@ func (in *interpreter) branch(clauses []*node) flow {
 }
 
 // settle decides a test of whether a file exists. An earlier run is taken to be absent; any other file is looked for.
-func (in *interpreter) settle(test fileTest, consequence *node, alternatives []*node) (holds, known bool) {
-	ifPresent := alternatives
+func (in *interpreter) settle(test fileTest, consequence *node, others []*node) (holds, known bool) {
+	ifPresent := others
 	if !test.negated {
 		ifPresent = []*node{consequence}
 	}
 	if at := slices.IndexFunc(ifPresent, loadsModel); at >= 0 && (test.negated && trains(consequence) || !trains(ifPresent[at]) ||
-		slices.ContainsFunc(alternatives, trains)) {
+		slices.ContainsFunc(others, trains)) {
 		in.firstRun(test.origin)
 		in.earlierRuns[test.path] = true
 		return test.negated, true

@@ -9,7 +9,7 @@ import (
 )
 
 const builtins = "print len range int float str list tuple dict enumerate zip reversed sorted round min max isinstance type exec eval " +
-	"getattr hasattr setattr super vars sum abs bool open set"
+	"getattr hasattr setattr super vars sum abs bool open map filter"
 
 // callPython knows Python's own functions, and those for arithmetic.
 func (in *interpreter) callPython(name external, c call) (value, bool) {
@@ -115,6 +115,8 @@ func (in *interpreter) builtin(name string, c call) value {
 		if parsed, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil && math.Abs(parsed) < 1<<53 {
 			return in.builtin(name, call{[]value{parsed}, c.keywords, c.origin})
 		}
+	case among(name, "map filter") && len(c.positional) == 2:
+		return in.mapped(name == "filter", c)
 	case name == "sorted":
 		return in.sorted(first, c)
 	case name == "dict" && len(c.positional) == 1:

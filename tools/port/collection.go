@@ -199,3 +199,26 @@ func (in *interpreter) updateDict(d *dict, c call) {
 		}
 	}
 }
+
+// mapped is map, or filter.
+func (in *interpreter) mapped(filters bool, c call) *list {
+	result := in.listOf()
+	items, known := in.iterate(c.positional[1], c.origin)
+	for _, item := range items {
+		answer := in.call(c.first(), call{[]value{item}, &dict{}, c.origin})
+		holds, decided := truth(answer)
+		switch test, _ := answer.(fileTest); {
+		case !filters:
+			in.extend(result, answer)
+		case holds && decided || test.origin != nil && test.among == nil:
+			in.extend(result, item)
+		case !decided:
+			in.extend(result, in.change(item, rows{share: 1}, c.origin, 1))
+		}
+		known = known && (decided || !filters)
+	}
+	if !known {
+		result.open = c.origin
+	}
+	return result
+}

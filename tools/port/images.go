@@ -126,7 +126,7 @@ func (in *interpreter) imagesAttribute(x *images, name string, n *node) (value, 
 	case name == "shape" && x.shape() != nil:
 		return in.listOf(append([]value{x.length()}, x.shape()...)...), true
 	case name == "shape":
-		return in.listOf(x.length(), unknown{n}, unknown{n}, unknown{n}), true
+		return in.listOf(x.length(), ownHeight, ownWidth, unknown{n}), true
 	case name == "image_shape" && x.shape() != nil:
 		return in.listOf(x.shape()...), true
 	case among(name, "samples n"):

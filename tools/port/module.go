@@ -111,7 +111,7 @@ func (in *interpreter) runModule(name, file string, code []byte, origin *node) v
 	return s
 }
 
-func (s *setting) newModule(name, file string) *scope {
+func (s *surroundings) newModule(name, file string) *scope {
 	module := newScope(nil)
 	fromHome, _ := filepath.Rel(s.home, file) // both are within the folder
 	module.name, module.file, module.vars["__name__"], module.vars["__file__"] = name, file, name, fromHome

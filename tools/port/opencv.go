@@ -54,7 +54,7 @@ func (x *images) withPlane(c *channel, n *node) *images {
 }
 
 func (x *images) filtered(filter *dict, n *node) *images {
-	if x.isScaled() || len(x.filters) >= maxRemarks || x.planes != [3]*dict{} || x.size[0] == 0 && x.reader != nil {
+	if x.isScaled() || len(x.filters) >= maxRemarks || x.planes != [3]*dict{} {
 		return x.failed(n)
 	}
 	y := x.copy()

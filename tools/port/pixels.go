@@ -40,7 +40,7 @@ func (in *interpreter) callPixels(name external, c call) (value, bool) {
 		return x.converted(last, n), true
 	case last == "img_to_array":
 		return x.converted("float32", n), true
-	case among(last, "expand_dims squeeze stack vstack fromarray read_file"),
+	case among(last, "copy expand_dims squeeze stack vstack fromarray read_file"),
 		last == "concatenate" && c.named("arrays axis").or("axis", 0) == 0:
 		return x.copy(), true
 	case among(last, "decode_jpeg decode_png decode_image"):

@@ -58,7 +58,7 @@ func File(ctx context.Context, path string, options Options) (*Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
-	result, err := script(ctx, path, data, settingOf(path), options)
+	result, err := script(ctx, path, data, surroundingsOf(path), options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -78,7 +78,7 @@ func readLimited(folder fs.FS, name string) ([]byte, error) {
 	return fs.ReadFile(folder, name)
 }
 
-func script(ctx context.Context, path string, data []byte, around *setting, options Options) (*Result, error) {
+func script(ctx context.Context, path string, data []byte, around *surroundings, options Options) (*Result, error) {
 	around.data, around.earlierRuns = options.Data, map[string]bool{}
 	in, err := around.start(around.home+"/"+filepath.Base(path), data, options.Arguments)
 	if err != nil {
@@ -119,7 +119,7 @@ func (d *draft) choose(all []*fit, wanted string) ([]*fit, error) {
 	return slices.DeleteFunc(all, func(f *fit) bool { return f.model != chosen }), nil
 }
 
-func (d *draft) write(ctx context.Context, fits []*fit, around *setting) {
+func (d *draft) write(ctx context.Context, fits []*fit, around *surroundings) {
 	f := fits[0]
 	d.problems, d.notes = append(d.problems, f.problems...), append(d.notes, f.notes...)
 	if f.doubt != nil {
@@ -144,7 +144,7 @@ func (d *draft) write(ctx context.Context, fits []*fit, around *setting) {
 }
 
 // verify builds the model, so that what Staghorn refuses is named with the script's line.
-func (d *draft) verify(ctx context.Context, f *fit, around *setting) {
+func (d *draft) verify(ctx context.Context, f *fit, around *surroundings) {
 	if len(d.problems) > 0 {
 		return
 	}
@@ -162,7 +162,7 @@ func (d *draft) verify(ctx context.Context, f *fit, around *setting) {
 }
 
 // findWeights points a config at the files that it starts from, and reports whether its model can be built.
-func (d *draft) findWeights(cfg *config.Config, around *setting) bool {
+func (d *draft) findWeights(cfg *config.Config, around *surroundings) bool {
 	found := func(path string) bool {
 		if !around.exists(path) {
 			d.note(nil, "%s was not found, so it was not checked against the config.", path)

@@ -21,12 +21,12 @@ func around(code string) string {
 }
 
 // project is a folder with a module, and with more files as pairs of a name and a text.
-func project(files ...string) *setting {
+func project(files ...string) *surroundings {
 	folder := fstest.MapFS{"helper.py": {Data: []byte("class Scaler:\n  def __init__(self, n): self.n = n\n  def on(self, x): return x / self.n\n")}}
 	for file := range slices.Chunk(files, 2) {
 		folder[file[0]] = &fstest.MapFile{Data: []byte(file[1])}
 	}
-	return &setting{folder: folder, home: ".", dir: "testdata"}
+	return &surroundings{folder: folder, home: ".", dir: "testdata"}
 }
 
 // loader is a script that reads photos by hand, with a line before its inner loop (3), one in it (5) and one after both (8).
@@ -101,6 +101,7 @@ var ported = [][2]string{
 		"train: photos\npreprocess:\n  target_size: [8, 8]\n  color_mode: grayscale\n  interpolation: bilinear"},
 	{listed("import os; files = [os.path.join(d, f) for d, _, names in os.walk('all') for f in names]"), "train: all\n"},
 	{listed("from pathlib import Path; files = [f for d in Path(__file__).parent.joinpath('all').iterdir() if d.is_dir() for f in d.glob('*.png')]"), "train: all\n"},
+	{listed("import cv2; x = np.array(list(map(lambda f: cv2.equalizeHist(cv2.imread(f, 0)), files))); x = x.reshape(-1, 5, 5, 1)"), "[5, 5]\n  color_mode: grayscale\n  filters:\n    - equalize_histogram"},
 	{listed(frame + "t = t.sample(frac=1)" + flows), "train: photos\n"},
 	{listed("import tensorflow as tf\ndef read(f, c): return tf.image.resize(tf.io.decode_jpeg(tf.io.read_file(f), 3), (9, 9)) / 255, c\n" +
 		"x = tf.data.Dataset.from_tensor_slices((files, labels)).map(read).shuffle(9).batch(4)"), "train: photos\npreprocess:\n  target_size: [9, 9]"},
@@ -111,6 +112,7 @@ var ported = [][2]string{
 var refused = map[int][]string{
 	2: {
 		listed("files = files[:100]"), listed("files = files[::2]"), listed("files = random.sample(files, 100)"), listed("files.pop()"),
+		listed("files = list(filter(lambda f: 'mask' not in f, files))"),
 		listed("files = [f for f in files if 'mask' not in f]"), listed("files = glob.glob('photos/*/a*.jpg')"),
 		listed("files = [files[i] for i in range(100)]"), listed("files = [f for i, f in enumerate(files) if i < 9]"),
 		listed(frame + "t = t[t['c'] != 'a']" + flows), listed(frame + "t.dropna(inplace=True)" + flows), listed(frame + "t = t.head(9)" + flows),

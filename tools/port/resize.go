@@ -12,8 +12,8 @@ func (x *images) resized(size [2]int, interpolation string, n *node) *images {
 	return c
 }
 
-// filters maps the resizing filters of OpenCV and Pillow to Staghorn's, and says which are the same.
-var filters = map[string]struct {
+// resizeFilters maps the resizing filters of OpenCV and Pillow to Staghorn's, and says which are the same.
+var resizeFilters = map[string]struct {
 	name string
 	same bool
 }{
@@ -25,7 +25,7 @@ var filters = map[string]struct {
 
 // resizedNear resizes with the nearest of Staghorn's filters, and says so if it is not the same.
 func (x *images) resizedNear(size [2]int, filter string, n *node) *images {
-	near, known := filters[filter]
+	near, known := resizeFilters[filter]
 	if known && !near.same {
 		x = x.noted(n, "the images are resized with "+near.name+", the nearest here to "+filter)
 	}

@@ -14,7 +14,7 @@ import (
 
 // start finds the training in a file. It tries the file as it is run; then with each of its switches; then the files
 // beside it that import it; then the functions and classes that it only defines.
-func (s *setting) start(file string, code []byte, arguments []string) (*interpreter, error) {
+func (s *surroundings) start(file string, code []byte, arguments []string) (*interpreter, error) {
 	file = path.Clean(file)
 	cells, err := parseFile(file, code, place{})
 	if err != nil {
@@ -50,8 +50,8 @@ func (s *setting) start(file string, code []byte, arguments []string) (*interpre
 		"or a saved model, or give the script's own arguments after --"}, sentences(plain.problems)...), "\n"))
 }
 
-func (s *setting) run(file string, cells []*node, arguments []string) *interpreter {
-	in := &interpreter{setting: s, modules: map[string]*scope{}, saved: map[string]savedAt{}, splits: map[string]split{}, unknownModels: map[*node]*model{},
+func (s *surroundings) run(file string, cells []*node, arguments []string) *interpreter {
+	in := &interpreter{surroundings: s, modules: map[string]*scope{}, saved: map[string]savedAt{}, splits: map[string]split{}, unknownModels: map[*node]*model{},
 		scope: s.newModule("__main__", file), commandLine: commandLine{words: arguments}}
 	known := len(s.earlierRuns)
 	for _, cell := range cells {
@@ -74,7 +74,7 @@ func (in *interpreter) explained(format string, args ...any) (*interpreter, erro
 }
 
 // runCaller follows the first file beside a module that imports it and trains.
-func (s *setting) runCaller(module string, arguments []string) (*interpreter, string) {
+func (s *surroundings) runCaller(module string, arguments []string) (*interpreter, string) {
 	name := strings.TrimSuffix(path.Base(module), ".py")
 	var files []string
 	for _, folder := range slices.Compact([]string{s.home, "."}) {

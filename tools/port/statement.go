@@ -11,7 +11,7 @@ import (
 // interpreter follows a script without running it. Where a condition or a loop depends on what only
 // running would give, it follows every path once, and what differs between them becomes unknown.
 type interpreter struct {
-	*setting
+	*surroundings
 	modules  map[string]*scope
 	searched []string // the folders that the script adds to sys.path
 	scope    *scope

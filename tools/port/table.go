@@ -32,9 +32,9 @@ func (in *interpreter) callTable(name external, c call) (value, bool) {
 		}
 	case "DataFrame":
 		names, _ := itemsOf(args.get("columns"))
-		if rows, ok := first.(*list); ok && rows.open != nil {
+		if records, ok := first.(*list); ok && records.open != nil {
 			for i, column := range names {
-				t.columns.set(column, in.item(rows, in.listOf(span{}, i), c.origin))
+				t.columns.set(column, in.item(records, in.listOf(span{}, i), c.origin))
 			}
 		} else if columns, ok := first.(*dict); ok {
 			in.spread(t.columns, columns, c.origin)

@@ -33,6 +33,8 @@ type marker string
 const (
 	publicLabels    marker = "labels"
 	balancedWeights marker = "balanced"
+	ownHeight       marker = "height" // of images that are not resized
+	ownWidth        marker = "width"
 )
 
 // count is a multiple of the number of images, or of batches, in a set.
