@@ -55,11 +55,13 @@ func all(items []value, test func(value) bool) bool {
 	return len(items) > 0 && !slices.ContainsFunc(items, func(v value) bool { return !test(v) })
 }
 
+const byEnding = "the script picks files by their ending; here every image in the folders counts"
+
 // testsEnding reports whether v names types of image files, and then notes that all types count here.
 func (in *interpreter) testsEnding(v value, n *node) bool {
 	is := all(alternatives(v), func(v value) bool { text, _ := v.(string); return imageEnding.MatchString(text) })
 	if is {
-		in.note(n, "the script picks files by their ending; here every image in the folders counts")
+		in.note(n, byEnding)
 	}
 	return is
 }

@@ -122,6 +122,12 @@ func (d *draft) choose(all []*fit, wanted string) ([]*fit, error) {
 func (d *draft) write(ctx context.Context, fits []*fit, around *surroundings) {
 	f := fits[0]
 	d.problems, d.notes = append(d.problems, f.problems...), append(d.notes, f.notes...)
+	if f.train.reader == nil { // Keras' own loader takes every image too
+		d.notes = slices.DeleteFunc(d.notes, func(r remark) bool { return r.text == byEnding })
+	}
+	if train := f.train.source.path; train != "" && around.data == "" && !around.exists(train) {
+		d.note(nil, "%s was not found; --data names the training images where they are now.", train)
+	}
 	if f.doubt != nil {
 		d.note(f.origin, "the script trains this model depending on %s", f.doubt.excerpt())
 	}

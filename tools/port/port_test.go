@@ -197,7 +197,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"bom.py": "\ufeff" + code, "crlf.py": strings.ReplaceAll(code, "\n", "\r\n"), "cr.py": strings.ReplaceAll(code, "\n", "\r"), "utf16.py": string(wide),
-		"tabs.py": strings.ReplaceAll(code, "    ", "\t"), "latin1.py": "# caf\xe9\nprint('caf\xe9')\n" + code, "bom.ipynb": "\ufeff" + string(notebook),
+		"pasted.py": strings.ReplaceAll(code, " ", "\u00a0"),
+		"tabs.py":   strings.ReplaceAll(code, "    ", "\t"), "latin1.py": "# caf\xe9\nprint('caf\xe9')\n" + code, "bom.ipynb": "\ufeff" + string(notebook),
 		"python2.py": "print 'a %d' % 1,\nprint >>f, `1`, 10L\ntry: pass\nexcept IOError, e: pass\n" + code,
 		"colab.py":   "!pip install keras\nfiles = !ls\nif True:\n  %tensorflow_version 2.x\nget_ipython().system('ls')\n" + code,
 	} {

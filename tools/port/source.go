@@ -45,7 +45,7 @@ func parseCode(code string, at place) (*node, error) {
 		}
 		return magic[:len(magic)-len(line)] + stands + strings.Repeat("\n", strings.Count(magic, "\n"))
 	})
-	return parse(code, at)
+	return parse(strings.ReplaceAll(code, "\u00a0", " "), at) // code that is pasted from a page has no-break spaces
 }
 
 // parseNotebook returns the code cells in the order of the page. Cells count from 1, text cells included.
