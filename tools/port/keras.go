@@ -45,7 +45,7 @@ func currentName(name string) string {
 		"Convolution2D": "Conv2D", "SeparableConvolution2D": "SeparableConv2D", "MaxPool2D": "MaxPooling2D", "AvgPool2D": "AveragePooling2D",
 		"GlobalAvgPool2D": "GlobalAveragePooling2D", "GlobalMaxPool2D": "GlobalMaxPooling2D",
 		"l1": "L1", "l2": "L2", "l1_l2": "L1L2", "maxnorm": "MaxNorm", "max_norm": "MaxNorm", "unit_norm": "UnitNorm", "non_neg": "NonNeg",
-		"adam": "Adam", "sgd": "SGD", "rmsprop": "RMSprop", "adamw": "AdamW",
+		"adam": "Adam", "sgd": "SGD", "rmsprop": "RMSprop", "adamw": "AdamW", "muon": "Muon",
 	}[name], name)
 }
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-var optimizers = []string{"SGD", "Adam", "AdamW", "RMSprop"}
+var optimizers = []string{"SGD", "Adam", "AdamW", "RMSprop", "Muon"}
 
 // className returns the name of a loss or a metric, given as text, a function or an object.
 func className(v value) string {
