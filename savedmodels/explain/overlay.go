@@ -31,15 +31,16 @@ func backdrop(photo *preprocessing.Pixels, recipe *preprocessing.Recipe) (*prepr
 
 // heatColors runs from blue through green and yellow to red, as the "jet" colour map does, and
 // grows more opaque on the way.
-var heatColors = func() (colors color.Palette) {
+var heatColors = func() (colors [256]color.NRGBA) {
 	for level := range 256 {
 		heat := float64(level) / 255
 		channel := func(peak float64) uint8 { return uint8(255 * min(max(1.5-4*math.Abs(0.9*heat-peak), 0), 1)) }
-		colors = append(colors, color.NRGBA{R: channel(0.75), G: channel(0.5), B: channel(0.25), A: uint8(255 * (0.35 + 0.25*heat))})
+		colors[level] = color.NRGBA{R: channel(0.75), G: channel(0.5), B: channel(0.25), A: uint8(255 * (0.35 + 0.25*heat))}
 	}
 	return colors
 }()
 
+// overlay paints the heat over a [backdrop], which it changes.
 func overlay(photo *preprocessing.Pixels, heat HeatMap) image.Image {
 	coarse := image.NewGray(image.Rect(0, 0, heat.Width, heat.Height))
 	for i, value := range heat.Values {
@@ -48,7 +49,11 @@ func overlay(photo *preprocessing.Pixels, heat HeatMap) image.Image {
 	bounds := image.Rect(0, 0, photo.Width, photo.Height)
 	fine := image.NewGray(bounds)
 	draw.BiLinear.Scale(fine, bounds, coarse, coarse.Rect, draw.Src, nil)
-	canvas := photo.Image().(draw.Image)
-	draw.Draw(canvas, bounds, &image.Paletted{Pix: fine.Pix, Stride: fine.Stride, Rect: bounds, Palette: heatColors}, image.Point{}, draw.Over)
-	return canvas
+	for i, level := range fine.Pix {
+		paint, pixel := heatColors[level], photo.Data[3*i:][:3]
+		for channel, value := range [3]uint8{paint.R, paint.G, paint.B} {
+			pixel[channel] = uint8((uint(value)*uint(paint.A) + uint(pixel[channel])*uint(255-paint.A)) / 255)
+		}
+	}
+	return photo.Image()
 }

@@ -2,12 +2,14 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"image/png"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +21,11 @@ import (
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/savedmodels/explain"
 	"github.com/staghorn-ml/staghorn/training/report"
+	"golang.org/x/sync/errgroup"
 )
+
+// explainedPerThread is how many pictures each thread draws before their lines are printed, in order.
+const explainedPerThread = 8
 
 // explained is one line of explain's output.
 type explained struct {
@@ -58,15 +64,26 @@ func explainCommand() *cobra.Command {
 		}
 		defer explainer.Close()
 		var answers []answer
-		for i, path := range paths {
-			line, err := flags.draw(command.Context(), explainer, class, path, pictures[i])
-			if err != nil {
+		threads := cmp.Or(model.Threads, runtime.GOMAXPROCS(0))
+		for len(answers) < len(paths) {
+			first, drawing := len(answers), new(errgroup.Group)
+			lines := make([]explained, min(explainedPerThread*threads, len(paths)-first))
+			drawing.SetLimit(threads)
+			for i := range lines {
+				drawing.Go(func() (err error) {
+					lines[i], err = flags.draw(command.Context(), explainer, class, paths[first+i], pictures[first+i])
+					return err
+				})
+			}
+			if err := drawing.Wait(); err != nil {
 				return err
 			}
-			if err := line.print(*asJSON); err != nil {
-				return err
+			for _, line := range lines {
+				if err := line.print(*asJSON); err != nil {
+					return err
+				}
+				answers = append(answers, line.answer)
 			}
-			answers = append(answers, line.answer)
 		}
 		return failures(answers)
 	}
