@@ -67,11 +67,7 @@ func configOrStarter(ctx context.Context, path string, overrides []string) (*con
 	if !dataset.IsSource(path) {
 		return config.Load(path, overrides...)
 	}
-	text, err := starter.Config(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	return config.Parse(text, overrides...)
+	return starter.ForAudit(ctx, path, overrides...)
 }
 
 // countsTable has a row for each class and a column for each split.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	_ "embed"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -56,11 +57,10 @@ type transferChoices struct {
 // classifier on the features of a frozen pretrained base, chosen by the number of images alone.
 // Overrides are applied as in [config.Load]. No image is decoded.
 func Transfer(ctx context.Context, path string, overrides ...string) (*config.Config, error) {
-	data, err := dataset.Discover(path)
+	data, err := discover(path)
 	if err != nil {
 		return nil, err
 	}
-	data.ValidationSplit, data.TestSplit = min(data.ValidationSplit, heldOutShare), min(data.TestSplit, heldOutShare)
 	// The overrides come first as well, because they may pick classes or leave images out.
 	stated := config.Default()
 	stated.Data = data
@@ -90,6 +90,28 @@ func Transfer(ctx context.Context, path string, overrides ...string) (*config.Co
 		return nil, err
 	}
 	return config.Parse(text.Bytes(), overrides...)
+}
+
+// discover returns a source with the splits of [Transfer].
+func discover(path string) (config.Data, error) {
+	data, err := dataset.Discover(path)
+	data.ValidationSplit, data.TestSplit = min(data.ValidationSplit, heldOutShare), min(data.TestSplit, heldOutShare)
+	return data, err
+}
+
+// ForAudit returns [Config] with the splits that [Transfer] draws. Unlike that, it needs no weights.
+func ForAudit(ctx context.Context, path string, overrides ...string) (*config.Config, error) {
+	text, err := Config(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := discover(path)
+	if err != nil {
+		return nil, err
+	}
+	splits := []string{fmt.Sprint("seed=", config.Default().Seed),
+		fmt.Sprint("data.validation_split=", data.ValidationSplit), fmt.Sprint("data.test_split=", data.TestSplit)}
+	return config.Parse(text, append(splits, overrides...)...)
 }
 
 // nameOf names a run after its folder, or after the one above where that is only called train.

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/shapes"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
 )
@@ -56,5 +58,18 @@ func TestTransferUsesTheFoldersOwnSplitsAndTheOverrides(t *testing.T) {
 	head := cfg.Model.Layers[len(cfg.Model.Layers)-1]
 	if cfg.Data.Test != filepath.Join(dir, "test") || cfg.Data.TestSplit != 0 || cfg.Fit.Epochs != 3 || head.Args["units"] != 2 {
 		t.Errorf("got %+v, %d epochs and %v", cfg.Data, cfg.Fit.Epochs, head.Args)
+	}
+}
+
+func TestAnAuditHasTheSplitsOfTransfer(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Must(t, shapes.Draw(dir, 3, 16, 1))
+	trained, err := Transfer(t.Context(), dir)
+	testkit.Must(t, err)
+	audited, err := ForAudit(t.Context(), dir)
+	testkit.Must(t, err)
+	trained.Data.Classes = audited.Data.Classes // the audit lists what Transfer leaves to be found
+	if audited.Seed != trained.Seed || !reflect.DeepEqual(audited.Data, trained.Data) {
+		t.Errorf("the audit has seed %d and %+v, want %d and %+v", audited.Seed, audited.Data, trained.Seed, trained.Data)
 	}
 }
