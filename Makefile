@@ -29,8 +29,9 @@ else
 	bin/staghorn train "$(STAGHORN_CACHE)/demo/shapes.yaml"
 endif
 
+# The tests that compare bits need the processor; test-gpu has those for a GPU.
 test: mpi lint browser
-	$(RUN) go test -timeout 30m ./...
+	CUDA_VISIBLE_DEVICES= $(RUN) go test -timeout 30m ./...
 
 test-gpu: build oracles
 	$(RUN) tools/checks/gpu.sh

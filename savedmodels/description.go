@@ -90,7 +90,7 @@ func locate(path string) (string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return "", err
+		return "", fmt.Errorf("a model is a run folder, a SavedModel folder, or an .h5 or .keras file: %w", err)
 	case !info.IsDir() && info.Name() == tfgraph.SavedModelFile:
 		return filepath.Dir(path), nil
 	case !info.IsDir(), isSavedModel(path), exists(path, keras.WeightsEntry):

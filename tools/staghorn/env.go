@@ -29,7 +29,7 @@ func envCommand() *cobra.Command {
 			return printJSON(variables)
 		}
 		for _, name := range slices.Sorted(maps.Keys(variables)) {
-			fmt.Printf("export %s='%s'\n", name, strings.ReplaceAll(variables[name], "'", `'\''`))
+			fmt.Printf("export %s=%s\n", name, shellWord(variables[name]))
 		}
 		return nil
 	}

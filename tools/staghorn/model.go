@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 )
 
 // readModelOrConfig reads a saved model, or builds that of a config. The weights of a config's base
-// are there only once loadWeights has been called.
+// are there only once loadWeights has been called; it refuses a config with other layers to train.
 func readModelOrConfig(ctx context.Context, path string, options savedmodels.Options) (_ *savedmodels.Description, loadWeights func() error, _ error) {
 	if !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
 		saved, err := savedmodels.Read(path, options)
@@ -27,5 +28,12 @@ func readModelOrConfig(ctx context.Context, path string, options savedmodels.Opt
 		return nil, nil, err
 	}
 	described := &savedmodels.Description{Model: built.Model, Preprocess: &built.Recipe.Preprocess, Classes: built.Classes, TrainedOn: built.TrainedOn}
-	return described, func() error { return cfg.Locate(built.LoadWeights(ctx, notify)) }, nil
+	return described, func() error {
+		for _, node := range built.Model.Nodes {
+			if len(node.Weights) > 0 && !slices.Contains(built.Base, node) {
+				return fmt.Errorf("the layer %s of %s has no weights yet; train the config, and export its run", node.Name, path)
+			}
+		}
+		return cfg.Locate(built.LoadWeights(ctx, notify))
+	}, nil
 }

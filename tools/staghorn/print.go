@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -21,6 +22,16 @@ func printable(text string) string {
 		}
 		return r
 	}, text)
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// shellWord returns a user's text as one word of a command that is printed to be run.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func printableLines(text string) string {

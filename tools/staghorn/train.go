@@ -48,7 +48,7 @@ func trainCommand() *cobra.Command {
 		defer bar.clear()
 		result, err := training.Train(command.Context(), cfg, watched(options, cfg, bar))
 		if interrupted, ok := errors.AsType[*training.Interrupted](err); ok {
-			return fmt.Errorf("%w; continue it with `staghorn train %s --resume`", err, interrupted.Dir)
+			return fmt.Errorf("%w; continue it with `staghorn train %s --resume`", err, shellWord(interrupted.Dir))
 		}
 		if err != nil || !ranks.Leads() {
 			return err
@@ -69,6 +69,7 @@ func trainCommand() *cobra.Command {
 		}
 		fmt.Printf("The report is %s\n", printable(filepath.Join(result.Dir, training.ReportFile)))
 		fmt.Printf("The model is in %s and %s\n", printable(filepath.Join(result.Dir, training.H5File)), printable(filepath.Join(result.Dir, training.SavedModelDir)))
+		notify(fmt.Sprintf("To use it: `staghorn predict %s PHOTOS` or `staghorn serve %[1]s`", shellWord(result.Dir)))
 		return nil
 	})
 	return command

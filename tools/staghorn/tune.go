@@ -66,6 +66,6 @@ func printTrials(result *search.Result) error {
 		return err
 	}
 	fmt.Printf("\nTrial %d is the best. Its score is optimistic, as it was chosen by it; `staghorn train %s` scores it on the test images.\n",
-		result.Best, printable(filepath.Join(result.Dir, search.BestFile)))
+		result.Best, printable(shellWord(filepath.Join(result.Dir, search.BestFile))))
 	return nil
 }
