@@ -86,7 +86,7 @@ func printScores(scores *metrics.Scores) error {
 		strings.ToUpper(scores.Split[:1])+scores.Split[1:], report.Percent(scores.Accuracy), scores.Images,
 		report.Percent(scores.AccuracyInterval[0]), report.Percent(scores.AccuracyInterval[1]), report.Percent(scores.Baseline), scores.Loss)
 	if scores.Optimistic {
-		fmt.Println("These figures are optimistic: the images took part in training, or in steering it. Hold out a test set for a fair score.")
+		fmt.Println("These figures are optimistic: some or all of the images took part in training, or in steering it. Hold out a test set for a fair score.")
 	}
 	return nil
 }
