@@ -51,7 +51,7 @@ func TestLibraryLoadsSilentlyWithOneDNN(t *testing.T) {
 		}
 		return
 	}
-	for _, environment := range [][]string{{"WANT_ONEDNN=on"}, {"WANT_ONEDNN=off", "TF_ENABLE_ONEDNN_OPTS=0"}} {
+	for _, environment := range [][]string{{"WANT_ONEDNN=on"}, {"WANT_ONEDNN=on", "TF_CPP_MIN_LOG_LEVEL=2"}, {"WANT_ONEDNN=off", "TF_ENABLE_ONEDNN_OPTS=0"}} {
 		command := exec.Command(os.Args[0], "-test.run", t.Name())
 		command.Env = environment
 		if output, err := command.CombinedOutput(); err != nil || string(output) != "PASS\n" {
