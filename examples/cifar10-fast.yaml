@@ -1,4 +1,4 @@
-# CIFAR-10 from scratch, after Keller Jordan's airbench speed records. The settings were chosen with
+# CIFAR-10 from scratch, after Keller Jordan's airbench speed records. The settings come from shorter runs with
 # `--set data.validation_split=0.1 --set data.test=''`; as written, it trains on all 50,000 images.
 data:
   train: data/cifar10/train
