@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strconv"
 
-	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 	"gonum.org/v1/gonum/stat"
@@ -56,16 +54,4 @@ func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
 	}
 	return folds, errors.Join(wholefile.Write(filepath.Join(f.Dir(), FoldsFolder, PredictionsFile), pooled.predictionsCSV()),
 		wholefile.Write(f.folder.path(FoldsFile), append(text, '\n')))
-}
-
-func (f *Fit) trainFold(ctx context.Context, fold int) (*Result, error) {
-	cfg, err := config.Load(f.folder.path(ConfigFile), fmt.Sprint("data.fold=", fold))
-	if err != nil {
-		return nil, err
-	}
-	options := f.options
-	options.Dir, options.Opened = filepath.Join(f.Dir(), FoldsFolder, strconv.Itoa(fold)), nil
-	options.Force, options.Resume = false, wholefile.Absent(options.Dir) != nil
-	options.notify("Cross-validating: fold %d of %d", fold, cfg.Data.Folds)
-	return Train(ctx, cfg, options)
 }
