@@ -252,7 +252,7 @@ type norm struct {
 func (p *Pass) newNorm(node *layers.Node, x tfgraph.Value) norm {
 	layer, call, team, grid := node.Layer.(*layers.BatchNormalization), p.call(node), p.network.team, gridOf(node.Shape)
 	statistics := call.Weights[len(call.Weights)-2:]
-	n := norm{epsilon: layer.Epsilon, ofBatch: p.mode.Training && node.Trainable}
+	n := norm{epsilon: layer.Epsilon, ofBatch: p.mode.Training && node.Trainable && !node.Inference}
 	if n.ofBatch {
 		statistics = call.GoOp("statistics", 2, func(in [][]float32, allocate tfgraph.Allocate) error {
 			out, err := allocate([]int{grid.Channels}, []int{grid.Channels})

@@ -74,11 +74,11 @@ func (n *Network) Forward(mode Mode) *Pass {
 
 // call prepares a use of a node's layer, without its inputs.
 func (p *Pass) call(node *layers.Node) *layers.Call {
-	call := &layers.Call{Graph: p.graph.Scope(node.Name), Node: node, Training: p.mode.Training, Updates: p.Updates}
+	call := &layers.Call{Graph: p.graph.Scope(node.Name), Node: node, Training: p.mode.Training && !node.Inference, Updates: p.Updates}
 	for _, weight := range node.Weights {
 		call.Weights = append(call.Weights, p.network.Variables[weight].Read)
 	}
-	if _, random := node.Layer.(layers.Random); random && p.mode.Training {
+	if node.IsRandom() && p.mode.Training {
 		own := tfgraph.Const(call.Graph, []int64{int64(layers.NameHash(node.Name)), 0}, 2)
 		call.Seed = call.Op("BitwiseXor", nil, p.mode.Seed, own)
 	}

@@ -229,7 +229,7 @@ func (r *rewriter) normalization(f *fusion, node *layers.Node) bool {
 	if !ok || f.last().limited() || (layer.Axis[0] != -1 && layer.Axis[0] != len(node.Shape)) {
 		return false
 	}
-	if r.gradient[node] || (r.mode.Training && node.Trainable) {
+	if r.gradient[node] || (r.mode.Training && node.Trainable && !node.Inference) {
 		if len(f.nodes) > 0 {
 			return false
 		}

@@ -38,9 +38,18 @@ type Node struct {
 	Weights []*Weight
 	// Trainable is false for a frozen layer: no weight changes, and BatchNormalization uses its stored
 	// statistics.
-	Trainable           bool
+	Trainable bool
+	// Inference is Keras' training=False: the layer runs as in prediction even while the model trains.
+	// Its weights may still be trained.
+	Inference           bool
 	ActivityRegularizer *Regularizer
 	Line                int // in the config; 0 if unknown
+}
+
+// IsRandom reports whether the node's output in training is drawn at random.
+func (n *Node) IsRandom() bool {
+	_, random := n.Layer.(Random)
+	return random && !n.Inference
 }
 
 // NewModel returns a model that has only its input, named input_layer.
@@ -85,6 +94,7 @@ type placement struct {
 	Name                string       `yaml:"name"`
 	Inputs              []string     `yaml:"inputs"`
 	Trainable           bool         `yaml:"trainable"`
+	Training            *bool        `yaml:"training"` // false runs the layer as in prediction; nil: as the model runs
 	ActivityRegularizer *Regularizer `yaml:"activity_regularizer"`
 	InputShape          []int        `yaml:"input_shape"`
 	DType               string       `yaml:"dtype" choices:"float32"`
@@ -93,8 +103,8 @@ type placement struct {
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.\-]{0,199}$`)
 
 // Add appends a layer, which takes the last one's output unless its `inputs` name others. Any layer
-// also takes name, trainable and activity_regularizer. An Input layer or an input_shape is only
-// checked against the model's input.
+// also takes name, trainable, training and activity_regularizer. An Input layer or an input_shape
+// is only checked against the model's input.
 func (m *Model) Add(spec config.Spec) (*Node, error) {
 	if _, err := config.Choose("", spec.Name, []string{"Input", InputClass}); err == nil {
 		return m.Input(), m.describeInput(spec)
@@ -102,7 +112,7 @@ func (m *Model) Add(spec config.Spec) (*Node, error) {
 	if len(m.Nodes) > MaxLayers {
 		return nil, spec.Errorf("a model may have at most %d layers", MaxLayers)
 	}
-	common, own := spec.Split("name", "inputs", "trainable", "activity_regularizer", "input_shape", "dtype")
+	common, own := spec.Split("name", "inputs", "trainable", "training", "activity_regularizer", "input_shape", "dtype")
 	layer, class, err := registry.Build(own)
 	if err != nil {
 		return nil, err
@@ -111,7 +121,11 @@ func (m *Model) Add(spec config.Spec) (*Node, error) {
 	if err := common.Decode(&place); err != nil {
 		return nil, err
 	}
-	node := &Node{Class: class, Layer: layer, Trainable: place.Trainable, ActivityRegularizer: place.ActivityRegularizer, Line: spec.Line}
+	if place.Training != nil && *place.Training {
+		return nil, spec.Errorf("training must be false or left out, got true; no layer runs in training mode during prediction")
+	}
+	node := &Node{Class: class, Layer: layer, Trainable: place.Trainable, Inference: place.Training != nil,
+		ActivityRegularizer: place.ActivityRegularizer, Line: spec.Line}
 	if err := m.connect(node, place); err != nil {
 		return nil, spec.Errorf("%w", err)
 	}
