@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/bounded"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels/keras"
 	"github.com/staghorn-ml/staghorn/tfgraph"
@@ -104,7 +105,7 @@ func locate(path string) (string, error) {
 }
 
 func (d *Description) readWithArchitecture(weights string, options Options, image keras.Image) error {
-	text, err := tfgraph.ReadRegularFile(options.Architecture)
+	text, err := bounded.ReadFile(options.Architecture, keras.MaxJSONBytes)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/staghorn-ml/staghorn/internal/bounded"
 	"github.com/staghorn-ml/staghorn/savedmodels/keras"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -25,7 +26,7 @@ const (
 )
 
 func (d *Description) readSavedModel(dir string, image keras.Image) error {
-	notes, err := keras.ReadLimited(os.DirFS(dir), notesFile)
+	notes, err := bounded.ReadFile(filepath.Join(dir, notesFile), keras.MaxJSONBytes)
 	if err == nil {
 		err = d.readNotes(notes)
 	}
@@ -58,7 +59,7 @@ func (d *Description) readSavedModel(dir string, image keras.Image) error {
 
 // ownLayers returns the layer graph of one of our SavedModels, and the weights in its order.
 func ownLayers(dir string) (*keras.Architecture, []keras.StoredLayer, error) {
-	text, err := keras.ReadLimited(os.DirFS(dir), architectureFile)
+	text, err := bounded.ReadFile(filepath.Join(dir, architectureFile), keras.MaxJSONBytes)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -94,7 +95,7 @@ func storedTensor(checkpoint *tfgraph.Checkpoint, name, key string) keras.Tensor
 func (d *Description) readKerasLayers(dir string, saved *tfgraph.SavedModel, image keras.Image) error {
 	metadata := []byte(saved.RootMetadata())
 	if exists(dir, kerasMetadata) {
-		nodes, err := keras.ReadLimited(os.DirFS(dir), kerasMetadata)
+		nodes, err := bounded.ReadFile(filepath.Join(dir, kerasMetadata), keras.MaxJSONBytes)
 		if err != nil {
 			return err
 		}

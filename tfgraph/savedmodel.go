@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/staghorn-ml/staghorn/internal/bounded"
 	tf "github.com/wamuir/graft/tensorflow"
 	typespb "github.com/wamuir/graft/tensorflow/core/framework/types_go_proto"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
@@ -34,26 +35,13 @@ type SavedModel struct {
 	meta *corepb.MetaGraphDef
 }
 
-// ReadRegularFile reads a file of at most the size that a protocol buffer can have. It refuses a
-// pipe or a device, which might never end.
-func ReadRegularFile(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() > maxProtoBytes {
-		return nil, fmt.Errorf("%s must be a regular file of at most %d bytes", path, maxProtoBytes)
-	}
-	return os.ReadFile(path)
-}
-
 // ReadSavedModel reads the graph for serving from a SavedModel folder.
 func ReadSavedModel(dir string) (*SavedModel, error) {
 	dir, err := filepath.Abs(dir) // TensorFlow would take a relative "gs://x" for an address
 	if err != nil {
 		return nil, err
 	}
-	serialized, err := ReadRegularFile(filepath.Join(dir, SavedModelFile))
+	serialized, err := bounded.ReadFile(filepath.Join(dir, SavedModelFile), maxProtoBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -5,11 +5,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"unsafe"
 
 	"github.com/klauspost/compress/snappy"
+	"github.com/staghorn-ml/staghorn/internal/bounded"
+	"github.com/staghorn-ml/staghorn/internal/maskedcrc"
 	typespb "github.com/wamuir/graft/tensorflow/core/framework/types_go_proto"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
 	"google.golang.org/protobuf/proto"
@@ -28,7 +29,7 @@ var errDamagedIndex = errors.New("variables/variables.index is damaged")
 // ReadCheckpoint reads the index in a SavedModel folder, and checks that the data it lists is all there.
 func ReadCheckpoint(dir string) (*Checkpoint, error) {
 	c := &Checkpoint{prefix: checkpointPrefix(dir), entries: map[string]*corepb.BundleEntryProto{}}
-	index, err := ReadRegularFile(c.prefix + ".index")
+	index, err := bounded.ReadFile(c.prefix+".index", maxProtoBytes)
 	if err != nil {
 		return nil, fmt.Errorf("the weights are missing: %w", err)
 	}
@@ -95,13 +96,6 @@ func uvarints(data []byte, count int) (numbers []int, rest []byte) {
 	return numbers, data
 }
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-func maskedChecksum(data []byte) uint32 {
-	sum := crc32.Checksum(data, castagnoli)
-	return (sum>>15 | sum<<17) + 0xa282ead8
-}
-
 // readBlock returns the entries of the block that a handle points at.
 func readBlock(table, handle []byte, budget *int) ([]byte, error) {
 	const trailerBytes, plain, snappyCoded = 5, 0, 1 // the trailer has the kind of compression and a checksum
@@ -115,7 +109,7 @@ func readBlock(table, handle []byte, budget *int) ([]byte, error) {
 		size, _ = snappy.DecodedLen(block)
 	}
 	if *budget -= max(size, place[1]); *budget < 0 || size < 4 || table[end] > snappyCoded ||
-		binary.LittleEndian.Uint32(table[end+1:]) != maskedChecksum(table[place[0]:end+1]) {
+		binary.LittleEndian.Uint32(table[end+1:]) != maskedcrc.Sum(table[place[0]:end+1]) {
 		return nil, errDamagedIndex
 	}
 	if table[end] != plain {
@@ -194,7 +188,7 @@ func readNumbers[T Element](c *Checkpoint, key string, dataType typespb.DataType
 	if err := c.readInto(data, entry); err != nil {
 		return nil, err
 	}
-	if maskedChecksum(data) != entry.Crc32C {
+	if maskedcrc.Sum(data) != entry.Crc32C {
 		return nil, fmt.Errorf("the stored tensor %s is damaged: its checksum does not match", key)
 	}
 	return values, nil

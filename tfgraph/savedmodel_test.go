@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/maskedcrc"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
 )
@@ -84,7 +85,7 @@ func FuzzCheckpointIndex(f *testing.F) {
 		_ = c.parse(data)
 		// The same bytes as one block with a right checksum, which mutation alone would never find.
 		block := append(slices.Clone(data), 0)
-		block = binary.LittleEndian.AppendUint32(block, maskedChecksum(block))
+		block = binary.LittleEndian.AppendUint32(block, maskedcrc.Sum(block))
 		budget := 64 * len(block)
 		_ = eachEntry(block, binary.AppendUvarint([]byte{0}, uint64(len(data))), &budget, func(key string, value []byte) error {
 			if len(key)+len(value) > len(data) {
