@@ -29,6 +29,10 @@ type Options struct {
 	Progress     func(done, total int) // called after each image, never from two goroutines at once
 	TrainedOn    []Fingerprint         // images that an earlier run trained on: kept out of the test split
 	Share        *Share                // nil: this process opens the data set alone
+
+	// DivideScenes draws the splits of run folders of format 1, which kept only copies and groups
+	// together. Such a run, and each of its folds, needs it to be resumed.
+	DivideScenes bool
 }
 
 // Dataset is a listing whose images have been decoded, audited and split.
@@ -62,6 +66,9 @@ type Item struct {
 	Path        string
 	Label       int // into the classes
 	Fingerprint Fingerprint
+	// Scene counts from 1, and is the same in every split and fold. Frames of one scene, copies of
+	// one photo and the images of one group share it.
+	Scene int
 }
 
 // Fingerprint identifies a file's content: the first half of its SHA-256. As text it is hexadecimal.
@@ -91,6 +98,8 @@ func (f *Fingerprint) UnmarshalText(text []byte) error {
 type Split struct {
 	Name  string // train, validation, and test or fold
 	Items []Item
+	// Optimistic says why a score on this held-out split is too high, or is "".
+	Optimistic string
 
 	dataset *Dataset
 	numbers []int // each item's number in the cache
@@ -160,7 +169,7 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 	for i := range photos {
 		if p := &photos[i]; p.leftOut == "" {
 			split := splits[p.split]
-			split.Items, split.numbers = append(split.Items, Item{p.path, p.label, p.fingerprint}), append(split.numbers, p.number)
+			split.Items, split.numbers = append(split.Items, Item{p.path, p.label, p.fingerprint, p.number + 1}), append(split.numbers, p.number)
 		}
 	}
 	d.Train, d.Validation, d.Test = splits[train], splits[validation], splits[test]
