@@ -77,7 +77,7 @@ func (w *Watch) check(j *job) (err error) {
 	if strings.HasSuffix("_"+strings.ToLower(w.Monitor), "_acc") {
 		w.Monitor += "uracy"
 	}
-	if w.Monitor, err = config.Choose("monitor", w.Monitor, logNames(j.gauges, true)); err != nil {
+	if w.Monitor, err = config.Choose("monitor", w.Monitor, logNames(j.metrics, true)); err != nil {
 		return err
 	}
 	if strings.HasPrefix(w.Monitor, "val_") && !j.listing.HasValidation() {

@@ -48,7 +48,7 @@ func (s *modelCheckpoint) callback(j *job) (Callback, error) {
 		return Callback{}, fmt.Errorf("saves the whole model, so filepath must end in .h5 or .keras without .weights, got %q", s.Filepath)
 	}
 	for _, match := range placeholder.FindAllStringSubmatch(s.Filepath, -1) {
-		if names := append(logNames(j.gauges, true), "epoch"); !slices.Contains(names, match[1]) {
+		if names := append(logNames(j.metrics, true), "epoch"); !slices.Contains(names, match[1]) {
 			return Callback{}, fmt.Errorf("filepath can hold %s, got %s", strings.Join(names, ", "), match[0])
 		}
 	}

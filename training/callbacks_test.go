@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
@@ -93,10 +94,10 @@ func TestCallbacksActWhenKerasDoes(t *testing.T) {
 	}
 }
 
-func TestGaugesEqualKerasMetrics(t *testing.T) {
+func TestCompileMetricsEqualKeras(t *testing.T) {
 	var specs []config.Spec
 	testkit.Must(t, config.Unmarshal([]byte(`[precision, {Recall: {thresholds: 0.3}}, AUC, {TopKCategoricalAccuracy: {k: 2}}]`), &specs))
-	all, err := newGauges(specs)
+	all, err := newMetrics(specs)
 	testkit.Must(t, err)
 	random := rand.New(rand.NewPCG(7, 8))
 	type sample struct {
@@ -115,11 +116,11 @@ func TestGaugesEqualKerasMetrics(t *testing.T) {
 		}
 	}
 	var wanted []map[string]float32
-	testkit.Python(t, "testdata/gauges.py", cases, &wanted)
+	testkit.Python(t, "testdata/compile_metrics.py", cases, &wanted)
 	for i, c := range cases {
-		sums := newTally(all)
+		sums := newMetricTotals(all)
 		logs := metrics.Logs{}
-		sums.add(all, 0, c.Probabilities, c.Targets, 300)
+		sums.add(all, task.ForOutputs(c.Outputs), 0, c.Probabilities, c.Targets)
 		sums.log(logs, "", all)
 		for name, want := range wanted[i] {
 			testkit.Close(t, name, []float32{float32(logs[name])}, []float32{want}, 1e-5)

@@ -9,6 +9,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
@@ -23,14 +24,14 @@ var ErrDiverged = errors.New("training diverged")
 type position struct {
 	History    metrics.History
 	Stage      int
-	StageStart int // the epochs of earlier stages
-	Step       int // the optimizer's, in this stage
-	Drawn      int // training batches since the run began
-	Batch      int // in the epoch under way
-	Tally      tally
-	Seconds    float64  // spent on that epoch before an interruption
-	Rate       *float64 // set by a callback, in place of the optimizer's
-	Stopped    bool     // a callback has ended the stage
+	StageStart int          // the epochs of earlier stages
+	Step       int          // the optimizer's, in this stage
+	Drawn      int          // training batches since the run began
+	Batch      int          // in the epoch under way
+	Tally      metricTotals // of the epoch under way; checkpoints store it under this name
+	Seconds    float64      // spent on that epoch before an interruption
+	Rate       *float64     // set by a callback, in place of the optimizer's
+	Stopped    bool         // a callback has ended the stage
 }
 
 // Fit is a run in progress, as callbacks see it.
@@ -45,8 +46,9 @@ type Fit struct {
 	// kept holds weights that callbacks have set aside, by name.
 	kept map[string][][]float32
 
+	task                 task.Task
 	learner              *learner
-	training, validation *supplier
+	training, validation *batchSource
 }
 
 // run trains the stages that remain, and leaves the final weights in the model.
@@ -120,6 +122,7 @@ func (f *Fit) startStage() (release func(), err error) {
 	if f.device.IsGPU() || f.options.pixels {
 		onImages.Pixels = f.data.Recipe.PixelScaling()
 	}
+	f.task = task.ForOutputs(f.Model.Output().Shape.Size())
 	stage.freeze(f.Model)
 	if f.callbacks, err = f.newCallbacks(); err != nil {
 		return nil, err
@@ -142,11 +145,11 @@ func (f *Fit) startStage() (release func(), err error) {
 			return nil, errors.Join(err, f.learner.close())
 		}
 	}
-	supply := func(split *dataset.Split) *supplier {
-		return &supplier{split: split, classes: len(f.data.Classes), prefix: prefix, shape: trained.Input().Shape,
+	sourceOf := func(split *dataset.Split) *batchSource {
+		return &batchSource{split: split, labels: f.task, prefix: prefix, shape: trained.Input().Shape,
 			ranks: f.ranks, pixels: onImages.Pixels != nil, progress: f.options.progressOf("Running the frozen layers on the " + split.Name + " images")}
 	}
-	f.training, f.validation = supply(f.data.Train), supply(f.data.Validation)
+	f.training, f.validation = sourceOf(f.data.Train), sourceOf(f.data.Validation)
 	if budget := f.validation.reserve(f.cfg.Fit.FeatureCacheMB << 20); f.augmenter == nil {
 		f.training.reserve(budget)
 	}
@@ -198,12 +201,12 @@ func (f *Fit) runEpoch(ctx context.Context, next func() (*dataset.Batch, error, 
 		return nil
 	}
 	logs := metrics.Logs{"learning_rate": f.LearningRate()}
-	f.at.Tally.log(logs, "", f.gauges)
+	f.at.Tally.log(logs, "", f.metrics)
 	if err := f.validate(ctx, logs); err != nil {
 		return err
 	}
 	logs["seconds"] = math.Round(1000*(f.at.Seconds+time.Since(started).Seconds())) / 1000
-	f.at.History, f.at.Batch, f.at.Tally, f.at.Seconds = append(f.at.History, logs), 0, tally{}, 0
+	f.at.History, f.at.Batch, f.at.Tally, f.at.Seconds = append(f.at.History, logs), 0, metricTotals{}, 0
 	return f.call(func(c Callback) Hook { return c.EpochEnd })
 }
 
@@ -215,16 +218,16 @@ func (f *Fit) learn(batch *dataset.Batch) error {
 	if err != nil {
 		return err
 	}
-	portion := newTally(f.gauges)
-	if len(batch.Indices) > 0 && isFinite(loss) {
-		portion.add(f.gauges, loss, probabilities, batch.Targets, len(batch.Indices))
+	portion := newMetricTotals(f.metrics)
+	if len(batch.Indices) > 0 && task.Finite(loss) {
+		portion.add(f.metrics, f.task, loss, probabilities, batch.Targets)
 	} else {
 		portion.Loss = float64(loss)
 	}
 	if err := f.at.Tally.merge(portion, f.ranks); err != nil {
 		return err
 	}
-	if sum := f.at.Tally.Loss; math.IsNaN(sum) || math.IsInf(sum, 0) {
+	if sum := f.at.Tally.Loss; !task.Finite(sum) {
 		return diverged(fmt.Sprintf("the loss became %v at step %d of epoch %d", sum, f.at.Batch+1, f.Epoch()+1))
 	}
 	f.at.Step, f.at.Drawn, f.at.Batch = f.at.Step+1, f.at.Drawn+1, f.at.Batch+1
@@ -235,7 +238,7 @@ func (f *Fit) validate(ctx context.Context, logs metrics.Logs) error {
 	if len(f.data.Validation.Items) == 0 {
 		return nil
 	}
-	portion := newTally(f.gauges)
+	portion := newMetricTotals(f.metrics)
 	for batch, err := range f.validation.batches(ctx, dataset.BatchOptions{Size: f.cfg.Fit.BatchSize, Limit: f.cfg.Fit.ValidationSteps}) {
 		if err != nil {
 			return err
@@ -247,13 +250,13 @@ func (f *Fit) validate(ctx context.Context, logs metrics.Logs) error {
 		if err != nil {
 			return err
 		}
-		portion.add(f.gauges, loss, probabilities, batch.Targets, len(batch.Indices))
+		portion.add(f.metrics, f.task, loss, probabilities, batch.Targets)
 	}
-	var sums tally
+	var sums metricTotals
 	if err := sums.merge(portion, f.ranks); err != nil {
 		return err
 	}
-	sums.log(logs, "val_", f.gauges)
+	sums.log(logs, "val_", f.metrics)
 	return nil
 }
 

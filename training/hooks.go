@@ -70,7 +70,7 @@ func (f *Fit) Logs() metrics.Logs {
 	}
 	logs := metrics.Logs{}
 	if f.at.Batch > 0 {
-		f.at.Tally.log(logs, "", f.gauges)
+		f.at.Tally.log(logs, "", f.metrics)
 	}
 	return logs
 }

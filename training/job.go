@@ -25,7 +25,7 @@ type job struct {
 	listing   *dataset.Listing
 	augmenter *preprocessing.Augmenter
 	loss      *loss
-	gauges    []gauge
+	metrics   []metric
 	stages    []stage
 	// changing lists the weights of the layers that train in any stage.
 	changing []*layers.Weight
@@ -43,7 +43,7 @@ func newJob(ctx context.Context, given *config.Config, ranks *cluster.Group) (*j
 		j.checkOutput,
 		j.checkWhitening,
 		j.chooseLoss,
-		func() (err error) { j.gauges, err = newGauges(cfg.Compile.Metrics); return err },
+		func() (err error) { j.metrics, err = newMetrics(cfg.Compile.Metrics); return err },
 		j.planStages,
 		j.checkMemory,
 		func() error { return j.list(ctx) },

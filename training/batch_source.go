@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
@@ -16,23 +17,23 @@ import (
 // kept. It is fixed, so that a resumed run computes the same bits.
 const featureBatch = 8
 
-// supplier gives this rank's portion of a split's batches as the trained part of a model takes them: as
+// batchSource gives this rank's portion of a split's batches as the trained part of a model takes them: as
 // images, or as the output of the frozen prefix.
-type supplier struct {
-	split   *dataset.Split
-	classes int
-	ranks   *cluster.Group
-	pixels  bool              // images are uint8
-	prefix  *engine.Predictor // nil: images
-	shape   layers.Shape      // of the prefix's output
+type batchSource struct {
+	split  *dataset.Split
+	labels task.Labels
+	ranks  *cluster.Group
+	pixels bool              // images are uint8
+	prefix *engine.Predictor // nil: images
+	shape  layers.Shape      // of the prefix's output
 	// keep says that the output is computed once, into features.
 	keep     bool
 	features *tfgraph.Tensor
 	progress func(done, total int)
 }
 
-// reserve has the supplier keep its features if they fit a budget of bytes, and returns what is left.
-func (s *supplier) reserve(budget int) int {
+// reserve has the source keep its features if they fit a budget of bytes, and returns what is left.
+func (s *batchSource) reserve(budget int) int {
 	values := len(s.split.Items) * s.shape.Size()
 	if s.keep = s.prefix != nil && 4*values <= budget && values <= tfgraph.MaxElements; s.keep {
 		return budget - 4*values
@@ -40,14 +41,14 @@ func (s *supplier) reserve(budget int) int {
 	return budget
 }
 
-func (s *supplier) batches(ctx context.Context, options dataset.BatchOptions) iter.Seq2[*dataset.Batch, error] {
+func (s *batchSource) batches(ctx context.Context, options dataset.BatchOptions) iter.Seq2[*dataset.Batch, error] {
 	options.Divided, options.Pixels = true, s.pixels
 	if s.prefix == nil {
 		return s.split.Batches(ctx, options)
 	}
 	visit := s.compute
 	if s.keep {
-		visit = s.recall
+		visit = s.fromCache
 	}
 	return func(yield func(*dataset.Batch, error) bool) {
 		stopped := errors.New("stopped")
@@ -64,7 +65,7 @@ func (s *supplier) batches(ctx context.Context, options dataset.BatchOptions) it
 }
 
 // compute passes each batch of images through the prefix.
-func (s *supplier) compute(ctx context.Context, options dataset.BatchOptions, use func(*dataset.Batch) error) error {
+func (s *batchSource) compute(ctx context.Context, options dataset.BatchOptions, use func(*dataset.Batch) error) error {
 	for batch, err := range s.split.Batches(ctx, options) {
 		if err != nil {
 			return err
@@ -84,21 +85,21 @@ func (s *supplier) compute(ctx context.Context, options dataset.BatchOptions, us
 	return nil
 }
 
-// recall builds each batch from the kept features.
-func (s *supplier) recall(ctx context.Context, options dataset.BatchOptions, use func(*dataset.Batch) error) error {
+// fromCache builds each batch from the kept features.
+func (s *batchSource) fromCache(ctx context.Context, options dataset.BatchOptions, use func(*dataset.Batch) error) error {
 	if err := s.fill(ctx); err != nil {
 		return err
 	}
-	size, kept := s.shape.Size(), s.features.Floats()
+	size, classes, kept := s.shape.Size(), s.labels.Classes(), s.features.Floats()
 	for _, batch := range s.split.Plan(options) {
 		features, err := tfgraph.NewTensor[float32](append([]int{len(batch.Indices)}, s.shape...)...)
 		if err != nil {
 			return err
 		}
-		batch.Images, batch.Targets = features, make([]float32, len(batch.Indices)*s.classes)
+		batch.Images, batch.Targets = features, make([]float32, len(batch.Indices)*classes)
 		for row, index := range batch.Indices {
 			copy(features.Floats()[row*size:], kept[index*size:][:size])
-			batch.Targets[row*s.classes+s.split.Items[index].Label] = 1
+			s.labels.AddTarget(batch.Targets[row*classes:][:classes], s.split.Items[index].Label, 1)
 		}
 		if err = ctx.Err(); err == nil {
 			err = use(&batch)
@@ -112,7 +113,7 @@ func (s *supplier) recall(ctx context.Context, options dataset.BatchOptions, use
 }
 
 // fill has each rank compute a portion of the features, and gives all of them to all.
-func (s *supplier) fill(ctx context.Context) error {
+func (s *batchSource) fill(ctx context.Context) error {
 	if s.features != nil {
 		return nil
 	}
