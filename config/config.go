@@ -2,11 +2,12 @@ package config
 
 import "reflect"
 
-// Config describes one training run.
+// Config is what a user states about one training run. In Preprocess and Device, a zero value is not
+// stated: it is left to the model's base, or to the machine.
 type Config struct {
 	Name       string     `yaml:"name"`
 	Seed       int64      `yaml:"seed"`
-	Device     Device     `yaml:"device"` // auto takes a GPU where one can be used
+	Device     Device     `yaml:"device,omitempty"` // auto takes a GPU where one can be used
 	Data       Data       `yaml:"data"`
 	Preprocess Preprocess `yaml:"preprocess"`
 	Augment    Augment    `yaml:"augment,omitempty"`
@@ -15,8 +16,8 @@ type Config struct {
 	Fit        Fit        `yaml:"fit"`
 	Tune       *Tune      `yaml:"tune,omitempty"`
 
-	file  string
-	lines map[string]int
+	source    source
+	turnedOff []string // keys of Preprocess
 }
 
 // Compile holds the arguments of Keras' compile. Without a loss, the model's output chooses it.
@@ -30,7 +31,6 @@ type Compile struct {
 func Default() *Config {
 	return &Config{
 		Name:       "model",
-		Device:     DeviceAuto,
 		Data:       DefaultData(),
 		Preprocess: DefaultPreprocess(),
 		Compile:    Compile{Optimizer: Named("RMSprop", nil), Metrics: []Spec{Named("accuracy", nil)}},

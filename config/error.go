@@ -49,9 +49,9 @@ func (c *Config) Locate(err error) error {
 	if !errors.As(err, &mistake) || mistake.File != "" {
 		return err
 	}
-	mistake.File = c.file
+	mistake.File = c.source.file
 	for key := mistake.Key; mistake.Line == 0 && key != ""; key = key[:max(0, strings.LastIndex(key, "."))] {
-		mistake.Line = c.lines[key]
+		mistake.Line = c.source.lines[key]
 	}
 	return err
 }

@@ -22,8 +22,8 @@ func lineOf(key, value *yaml.Node) int {
 }
 
 // applyOverride replaces one value of the tree. A number in the key picks an item of a list,
-// counting from 0.
-func applyOverride(root *yaml.Node, override string) error {
+// counting from 0. What it adds counts as written on a line.
+func applyOverride(root *yaml.Node, override string, line int) error {
 	key, text, found := strings.Cut(override, "=")
 	if !found || key == "" {
 		return fmt.Errorf("must be key=value, such as fit.epochs=3, got %q", override)
@@ -35,7 +35,7 @@ func applyOverride(root *yaml.Node, override string) error {
 			return fmt.Errorf("%s: %w", key, err)
 		}
 	}
-	setLines(value, overrideLine)
+	setLines(value, line)
 	node, path := root, ""
 	for name := range strings.SplitSeq(key, ".") {
 		if node.Kind == yaml.SequenceNode {
@@ -48,17 +48,17 @@ func applyOverride(root *yaml.Node, override string) error {
 		}
 		if isSpec(path) {
 			var isItsName bool
-			if node, isItsName = enterSpec(node, name); isItsName {
+			if node, isItsName = enterSpec(node, name, line); isItsName {
 				path = joinKey(path, name)
 				continue
 			}
 		}
 		path = joinKey(path, name)
 		if node.Kind != yaml.MappingNode {
-			*node = yaml.Node{Kind: yaml.MappingNode, Line: overrideLine}
+			*node = yaml.Node{Kind: yaml.MappingNode, Line: line}
 		}
 		if child(node, name) == nil {
-			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: name, Line: overrideLine}, &yaml.Node{})
+			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: name, Line: line}, &yaml.Node{})
 		}
 		node = child(node, name)
 	}
@@ -92,8 +92,8 @@ func isSpec(key string) bool {
 
 // enterSpec returns the arguments of the Spec at node. The next part of an override's key may be the
 // Spec's name, another name, which replaces the Spec, or one of its arguments, which start in lower case.
-func enterSpec(node *yaml.Node, next string) (arguments *yaml.Node, nextIsName bool) {
-	name, arguments := node.Value, &yaml.Node{Kind: yaml.MappingNode, Line: overrideLine}
+func enterSpec(node *yaml.Node, next string, line int) (arguments *yaml.Node, nextIsName bool) {
+	name, arguments := node.Value, &yaml.Node{Kind: yaml.MappingNode, Line: line}
 	if node.Kind == yaml.MappingNode && len(node.Content) == 2 {
 		name, arguments = node.Content[0].Value, node.Content[1]
 	} else if node.Kind == yaml.MappingNode {
@@ -101,7 +101,7 @@ func enterSpec(node *yaml.Node, next string) (arguments *yaml.Node, nextIsName b
 	}
 	nextIsName = name == "" || fold(next) == fold(name) || next != strings.ToLower(next)
 	if nextIsName && fold(next) != fold(name) {
-		name, arguments = next, &yaml.Node{Kind: yaml.MappingNode, Line: overrideLine}
+		name, arguments = next, &yaml.Node{Kind: yaml.MappingNode, Line: line}
 	}
 	*node = yaml.Node{Kind: yaml.MappingNode, Line: node.Line, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Value: name, Line: node.Line}, arguments}}
 	return arguments, nextIsName

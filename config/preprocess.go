@@ -1,5 +1,7 @@
 package config
 
+import "cmp"
+
 // Preprocess is what happens to every image, in training and in prediction, in the order of its fields.
 type Preprocess struct {
 	ColorMode     string  `yaml:"color_mode" choices:"rgb grayscale"`
@@ -26,8 +28,14 @@ type Preprocess struct {
 }
 
 // DefaultPreprocess returns the defaults of Keras' flow_from_directory.
-func DefaultPreprocess() Preprocess {
-	return Preprocess{TargetSize: [2]int{256, 256}, Interpolation: "nearest", ColorMode: "rgb"}
+func DefaultPreprocess() Preprocess { return Preprocess{}.WithDefaults() }
+
+// WithDefaults returns p with the size, interpolation and colour mode of Keras' flow_from_directory,
+// where it has none.
+func (p Preprocess) WithDefaults() Preprocess {
+	p.TargetSize = cmp.Or(p.TargetSize, [2]int{256, 256})
+	p.Interpolation, p.ColorMode = cmp.Or(p.Interpolation, "nearest"), cmp.Or(p.ColorMode, "rgb")
+	return p
 }
 
 // StatesScaling reports whether any normalizing key is stated, even one that changes nothing, such

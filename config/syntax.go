@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -66,6 +69,7 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 	if len(data) > MaxBytes {
 		return nil, &Error{Err: fmt.Errorf("a config may have at most %d bytes", MaxBytes)}
 	}
+	data = withYAMLEscapes(data)
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
@@ -82,6 +86,23 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 			root = document.Content[0]
 		}
 	}
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// withYAMLEscapes rewrites the strings of a JSON document, since YAML lacks its \/ and its surrogate
+// pairs. Every value stays on its line.
+func withYAMLEscapes(data []byte) []byte {
+	if !bytes.ContainsRune(data, '\\') || !json.Valid(bytes.TrimPrefix(data, []byte("\ufeff"))) {
+		return data
+	}
+	return jsonString.ReplaceAllFunc(data, func(quoted []byte) []byte {
+		var text string
+		if !utf8.Valid(quoted) || json.Unmarshal(quoted, &text) != nil {
+			return quoted
+		}
+		return []byte(strconv.Quote(text))
+	})
 }
 
 func syntaxError(data []byte, err error) error {

@@ -1,11 +1,7 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"reflect"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -89,48 +85,11 @@ func NewSetting(key string, value any) (Setting, error) {
 	return Setting{key, strings.TrimSpace(string(text))}, err
 }
 
-// LoadTrial is [Load] with settings from tune.search applied last. They count as written in the file:
-// their paths start at its folder, and their mistakes are located there.
+// LoadTrial is [Load] and then [Config.Trial].
 func LoadTrial(path string, overrides []string, settings []Setting) (*Config, error) {
 	base, err := Load(path, overrides...)
 	if err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	root, err := parseYAML(data)
-	if err != nil {
-		return nil, base.Locate(err)
-	}
-	for _, override := range overrides {
-		err = errors.Join(err, applyOverride(root, override))
-	}
-	const aside = overrideLine - 1
-	renumber(root, overrideLine, aside)
-	for _, s := range settings {
-		err = errors.Join(err, applyOverride(root, s.Key+"="+s.Value))
-	}
-	if err != nil {
-		return nil, base.Locate(Errorf("tune.search", "%w", err))
-	}
-	renumber(root, overrideLine, base.lines["tune.search"])
-	renumber(root, aside, overrideLine)
-	c := Default()
-	c.Name, c.file, c.lines = base.Name, path, map[string]int{}
-	d := decoder{lines: c.lines, dir: filepath.Dir(path)}
-	if err := d.decode(root, reflect.ValueOf(c).Elem(), "", ""); err != nil {
-		return nil, c.Locate(err)
-	}
-	return c, nil
-}
-
-func renumber(node *yaml.Node, from, to int) {
-	if node.Line == from {
-		node.Line = to
-	}
-	for _, item := range node.Content {
-		renumber(item, from, to)
-	}
+	return base.Trial(settings)
 }
