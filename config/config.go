@@ -31,7 +31,6 @@ type Compile struct {
 func Default() *Config {
 	return &Config{
 		Name:       "model",
-		Data:       DefaultData(),
 		Preprocess: DefaultPreprocess(),
 		Compile:    Compile{Optimizer: Named("RMSprop", nil), Metrics: []Spec{Named("accuracy", nil)}},
 		Fit:        Fit{Epochs: 1, BatchSize: 32, Shuffle: true, Verbose: 1, FeatureCacheMB: 1024},
