@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 )
 
@@ -32,6 +34,18 @@ func setFlag(command *cobra.Command, overrides *[]string) {
 
 func threadsFlag(command *cobra.Command, threads *int) {
 	command.Flags().IntVar(threads, "threads", 0, "the most threads to compute on (default: one for each processor)")
+	markSetting(command.Flag("threads"))
+}
+
+func cacheFlag(set *pflag.FlagSet) {
+	set.String("cache", "", "the folder for downloads and cached images (default: staghorn in the user's cache folder)")
+	markSetting(set.Lookup("cache"))
+}
+
+// deviceFlag adds --device. A command that takes a config asks [deviceFor] which one holds.
+func deviceFlag(command *cobra.Command, device *config.Device) {
+	command.Flags().StringVar((*string)(device), "device", string(config.DeviceAuto), deviceUsage)
+	markSetting(command.Flag("device"))
 }
 
 const deviceUsage = "where the model runs: auto, cpu, gpu or gpu:N"
@@ -56,6 +70,6 @@ func readingFlags(command *cobra.Command) *savedmodels.Options {
 func runningFlags(command *cobra.Command) *savedmodels.Options {
 	options := readingFlags(command)
 	threadsFlag(command, &options.Threads)
-	command.Flags().StringVar((*string)(&options.Device), "device", "auto", deviceUsage)
+	deviceFlag(command, &options.Device)
 	return options
 }

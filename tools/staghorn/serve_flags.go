@@ -54,7 +54,7 @@ func addServeFlags(command *cobra.Command) *serveFlags {
 		}
 		return pflag.NormalizedName(strings.ReplaceAll(name, "-", "_"))
 	})
-	f := &serveFlags{set: set, running: runningFlags(command), asJSON: jsonFlag(command)}
+	f := &serveFlags{set: set}
 	set.StringVar(&f.host, "host", "127.0.0.1", "the address to listen on; 0.0.0.0 is every interface")
 	set.IntVar(&f.port, "port", 8500, "the port for gRPC; 0 is none, -1 any free one")
 	set.IntVar(&f.restPort, "rest_api_port", 8501, "the port for REST and the page; 0 is none, -1 any free one")
@@ -81,7 +81,9 @@ func addServeFlags(command *cobra.Command) *serveFlags {
 	set.StringSliceVar(&f.options.AllowHosts, "allow_host", nil, "a name under which browsers or a local proxy reach the server")
 	set.StringSliceVar(&f.options.AllowOrigins, "allow_origin", nil, "another site whose pages may call the server, as in https://example.com")
 	set.BoolVar(&f.anyOrigin, "rest_api_enable_cors_support", false, "let the pages of every site call the server")
-	command.MarkFlagsRequiredTogether("tls_cert", "tls_key")
+	set.VisitAll(markSetting)
+
+	f.running, f.asJSON = runningFlags(command), jsonFlag(command)
 
 	for _, name := range append(tuningFlags, alwaysOnFlags...) {
 		addHidden(set, name, "")
@@ -166,7 +168,10 @@ func (f *serveFlags) token() (string, error) {
 }
 
 func (f *serveFlags) tls() (rest, rpc *tls.Config, err error) {
-	if f.set.Changed("tls_cert") {
+	if (f.cert == "") != (f.key == "") {
+		return nil, nil, errors.New("--tls_cert and --tls_key must be given together")
+	}
+	if f.cert != "" {
 		certificate, err := tls.LoadX509KeyPair(f.cert, f.key)
 		if err != nil {
 			return nil, nil, fmt.Errorf("--tls_cert and --tls_key: %w", err)
