@@ -2,7 +2,6 @@
 package download
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,32 +10,36 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"time"
+	"strings"
 
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 )
 
-// MaxBytes is the size of the largest download.
-const MaxBytes = 16 << 30
-
-// patience is how long a server may send nothing.
-var patience = time.Minute
+const maxBytes = 16 << 30
 
 var validHash = regexp.MustCompile(`(?i)^(|sha256:[0-9a-f]{64}|md5:[0-9a-f]{32})$`)
 
 // Request names a file and where it goes.
 type Request struct {
-	URL    string
-	Path   string
-	Hash   string // "sha256:HEX", "md5:HEX", or empty for no check
-	Header http.Header
+	URL  string
+	Path string
+	Hash string // "sha256:HEX", "md5:HEX", or empty for no check
+	// Token is a bearer token. It goes only to the URL's own scheme, host and port, and a request
+	// that is refused with it is repeated without it.
+	Token string
+	// Notify, unless nil, is told when the download starts and when it is tried again.
+	Notify func(string)
 }
 
-// StatusError is a server's answer other than 200 OK.
-type StatusError struct{ Code int }
+// OfflineAdvice tells a user who has no network how to supply the file.
+func (r Request) OfflineAdvice() string {
+	return fmt.Sprintf("Without a network here, download %s elsewhere and put it at %s", r.URL, r.Path)
+}
 
-func (e *StatusError) Error() string {
-	return fmt.Sprintf("the server answered %d %s", e.Code, http.StatusText(e.Code))
+func (r Request) notify(text string) {
+	if r.Notify != nil {
+		r.Notify(text)
+	}
 }
 
 // CachePath returns a path in Staghorn's cache: STAGHORN_CACHE, or staghorn in the user's cache folder.
@@ -53,7 +56,8 @@ func CachePath(names ...string) (string, error) {
 }
 
 // File makes sure that request.Path holds the file. One that is there with the right hash is kept,
-// and no server is asked; any other is replaced once the download is whole and checked.
+// and no server is asked; any other is replaced once the download is whole and checked. A busy or
+// failing server is asked again, and a transfer that is cut goes on where it ended.
 func File(ctx context.Context, request Request) error {
 	if !validHash.MatchString(request.Hash) {
 		return fmt.Errorf("a hash must be sha256:HEX or md5:HEX, got %q", request.Hash)
@@ -61,54 +65,101 @@ func File(ctx context.Context, request Request) error {
 	if Check(request.Path, request.Hash) == nil {
 		return nil
 	}
+	request.notify("Downloading " + request.URL)
+	c := &client{Request: request}
 	err := wholefile.Create(request.Path, true, func(draft string) error {
-		if err := fetch(ctx, request, draft); err != nil {
+		file, err := os.Create(draft)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(c.copyTo(ctx, file), file.Close()); err != nil {
 			return err
 		}
 		return Check(draft, request.Hash)
 	})
-	if err != nil {
-		return fmt.Errorf("downloading %s to %s: %w", request.URL, request.Path, err)
-	}
-	return nil
+	return c.describe(err)
 }
 
-func fetch(ctx context.Context, request Request, path string) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	watchdog := time.AfterFunc(patience, func() { cancel(fmt.Errorf("the server sent nothing for %v", patience)) })
-	defer watchdog.Stop()
-	get, err := http.NewRequestWithContext(ctx, http.MethodGet, request.URL, nil)
+// Header asks for a file's headers alone, and returns the value of one. It may come with a redirect.
+func Header(ctx context.Context, request Request, name string) (value string, err error) {
+	c := &client{Request: request}
+	response, err := c.send(ctx, http.MethodHead, http.Header{})
 	if err != nil {
-		return err
+		return "", c.describe(err)
 	}
-	if request.Header != nil {
-		get.Header = request.Header.Clone()
+	response.Body.Close()
+	for ; response != nil && value == ""; response = response.Request.Response {
+		value = response.Header.Get(name)
 	}
-	get.Header.Set("Accept-Encoding", "identity") // or Go would unpack a .gz file that is served as encoded
-	response, err := http.DefaultClient.Do(get)
-	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return &StatusError{response.StatusCode}
-	}
-	if response.ContentLength > MaxBytes {
-		return fmt.Errorf("a download may have at most %d bytes, got %d", MaxBytes, response.ContentLength)
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(io.MultiWriter(file, heartbeat{watchdog}), http.MaxBytesReader(nil, response.Body, MaxBytes))
-	return cmp.Or(context.Cause(ctx), errors.Join(err, file.Close()))
+	return value, nil
 }
 
-// heartbeat puts a timer off at each write.
-type heartbeat struct{ watchdog *time.Timer }
+// copyTo fills an empty file. It gives up once several transfers in a row have got no further.
+func (c *client) copyTo(ctx context.Context, file *os.File) error {
+	draft := &partialFile{file: file}
+	for stalls, furthest := 0, int64(0); ; stalls++ {
+		response, err := c.send(ctx, http.MethodGet, draft.remainder(c.Hash != ""))
+		if err != nil {
+			return err
+		}
+		err = draft.receive(response)
+		response.Body.Close()
+		if draft.size > furthest {
+			stalls, furthest = 0, draft.size
+		}
+		if _, isCut := errors.AsType[cutError](err); !isCut || stalls >= maxRetries || ctx.Err() != nil {
+			return err
+		}
+		if err := c.pause(ctx, err, stalls); err != nil {
+			return err
+		}
+	}
+}
 
-func (h heartbeat) Write(data []byte) (int, error) {
-	h.watchdog.Reset(patience)
-	return len(data), nil
+// partialFile is the start of a file, with the server's name for the version that it is of.
+type partialFile struct {
+	file    *os.File
+	size    int64
+	version string // a strong ETag or a date; "" if the server gave neither
+}
+
+// remainder returns the headers that ask for the rest. Without a version or a hash, nothing would
+// show that two parts are of one file, so they ask for all of it.
+func (p *partialFile) remainder(hashed bool) http.Header {
+	header := http.Header{}
+	if p.size > 0 && (hashed || p.version != "") {
+		header.Set("Range", fmt.Sprintf("bytes=%d-", p.size))
+		if p.version != "" {
+			header.Set("If-Range", p.version)
+		}
+	}
+	return header
+}
+
+// receive stores a response that holds the whole file or its remainder.
+func (p *partialFile) receive(response *http.Response) error {
+	version := response.Header.Get("ETag")
+	if version == "" || strings.HasPrefix(version, "W/") {
+		version = response.Header.Get("Last-Modified")
+	}
+	var first, last, total int64
+	_, _ = fmt.Sscanf(response.Header.Get("Content-Range"), "bytes %d-%d/%d", &first, &last, &total)
+	switch {
+	case response.StatusCode == http.StatusOK:
+		p.size, p.version, total = 0, version, response.ContentLength
+	case response.StatusCode != http.StatusPartialContent || first != p.size || version != p.version:
+		p.size = 0
+		return cutError{errors.New("the server did not send the rest of the same file")}
+	}
+	if total > maxBytes {
+		return fmt.Errorf("a download may have at most %d bytes, got %d", maxBytes, total)
+	}
+	if err := p.file.Truncate(p.size); err != nil {
+		return err
+	}
+	count, err := io.Copy(io.NewOffsetWriter(p.file, p.size), http.MaxBytesReader(nil, response.Body, maxBytes-p.size))
+	if p.size += count; err == nil && p.size < total {
+		return cutError{io.ErrUnexpectedEOF}
+	}
+	return err
 }

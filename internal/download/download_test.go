@@ -22,12 +22,12 @@ const (
 
 func TestDownloadsOnceAndReplacesASpoiledCopy(t *testing.T) {
 	var requests atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
-		fmt.Fprint(w, r.Header.Get("X-Content"))
+		fmt.Fprint(w, "abc")
 	}))
 	defer server.Close()
-	request := Request{URL: server.URL, Path: filepath.Join(t.TempDir(), "new", "file"), Header: http.Header{"X-Content": {"abc"}}}
+	request := Request{URL: server.URL, Path: filepath.Join(t.TempDir(), "new", "file")}
 	for _, request.Hash = range []string{sha256OfABC, md5OfABC, ""} {
 		testkit.Must(t, File(t.Context(), request))
 	}
@@ -40,13 +40,18 @@ func TestDownloadsOnceAndReplacesASpoiledCopy(t *testing.T) {
 }
 
 func TestAFailedDownloadLeavesNothing(t *testing.T) {
-	defer func(usual time.Duration) { patience = usual }(patience)
+	quicken(t)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/missing":
 			http.NotFound(w, r)
+		case "/failing":
+			w.WriteHeader(http.StatusInternalServerError)
+		case "/tomorrow":
+			w.Header().Set("Retry-After", "86400")
+			w.WriteHeader(http.StatusTooManyRequests)
 		case "/huge":
-			w.Header().Set("Content-Length", fmt.Sprint(MaxBytes+1))
+			w.Header().Set("Content-Length", fmt.Sprint(maxBytes+1))
 		case "/cut":
 			w.Header().Set("Content-Length", "3")
 			fmt.Fprint(w, "ab")
@@ -59,9 +64,11 @@ func TestAFailedDownloadLeavesNothing(t *testing.T) {
 	defer server.Close()
 	for _, c := range []struct {
 		path, hash, want string
-		patience         time.Duration
+		timeout          time.Duration
 	}{
 		{"/missing", "", "404", time.Minute},
+		{"/failing", "", "500", time.Minute},
+		{"/tomorrow", "", "asks to wait 24h", time.Minute},
 		{"/huge", "", "at most", time.Minute},
 		{"/cut", "", "unexpected EOF", time.Minute},
 		{"/other", sha256OfABC, "hash must be ba78", time.Minute},
@@ -69,13 +76,13 @@ func TestAFailedDownloadLeavesNothing(t *testing.T) {
 		{"/silent", "", "sent nothing", 20 * time.Millisecond},
 	} {
 		dir := t.TempDir()
-		patience = c.patience
+		idleTimeout = c.timeout
 		err := File(t.Context(), Request{URL: server.URL + c.path, Path: filepath.Join(dir, "file"), Hash: c.hash})
 		if left, _ := os.ReadDir(dir); err == nil || !strings.Contains(err.Error(), c.want) || len(left) > 0 {
 			t.Errorf("%s: got %v and files %v, want an error with %q and no file", c.path, err, left, c.want)
 		}
-		if _, isStatus := errors.AsType[*StatusError](err); isStatus != (c.path == "/missing") {
-			t.Errorf("%s: is a StatusError: %v", c.path, isStatus)
+		if errors.Is(err, ErrNotFound) != (c.path == "/missing") || strings.Contains(fmt.Sprint(err), "network") {
+			t.Errorf("%s: the error names another cause: %v", c.path, err)
 		}
 	}
 }

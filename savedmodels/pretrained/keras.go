@@ -49,7 +49,8 @@ func (k kerasRelease) load(ctx context.Context, base *layers.Model, options appl
 	if err != nil {
 		return err
 	}
-	if err := fetch(ctx, request, notify); err != nil {
+	request.Notify = notify
+	if err := download.File(ctx, request); err != nil {
 		return err
 	}
 	return savedmodels.LoadWeights(base, request.Path)
@@ -115,19 +116,4 @@ func folderFrom(variable string, inHome ...string) (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	return filepath.Join(append([]string{home}, inHome...)...), err
-}
-
-// fetch makes sure that a file is there. If it cannot, the error says what to download by hand.
-func fetch(ctx context.Context, request download.Request, notify func(string)) error {
-	if _, err := os.Stat(request.Path); err != nil {
-		notify("Downloading " + request.URL)
-	}
-	if err := download.File(ctx, request); err != nil {
-		return fmt.Errorf("%w\n%s", err, byHand(request))
-	}
-	return nil
-}
-
-func byHand(request download.Request) string {
-	return fmt.Sprintf("Without a network here, download %s elsewhere and put it at %s", request.URL, request.Path)
 }

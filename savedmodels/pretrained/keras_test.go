@@ -117,7 +117,7 @@ func testImagenet(t *testing.T, mobileNet kerasMade) {
 		t.Errorf("asked for %v, and Keras' cache has %v", asked, err)
 	}
 	_, err := load(t, "model: {layers: [VGG19, Flatten]}")
-	if err == nil || !strings.Contains(err.Error(), "md5 hash must be 253f8cb5") || !strings.Contains(err.Error(), "vgg19_weights_tf_dim_ordering_tf_kernels_notop.h5 elsewhere") {
+	if err == nil || !strings.Contains(err.Error(), "md5 hash must be 253f8cb5") || !strings.Contains(err.Error(), "vgg19_weights_tf_dim_ordering_tf_kernels_notop.h5") {
 		t.Errorf("a file with another hash gave %v", err)
 	}
 }

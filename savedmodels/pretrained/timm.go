@@ -1,111 +1,78 @@
 package pretrained
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
-// timmCard is what a timm model's config.json says about it.
-type timmCard struct {
-	Architecture string      `json:"architecture"`
-	Trained      timmTrained `json:"pretrained_cfg"`
-}
+var a1Training = timmTraining{InputSize: [3]int{3, 224, 224}, Interpolation: "bicubic", CropFraction: 0.95, CropMode: "center", Mean: imagenetMean, Std: imagenetStd}
 
-type timmTrained struct {
-	InputSize     [3]int    `json:"input_size"`
-	Interpolation string    `json:"interpolation"`
-	CropFraction  float64   `json:"crop_pct"`
-	Mean          []float64 `json:"mean"`
-	Std           []float64 `json:"std"`
-}
-
-var (
-	imagenetMean = []float64{0.485, 0.456, 0.406}
-	imagenetStd  = []float64{0.229, 0.224, 0.225}
-	a1Training   = timmTrained{[3]int{3, 224, 224}, "bicubic", 0.95, imagenetMean, imagenetStd}
-)
-
-// pinned lists the repositories whose weights are checked by hash. Their cards need no download.
-var pinned = map[hubRepo]timmSource{
-	"timm/resnet18.a1_in1k": {card: timmCard{"resnet18", a1Training}, hash: "sha256:80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"},
-	"timm/resnet50.a1_in1k": {card: timmCard{"resnet50", a1Training}, hash: "sha256:773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb"},
+// pinned lists, for some repositories, the commit that is meant when no revision is stated. Its
+// weights are checked by hash, and its card needs no download.
+var pinned = map[string]struct {
+	commit, hash string
+	card         timmCard
+}{
+	"timm/resnet18.a1_in1k": {"491b427b45c94c7fb0e78b5474cc919aff584bbf",
+		"sha256:80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612", timmCard{Architecture: "resnet18", Training: a1Training}},
+	"timm/resnet50.a1_in1k": {"767268603ca0cb0bfe326fa87277f19c419566ef",
+		"sha256:773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb", timmCard{Architecture: "resnet50", Training: a1Training}},
 }
 
 // timmSource is timm's safetensors weights, on the hub or in a file.
 type timmSource struct {
-	card timmCard
-	repo hubRepo
+	timmCard
+	hub  hubModel
 	hash string
 	path string
 }
 
-func timmFromHub(ctx context.Context, name, repo string) (source, error) {
-	s, known := pinned[hubRepo(repo)]
-	s.repo = hubRepo(repo)
-	if !known {
-		path, err := s.repo.file(ctx, "config.json", "", func(string) {})
-		if err != nil {
-			return nil, err
-		}
-		if s.card, err = readTimmCard(path); err != nil {
-			return nil, err
-		}
+// timmFromHub finds the weights of OWNER/NAME or OWNER/NAME@REVISION, for the application of that name.
+func timmFromHub(ctx context.Context, name, reference string) (s timmSource, err error) {
+	if s.hub, err = parseHubModel(reference); err != nil {
+		return s, err
 	}
-	return s, s.card.check(name)
+	known, isKnown := pinned[s.hub.repo]
+	s.hub.revision = cmp.Or(s.hub.revision, known.commit, mainBranch)
+	if err := s.hub.findCommit(ctx); err != nil {
+		return s, err
+	}
+	if isKnown && s.hub.commit == known.commit {
+		s.timmCard, s.hash = known.card, known.hash
+		return s, s.check(name)
+	}
+	path, err := s.hub.file(ctx, cardFile, "", nil)
+	if err == nil {
+		s.timmCard, err = readTimmCard(path, name)
+	}
+	return s, err
 }
 
 func timmFromFile(name, path string) (source, error) {
-	card, err := readTimmCard(filepath.Join(filepath.Dir(path), "config.json"))
-	if err != nil {
-		return nil, fmt.Errorf("a safetensors file needs timm's config.json beside it: %w", err)
+	card, err := readTimmCard(filepath.Join(filepath.Dir(path), cardFile), name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("a safetensors file needs timm's config.json beside it: %w", err)
 	}
-	return timmSource{card: card, path: path}, card.check(name)
-}
-
-func readTimmCard(path string) (card timmCard, err error) {
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(text, &card)
-	}
-	return card, err
-}
-
-func (c timmCard) check(name string) error {
-	if supported := []string{"ResNet18", "ResNet50", "VGG16", "VGG19"}; !slices.Contains(supported, name) {
-		return fmt.Errorf("timm's weights load into %s, got %s", strings.Join(supported, ", "), name)
-	}
-	if c.Architecture != strings.ToLower(name) || len(c.Trained.Mean) != 3 || len(c.Trained.Std) != 3 {
-		return fmt.Errorf("must be a timm model of the architecture %q, got one whose config.json says %q", strings.ToLower(name), c.Architecture)
-	}
-	return nil
+	return timmSource{timmCard: card, path: path}, err
 }
 
 func (timmSource) isTimm() bool { return true }
 
-func (s timmSource) preprocess() config.Preprocess {
-	trained, p := s.card.Trained, config.DefaultPreprocess()
-	p.TargetSize, p.Interpolation = [2]int(trained.InputSize[1:]), trained.Interpolation
-	p.ResizeMode, p.CropFraction, p.PreprocessInput = "crop", trained.CropFraction, "torch"
-	if !slices.Equal(trained.Mean, imagenetMean) || !slices.Equal(trained.Std, imagenetStd) {
-		p.PreprocessInput, p.Rescale, p.Mean, p.Std = "none", 1.0/255, trained.Mean, trained.Std
-	}
-	return p
-}
-
 func (s timmSource) load(ctx context.Context, base *layers.Model, options applications.Options, notify func(string)) (err error) {
 	if s.path == "" {
-		if s.path, err = s.repo.file(ctx, "model.safetensors", s.hash, notify); err != nil {
+		if s.path, err = s.hub.file(ctx, weightsFile, s.hash, notify); err != nil {
 			return err
 		}
+		s.hub.rememberCommit()
 	}
 	file, err := openSafetensors(s.path)
 	if err != nil {

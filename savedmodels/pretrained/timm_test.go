@@ -63,9 +63,11 @@ func loadVGG16(t *testing.T, weights string) (*Built, error) {
 
 func TestWeightsFromAHub(t *testing.T) {
 	files := map[string][]byte{"config.json": []byte(vggCard), "model.safetensors": safetensorsOf(t, timmVGG16())}
-	requests := 0
+	requests, downloads := 0, 0
 	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		requests++
+		if requests++; r.Method == http.MethodGet {
+			downloads++
+		}
 		name, found := strings.CutPrefix(r.URL.Path, "/owner/vgg/resolve/main/")
 		if !found || r.Header.Get("Authorization") != "Bearer secret" {
 			http.NotFound(w, r)
@@ -94,18 +96,20 @@ func TestWeightsFromAHub(t *testing.T) {
 	}
 
 	// With Staghorn's cache gone, the files that Hugging Face's libraries keep are used.
+	commit := strings.Repeat("a", 40)
+	downloads = 0
 	t.Setenv("STAGHORN_CACHE", t.TempDir())
 	shared := filepath.Join(os.Getenv("HF_HOME"), "hub", "models--owner--vgg")
-	files["../../refs/main"] = []byte("abc\n")
+	files["../../refs/main"] = []byte(commit + "\n")
 	for name, data := range files {
-		path := filepath.Join(shared, "snapshots", "abc", name)
+		path := filepath.Join(shared, "snapshots", commit, name)
 		testkit.Must(t, os.MkdirAll(filepath.Dir(path), 0o777))
 		testkit.Must(t, os.WriteFile(path, data, 0o666))
 	}
-	if _, err := loadVGG16(t, "hf:owner/vgg"); err != nil || requests != 2 {
-		t.Errorf("%d requests in all, and %v", requests, err)
+	if _, err := loadVGG16(t, "hf:owner/vgg"); err != nil || downloads > 0 {
+		t.Errorf("%d downloads, and %v", downloads, err)
 	}
-	if _, err := hubRepo("owner/vgg").file(t.Context(), "config.json", "sha256:"+strings.Repeat("0", 64), func(string) {}); err == nil {
+	if _, err := (hubModel{repo: "owner/vgg", revision: "main"}).file(t.Context(), "config.json", "sha256:"+strings.Repeat("0", 64), func(string) {}); err == nil {
 		t.Error("a file with another hash was accepted")
 	}
 }
