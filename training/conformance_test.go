@@ -135,12 +135,12 @@ func (r *trial) observeTraining(t *testing.T, options engine.Options, into obser
 			targets[i*l.classes+label] = 1
 		}
 		if step == 0 {
-			loss, _, err := l.assess(lesson{inputs: r.batch(t, 0), targets: targets})
+			loss, _, err := l.assess(stepInput{inputs: r.batch(t, 0), targets: targets})
 			testkit.Must(t, err)
 			into["evaluation loss"] = []float32{loss}
 		}
 		rate := r.goal.optimizer.shared().LearningRate.at(step, conformanceSteps)
-		loss, _, err := l.step(lesson{inputs: r.batch(t, step), targets: targets, rate: rate, count: step + 1})
+		loss, _, err := l.step(stepInput{inputs: r.batch(t, step), targets: targets, rate: rate, count: step + 1})
 		testkit.Must(t, err)
 		into["training loss"] = append(into["training loss"], loss)
 	}

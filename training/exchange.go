@@ -31,7 +31,7 @@ func (e *exchange) cut(network *engine.Network, pass *engine.Pass, found engine.
 }
 
 // stepTogether is step for one of several ranks. Without images, it adds zeros to the sums.
-func (l *learner) stepTogether(batch lesson, settings []tfgraph.Feed) (loss float32, probabilities []float32, err error) {
+func (l *learner) stepTogether(batch stepInput, settings []tfgraph.Feed) (loss float32, probabilities []float32, err error) {
 	var parts []*tfgraph.Tensor
 	if len(batch.targets) == 0 {
 		parts, err = l.exchange.zeros()
@@ -56,7 +56,7 @@ func (l *learner) stepTogether(batch lesson, settings []tfgraph.Feed) (loss floa
 	return loss, probabilities, err
 }
 
-func (l *learner) findParts(batch lesson, settings []tfgraph.Feed) (loss float32, probabilities []float32, parts []*tfgraph.Tensor, err error) {
+func (l *learner) findParts(batch stepInput, settings []tfgraph.Feed) (loss float32, probabilities []float32, parts []*tfgraph.Tensor, err error) {
 	portion, err := tfgraph.TensorOf([]float32{float32(len(batch.targets)/l.classes) / float32(batch.whole)})
 	if err != nil {
 		return 0, nil, nil, err

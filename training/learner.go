@@ -142,8 +142,8 @@ func (l *learner) addUpdate(g *tfgraph.Graph, weight *layers.Weight, gradient tf
 	return g.Group()
 }
 
-// lesson is one batch, and the settings of the step that learns from it.
-type lesson struct {
+// stepInput is one batch, and the settings of the step that learns from it.
+type stepInput struct {
 	inputs  *tfgraph.Tensor
 	targets []float32 // a row for each sample, a column for each class
 	whole   int       // the batch's samples on all ranks together
@@ -152,8 +152,10 @@ type lesson struct {
 	seed    [2]int64 // for the random layers
 }
 
+type lesson = stepInput
+
 // step learns from one batch, and returns its loss and the probabilities before the update.
-func (l *learner) step(batch lesson) (loss float32, probabilities []float32, err error) {
+func (l *learner) step(batch stepInput) (loss float32, probabilities []float32, err error) {
 	rate, rateErr := tfgraph.TensorOf([]float32{float32(batch.rate)})
 	count, countErr := tfgraph.TensorOf([]float32{float32(batch.count)})
 	seed, seedErr := tfgraph.TensorOf(batch.seed[:], 2)
@@ -170,13 +172,13 @@ func (l *learner) step(batch lesson) (loss float32, probabilities []float32, err
 }
 
 // assess is step in inference: it changes nothing, and weighs all classes alike.
-func (l *learner) assess(batch lesson) (loss float32, probabilities []float32, err error) {
+func (l *learner) assess(batch stepInput) (loss float32, probabilities []float32, err error) {
 	loss, probabilities, _, err = l.run(batch, nil, l.assessing)
 	return loss, probabilities, err
 }
 
 // run takes fetches that begin with the loss and the probabilities. The caller frees the rest.
-func (l *learner) run(batch lesson, feeds []tfgraph.Feed, fetches []tfgraph.Value, ops ...tfgraph.Value) (float32, []float32, []*tfgraph.Tensor, error) {
+func (l *learner) run(batch stepInput, feeds []tfgraph.Feed, fetches []tfgraph.Value, ops ...tfgraph.Value) (float32, []float32, []*tfgraph.Tensor, error) {
 	input, inputErr := l.network.Feed(batch.inputs)
 	targets, targetsErr := tfgraph.TensorOf(batch.targets, len(batch.targets)/l.classes, l.classes)
 	defer targets.Free()

@@ -1,5 +1,7 @@
 // Package applications holds the architectures of well-known image models, written as layers. Their
 // layers have the names and the order that Keras gives them, or timm's names in timm's variants.
+//
+// Each file registers all that other packages need to know about its architectures.
 package applications
 
 import (
@@ -12,27 +14,91 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
+// Arguments are those of an application among a model's layers.
+type Arguments struct {
+	Weights         string  `yaml:"weights"`                                 // imagenet, none, hf:REPO or a path
+	IncludeTop      *bool   `yaml:"include_top"`                             // nil: true if no layer follows
+	Classes         int     `yaml:"classes,omitempty" min:"1" max:"1000000"` // 0: 1000
+	Pooling         string  `yaml:"pooling,omitempty" choices:"avg max none"`
+	Alpha           float64 `yaml:"alpha,omitempty" min:"0.1" max:"4"` // MobileNetV2's width; 0: 1
+	InputShape      []int   `yaml:"input_shape,omitempty,flow"`
+	CutAt           string  `yaml:"cut_at,omitempty"`
+	config.Freezing `yaml:",inline"`
+}
+
 // Options choose among the forms of an architecture.
 type Options struct {
 	// Classes adds the top, with so many softmax outputs. 0 leaves it out.
 	Classes int
 	// Timm asks for timm's variant where it differs from Keras'.
 	Timm bool
-	// Alpha scales MobileNetV2's width. 0 means 1.
+	// Alpha scales the width of an architecture that takes it. 0 means 1.
 	Alpha float64
 }
 
-var architectures = map[string]func(*builder, Options){
-	"VGG16":       func(b *builder, o Options) { vgg(b, o, 2, 2, 3, 3, 3) },
-	"VGG19":       func(b *builder, o Options) { vgg(b, o, 2, 2, 4, 4, 4) },
-	"ResNet18":    func(b *builder, o Options) { timmResNet(b, o, false, 2, 2, 2, 2) },
-	"ResNet50":    resNet50,
-	"Xception":    xception,
-	"MobileNetV2": mobileNetV2,
+// Architecture is what is known about one application and its published weights.
+type Architecture struct {
+	// InputSize is the side of the images that Keras' ImageNet weights were trained on, and
+	// PreprocessInput the preprocess_input that goes with them.
+	InputSize       int
+	PreprocessInput string
+	// Positional lists the first parameters of Keras' function, in order and with spaces between them.
+	Positional string
+	// KerasFile returns the path of Keras' ImageNet weights on its server, and their MD5 hash if Keras
+	// publishes one. Where Keras has no weights, it is nil and `weights: imagenet` stands for HubWeights.
+	KerasFile  func(input layers.Shape, options Options) (path, md5 string, err error)
+	HubWeights string
+	// Timm is nil if timm's weights do not load into the architecture.
+	Timm *Timm
+
+	// mode is what a PreprocessInput that is named after the architecture does: caffe, tf or torch.
+	mode       string
+	takesAlpha bool
+	build      func(*builder, Options)
 }
+
+// Timm says how timm's weights map onto an architecture.
+type Timm struct {
+	// Modules returns timm's name for each layer.
+	Modules func(base *layers.Model) map[*layers.Node]string
+	// Top lists how the names of the top's tensors begin.
+	Top []string
+	// OwnLayer names a layer that only timm's variant has, or is "" if there is one variant.
+	OwnLayer string
+}
+
+var architectures = map[string]Architecture{}
+
+const usualPositional = "include_top weights input_tensor input_shape pooling classes"
+
+// kerasFile is [Architecture.KerasFile] for weights that Keras publishes with and without the top.
+func kerasFile(stem, md5, md5WithoutTop string) func(layers.Shape, Options) (string, string, error) {
+	return func(_ layers.Shape, options Options) (string, string, error) {
+		if options.Classes == 0 {
+			return stem + kerasFileInfix + "_notop.h5", md5WithoutTop, nil
+		}
+		return stem + kerasFileInfix + ".h5", md5, nil
+	}
+}
+
+const kerasFileInfix = "_weights_tf_dim_ordering_tf_kernels"
 
 // Names returns the names of the architectures.
 func Names() []string { return slices.Sorted(maps.Keys(architectures)) }
+
+// Describe returns the architecture that has one of the [Names].
+func Describe(name string) Architecture { return architectures[name] }
+
+// PreprocessModes maps each value of preprocess_input to what it does: none, caffe, tf or torch.
+func PreprocessModes() map[string]string {
+	modes := map[string]string{"none": "none", "caffe": "caffe", "tf": "tf", "torch": "torch"}
+	for _, a := range architectures {
+		if a.mode != "" {
+			modes[a.PreprocessInput] = a.mode
+		}
+	}
+	return modes
+}
 
 // New returns an architecture for an input of shape (height, width, channels), without weight values.
 func New(name string, input layers.Shape, options Options) (*layers.Model, error) {
@@ -43,55 +109,17 @@ func New(name string, input layers.Shape, options Options) (*layers.Model, error
 	if len(input) != 3 {
 		return nil, fmt.Errorf("%s takes images, got an input of shape %v", name, input)
 	}
+	if options.Alpha != 0 && !architectures[name].takesAlpha {
+		return nil, fmt.Errorf("takes no alpha, got %v", options.Alpha)
+	}
 	model, err := layers.NewModel(name, input)
 	if err != nil {
 		return nil, err
 	}
 	b := &builder{model: model}
-	architectures[name](b, options)
+	architectures[name].build(b, options)
 	if b.err != nil {
 		return nil, fmt.Errorf("does not fit an input of shape %v: %w", input, errors.Unwrap(b.err))
 	}
 	return model, nil
-}
-
-// builder adds layers and keeps the first error.
-type builder struct {
-	model *layers.Model
-	err   error
-}
-
-// add appends a layer on the last one, or on the given inputs. An empty name leaves it to Keras' rule.
-func (b *builder) add(class, name string, args config.Args, inputs ...*layers.Node) *layers.Node {
-	all := config.Args{"name": name}
-	maps.Copy(all, args)
-	if len(inputs) > 0 {
-		var names []string
-		for _, input := range inputs {
-			names = append(names, input.Name)
-		}
-		all["inputs"] = names
-	}
-	if b.err == nil {
-		_, b.err = b.model.Add(config.Named(class, all))
-	}
-	return b.last()
-}
-
-func (b *builder) last() *layers.Node { return b.model.Output() }
-
-func (b *builder) relu(name string) *layers.Node {
-	return b.add("Activation", name, config.Args{"activation": "relu"})
-}
-
-// pooledTop adds the top that all but VGG have.
-func (b *builder) pooledTop(options Options, poolName, denseName string) {
-	if options.Classes > 0 {
-		b.add("GlobalAveragePooling2D", poolName, nil)
-		b.add("Dense", denseName, config.Args{"units": options.Classes, "activation": "softmax"})
-	}
-}
-
-func convolution(filters, size, strides int, padding string, useBias bool) config.Args {
-	return config.Args{"filters": filters, "kernel_size": size, "strides": strides, "padding": padding, "use_bias": useBias}
 }

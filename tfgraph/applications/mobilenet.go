@@ -3,9 +3,36 @@ package applications
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
+
+func init() {
+	architectures["MobileNetV2"] = Architecture{
+		build: mobileNetV2, takesAlpha: true, Positional: "input_shape alpha include_top weights",
+		InputSize: 224, PreprocessInput: "mobilenet_v2", mode: "tf", KerasFile: mobileNetFile,
+	}
+}
+
+// mobileNetFile picks the weights by width and image size. Keras publishes no hashes for them.
+func mobileNetFile(input layers.Shape, options Options) (path, md5 string, err error) {
+	alpha, size, top := cmp.Or(options.Alpha, 1), 224, ""
+	if alphas := []float64{0.35, 0.5, 0.75, 1, 1.3, 1.4}; !slices.Contains(alphas, alpha) {
+		return "", "", fmt.Errorf("imagenet has an alpha of %v, got %v", alphas, alpha)
+	}
+	if input[0] == input[1] && alpha <= 1 && slices.Contains([]int{96, 128, 160, 192}, input[0]) {
+		size = input[0]
+	}
+	if options.Classes == 0 {
+		top = "_no_top"
+	}
+	width := strings.TrimSuffix(strconv.FormatFloat(alpha, 'f', 2, 64), "0")
+	return fmt.Sprintf("mobilenet_v2/mobilenet_v2%s_%s_%d%s.h5", kerasFileInfix, width, size, top), "", nil
+}
 
 var mobileNetStages = []struct{ filters, blocks, strides int }{
 	{16, 1, 1}, {24, 2, 2}, {32, 3, 2}, {64, 4, 2}, {96, 3, 1}, {160, 3, 2}, {320, 1, 1},

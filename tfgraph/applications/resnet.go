@@ -7,6 +7,28 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
+func init() {
+	timm := &Timm{Modules: resNetModules, Top: []string{"fc."}, OwnLayer: "layer1.0.conv1"}
+	architectures["ResNet18"] = Architecture{
+		build: func(b *builder, o Options) { timmResNet(b, o, false, 2, 2, 2, 2) }, Positional: usualPositional,
+		InputSize: 224, PreprocessInput: "torch", Timm: timm, HubWeights: "hf:timm/resnet18.a1_in1k",
+	}
+	architectures["ResNet50"] = Architecture{
+		build: resNet50, Positional: usualPositional,
+		InputSize: 224, PreprocessInput: "resnet50", mode: "caffe", Timm: timm,
+		KerasFile: kerasFile("resnet/resnet50", "2cb95161c43110f7111970584f804107", "4d473c1dd8becc155b73f8504c6f6626"),
+	}
+}
+
+// resNetModules returns the layers' own names, which in timm's variant are timm's.
+func resNetModules(base *layers.Model) map[*layers.Node]string {
+	modules := map[*layers.Node]string{}
+	for _, node := range base.Nodes[1:] {
+		modules[node] = node.Name
+	}
+	return modules
+}
+
 var resNet50Depths = []int{3, 4, 6, 3}
 
 // resNet50 in Keras' variant has biases, and strides on each block's first 1x1 convolution.

@@ -4,7 +4,22 @@ import (
 	"fmt"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
+
+func init() {
+	timm := &Timm{Modules: vggModules, Top: []string{"pre_logits.", "head."}}
+	architectures["VGG16"] = Architecture{
+		build: func(b *builder, o Options) { vgg(b, o, 2, 2, 3, 3, 3) }, Positional: usualPositional,
+		InputSize: 224, PreprocessInput: "vgg16", mode: "caffe", Timm: timm,
+		KerasFile: kerasFile("vgg16/vgg16", "64373286793e3c8b2b4e3219cbf3544b", "6d6bbae143d832006294945121d1f1fc"),
+	}
+	architectures["VGG19"] = Architecture{
+		build: func(b *builder, o Options) { vgg(b, o, 2, 2, 4, 4, 4) }, Positional: usualPositional,
+		InputSize: 224, PreprocessInput: "vgg19", mode: "caffe", Timm: timm,
+		KerasFile: kerasFile("vgg19/vgg19", "cbe5617147190e668d6c5d5026f83318", "253f8cb515780f3b799900260a226db6"),
+	}
+}
 
 // vgg is the same stack in Keras and in timm; depths counts the convolutions of each block.
 func vgg(b *builder, options Options, depths ...int) {
@@ -22,4 +37,18 @@ func vgg(b *builder, options Options, depths ...int) {
 		b.add("Dense", "fc2", config.Args{"units": 4096, "activation": "relu"})
 		b.add("Dense", "predictions", config.Args{"units": options.Classes, "activation": "softmax"})
 	}
+}
+
+// vggModules numbers the stack as timm does, with each ReLU counted.
+func vggModules(base *layers.Model) map[*layers.Node]string {
+	modules, position := map[*layers.Node]string{}, 0
+	top := map[string]string{"fc1": "pre_logits.fc1", "fc2": "pre_logits.fc2", "predictions": "head.fc"}
+	for _, node := range base.Nodes[1:] {
+		if node.Class == "Conv2D" {
+			modules[node], position = fmt.Sprint("features.", position), position+2
+		} else {
+			modules[node], position = top[node.Name], position+1
+		}
+	}
+	return modules
 }

@@ -6,6 +6,14 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 )
 
+func init() {
+	architectures["Xception"] = Architecture{
+		build: xception, Positional: usualPositional,
+		InputSize: 299, PreprocessInput: "xception", mode: "tf",
+		KerasFile: kerasFile("xception/xception", "0a58e3b7378bc2990ea3b43d5981f1f6", "b0042744bf5b25fce3cb969f33bebb97"),
+	}
+}
+
 func xception(b *builder, options Options) {
 	// unit adds a layer and its BatchNormalization, with a ReLU before or after as relu says.
 	unit := func(class, name string, args config.Args, relu string) {

@@ -55,7 +55,7 @@ type rewriter struct {
 // step takes the place of its last node, where all its inputs exist.
 func rewrite(steps []step, model *layers.Model, mode Mode) []step {
 	r := rewriter{mode: mode, consumers: model.Consumers(), taken: map[*layers.Node]bool{}}
-	if mode.Gradients {
+	if mode.Gradients || mode.Watch != nil {
 		r.gradient = needGradients(model, mode)
 	}
 	endingAt := map[*layers.Node]*fusion{}
@@ -96,7 +96,7 @@ func (f *fusion) joins(next *fusion) bool {
 // next returns the one node that takes a node's output, if nothing else needs that output and no
 // fusion has the taker yet.
 func (r *rewriter) next(node *layers.Node) *layers.Node {
-	if takers := r.consumers[node]; len(takers) == 1 && node.ActivityRegularizer == nil && !r.taken[takers[0]] {
+	if takers := r.consumers[node]; len(takers) == 1 && node != r.mode.Watch && node.ActivityRegularizer == nil && !r.taken[takers[0]] {
 		return takers[0]
 	}
 	return nil

@@ -52,6 +52,12 @@ func (n *Node) IsRandom() bool {
 	return random && !n.Inference
 }
 
+// KeepsValues reports whether the node, in prediction, at most gives its input another shape.
+func (n *Node) KeepsValues() bool {
+	_, random := n.Layer.(Random)
+	return random || slices.Contains([]string{"Identity", "Flatten", "Reshape"}, n.Class)
+}
+
 // NewModel returns a model that has only its input, named input_layer.
 func NewModel(name string, input Shape) (*Model, error) {
 	if err := checkShape(input); err != nil {
