@@ -30,6 +30,10 @@ type Info struct {
 	ColorMode     string // grayscale, rgb, rgba, palette or cmyk
 }
 
+// IsHuge reports whether the image has over 32 megapixels. Such images are decoded one at a time, and
+// smaller ones do not wait for them.
+func (i Info) IsHuge() bool { return i.Width*i.Height > maxDecoding/2 }
+
 // header is what a file says before its pixels are decoded.
 type header struct {
 	width, height int // as stored
@@ -38,10 +42,11 @@ type header struct {
 }
 
 // format reads one kind of file. decode's pixels are as stored, and valid until release is called.
+// It may stop early once the context is done.
 type format struct {
 	name   string
 	probe  func(file []byte) (header, error)
-	decode func(file []byte, h header) (p *Pixels, release func(), err error)
+	decode func(ctx context.Context, file []byte, h header) (p *Pixels, release func(), err error)
 }
 
 // Probe describes a file from its header, so a file that passes may still be damaged further on.
@@ -56,7 +61,8 @@ func probe(file []byte) (*format, header, Info, error) {
 	if err != nil {
 		return nil, header{}, Info{Format: f.name}, err
 	}
-	h, err := f.probe(file)
+	var h header
+	err = unpanicked(func() (err error) { h, err = f.probe(file); return err })
 	if err != nil {
 		return nil, h, Info{Format: f.name}, f.explain(err)
 	}
@@ -65,6 +71,16 @@ func probe(file []byte) (*format, header, Info, error) {
 		info.Width, info.Height = h.height, h.width
 	}
 	return f, h, info, checkSize(info.Width, info.Height)
+}
+
+// unpanicked makes a decoder's panic the error of the one file that caused it.
+func unpanicked(decoder func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("the decoder failed: %v", value)
+		}
+	}()
+	return decoder()
 }
 
 func checkSize(width, height int) error {
@@ -100,7 +116,7 @@ func unsupported(name string) error {
 //
 // Where the full-size pixels need not be kept, [WithDecoded] and [Recipe.PrepareFile] are faster.
 func Decode(file []byte) (decoded *Pixels, info Info, err error) {
-	info, err = withStored(file, func(stored *Pixels, o orientation) {
+	info, err = withStored(context.Background(), file, func(stored *Pixels, o orientation) {
 		if o.isUpright() {
 			decoded = stored.clone()
 		} else {
@@ -114,7 +130,13 @@ func Decode(file []byte) (decoded *Pixels, info Info, err error) {
 // WithDecoded is [Decode] without a copy and without garbage: it lends the pixels to use, which must
 // neither keep them nor decode another file. use is not called on an error.
 func WithDecoded(file []byte, use func(p *Pixels)) (Info, error) {
-	return withStored(file, func(stored *Pixels, o orientation) {
+	return WithDecodedContext(context.Background(), file, use)
+}
+
+// WithDecodedContext is [WithDecoded], which gives up with the context's error once that is done. A
+// JPEG or WebP decoder that has started runs to its end first.
+func WithDecodedContext(ctx context.Context, file []byte, use func(p *Pixels)) (Info, error) {
+	return withStored(ctx, file, func(stored *Pixels, o orientation) {
 		if o.isUpright() {
 			use(stored)
 			return
@@ -129,29 +151,37 @@ func WithDecoded(file []byte, use func(p *Pixels)) (Info, error) {
 // turnedPixels holds full-size images, and so is apart from scratchPixels.
 var turnedPixels = sync.Pool{New: func() any { return new(Pixels) }}
 
-// decoding bounds the pixels that all goroutines are decoding at once, and so the memory that many
-// large photos take. An image above the bound is decoded alone.
-var decoding = semaphore.NewWeighted(maxDecoding)
+// These bound the pixels that all goroutines are decoding at once, and so the memory that many large
+// photos take.
+var decoding, decodingHuge = semaphore.NewWeighted(maxDecoding), semaphore.NewWeighted(1)
 
 const maxDecoding = 64_000_000
 
 // withStored decodes a file and lends use the pixels as they are stored.
-func withStored(file []byte, use func(stored *Pixels, o orientation)) (Info, error) {
+func withStored(ctx context.Context, file []byte, use func(stored *Pixels, o orientation)) (Info, error) {
 	f, h, info, err := probe(file)
 	if err != nil {
 		return info, err
 	}
-	weight := int64(min(h.width*h.height, maxDecoding))
-	if err := decoding.Acquire(context.Background(), weight); err != nil {
+	bound, weight := decoding, int64(h.width*h.height)
+	if info.IsHuge() {
+		bound, weight = decodingHuge, 1
+	}
+	if err := bound.Acquire(ctx, weight); err != nil {
 		return info, err
 	}
-	defer decoding.Release(weight)
-	stored, release, err := f.decode(file, h)
-	if err != nil {
-		return info, f.explain(err)
-	}
+	defer bound.Release(weight)
+	var stored *Pixels
+	var release func()
+	err = unpanicked(func() (err error) { stored, release, err = f.decode(ctx, file, h); return err })
 	if release != nil {
 		defer release()
+	}
+	if ctx.Err() != nil {
+		return info, ctx.Err()
+	}
+	if err != nil {
+		return info, f.explain(err)
 	}
 	use(stored, h.orientation)
 	return info, nil

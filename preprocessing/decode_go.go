@@ -2,6 +2,7 @@ package preprocessing
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -32,14 +33,35 @@ func goFormat(name string, decodeConfig func(io.Reader) (image.Config, error),
 			}
 			return h, nil
 		},
-		decode: func(file []byte, h header) (*Pixels, func(), error) {
-			img, err := decode(bytes.NewReader(file))
+		decode: func(ctx context.Context, file []byte, h header) (*Pixels, func(), error) {
+			img, err := decode(contextReader{ctx, bytes.NewReader(file)})
 			if err != nil {
 				return nil, nil, nameVariant(file, err)
 			}
 			return pixelsOf(img, image.Rect(0, 0, h.width, h.height)), nil, nil
 		},
 	}
+}
+
+// contextReader stops a decoder at its next read once the context is done.
+type contextReader struct {
+	ctx  context.Context
+	file *bytes.Reader
+}
+
+func (r contextReader) Read(into []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.file.Read(into)
+}
+
+// ReadAt saves the TIFF decoder a copy of the file.
+func (r contextReader) ReadAt(into []byte, offset int64) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.file.ReadAt(into, offset)
 }
 
 func colorModeOf(model color.Model) string {

@@ -2,6 +2,7 @@ package preprocessing
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -83,7 +84,7 @@ func (h *header) readJPEGFrame(marker byte, frame []byte) error {
 	return nil
 }
 
-func decodeJPEG(file []byte, h header) (*Pixels, func(), error) {
+func decodeJPEG(_ context.Context, file []byte, h header) (*Pixels, func(), error) {
 	d, err := decoders()
 	if err != nil {
 		return nil, nil, err

@@ -2,6 +2,7 @@ package preprocessing
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"image"
@@ -52,7 +53,7 @@ func probeWebP(file []byte) (header, error) {
 	return h, err
 }
 
-func decodeWebP(file []byte, h header) (*Pixels, func(), error) {
+func decodeWebP(_ context.Context, file []byte, h header) (*Pixels, func(), error) {
 	canvas := image.Rect(0, 0, h.width, h.height)
 	chunks, place := firstWebPFrame(file[riffHeaderSize:], canvas)
 	if !place.In(canvas) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 )
 
 // stdEpsilon is what Keras adds to a measured standard deviation before it divides by it.
@@ -30,13 +31,13 @@ func newScaling(settings config.Preprocess, channels int) (scaling, error) {
 		featurewise:  standardizing(settings.Mean, settings.Std),
 	}
 	needsColor := false
-	switch settings.PreprocessInput {
-	case "caffe", "vgg16", "vgg19", "resnet50":
+	switch applications.PreprocessModes()[settings.PreprocessInput] {
+	case "caffe":
 		s.fixed, s.blueFirst, needsColor = standardizing([]float64{103.939, 116.779, 123.68}, nil), true, true
 	case "torch":
 		s.fixed = uniformMap(1.0/255, 0).then(standardizing([]float64{0.485, 0.456, 0.406}, []float64{0.229, 0.224, 0.225}))
 		needsColor = true
-	case "tf", "xception", "mobilenet_v2":
+	case "tf":
 		s.fixed = uniformMap(1/127.5, -1)
 	}
 	if needsColor && channels == 1 {

@@ -1,11 +1,15 @@
 package preprocessing
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"image"
+	"maps"
+	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 )
 
 // Recipe turns images into a model's input. Its Preprocess alone reproduces it, and must not be
@@ -17,22 +21,22 @@ type Recipe struct {
 	scaling scaling
 }
 
-// NewRecipe checks a preprocess section and compiles it. An empty interpolation or colour mode is
-// the default one.
+// NewRecipe checks a preprocess section and compiles it. An empty size, interpolation or colour mode
+// is the default one.
 func NewRecipe(settings config.Preprocess) (*Recipe, error) {
-	defaults := config.DefaultPreprocess()
-	if settings.Interpolation == "" {
-		settings.Interpolation = defaults.Interpolation
-	}
-	if settings.ColorMode == "" {
-		settings.ColorMode = defaults.ColorMode
-	}
+	settings = settings.WithDefaults()
 	checked, err := config.Checked(settings, "preprocess")
 	if err != nil {
 		return nil, err
 	}
 	if checked.CropFraction != 0 && checked.CropFraction != 1 && checked.ResizeMode != "crop" {
 		return nil, config.Errorf("preprocess.crop_fraction", "needs `resize_mode: crop`, got %v without it", checked.CropFraction)
+	}
+	if checked.PreprocessInput != "" {
+		known := slices.Sorted(maps.Keys(applications.PreprocessModes()))
+		if checked.PreprocessInput, err = config.Choose("value", checked.PreprocessInput, known); err != nil {
+			return nil, config.Errorf("preprocess.preprocess_input", "%w", err)
+		}
 	}
 	r := &Recipe{Preprocess: checked}
 	if r.filters, err = buildFilters(settings.Filters); err != nil { // these Specs know their lines
@@ -83,13 +87,15 @@ func (r *Recipe) PrepareFile(file []byte) (prepared *Pixels, info Info, err erro
 
 // Input fills dst, which has the length of [Recipe.Shape], with the model's input for an image file.
 func (r *Recipe) Input(dst []float32, file []byte) error {
+	return r.InputContext(context.Background(), dst, file)
+}
+
+// InputContext is [Recipe.Input], which gives up as [WithDecodedContext] does.
+func (r *Recipe) InputContext(ctx context.Context, dst []float32, file []byte) error {
 	if err := r.checkInput(dst); err != nil {
 		return err
 	}
-	prepared, _, err := r.PrepareFile(file)
-	if err == nil {
-		r.Normalize(dst, prepared)
-	}
+	_, err := WithDecodedContext(ctx, file, func(p *Pixels) { r.Normalize(dst, r.prepare(p)) })
 	return err
 }
 

@@ -126,6 +126,7 @@ func TestRecipeMistakes(t *testing.T) {
 		"target_size: 0":         "preprocess.target_size: must be at least 1",
 		"interpolation: bilnear": `did you mean "bilinear"`,
 		"mean: [1, 2]":           "preprocess.mean: must be one value, or one for each channel",
+		"preprocess_input: cafe": `did you mean "caffe"`,
 		"std: 0":                 "preprocess.std: must be at least",
 		"crop_fraction: 0.9":     "needs `resize_mode: crop`",
 		"{color_mode: grayscale, preprocess_input: vgg16}": "needs `color_mode: rgb`",
@@ -143,8 +144,8 @@ func TestRecipeMistakes(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", settings, err, words)
 		}
 	}
-	if _, err := NewRecipe(config.Preprocess{}); err == nil || !strings.Contains(err.Error(), "preprocess.target_size") {
-		t.Errorf("a recipe built in Go without a size gave %v", err)
+	if r, err := NewRecipe(config.Preprocess{}); err != nil || r.Shape() != [3]int{256, 256, 3} {
+		t.Errorf("a recipe built in Go without a size gave %v, want the default size", err)
 	}
 }
 

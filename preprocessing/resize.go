@@ -82,7 +82,12 @@ func Thumbnail(p *Pixels, longestSide int) *Pixels {
 		return p
 	}
 	rows, columns := fitInside(p, longestSide, longestSide)
-	return resizers["bilinear"](p, rows, columns)
+	// nfnt/resize is slow on a whole photo, so the vector code does most of the reduction.
+	if near := longestSide * 5 / 4; max(p.Height, p.Width) > near {
+		nearRows, nearColumns := fitInside(p, near, near)
+		p = resizers["bilinear"](p, nearRows, nearColumns)
+	}
+	return nfntResizer(resize.Bilinear)(p, wholeAxis(p.Height, rows.count), wholeAxis(p.Width, columns.count))
 }
 
 // nearestSources returns the source pixel of each kept one. Pillow adds up the steps, and a product
