@@ -7,13 +7,13 @@ import (
 	"sync"
 )
 
-// turns limits how many goroutines decode or parse at once. They get their turns in order.
-type turns chan struct{}
+// slots limits how many goroutines decode or parse at once. Those that wait go in order.
+type slots chan struct{}
 
-func (t turns) do(ctx context.Context, work func() error) error {
+func (s slots) do(ctx context.Context, work func() error) error {
 	select {
-	case t <- struct{}{}:
-		defer func() { <-t }()
+	case s <- struct{}{}:
+		defer func() { <-s }()
 		return work()
 	case <-ctx.Done():
 		return ctx.Err()
@@ -31,7 +31,7 @@ type batcher struct {
 	maxRows int
 	// lanes is how many runs may go at once.
 	lanes int
-	turns turns
+	slots slots
 	// observe is told the rows of each batch.
 	observe func(rows float64)
 
@@ -57,7 +57,7 @@ func (b *batcher) do(ctx context.Context, inputs []tensor) ([]tensor, error) {
 	if rows <= b.maxRows {
 		return b.await(ctx, inputs, rows)
 	}
-	// Other requests get their turns between the pieces of a large one.
+	// Other requests run between the pieces of a large one.
 	var whole []tensor
 	for from := 0; from < rows; from += b.maxRows {
 		to := min(rows, from+b.maxRows)
@@ -119,8 +119,8 @@ func (b *batcher) work() {
 	for {
 		if b.mayGrow() {
 			// The requests that are already waiting to be decoded go first, and so join this batch.
-			b.turns <- struct{}{}
-			<-b.turns
+			b.slots <- struct{}{}
+			<-b.slots
 		}
 		batch := b.take()
 		if batch == nil {
@@ -164,7 +164,8 @@ func (b *batcher) take() (batch []*job) {
 	return batch
 }
 
-func (b *batcher) runTogether(batch []*job) error {
+func (b *batcher) runTogether(batch []*job) (err error) {
+	defer catchPanic(&err)
 	inputs, rows := make([][]tensor, len(batch[0].inputs)), 0
 	for _, j := range batch {
 		for i, input := range j.inputs {

@@ -9,7 +9,7 @@ import (
 
 // doubling returns a batcher whose model doubles numbers, fails on a negative one, and waits for gate.
 func doubling(gate chan struct{}, sizes *[]int) *batcher {
-	return &batcher{maxRows: 4, lanes: 1, turns: make(turns, 1), observe: func(float64) {}, run: func(inputs [][]tensor) ([]tensor, error) {
+	return &batcher{maxRows: 4, lanes: 1, slots: make(slots, 1), observe: func(float64) {}, run: func(inputs [][]tensor) ([]tensor, error) {
 		<-gate
 		var values []float32
 		for _, part := range inputs[0] {

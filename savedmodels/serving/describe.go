@@ -16,9 +16,9 @@ func (v *version) spec(signature string) *apipb.ModelSpec {
 }
 
 // modelStatus lists the versions that run, newest first, and then those that failed to load.
-func (t *ticket) modelStatus(request *apipb.GetModelStatusRequest) (*apipb.GetModelStatusResponse, error) {
+func (q *activeRequest) modelStatus(request *apipb.GetModelStatusRequest) (*apipb.GetModelStatusResponse, error) {
 	spec := request.GetModelSpec()
-	model := t.server.model(spec.GetName())
+	model := q.server.model(spec.GetName())
 	if model == nil || len(model.versions)+len(model.failures) == 0 {
 		return nil, notFound("Could not find any versions of model %.200s", spec.GetName())
 	}
@@ -29,7 +29,7 @@ func (t *ticket) modelStatus(request *apipb.GetModelStatusRequest) (*apipb.GetMo
 	for _, number := range newestFirst(model.failures) {
 		if model.versions[number] == nil {
 			states = append(states, &apipb.ModelVersionStatus{Version: number, State: apipb.ModelVersionStatus_END,
-				Status: &apipb.StatusProto{ErrorCode: tslpb.Code_UNKNOWN, ErrorMessage: strings.ToValidUTF8(model.failures[number].err.Error(), "?")}})
+				Status: &apipb.StatusProto{ErrorCode: tslpb.Code_UNKNOWN, ErrorMessage: strings.ToValidUTF8(q.server.options.Reword(model.failures[number].err.Error()), "?")}})
 		}
 	}
 	if spec.VersionChoice != nil {
@@ -46,11 +46,11 @@ func (t *ticket) modelStatus(request *apipb.GetModelStatusRequest) (*apipb.GetMo
 
 const signaturesField = "signature_def"
 
-func (t *ticket) modelMetadata(request *apipb.GetModelMetadataRequest) (*apipb.GetModelMetadataResponse, error) {
+func (q *activeRequest) modelMetadata(request *apipb.GetModelMetadataRequest) (*apipb.GetModelMetadataResponse, error) {
 	if !slices.Equal(slices.Compact(request.MetadataField), []string{signaturesField}) {
 		return nil, invalid("metadata_field must be [%q], got %.100q", signaturesField, strings.Join(request.MetadataField, ","))
 	}
-	v, err := t.use(request.GetModelSpec())
+	v, err := q.use(request.GetModelSpec())
 	if err != nil {
 		return nil, err
 	}
@@ -75,12 +75,13 @@ type listedModel struct {
 func (s *Server) listModels() []listedModel {
 	listed := []listedModel{}
 	for _, model := range s.snapshot() {
-		entry := listedModel{Name: model.Name, Versions: append([]int64{}, newestFirst(model.versions)...), Labels: model.Labels}
+		entry := listedModel{Name: model.Name, Versions: append([]int64{}, newestFirst(model.versions)...), Labels: model.labels}
 		if len(entry.Versions) == 0 {
 			entry.Reason = model.problem.Error()
 		} else {
 			entry.describe(model.versions[entry.Versions[0]])
 		}
+		entry.Reason = s.options.Reword(entry.Reason)
 		listed = append(listed, entry)
 	}
 	return listed

@@ -3,8 +3,10 @@ package serving
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
+	"runtime/debug"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -28,6 +30,28 @@ func unavailable(format string, args ...any) error {
 	return status.Errorf(codes.Unavailable, format, args...)
 }
 
+// panicError is a panic in the work for one request, or in loading one version.
+type panicError struct {
+	value any
+	stack string
+}
+
+func (e *panicError) Error() string { return fmt.Sprint("internal error: ", e.value) }
+
+// catchPanic, when deferred, makes a panic the function's error. Each goroutine of the server needs it.
+func catchPanic(err *error) {
+	if value := recover(); value != nil {
+		*err = &panicError{value, string(debug.Stack())}
+	}
+}
+
+// logPanic keeps the stack, which no client is sent.
+func (s *Server) logPanic(err error) {
+	if caught, is := errors.AsType[*panicError](err); is {
+		s.options.Log.Error("recovered from a panic", "error", caught, "stack", caught.stack)
+	}
+}
+
 // statusOf gives any error a code. One that has none is the server's fault.
 func statusOf(err error) *status.Status {
 	switch known, has := status.FromError(err); {
@@ -42,6 +66,12 @@ func statusOf(err error) *status.Status {
 }
 
 func messageOf(err error) string { return statusOf(err).Message() }
+
+// refusal is what a client is told of an error.
+func (s *Server) refusal(err error) *status.Status {
+	s.logPanic(err)
+	return status.New(statusOf(err).Code(), s.options.Reword(messageOf(err)))
+}
 
 var httpStatuses = map[codes.Code]int{
 	codes.InvalidArgument:    http.StatusBadRequest,

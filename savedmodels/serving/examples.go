@@ -12,7 +12,7 @@ import (
 // Classify and Regress feed a signature serialized tf.Examples.
 
 // runExamples returns the outputs by name, each with a row for each example.
-func (t *ticket) runExamples(s *signature, input *apipb.Input) (map[string]tensor, error) {
+func (q *activeRequest) runExamples(s *signature, input *apipb.Input) (map[string]tensor, error) {
 	if len(s.inputs) != 1 || s.inputs[0].dtype != stringType {
 		return nil, invalid("the signature %q, of the method %q, takes no examples; call it with predict", s.name, s.method)
 	}
@@ -25,7 +25,7 @@ func (t *ticket) runExamples(s *signature, input *apipb.Input) (map[string]tenso
 	if err != nil {
 		return nil, invalid("%v", err)
 	}
-	if err := t.holdTensor(len(context)*len(examples) + proto.Size(input)); err != nil {
+	if err := q.holdTensor(len(context)*len(examples) + proto.Size(input)); err != nil {
 		return nil, err
 	}
 	serialized := tensor{dtype: stringType, shape: []int{len(examples)}}
@@ -36,7 +36,7 @@ func (t *ticket) runExamples(s *signature, input *apipb.Input) (map[string]tenso
 		}
 		serialized.strings = append(serialized.strings, string(context)+string(own))
 	}
-	outputs, err := t.call(s, []tensor{serialized})
+	outputs, err := q.call(s, []tensor{serialized})
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +50,8 @@ func (t *ticket) runExamples(s *signature, input *apipb.Input) (map[string]tenso
 	return named, nil
 }
 
-func (t *ticket) classifications(s *signature, input *apipb.Input) ([]*apipb.Classifications, error) {
-	outputs, err := t.runExamples(s, input)
+func (q *activeRequest) classifications(s *signature, input *apipb.Input) ([]*apipb.Classifications, error) {
+	outputs, err := q.runExamples(s, input)
 	if err != nil {
 		return nil, err
 	}
@@ -81,8 +81,8 @@ func (t *ticket) classifications(s *signature, input *apipb.Input) ([]*apipb.Cla
 	return results, nil
 }
 
-func (t *ticket) regressions(s *signature, input *apipb.Input) ([]float32, error) {
-	outputs, err := t.runExamples(s, input)
+func (q *activeRequest) regressions(s *signature, input *apipb.Input) ([]float32, error) {
+	outputs, err := q.runExamples(s, input)
 	if err != nil {
 		return nil, err
 	}
@@ -92,26 +92,26 @@ func (t *ticket) regressions(s *signature, input *apipb.Input) ([]float32, error
 	return nil, invalid(`the signature %q does not regress: it must give float "outputs", one for each example`, s.name)
 }
 
-func (t *ticket) classifyProto(request *apipb.ClassificationRequest) (*apipb.ClassificationResponse, error) {
-	s, err := t.useSignature(request.ModelSpec)
+func (q *activeRequest) classifyProto(request *apipb.ClassificationRequest) (*apipb.ClassificationResponse, error) {
+	s, err := q.useSignature(request.ModelSpec)
 	if err != nil {
 		return nil, err
 	}
-	results, err := t.classifications(s, request.Input)
-	return &apipb.ClassificationResponse{ModelSpec: t.version.spec(s.name), Result: &apipb.ClassificationResult{Classifications: results}}, err
+	results, err := q.classifications(s, request.Input)
+	return &apipb.ClassificationResponse{ModelSpec: q.version.spec(s.name), Result: &apipb.ClassificationResult{Classifications: results}}, err
 }
 
-func (t *ticket) regressProto(request *apipb.RegressionRequest) (*apipb.RegressionResponse, error) {
-	s, err := t.useSignature(request.ModelSpec)
+func (q *activeRequest) regressProto(request *apipb.RegressionRequest) (*apipb.RegressionResponse, error) {
+	s, err := q.useSignature(request.ModelSpec)
 	if err != nil {
 		return nil, err
 	}
-	values, err := t.regressions(s, request.Input)
+	values, err := q.regressions(s, request.Input)
 	result := &apipb.RegressionResult{}
 	for _, value := range values {
 		result.Regressions = append(result.Regressions, &apipb.Regression{Value: value})
 	}
-	return &apipb.RegressionResponse{ModelSpec: t.version.spec(s.name), Result: result}, err
+	return &apipb.RegressionResponse{ModelSpec: q.version.spec(s.name), Result: result}, err
 }
 
 func (c *restCall) classify() ([]byte, error) {
@@ -169,24 +169,24 @@ func (c *restCall) readExamples() (*signature, *apipb.Input, error) {
 	return named, &apipb.Input{Kind: &apipb.Input_ExampleListWithContext{ExampleListWithContext: list}}, err
 }
 
-func (t *ticket) readExample(s *scanner) (*examplepb.Example, error) {
+func (q *activeRequest) readExample(s *scanner) (*examplepb.Example, error) {
 	features := map[string]*examplepb.Feature{}
 	return &examplepb.Example{Features: &examplepb.Features{Feature: features}}, s.object(func(name string) (err error) {
-		if err := t.hold(bytesPerFeature); err != nil {
+		if err := q.hold(bytesPerFeature); err != nil {
 			return err
 		}
-		features[name], err = t.readFeature(s, name)
+		features[name], err = q.readFeature(s, name)
 		return err
 	})
 }
 
 // readFeature reads a value or a list of them. Numbers are integers if all are written as such.
-func (t *ticket) readFeature(s *scanner, name string) (*examplepb.Feature, error) {
+func (q *activeRequest) readFeature(s *scanner, name string) (*examplepb.Feature, error) {
 	var strings examplepb.BytesList
 	var floats examplepb.FloatList
 	var integers examplepb.Int64List
 	read := func() error {
-		if err := t.hold(stringBytes); err != nil {
+		if err := q.hold(stringBytes); err != nil {
 			return err
 		}
 		if s.peek() == '"' || s.atBinary() {

@@ -14,16 +14,27 @@ import (
 	"github.com/staghorn-ml/staghorn/savedmodels"
 )
 
-// listVersions returns the path of each version under a base folder. One model is version 1.
-func listVersions(path string) (map[int64]string, error) {
-	if _, err := savedmodels.Locate(path); err == nil {
-		return map[int64]string{1: path}, nil
-	}
-	entries, err := os.ReadDir(path)
+// numberedFolders returns the path of each version under a base folder.
+func numberedFolders(base string) (map[int64]string, error) {
+	entries, err := os.ReadDir(base)
 	versions := map[int64]string{}
 	for _, entry := range entries {
-		if number, err := strconv.ParseUint(entry.Name(), 10, 63); err == nil {
-			versions[int64(number)] = filepath.Join(path, entry.Name())
+		number, notNumber := strconv.ParseUint(entry.Name(), 10, 63)
+		if path := filepath.Join(base, entry.Name()); notNumber == nil {
+			if info, err := os.Stat(path); err != nil || info.IsDir() { // a broken link shows when it is loaded
+				versions[int64(number)] = path
+			}
+		}
+	}
+	return versions, err
+}
+
+// listVersions is [numberedFolders], except that a model without any is version 1 itself.
+func listVersions(path string) (map[int64]string, error) {
+	versions, err := numberedFolders(path)
+	if len(versions) == 0 {
+		if _, err := savedmodels.Locate(path); err == nil {
+			return map[int64]string{1: path}, nil
 		}
 	}
 	return versions, err
@@ -69,13 +80,13 @@ func stampOf(fileOrFolder string) stamp {
 // Publish writes a model as the next version under a base folder, and returns its path. The version
 // appears whole or not at all, and never replaces another, also when several are published at once.
 func Publish(model *savedmodels.Description, base string) (string, error) {
-	if _, err := savedmodels.Locate(base); err == nil {
-		return "", fmt.Errorf("versions are published into a base folder, and %s is a model itself", base)
-	}
 	for next := int64(0); ; {
 		versions, err := listVersions(base)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
+		}
+		if versions[1] == base && base != "" {
+			return "", fmt.Errorf("versions are published into a base folder, and %s is a model itself", base)
 		}
 		tried := next
 		if next = slices.Max(append(newestFirst(versions), 0)) + 1; next <= tried {

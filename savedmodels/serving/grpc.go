@@ -10,9 +10,11 @@ import (
 	tensorpb "github.com/wamuir/graft/tensorflow/core/framework/tensor_go_proto"
 	apipb "github.com/wamuir/graft/tensorflow/serving/apis_go_proto"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	_ "google.golang.org/grpc/encoding/gzip" // for clients that compress
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 	"google.golang.org/protobuf/proto"
 )
@@ -24,13 +26,13 @@ const servicePrefix = "tensorflow.serving."
 func (s *Server) GRPC(options ...grpc.ServerOption) *grpc.Server {
 	server := grpc.NewServer(append([]grpc.ServerOption{grpc.MaxRecvMsgSize(s.options.MaxBody), grpc.InTapHandle(s.limitTime)}, options...)...)
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: servicePrefix + "PredictionService", Streams: []grpc.StreamDesc{
-		method(s, "Predict", (*ticket).predictProto),
-		method(s, "Classify", (*ticket).classifyProto),
-		method(s, "Regress", (*ticket).regressProto),
-		method(s, "GetModelMetadata", (*ticket).modelMetadata),
+		method(s, "Predict", (*activeRequest).predictProto),
+		method(s, "Classify", (*activeRequest).classifyProto),
+		method(s, "Regress", (*activeRequest).regressProto),
+		method(s, "GetModelMetadata", (*activeRequest).modelMetadata),
 	}}, nil)
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: servicePrefix + "ModelService", Streams: []grpc.StreamDesc{
-		method(s, "GetModelStatus", (*ticket).modelStatus),
+		method(s, "GetModelStatus", (*activeRequest).modelStatus),
 	}}, nil)
 	healthpb.RegisterHealthServer(server, health{server: s})
 	return server
@@ -54,21 +56,22 @@ type modelRequest[T any] interface {
 
 // method describes a unary method as a stream of one message, which is the same on the wire: a call
 // without the token, or to a full server, is then refused before its message is read.
-func method[T any, Request modelRequest[T], Reply any](s *Server, name string, answer func(*ticket, Request) (Reply, error)) grpc.StreamDesc {
-	call := func(stream grpc.ServerStream, request Request) error {
+func method[T any, Request modelRequest[T], Reply any](s *Server, name string, answer func(*activeRequest, Request) (Reply, error)) grpc.StreamDesc {
+	call := func(stream grpc.ServerStream, request Request) (err error) {
+		defer catchPanic(&err)
 		ctx := stream.Context()
 		if err := s.guard.checkToken(strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), "")); err != nil {
 			return err
 		}
-		t, err := s.admit(ctx, !strings.HasPrefix(name, "Get"))
+		q, err := s.admit(ctx, !strings.HasPrefix(name, "Get"))
 		if err != nil {
 			return err
 		}
-		defer t.release()
+		defer q.release()
 		if err := stream.RecvMsg(request); err != nil {
 			return err
 		}
-		reply, err := answer(t, request)
+		reply, err := answerInTime(q, func() (Reply, error) { return answer(q, request) })
 		if err != nil {
 			return err
 		}
@@ -78,22 +81,27 @@ func method[T any, Request modelRequest[T], Reply any](s *Server, name string, a
 		start, request := time.Now(), Request(new(T))
 		err := call(stream, request)
 		s.metrics.count(request.GetModelSpec().GetName(), name, "GRPC", start, err)
-		return statusOf(err).Err()
+		if err == nil {
+			return nil
+		}
+		return s.refusal(err).Err()
 	}}
 }
 
-// useSignature is [ticket.use], and then the signature that the request names.
-func (t *ticket) useSignature(spec *apipb.ModelSpec) (*signature, error) {
-	v, err := t.use(spec)
+// useSignature is [activeRequest.use], and then the signature that the request names.
+func (q *activeRequest) useSignature(spec *apipb.ModelSpec) (*signature, error) {
+	v, err := q.use(spec)
 	if err != nil {
 		return nil, err
 	}
 	return v.signature(spec.SignatureName)
 }
 
-func (t *ticket) predictProto(request *apipb.PredictRequest) (*apipb.PredictResponse, error) {
-	s, err := t.useSignature(request.ModelSpec)
-	if err != nil {
+func (q *activeRequest) predictProto(request *apipb.PredictRequest) (*apipb.PredictResponse, error) {
+	s, err := q.useSignature(request.ModelSpec)
+	if s == nil && q.version != nil { // TensorFlow Serving's code for an unknown signature, in this method alone
+		return nil, status.Error(codes.FailedPrecondition, messageOf(err))
+	} else if err != nil {
 		return nil, err
 	}
 	if got := slices.Sorted(maps.Keys(request.Inputs)); !slices.Equal(got, portNames(s.inputs)) {
@@ -106,12 +114,12 @@ func (t *ticket) predictProto(request *apipb.PredictRequest) (*apipb.PredictResp
 	}
 	inputs := make([]tensor, len(s.inputs))
 	for i, input := range s.inputs {
-		if inputs[i], err = t.tensorFromProto(request.Inputs[input.name], input); err != nil {
+		if inputs[i], err = q.tensorFromProto(request.Inputs[input.name], input); err != nil {
 			return nil, err
 		}
 	}
-	outputs, err := t.call(s, inputs)
-	reply := &apipb.PredictResponse{ModelSpec: t.version.spec(s.name), Outputs: map[string]*tensorpb.TensorProto{}}
+	outputs, err := q.call(s, inputs)
+	reply := &apipb.PredictResponse{ModelSpec: q.version.spec(s.name), Outputs: map[string]*tensorpb.TensorProto{}}
 	for i, output := range outputs {
 		if name := s.outputs[i].name; len(request.OutputFilter) == 0 || slices.Contains(request.OutputFilter, name) {
 			reply.Outputs[name] = output.proto()

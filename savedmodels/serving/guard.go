@@ -29,7 +29,7 @@ func newGuard(options Options) (*guard, error) {
 	g := &guard{options.Token, append([]string{"localhost", machine}, options.AllowHosts...), options.AllowOrigins, http.NewCrossOriginProtection()}
 	for _, origin := range g.origins {
 		if err := g.crossOrigin.AddTrustedOrigin(origin); err != nil && origin != "*" {
-			return nil, fmt.Errorf("an allowed origin must be like https://example.com: %w", err)
+			return nil, fmt.Errorf("Options.AllowOrigins must hold origins like https://example.com: %w", err)
 		}
 	}
 	return g, nil
@@ -60,10 +60,10 @@ func (g *guard) checkSite(reply http.Header, r *http.Request) error {
 		return nil
 	}
 	if g.crossOrigin.Check(r) != nil {
-		return status.Errorf(codes.PermissionDenied, "the pages of another site may not use this server; allow this one with --allow_origin=%.100s", origin)
+		return status.Errorf(codes.PermissionDenied, "the pages of another site may not use this server; allow %.100q with Options.AllowOrigins", origin)
 	}
 	if host := (&url.URL{Host: r.Host}).Hostname(); g.mayBeRebound(r) && !g.knowsHost(host) {
-		return status.Errorf(codes.PermissionDenied, "this server does not know itself as %.100q; allow that name with --allow_host", host)
+		return status.Errorf(codes.PermissionDenied, "this server does not know itself as %.100q; allow that name with Options.AllowHosts", host)
 	}
 	return nil
 }

@@ -131,9 +131,9 @@ type inputsReader struct {
 
 // readInputs returns a tensor for each port, and whether they came as rows ("instances") or as
 // columns ("inputs"). Their shapes are yet to be checked against the ports'.
-func (t *ticket) readInputs(body []byte, ports []port) (inputs []tensor, asRows bool, err error) {
+func (q *activeRequest) readInputs(body []byte, ports []port) (inputs []tensor, asRows bool, err error) {
 	r := inputsReader{scanner: newScanner(body), ports: ports}
-	if err := r.makeRoom(t); err != nil {
+	if err := r.makeRoom(q); err != nil {
 		return nil, false, err
 	}
 	forms := 0
@@ -145,7 +145,7 @@ func (t *ticket) readInputs(body []byte, ports []port) (inputs []tensor, asRows 
 			return invalid("Not formatted correctly expecting only one of 'inputs' or 'instances' keys to exist")
 		}
 		if asRows = key == "instances"; asRows {
-			return r.readRows(t)
+			return r.readRows(q)
 		}
 		return r.readEach(0)
 	})
@@ -159,7 +159,7 @@ func (t *ticket) readInputs(body []byte, ports []port) (inputs []tensor, asRows 
 }
 
 // makeRoom sets memory aside for as many values as the text has commas.
-func (r *inputsReader) makeRoom(t *ticket) (err error) {
+func (r *inputsReader) makeRoom(q *activeRequest) (err error) {
 	widest := 0
 	for _, p := range r.ports {
 		element := elementTypes[p.dtype]
@@ -168,17 +168,17 @@ func (r *inputsReader) makeRoom(t *ticket) (err error) {
 	}
 	room := widest * (bytes.Count(r.text, []byte(",")) + 1)
 	if len(r.readers) != 1 || r.readers[0].family == text {
-		return t.hold(room)
+		return q.hold(room)
 	}
-	if err := t.checkTensorBytes(room); err != nil {
+	if err := q.checkTensorBytes(room); err != nil {
 		return err
 	}
-	r.readers[0].data, err = t.buffer(room)
+	r.readers[0].data, err = q.buffer(room)
 	r.readers[0].data = r.readers[0].data[:0]
 	return err
 }
 
-func (r *inputsReader) readRows(t *ticket) error {
+func (r *inputsReader) readRows(q *activeRequest) error {
 	if r.peek() != '[' {
 		return invalid("Expecting 'instances' to be an list/array")
 	}
@@ -188,7 +188,7 @@ func (r *inputsReader) readRows(t *ticket) error {
 	rows := 0
 	err := r.list(func() error {
 		rows++
-		if err := t.checkInstances(rows); err != nil {
+		if err := q.checkInstances(rows); err != nil {
 			return err
 		}
 		return r.readEach(1)
@@ -217,7 +217,9 @@ func (r *inputsReader) readEach(level int) error {
 	}
 	err := r.object(func(name string) error {
 		index := portIndex(r.ports, name)
-		if index < 0 {
+		if index < 0 && level == 0 { // TensorFlow Serving refuses other keys in rows alone
+			return r.skip()
+		} else if index < 0 {
 			return invalid("JSON object: does not have named input: %.100s; the inputs are %q", name, portNames(r.ports))
 		}
 		if r.readers[index].reads++; r.readers[index].reads > before+1 {

@@ -17,7 +17,7 @@ import (
 )
 
 func readJSON(body string, ports ...port) ([]tensor, bool, error) {
-	t := &ticket{ctx: context.Background(), server: &Server{options: Options{Limits: DefaultLimits()}}}
+	t := &activeRequest{ctx: context.Background(), server: &Server{options: Options{Limits: DefaultLimits()}}}
 	return t.readInputs([]byte(body), ports)
 }
 
@@ -55,6 +55,8 @@ var (
 		{`{"inputs": ` + strings.Repeat("[", 1000), floatPort, "at most 32 deep"},
 		{`{"inputs": {"tag": "a", "id": 128, "flag": true}}`, mixedPort, "not of expected type: DT_INT8"},
 		{`{"inputs": {"tag": {"b64": "*"}}}`, mixedPort, "Unable to base64 decode"},
+		{`{"inputs": {"y": [{"z": "?"}], "x": [1]}}`, floatPort, `[1.0]`},
+		{`{"inputs": {"y": 1}}`, floatPort, "Missing named input: x"},
 		{`{"inputs": {"tag": "a", "id": 1}}`, mixedPort, "Missing named input: flag"},
 		{`{"inputs": [1]}`, mixedPort, "expecting an object"},
 	}
@@ -154,7 +156,7 @@ func FuzzInputs(f *testing.F) {
 func FuzzExamples(f *testing.F) {
 	f.Add(`{"x": [1, 2.5], "image": {"b64": "AA=="}, "ids": [1, 2], "none": [], "tag": "a"}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		held := &ticket{server: &Server{options: Options{Limits: DefaultLimits()}}}
+		held := &activeRequest{server: &Server{options: Options{Limits: DefaultLimits()}}}
 		s := newScanner([]byte(text))
 		if _, err := held.readExample(s); err == nil {
 			whole := newScanner([]byte(text))

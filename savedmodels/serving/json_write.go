@@ -18,7 +18,7 @@ func (c *restCall) predict() ([]byte, error) {
 	}
 	var inputs []tensor
 	var asRows bool
-	err = c.server.turns.do(c.ctx, func() (err error) {
+	err = c.server.slots.do(c.ctx, func() (err error) {
 		inputs, asRows, err = c.readInputs(c.body, s.inputs)
 		return err
 	})

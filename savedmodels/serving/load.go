@@ -55,20 +55,26 @@ type loader struct {
 }
 
 // load starts a version, and runs it once, which both warms and tries it.
-func (s *Server) load(model string, number int64, source savedmodels.Source) (*version, error) {
+func (s *Server) load(model string, number int64, source savedmodels.Source) (_ *version, err error) {
 	l := loader{&version{model: model, number: number, signatures: map[string]*signature{}}, s}
+	defer func() {
+		if s.logPanic(err); err != nil {
+			err = errors.Join(err, l.close())
+		}
+	}()
+	defer catchPanic(&err)
 	start := l.startKerasFile
 	if source.IsSavedModel {
 		start = l.startSavedModel
 	}
 	if err := start(source); err != nil {
-		return nil, errors.Join(err, l.close())
+		return nil, err
 	}
 	return l.version, nil
 }
 
 func (l loader) newBatcher(run runFunc, batched bool) *batcher {
-	b := &batcher{run: run, lanes: l.server.options.Threads, turns: l.server.turns, observe: l.server.metrics.batchRows.WithLabelValues(l.model).Observe}
+	b := &batcher{run: run, lanes: l.server.options.Threads, slots: l.server.slots, observe: l.server.metrics.batchRows.WithLabelValues(l.model).Observe}
 	if batched {
 		b.maxRows, b.lanes = l.server.options.MaxBatch, 1
 	}

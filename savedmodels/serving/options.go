@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"math"
 	"runtime"
 	"time"
 
@@ -22,7 +23,7 @@ type Model struct {
 	Latest int
 	// Versions, if not empty, are served in place of the latest.
 	Versions []int64
-	// Labels gives versions names.
+	// Labels gives versions names. A label that is moved stays with its old version until the new one runs.
 	Labels map[string]int64
 }
 
@@ -54,6 +55,9 @@ type Options struct {
 	MetricsPath string
 	// Log is told of versions that load, fail and leave. nil discards that.
 	Log *slog.Logger
+	// Reword, if not nil, changes the text of each error that a client is sent. Errors name the fields
+	// of these options, and a program can name its own settings in their place.
+	Reword func(message string) string
 
 	device tfgraph.Device // what Device means here
 }
@@ -84,11 +88,22 @@ func (l Limits) maxMemory() int64 { return 8 * max(int64(l.MaxBody), 16<<20) }
 
 func (o Options) withDefaults() (Options, error) {
 	l, d := o.Limits, DefaultLimits()
-	if min(l.MaxBody, l.MaxPixels, l.MaxInstances, l.MaxBatch, l.MaxQueue, o.Threads) < 0 || l.Timeout < 0 {
-		return o, fmt.Errorf("no limit may be negative, got %+v and %d threads", l, o.Threads)
+	for _, field := range []struct {
+		name        string
+		value, most int
+	}{
+		{"Limits.MaxBody", l.MaxBody, math.MaxInt32}, {"Limits.MaxPixels", l.MaxPixels, d.MaxPixels},
+		{"Limits.MaxInstances", l.MaxInstances, math.MaxInt}, {"Limits.MaxBatch", l.MaxBatch, math.MaxInt},
+		{"Limits.MaxQueue", l.MaxQueue, math.MaxInt}, {"Limits.Timeout", int(l.Timeout), math.MaxInt}, {"Options.Threads", o.Threads, math.MaxInt},
+	} {
+		if field.value < 0 {
+			return o, fmt.Errorf("%s must not be negative, got %d", field.name, field.value)
+		} else if field.value > field.most {
+			return o, fmt.Errorf("%s must be at most %d, got %d", field.name, field.most, field.value)
+		}
 	}
-	if l.MaxBody > 1<<31-1 || l.MaxPixels > d.MaxPixels {
-		return o, fmt.Errorf("the limits must be under 2 GiB for a body and at most %d for pixels, got %d and %d", d.MaxPixels, l.MaxBody, l.MaxPixels)
+	if o.Reword == nil {
+		o.Reword = func(message string) string { return message }
 	}
 	o.Limits = Limits{cmp.Or(l.MaxBody, d.MaxBody), cmp.Or(l.MaxPixels, d.MaxPixels), cmp.Or(l.MaxInstances, d.MaxInstances),
 		cmp.Or(l.MaxBatch, d.MaxBatch), cmp.Or(l.MaxQueue, d.MaxQueue), cmp.Or(l.Timeout, d.Timeout)}

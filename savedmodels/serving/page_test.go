@@ -55,7 +55,7 @@ func TestPageInABrowser(t *testing.T) {
 	body := fmt.Sprintf(`{"instances": [{"b64": %q}]}`, base64.StdEncoding.EncodeToString(file))
 	sent := evaluate(fmt.Sprintf(`fetch(%q, {method: "POST", mode: "no-cors", body: %q}).then((reply) => reply.type)`, open.url+photoPath, body))
 	read := evaluate(fmt.Sprintf(`fetch(%q).then(() => "read", () => "blocked")`, open.url+"/v1/models"))
-	if metrics := open.send(MetricsPath, "").body; sent != "opaque" || read != "blocked" || strings.Contains(metrics, "request_count") {
+	if metrics := open.send(metricsPath, "").body; sent != "opaque" || read != "blocked" || strings.Contains(metrics, "request_count") {
 		t.Errorf("another site's post was %s, its get was %s, and a request was counted: %v", sent, read, strings.Contains(metrics, "request_count"))
 	}
 }

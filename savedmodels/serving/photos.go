@@ -8,7 +8,6 @@ import (
 	"errors"
 	"image/jpeg"
 	"io"
-	"math"
 	"mime"
 	"mime/multipart"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/savedmodels/explain"
 	"google.golang.org/grpc/codes"
@@ -58,7 +58,7 @@ func (c *restCall) writePhotos(photos []photo) ([]byte, error) {
 	}
 	for i, p := range photos {
 		if p.err != nil {
-			photos[i] = photo{Name: p.Name, Error: messageOf(p.err)}
+			photos[i] = photo{Name: p.Name, Error: c.server.refusal(p.err).Message()}
 		}
 	}
 	return json.Marshal(struct {
@@ -89,6 +89,9 @@ func (c *restCall) classifyPhotos() ([]photo, error) {
 		return nil, err
 	}
 	for some := range slices.Chunk(photos, c.server.options.MaxBatch) {
+		if c.ctx.Err() != nil {
+			break
+		}
 		images := floatTensor(viewAs[float32](room)[:size*len(some)], append([]int{len(some)}, shape[:]...)...)
 		if c.prepare(some, images); !slices.ContainsFunc(some, func(p photo) bool { return p.err == nil }) {
 			continue
@@ -105,33 +108,41 @@ func (c *restCall) classifyPhotos() ([]photo, error) {
 }
 
 // prepare fills a row of images for each photo, on as many threads as are free.
-func (t *ticket) prepare(photos []photo, images tensor) {
+func (q *activeRequest) prepare(photos []photo, images tensor) {
 	var next atomic.Int64
 	work := func() {
 		for i := int(next.Add(1)) - 1; i < len(photos); i = int(next.Add(1)) - 1 {
 			input := images.rows(i, i+1).floats()
-			if photos[i].err = t.preparePhoto(input, photos[i].file); photos[i].err != nil {
+			if photos[i].err = q.preparePhoto(input, photos[i].file); photos[i].err != nil {
 				clear(input)
 			}
 		}
 	}
 	var helpers sync.WaitGroup
-	for range min(len(photos), cap(t.server.turns)) - 1 {
+	for range min(len(photos), cap(q.server.slots)) - 1 {
 		helpers.Go(work)
 	}
 	work()
 	helpers.Wait()
 }
 
-func (t *ticket) preparePhoto(input []float32, file []byte) error {
+func (q *activeRequest) preparePhoto(input []float32, file []byte) (err error) {
+	defer catchPanic(&err)
 	info, err := preprocessing.Probe(file)
-	if limit := t.server.options.MaxPixels; err == nil && info.Width*info.Height > limit {
+	if limit := q.server.options.MaxPixels; err == nil && info.Width*info.Height > limit {
 		return tooLarge("a photo may have at most %d pixels, got %dx%d", limit, info.Width, info.Height)
 	}
 	if err != nil {
 		return photoError(err)
 	}
-	return t.server.turns.do(t.ctx, func() error { return photoError(t.version.classifier.Recipe.Input(input, file)) })
+	decode := func() error {
+		err := q.version.classifier.Recipe.InputContext(q.ctx, input, file)
+		return cmp.Or(q.ctx.Err(), photoError(err))
+	}
+	if info.IsHuge() { // it waits for other huge photos, and would keep its slot from small ones meanwhile
+		return decode()
+	}
+	return q.server.slots.do(q.ctx, decode)
 }
 
 func photoError(err error) error {
@@ -148,8 +159,7 @@ func (v *version) answer(p *photo, scores []float32, top int) {
 	if p.err != nil {
 		return
 	}
-	if slices.ContainsFunc(scores, func(score float32) bool { return !(math.Abs(float64(score)) <= math.MaxFloat32) }) {
-		p.err = errors.New("the model's scores are not finite; its weights are damaged, or its training diverged")
+	if p.err = task.CheckOutputs(scores); p.err != nil {
 		return
 	}
 	best := v.classifier.Result(scores)
@@ -168,8 +178,10 @@ func (c *restCall) readPhotos() ([]photo, error) {
 		return []photo{{file: c.body}}, nil
 	}
 	inputs, _, err := c.readInputs(c.body, []port{{name: "image", dtype: stringType}})
-	if err != nil {
+	if status.Code(err) == codes.InvalidArgument {
 		return nil, invalid(`photos in JSON are written {"instances": [{"b64": "..."}]}: %s`, messageOf(err))
+	} else if err != nil {
+		return nil, err
 	}
 	if err := cmp.Or(c.checkInstances(len(inputs[0].strings)), c.hold(len(c.body))); err != nil {
 		return nil, err

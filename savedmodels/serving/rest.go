@@ -19,8 +19,8 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 )
 
-// MetricsPath is where Prometheus finds the metrics, as it usually does with TensorFlow Serving.
-const MetricsPath = "/monitoring/prometheus/metrics"
+// metricsPath is where Prometheus finds the metrics, as it usually does with TensorFlow Serving.
+const metricsPath = "/monitoring/prometheus/metrics"
 
 //go:embed page
 var page embed.FS
@@ -73,24 +73,21 @@ var modelPath = regexp.MustCompile(`^/v1/models/([^/:]+)(?:/versions/(\d+)|/labe
 
 // restCall is a request to one model.
 type restCall struct {
-	*ticket
+	*activeRequest
 	request *http.Request
 	spec    *apipb.ModelSpec
 	body    []byte
 }
 
 // endpoints are by method and what follows the model in the path.
-var endpoints = map[string]struct {
-	api    string
-	answer func(*restCall) ([]byte, error)
-}{
-	"GET":                {"GetModelStatus", (*restCall).status},
-	"GET/metadata":       {"GetModelMetadata", (*restCall).metadata},
-	"POST:predict":       {"Predict", (*restCall).predict},
-	"POST:classify":      {"Classify", (*restCall).classify},
-	"POST:regress":       {"Regress", (*restCall).regress},
-	"POST:predict_image": {"PredictImage", (*restCall).predictImage},
-	"POST:explain_image": {"ExplainImage", (*restCall).explainImage},
+var endpoints = map[string]func(*restCall) ([]byte, error){
+	"GET":                (*restCall).status,
+	"GET/metadata":       (*restCall).metadata,
+	"POST:predict":       (*restCall).predict,
+	"POST:classify":      (*restCall).classify,
+	"POST:regress":       (*restCall).regress,
+	"POST:predict_image": (*restCall).predictImage,
+	"POST:explain_image": (*restCall).explainImage,
 }
 
 func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
@@ -98,7 +95,7 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	err := s.guard.checkToken(r.Header.Get("Authorization"))
 	switch path, get := r.URL.Path, r.Method == http.MethodGet; {
 	case err != nil:
-	case get && (path == MetricsPath || path == s.options.MetricsPath):
+	case get && (path == metricsPath || path == s.options.MetricsPath):
 		s.metrics.handler.ServeHTTP(w, r)
 		return
 	case get && strings.TrimSuffix(path, "/") == "/v1/models":
@@ -118,7 +115,7 @@ func (s *Server) callModel(w http.ResponseWriter, r *http.Request) (reply []byte
 		return nil, notFound("nothing is at %.200s; the models are listed at /v1/models", r.URL.Path)
 	}
 	parts := modelPath.FindStringSubmatch(r.URL.Path)
-	if parts == nil || endpoints[r.Method+parts[4]].answer == nil {
+	if parts == nil || endpoints[r.Method+parts[4]] == nil {
 		return nil, invalid("Malformed request: %.20s %.200s", r.Method, r.URL.Path)
 	}
 	endpoint, call := endpoints[r.Method+parts[4]], &restCall{request: r, spec: &apipb.ModelSpec{Name: parts[1]}}
@@ -131,10 +128,12 @@ func (s *Server) callModel(w http.ResponseWriter, r *http.Request) (reply []byte
 	} else if parts[3] != "" {
 		call.spec.VersionChoice = &apipb.ModelSpec_VersionLabel{VersionLabel: parts[3]}
 	}
-	defer func(start time.Time) { s.metrics.count(call.spec.Name, endpoint.api, "REST", start, err) }(time.Now())
+	_, api, _ := strings.Cut(parts[4], ":") // as TensorFlow Serving labels it, which is "" for a GET
+	defer func(start time.Time) { s.metrics.count(call.spec.Name, api, "REST", start, err) }(time.Now())
+	defer catchPanic(&err)
 	ctx, cancel := context.WithTimeout(r.Context(), s.options.Timeout)
 	defer cancel()
-	if call.ticket, err = s.admit(ctx, r.Method == http.MethodPost); err != nil {
+	if call.activeRequest, err = s.admit(ctx, r.Method == http.MethodPost); err != nil {
 		return nil, err
 	}
 	defer call.release()
@@ -144,7 +143,7 @@ func (s *Server) callModel(w http.ResponseWriter, r *http.Request) (reply []byte
 		}
 		_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // or its passing would look like a client that left
 	}
-	return endpoint.answer(call)
+	return answerInTime(call.activeRequest, func() ([]byte, error) { return endpoint(call) })
 }
 
 // receive reads the body, and only then takes a version, which a slow upload would keep from leaving.
@@ -204,7 +203,7 @@ func writeJSON(w http.ResponseWriter, code int, body []byte) {
 // refuse answers at once, and then reads away the rest of the body: a client that sends all before it
 // reads would otherwise see a broken connection in place of the reason.
 func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
-	refusal, controller := statusOf(err), http.NewResponseController(w)
+	refusal, controller := s.refusal(err), http.NewResponseController(w)
 	code := cmp.Or(httpStatuses[refusal.Code()], http.StatusInternalServerError)
 	switch code {
 	case http.StatusUnauthorized:

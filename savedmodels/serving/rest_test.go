@@ -107,6 +107,7 @@ func TestLimits(t *testing.T) {
 	server.send(tensorPath, one, "Content-Encoding", "br").expect(t, 400, "must be gzip")
 	server.send(photoPath, string(noisePNG(t, 1, 21))).expect(t, 413, "at most 400 pixels, got 21x21")
 	server.send(tensorPath, instancesOf(floatTensor(make([]float32, 3*side*side*3), 3, side, side, 3))).expect(t, 413, "at most 2 instances")
+	server.send(photoPath, `{"instances": ["a", "b", "c"]}`).expect(t, 413, "at most 2 instances")
 	server.send(tensorPath, instancesOf(floatTensor(make([]float32, side*side), 1, side, side))).expect(t, 400, "must have shape [-1 8 8 3]")
 	server.send("/v1/models/tiny/versions/99999999999999999999:predict", one).expect(t, 400, "Failed to convert version")
 	server.send(tensorPath, "").expect(t, 400, "Malformed request: GET")
@@ -140,7 +141,7 @@ func TestOverloadIsRefusedWithoutWaiting(t *testing.T) {
 	server.send("/readyz", "").expect(t, 200, "ready")
 	resume()
 	queued.Wait()
-	server.send(MetricsPath, "").expect(t, 200, `:tensorflow:serving:request_count{model_name="tiny",status="UNAVAILABLE"} 2`).
+	server.send(metricsPath, "").expect(t, 200, `:tensorflow:serving:request_count{model_name="tiny",status="UNAVAILABLE"} 2`).
 		expect(t, 200, `staghorn_version_served{model_name="tiny",version="1"} 1`)
 }
 
@@ -158,13 +159,19 @@ func TestASlowModelOrUploadTimesOut(t *testing.T) {
 	}
 }
 
+func TestLatencyHasTensorFlowServingsLabels(t *testing.T) {
+	server := startTiny(t, Options{})
+	server.send(tensorPath, instancesOf(inputOf(t, noisePNG(t, 1, side)))).expect(t, 200, "predictions")
+	server.send(metricsPath, "").expect(t, 200, `:tensorflow:serving:request_latency_count{API="predict",entrypoint="REST",model_name="tiny"} 1`)
+}
+
 func TestOtherSitesAreRefused(t *testing.T) {
 	server, file := startTiny(t, Options{AllowHosts: []string{"models.example"}, AllowOrigins: []string{"https://app.example"}}), string(noisePNG(t, 1, side))
 	server.send(photoPath, file, "Origin", server.url, "Sec-Fetch-Site", "same-origin").expect(t, 200, "label")
 	server.send(photoPath, file, "Origin", "https://other.example", "Sec-Fetch-Site", "cross-site").expect(t, 403, "another site")
 	server.send(photoPath, file, "Origin", "http://localhost:3000").expect(t, 403, "another site")
-	server.send(photoPath, file, "Host", "other.example:8501", "Origin", "http://other.example:8501").expect(t, 403, "--allow_host")
-	server.send("/v1/models", "", "Host", "other.example").expect(t, 403, "--allow_host")
+	server.send(photoPath, file, "Host", "other.example:8501", "Origin", "http://other.example:8501").expect(t, 403, "Options.AllowHosts")
+	server.send("/v1/models", "", "Host", "other.example").expect(t, 403, "Options.AllowHosts")
 	for _, host := range []string{"localhost:8501", "[::1]:8501", "MODELS.example"} {
 		server.send("/v1/models", "", "Host", host).expect(t, 200, `"fast_path":true`)
 	}
@@ -177,7 +184,7 @@ func TestOtherSitesAreRefused(t *testing.T) {
 
 func TestToken(t *testing.T) {
 	server := startTiny(t, Options{Token: "secret"})
-	for _, path := range []string{"/v1/models", "/v1/models/tiny", "/v1/models/tiny/metadata", MetricsPath} {
+	for _, path := range []string{"/v1/models", "/v1/models/tiny", "/v1/models/tiny/metadata", metricsPath} {
 		server.send(path, "").expect(t, 401, "Bearer")
 		server.send(path, "", "Authorization", "Bearer secre").expect(t, 401, "Bearer")
 		server.send(path, "", "Authorization", "Bearer secret").expect(t, 200, "")

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,7 +24,7 @@ type Server struct {
 	guard   *guard
 	metrics *metrics
 	routes  *http.ServeMux
-	turns   turns
+	slots   slots
 
 	inProgress, memory atomic.Int64
 	draining           atomic.Bool
@@ -46,7 +47,7 @@ func New(models []Model, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{options: options, turns: make(turns, options.Threads), models: map[string]*served{}}
+	s := &Server{options: options, slots: make(slots, options.Threads), models: map[string]*served{}}
 	if s.guard, err = newGuard(options); err != nil {
 		return nil, err
 	}
@@ -91,6 +92,21 @@ func (s *Server) unloaded() error {
 
 // Ready reports whether each model has a version running, and the server is not stopping.
 func (s *Server) Ready() bool { return !s.draining.Load() && s.unloaded() == nil }
+
+// AwaitModel returns once a model has a version running or none is wanted, or else with the context's error.
+func (s *Server) AwaitModel(ctx context.Context) error {
+	for {
+		models := s.snapshot()
+		if len(models) == 0 || slices.ContainsFunc(models, func(model *served) bool { return len(model.versions) > 0 }) {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
 
 // Close waits for the requests in progress and frees the models. Later requests find none.
 func (s *Server) Close() {

@@ -102,7 +102,7 @@ func (v *version) signature(name string) (*signature, error) {
 }
 
 // call checks a tensor for each of a signature's inputs, and returns one for each of its outputs.
-func (t *ticket) call(s *signature, inputs []tensor) ([]tensor, error) {
+func (q *activeRequest) call(s *signature, inputs []tensor) ([]tensor, error) {
 	columns := false
 	for i, input := range s.inputs {
 		if err := input.check(inputs[i]); err != nil {
@@ -112,12 +112,12 @@ func (t *ticket) call(s *signature, inputs []tensor) ([]tensor, error) {
 			inputs[i].shape, columns = []int{inputs[i].shape[0], 1}, true
 		}
 		if len(inputs[i].shape) > 0 && input.hasRows() {
-			if err := t.checkInstances(inputs[i].shape[0]); err != nil {
+			if err := q.checkInstances(inputs[i].shape[0]); err != nil {
 				return nil, err
 			}
 		}
 	}
-	outputs, err := s.batcher.do(t.ctx, inputs)
+	outputs, err := s.batcher.do(q.ctx, inputs)
 	for i, output := range outputs {
 		if columns && len(output.shape) == 2 && output.shape[1] == 1 {
 			outputs[i].shape = output.shape[:1]

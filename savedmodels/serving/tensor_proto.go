@@ -27,7 +27,7 @@ func shapeProto(sizes []int) *shapepb.TensorShapeProto {
 
 // tensorFromProto reads the input of a port. As in TensorFlow, the last of too few typed values
 // stands for the rest.
-func (t *ticket) tensorFromProto(message *tensorpb.TensorProto, input port) (tensor, error) {
+func (q *activeRequest) tensorFromProto(message *tensorpb.TensorProto, input port) (tensor, error) {
 	read := tensor{dtype: message.GetDtype(), shape: sizesOf(message.GetTensorShape())}
 	count, err := tfgraph.Elements(read.shape)
 	if err != nil || len(read.shape) > maxNesting {
@@ -37,7 +37,7 @@ func (t *ticket) tensorFromProto(message *tensorpb.TensorProto, input port) (ten
 		return read, err
 	}
 	size := elementTypes[read.dtype].size
-	if err := t.holdTensor(count * size); err != nil {
+	if err := q.holdTensor(count * size); err != nil {
 		return read, err
 	}
 	if content := message.GetTensorContent(); len(content) > 0 {
@@ -47,7 +47,7 @@ func (t *ticket) tensorFromProto(message *tensorpb.TensorProto, input port) (ten
 		return read, nil
 	}
 	if read.dtype == stringType {
-		return t.stringsFromProto(read, message.StringVal, count)
+		return q.stringsFromProto(read, message.StringVal, count)
 	}
 	if read.data = typedValues(message, size); len(read.data) > count*size {
 		return read, invalid("the input %q has shape %v, but %d values", input.name, read.shape, len(read.data)/size)
@@ -59,7 +59,7 @@ func (t *ticket) tensorFromProto(message *tensorpb.TensorProto, input port) (ten
 	return read, nil
 }
 
-func (t *ticket) stringsFromProto(read tensor, values [][]byte, count int) (tensor, error) {
+func (q *activeRequest) stringsFromProto(read tensor, values [][]byte, count int) (tensor, error) {
 	if len(values) > count {
 		return read, invalid("a string input has shape %v, but %d values", read.shape, len(values))
 	}
@@ -70,7 +70,7 @@ func (t *ticket) stringsFromProto(read tensor, values [][]byte, count int) (tens
 		}
 		read.strings, bytes = append(read.strings, last), bytes+len(last)
 	}
-	return read, t.holdTensor(bytes)
+	return read, q.holdTensor(bytes)
 }
 
 // typedValues returns the memory of the values in the field for a message's numeric type.

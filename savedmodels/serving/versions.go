@@ -19,6 +19,8 @@ type served struct {
 	Model
 	versions map[int64]*version
 	failures map[int64]failure
+	// labels are those of Model, except where one has yet to move.
+	labels map[string]int64
 	// problem is why the model has no version, or why its folder cannot be read.
 	problem error
 }
@@ -33,9 +35,6 @@ type failure struct {
 const retryAfter = time.Minute
 
 func checkModels(models []Model) error {
-	if len(models) == 0 {
-		return errors.New("there is no model to serve")
-	}
 	for i, model := range models {
 		switch {
 		case model.Name == "" || strings.ContainsAny(model.Name, "/:") || model.Name != strings.ToValidUTF8(model.Name, ""):
@@ -68,7 +67,10 @@ func (s *Server) SetModels(models []Model) error {
 // refresh brings the models in line with their files. The caller holds s.refreshing.
 func (s *Server) refresh() {
 	for _, model := range s.wanted {
-		s.replace(model.Name, s.refreshed(model, cmp.Or(s.models[model.Name], &served{})))
+		old := cmp.Or(s.models[model.Name], &served{})
+		next := s.refreshed(model, old)
+		s.moveLabels(next, old)
+		s.replace(model.Name, next)
 	}
 	for name := range s.models {
 		if !slices.ContainsFunc(s.wanted, func(model Model) bool { return model.Name == name }) {
@@ -108,6 +110,21 @@ func (s *Server) refreshed(model Model, old *served) *served {
 		s.options.Log.Warn("found no version", "model", model.Name, "error", next.problem)
 	}
 	return next
+}
+
+// moveLabels leaves a label whose new version does not run with its old one, which then keeps running.
+func (s *Server) moveLabels(next, old *served) {
+	next.labels = maps.Clone(next.Labels)
+	for label, wanted := range next.Labels {
+		before, had := old.labels[label]
+		if !had || before == wanted || next.versions[wanted] != nil || old.versions[before] == nil {
+			continue
+		}
+		next.labels[label], next.versions[before] = before, cmp.Or(next.versions[before], old.versions[before])
+		if old.Labels[label] != wanted {
+			s.options.Log.Warn("a label stays until its new version runs", "model", next.Name, "label", label, "version", before, "wanted", wanted)
+		}
+	}
 }
 
 func (s *Server) loadIfChanged(next, old *served, number int64, path string) {
@@ -180,7 +197,7 @@ func (m *served) choose(spec *apipb.ModelSpec) (number int64, err error) {
 	case *apipb.ModelSpec_Version:
 		return choice.Version.GetValue(), nil
 	case *apipb.ModelSpec_VersionLabel:
-		number, known := m.Labels[choice.VersionLabel]
+		number, known := m.labels[choice.VersionLabel]
 		if !known {
 			return 0, invalid("Unrecognized servable version label: %.100s", choice.VersionLabel)
 		}
@@ -192,22 +209,22 @@ func (m *served) choose(spec *apipb.ModelSpec) (number int64, err error) {
 	return number, nil
 }
 
-// use returns the version that a request names, and keeps it running until the ticket is released.
-func (t *ticket) use(spec *apipb.ModelSpec) (*version, error) {
+// use returns the version that a request names, and keeps it running until the request is released.
+func (q *activeRequest) use(spec *apipb.ModelSpec) (*version, error) {
 	if spec.GetName() == "" {
 		return nil, invalid("Missing model name in request.")
 	}
-	t.server.mutex.RLock()
-	defer t.server.mutex.RUnlock()
-	model := cmp.Or(t.server.models[spec.Name], &served{})
+	q.server.mutex.RLock()
+	defer q.server.mutex.RUnlock()
+	model := cmp.Or(q.server.models[spec.Name], &served{})
 	number, err := model.choose(spec)
 	if err != nil {
 		return nil, err
 	}
-	switch t.version = model.versions[number]; {
-	case t.version != nil:
-		t.version.users.Add(1)
-		return t.version, nil
+	switch q.version = model.versions[number]; {
+	case q.version != nil:
+		q.version.users.Add(1)
+		return q.version, nil
 	case spec.VersionChoice == nil:
 		return nil, notFound("Servable not found for request: Latest(%.200s)", spec.Name)
 	}

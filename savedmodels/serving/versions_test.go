@@ -3,7 +3,6 @@ package serving
 import (
 	"encoding/json"
 	"flag"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -91,13 +90,8 @@ func TestPoliciesLabelsAndReconfiguring(t *testing.T) {
 		})
 	}
 	publishing.Wait()
-	list := filepath.Join(t.TempDir(), "models.config")
-	testkit.Must(t, os.WriteFile(list, fmt.Appendf(nil, "\ufeff"+`model_config_list { # comment
-		config { name: 'all' base_path: %[1]q model_version_policy { all {} } version_labels { key: 'stable' value: 2 } }
-		config { name: 'two' base_path: %[1]q model_platform: 'tensorflow' model_version_policy { latest { num_versions: 2 } } }
-		config { name: 'old' base_path: %[1]q model_version_policy { specific { versions: 1 } } } }`, base), 0o666))
-	models, err := ReadModelConfig(list)
-	testkit.Must(t, err)
+	models := []Model{{Name: "all", Path: base, Latest: math.MaxInt, Labels: map[string]int64{"stable": 2}},
+		{Name: "two", Path: base, Latest: 2}, {Name: "old", Path: base, Versions: []int64{1}}}
 	server := start(t, Options{}, models...)
 	for _, want := range []string{`"all","versions":[3,2,1]`, `"two","versions":[3,2]`, `"old","versions":[1]`} {
 		server.send("/v1/models", "").expect(t, 200, want)
@@ -109,6 +103,43 @@ func TestPoliciesLabelsAndReconfiguring(t *testing.T) {
 	server.send("/v1/models/two", "").expect(t, 404, "Could not find any versions")
 	server.send("/v1/models/all:predict_image", file).expect(t, 200, `"version":"3"`)
 	server.send("/readyz", "").expect(t, 503, "no version")
+}
+
+func TestOnlyNumberedFoldersCountBesideAModel(t *testing.T) {
+	base := t.TempDir()
+	for _, name := range []string{"model.h5", "1", "2"} {
+		testkit.Must(t, tinyModel(t, 1).Save(filepath.Join(base, name), false))
+	}
+	testkit.Must(t, os.WriteFile(filepath.Join(base, "7"), nil, 0o666))
+	start(t, Options{}, Model{Name: "tiny", Path: base}).send("/v1/models", "").expect(t, 200, `"versions":[2]`)
+	if path, err := Publish(tinyModel(t, 1), base); err != nil || filepath.Base(path) != "3" {
+		t.Errorf("published %s, %v, want version 3", path, err)
+	}
+	if _, err := Publish(tinyModel(t, 1), filepath.Join(base, "1")); err == nil {
+		t.Error("published into a model")
+	}
+}
+
+func TestALabelMovesOnlyToAVersionThatRuns(t *testing.T) {
+	base, saved, file := t.TempDir(), savedTiny(t, 2), string(noisePNG(t, 1, side))
+	testkit.Must(t, tinyModel(t, 1).Save(filepath.Join(base, "1"), false))
+	copyPart(t, saved, filepath.Join(base, "2"), versionFiles[0], 0.5)
+	testkit.Must(t, tinyModel(t, 1).Save(filepath.Join(base, "3"), false))
+	labelled := func(version int64) Model {
+		return Model{Name: "tiny", Path: base, Versions: []int64{version, 3}, Labels: map[string]int64{"stable": version}}
+	}
+	const stable = "/v1/models/tiny/labels/stable:predict_image"
+	server := start(t, Options{Poll: -1}, labelled(1))
+	testkit.Must(t, server.SetModels([]Model{labelled(2)}))
+	server.rescan()
+	server.send(stable, file).expect(t, 200, `"version":"1"`)
+	server.send("/v1/models", "").expect(t, 200, `"labels":{"stable":1}`)
+	for _, name := range versionFiles {
+		copyPart(t, saved, filepath.Join(base, "2"), name, 1)
+	}
+	server.rescan()
+	server.send(stable, file).expect(t, 200, `"version":"2"`)
+	server.send("/v1/models", "").expect(t, 200, `"versions":[3,2]`)
 }
 
 var stressRequests = flag.Int("requests", 3000, "requests in TestSwapsUnderLoad, with a swap for each 500; the full test has 100000")

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/download"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/training/cluster"
@@ -28,7 +31,16 @@ type diagnosis struct {
 	Auto       string   `json:"auto"`                 // the device that auto means
 	UnusedGPU  string   `json:"unused_gpu,omitempty"` // why a GPU that is there is not that device
 
+	SettingsFile string    `json:"settings_file"`
+	Settings     []setting `json:"settings"`
+
 	Ranks []diagnosis `json:"ranks,omitempty"`
+}
+
+type setting struct {
+	Name   string `json:"name"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
 }
 
 type device struct {
@@ -39,10 +51,20 @@ type device struct {
 }
 
 func doctorCommand() *cobra.Command {
-	command := &cobra.Command{Use: "doctor", Short: "Show the versions, the devices and which fast path is on", Args: takes(0, 0)}
+	command := &cobra.Command{Use: "doctor", Short: "Show the versions, the devices, the fast path and the settings", Args: takes(0, 0)}
+	var threads int
+	threadsFlag(command, &threads)
 	asJSON := jsonFlag(command)
 	runOnRanks(command, func(_ []string, ranks *cluster.Group) error {
-		all, err := cluster.Gather(ranks, diagnose(ranks))
+		settings := pflag.NewFlagSet("", pflag.ContinueOnError)
+		settings.AddFlagSet(command.Flags())
+		settings.AddFlagSet(allSettings())
+		if err := ranks.Settle(readSettings(settings)); err != nil {
+			return err
+		}
+		own := diagnose(ranks)
+		own.Threads, own.SettingsFile, own.Settings = cmp.Or(threads, own.Threads), settingsFile(), listSettings(settings)
+		all, err := cluster.Gather(ranks, own)
 		if err != nil || !ranks.Leads() {
 			return err
 		}
@@ -53,9 +75,41 @@ func doctorCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(first)
 		}
-		return printTable(os.Stdout, first.rows())
+		rows := [][]any{{"Setting", "Value", "From"}}
+		for _, s := range first.Settings {
+			rows = append(rows, []any{s.Name, cmp.Or(s.Value, "-"), s.Source})
+		}
+		if err := printTable(os.Stdout, first.rows()); err != nil {
+			return err
+		}
+		fmt.Println()
+		return printTable(os.Stdout, rows)
 	})
 	return command
+}
+
+// listSettings gives the machine's settings first, and never the token itself.
+func listSettings(set *pflag.FlagSet) []setting {
+	var machine, server []setting
+	for _, flag := range settingsOf(set) {
+		s := setting{flag.Name, flag.Value.String(), []string{"default", "settings file", variableOf(flag), "--" + flag.Name}[sourceOf(flag)]}
+		if list, is := flag.Value.(pflag.SliceValue); is {
+			s.Value = strings.Join(list.GetSlice(), ",")
+		}
+		switch flag.Name {
+		case "cache":
+			s.Value, _ = download.CachePath() // a user may have none
+			fallthrough
+		case "device", "threads":
+			machine = append(machine, s)
+		default:
+			server = append(server, s)
+		}
+	}
+	if _, exported := os.LookupEnv(tokenVariable); exported && !tokenIsInFile(set) {
+		server = append(server, setting{"token", "(hidden)", tokenVariable})
+	}
+	return append(machine, server...)
 }
 
 func diagnose(ranks *cluster.Group) diagnosis {
@@ -75,7 +129,8 @@ func diagnose(ranks *cluster.Group) diagnosis {
 
 func (d diagnosis) rows() [][]any {
 	rows := [][]any{{"Go", d.Go}, {"TensorFlow", d.TensorFlow + map[bool]string{true: ", GPU-enabled", false: ", CPU only"}[d.CUDA]},
-		{"oneDNN", map[bool]string{true: "on", false: "off"}[d.OneDNN]}, {"Fast path", d.FastPath}, {"MPI", cmp.Or(d.MPI, "not built in")}, {"Threads", d.Threads}}
+		{"oneDNN", map[bool]string{true: "on", false: "off"}[d.OneDNN]}, {"Fast path", d.FastPath}, {"MPI", cmp.Or(d.MPI, "not built in")}, {"Threads", d.Threads},
+		{"Settings file", cmp.Or(d.SettingsFile, "none, for lack of a home folder")}}
 	for _, device := range d.Devices {
 		if device.Model != "" {
 			device.Name += fmt.Sprintf(" (%s, %d MB)", device.Model, device.MemoryMB)

@@ -22,54 +22,73 @@ func serveCommand() *cobra.Command {
 	command := &cobra.Command{Use: "serve [MODEL|BASE]", Short: "Serve models: TensorFlow Serving's API, posted photos and an upload page", Args: takes(0, 1)}
 	flags := addServeFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		options, err := flags.resolve()
-		if err != nil {
-			return err
+		if err := serve(command.Context(), flags, args); !errors.Is(err, context.Canceled) {
+			return flags.reworded(err)
 		}
-		models, err := flags.models(args)
-		if err != nil {
-			return err
-		}
-		// Like TensorFlow Serving, wait for a model that its flags name. A MODEL that cannot be served is a mistake.
-		options.WaitForModels, options.Log = len(args) == 0, slog.New(slog.NewTextHandler(os.Stderr, nil))
-		// Go looks at the network only every 10 ms while all its threads compute, so it gets one more.
-		options.Threads = cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
-		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
-		restTLS, rpcTLS, err := flags.tls()
-		if err != nil {
-			return err
-		}
-		rest, rpc := serving.Listener{TLS: restTLS}, serving.Listener{TLS: rpcTLS}
-		if rest.Listener, err = listen(flags.host, flags.restPort, "rest_api_port"); err != nil {
-			return err
-		}
-		if rpc.Listener, err = listen(flags.host, flags.port, "port"); err != nil {
-			return err
-		}
-		server, err := serving.New(models, options)
-		if err != nil {
-			return err
-		}
-		defer server.Close()
-		if flags.modelConfig != "" && flags.configPollSeconds > 0 {
-			go followConfig(command.Context(), server, flags, options.Log)
-		}
-		if err := announce(rest, rpc, options.Token != "", *flags.asJSON); err != nil {
-			return err
-		}
-		return server.Serve(command.Context(), rest, rpc)
+		return nil
 	}
 	return command
 }
 
-// models returns what one of MODEL, --model_base_path and --model_config_file names.
+func serve(ctx context.Context, flags *serveFlags, args []string) error {
+	options, err := flags.resolve()
+	if err != nil {
+		return err
+	}
+	models, err := flags.models(args)
+	if err != nil {
+		return err
+	}
+	// Like TensorFlow Serving, wait for a model that its flags name. A MODEL that cannot be served is a mistake.
+	options.WaitForModels, options.Log = len(args) == 0, flags.logger()
+	// Go looks at the network only every 10 ms while all its threads compute, so it gets one more.
+	options.Threads = cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
+	var rest, rpc serving.Listener
+	if rest.TLS, rpc.TLS, err = flags.tls(); err != nil {
+		return err
+	}
+	server, err := serving.New(models, options)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	if flags.modelConfig != "" && flags.configPollSeconds > 0 {
+		go followConfig(ctx, server, flags, options.Log)
+	}
+	// Deployments take an open port to mean that the server can answer.
+	if err := server.AwaitModel(ctx); err != nil {
+		return err
+	}
+	if rest.Listener, err = listen(flags.host, flags.restPort, "rest_api_port"); err != nil {
+		return err
+	}
+	if rpc.Listener, err = listen(flags.host, flags.port, "port"); err != nil {
+		return err
+	}
+	if err := announce(rest, rpc, options.Token != "", *flags.asJSON); err != nil {
+		return err
+	}
+	return server.Serve(ctx, rest, rpc)
+}
+
+// models returns what one of MODEL, --model_base_path and --model_config_file names. One on the
+// command line beats a variable, and that beats the settings file.
 func (f *serveFlags) models(args []string) ([]serving.Model, error) {
+	base, list := f.source("model_base_path"), f.source("model_config_file")
+	if base < fromFlag && (len(args) > 0 || base < list) {
+		f.basePath = ""
+	}
+	if list < fromFlag && (len(args) > 0 || list < base) {
+		f.modelConfig = ""
+	}
 	switch {
 	case len(args) == 0 && f.modelConfig != "":
 		if f.basePath != "" || f.modelName != "" { // TensorFlow Serving's image always passes them
 			notify("Warning: --model_name and --model_base_path have no effect beside --model_config_file")
 		}
-		return serving.ReadModelConfig(f.modelConfig)
+		models, err := readModelConfig(f.modelConfig)
+		return models, about("model_config_file", err)
 	case len(args) == 0 && f.basePath != "":
 		return []serving.Model{{Name: cmp.Or(f.modelName, "default"), Path: f.basePath}}, nil
 	case len(args) == 0 || f.basePath != "" || f.modelConfig != "":
@@ -110,7 +129,7 @@ func announce(rest, rpc serving.Listener, hasToken, asJSON bool) error {
 		addresses["rest"] = map[bool]string{false: "http://", true: "https://"}[rest.TLS != nil] + addresses["rest"]
 	}
 	if local {
-		notify("Only this machine can connect. For other machines, and in a container, add --host=0.0.0.0.")
+		notify("Only this machine can connect. For other machines, and in a container, add --host=0.0.0.0 or set STAGHORN_HOST.")
 	} else if !hasToken {
 		notify("Warning: whoever can reach this machine can use the models; --token_file asks them for a token")
 	}
@@ -124,8 +143,8 @@ func announce(rest, rpc serving.Listener, hasToken, asJSON bool) error {
 func followConfig(ctx context.Context, server *serving.Server, flags *serveFlags, log *slog.Logger) {
 	reported := ""
 	for range time.Tick(time.Duration(flags.configPollSeconds) * time.Second) {
-		models, err := serving.ReadModelConfig(flags.modelConfig)
-		if err == nil {
+		models, err := readModelConfig(flags.modelConfig)
+		if models != nil {
 			err = server.SetModels(models)
 		}
 		if ctx.Err() != nil {

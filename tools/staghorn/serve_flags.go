@@ -5,7 +5,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -77,7 +79,7 @@ func addServeFlags(command *cobra.Command) *serveFlags {
 	set.StringVar(&f.tokenFile, "token_file", "", "a file with the bearer token that clients must send (or set STAGHORN_TOKEN)")
 	set.StringVar(&f.cert, "tls_cert", "", "a PEM certificate, for TLS on both protocols")
 	set.StringVar(&f.key, "tls_key", "", "the PEM key of --tls_cert")
-	set.StringVar(&f.sslConfig, "ssl_config_file", "", "TensorFlow Serving's file, for TLS on gRPC alone")
+	set.StringVar(&f.sslConfig, "ssl_config_file", "", "TensorFlow Serving's file, for TLS on gRPC; REST is then off unless its port is given")
 	set.StringSliceVar(&f.options.AllowHosts, "allow_host", nil, "a name under which browsers or a local proxy reach the server")
 	set.StringSliceVar(&f.options.AllowOrigins, "allow_origin", nil, "another site whose pages may call the server, as in https://example.com")
 	set.BoolVar(&f.anyOrigin, "rest_api_enable_cors_support", false, "let the pages of every site call the server")
@@ -123,46 +125,71 @@ func (f *serveFlags) resolve() (options serving.Options, err error) {
 	if err := f.nameUnsupported(); err != nil {
 		return options, err
 	}
+	if f.sslConfig != "" && f.source("rest_api_port") == fromDefault { // REST would be a way around it
+		f.restPort = 0
+	} else if f.sslConfig != "" && f.restPort != 0 {
+		notify("Warning: --ssl_config_file holds for gRPC alone, and not for --rest_api_port")
+	}
+	if f.maxBodyMiB >= 2048 {
+		return options, fmt.Errorf("--max_body_mib must be under 2048, got %d", f.maxBodyMiB)
+	}
 	if f.port == 0 && f.restPort == 0 {
 		return options, errors.New("--port and --rest_api_port cannot both be 0")
 	}
 	options = f.options
-	options.Options, options.MaxBody = *f.running, min(f.maxBodyMiB, 1<<20)<<20
+	options.Options, options.MaxBody = *f.running, f.maxBodyMiB<<20
 	options.Timeout, options.Poll = time.Duration(f.timeoutMilliseconds)*time.Millisecond, time.Duration(cmp.Or(f.pollSeconds, -1))*time.Second
-	if f.anyOrigin {
+	options.Reword = f.rewording()
+	if f.anyOrigin && f.source("rest_api_enable_cors_support") >= f.source("allow_origin") {
 		options.AllowOrigins = []string{"*"}
 	}
 	if f.batching != "" {
-		unused, err := options.ReadBatchingParameters(f.batching)
+		unused, err := readBatchingParameters(f.batching, &options.Limits)
 		if err != nil {
-			return options, err
+			return options, about("batching_parameters_file", err)
+		}
+		if f.source("max_batch_size") > f.source("batching_parameters_file") {
+			options.MaxBatch = f.options.MaxBatch
+		}
+		if f.source("max_queue") > f.source("batching_parameters_file") {
+			options.MaxQueue = f.options.MaxQueue
 		}
 		if unused != nil {
 			notify(fmt.Sprintf("Warning: %s: these keys are not supported, and have no effect: %s", f.batching, strings.Join(unused, ", ")))
 		}
 	}
 	if f.monitoring != "" {
-		if options.MetricsPath, err = serving.ReadMonitoringConfig(f.monitoring); err != nil {
-			return options, err
+		if options.MetricsPath, err = readMonitoringConfig(f.monitoring); err != nil {
+			return options, about("monitoring_config_file", err)
 		}
 	}
 	options.Token, err = f.token()
 	return options, err
 }
 
+const tokenVariable = "STAGHORN_TOKEN"
+
+// tokenIsInFile reports whether token_file is set, and beats the token's own variable.
+func tokenIsInFile(set *pflag.FlagSet) bool {
+	_, exported := os.LookupEnv(tokenVariable)
+	from := sourceOf(set.Lookup("token_file"))
+	return from > fromFile || from == fromFile && !exported
+}
+
 // token refuses an empty one, which would leave the server open.
 func (f *serveFlags) token() (string, error) {
-	token, wanted := os.LookupEnv("STAGHORN_TOKEN")
-	if f.set.Changed("token_file") {
-		content, err := os.ReadFile(f.tokenFile)
-		if err != nil {
-			return "", fmt.Errorf("--token_file: %w", err)
+	token, wanted := os.LookupEnv(tokenVariable)
+	origin := tokenVariable
+	if tokenIsInFile(f.set) {
+		content, err := readSmallFile(f.tokenFile)
+		if origin = "--token_file"; err != nil {
+			return "", about("token_file", err)
 		}
-		token, wanted = strings.TrimPrefix(string(content), "\ufeff"), true
+		token, wanted = string(content), true
 	}
 	token = strings.TrimSpace(token)
 	if wanted && (token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
-		return "", errors.New("the token of --token_file or STAGHORN_TOKEN must be one word of ASCII, and not empty")
+		return "", fmt.Errorf("the token of %s must be one word of ASCII, and not empty", origin)
 	}
 	return token, nil
 }
@@ -181,6 +208,45 @@ func (f *serveFlags) tls() (rest, rpc *tls.Config, err error) {
 	if f.sslConfig == "" {
 		return rest, rest, nil
 	}
-	rpc, err = serving.ReadSSLConfig(f.sslConfig)
-	return rest, rpc, err
+	rpc, err = readSSLConfig(f.sslConfig)
+	return rest, rpc, about("ssl_config_file", err)
+}
+
+func (f *serveFlags) source(name string) source { return sourceOf(f.set.Lookup(name)) }
+
+// about says which flag an error, if any, is about.
+func about(flag string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("--%s: %w", flag, err)
+}
+
+// rewording returns what puts the flags in place of the library's fields.
+func (f *serveFlags) rewording() func(string) string {
+	return strings.NewReplacer("Options.AllowHosts", "--allow_host", "Options.AllowOrigins", "--allow_origin", "Limits.MaxPixels", "--max_pixels").Replace
+}
+
+var flagInText = regexp.MustCompile(`--\w+`)
+
+// reworded names each setting in an error as the user gave it.
+func (f *serveFlags) reworded(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(flagInText.ReplaceAllStringFunc(f.rewording()(err.Error()), func(name string) string {
+		if flag := f.set.Lookup(name[2:]); flag != nil {
+			return nameOf(flag)
+		}
+		return name
+	}))
+}
+
+func (f *serveFlags) logger() *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: func(_ []string, attribute slog.Attr) slog.Attr {
+		if err, is := attribute.Value.Any().(error); is {
+			return slog.Any(attribute.Key, f.reworded(err))
+		}
+		return attribute
+	}}))
 }

@@ -46,6 +46,9 @@ func markSetting(flag *pflag.Flag) { setSource(flag, fromDefault) }
 
 func sourceOf(flag *pflag.Flag) source {
 	from, _ := strconv.Atoi(strings.Join(flag.Annotations[sourceKey], "")) // other flags have none
+	if source(from) == fromDefault && flag.Changed {
+		return fromFlag
+	}
 	return source(from)
 }
 
@@ -119,7 +122,6 @@ func readSettings(set *pflag.FlagSet) error {
 		variable, exported := os.LookupEnv(variableOf(flag))
 		switch {
 		case flag.Changed:
-			setSource(flag, fromFlag)
 		case variable != "" && !serviceAddress.MatchString(variable), exported && slices.Contains(accessSettings, flag.Name):
 			setSource(flag, fromVariable)
 			values.MustBindEnv(flag.Name, variableOf(flag))
@@ -218,8 +220,7 @@ func deviceFor(command *cobra.Command, stated config.Device) config.Device {
 	flag := command.Flag("device")
 	overrides, _ := command.Flags().GetStringArray("set") // a command without it has none
 	byFlag := slices.ContainsFunc(overrides, func(override string) bool { return strings.HasPrefix(override, "device=") })
-	kind, _, _ := stated.Parse() // the config has been checked
-	if from := sourceOf(flag); from < fromFlag && byFlag || from < fromVariable && kind != config.DeviceAuto {
+	if from := sourceOf(flag); from < fromFlag && byFlag || from < fromVariable && stated != "" {
 		return stated
 	}
 	return config.Device(flag.Value.String())

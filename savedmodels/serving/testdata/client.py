@@ -103,6 +103,7 @@ def check_rest():
         same(rest(path), {"model_version_status": [{"version": "123", "state": "AVAILABLE", "status": ok}]})
         same(rest(f"{path}:predict", '{"instances": [1.0,2.0,5.0]}'), {"predictions": [3.5, 4.0, 5.5]})
     same(rest("half_plus_three:predict", {"inputs": {"x": [[1], [2]]}}), {"outputs": [[3.5], [4.0]]})
+    same(rest("half_plus_three:predict", {"inputs": {"x": [[1]], "id": "a"}}), {"outputs": [[3.5]]})
     unusual = [float("nan"), float("inf")]
     same(rest("half_plus_three:predict", {"instances": unusual}), {"predictions": unusual})
     examples = {"signature_name": "tensorflow/serving/regress", "examples": [{"x": 1.0}, {"x": 2.0}]}
@@ -176,6 +177,7 @@ def check_grpc():
     assert list(predict("mixed", outputs=["sum"], **inputs).outputs) == ["sum"]
 
     refused("NOT_FOUND", "Latest(half)", "half", x=[1.0])
+    refused("FAILED_PRECONDITION", "not found", "half_plus_three", "absent", x=[1.0])
     refused("INVALID_ARGUMENT", "input tensor alias", "half_plus_three", z=[1.0])
     refused("INVALID_ARGUMENT", "output tensor alias", "half_plus_three", outputs=["z"], x=[1.0])
     refused("INVALID_ARGUMENT", "DT_FLOAT, got DT_INT32", "half_plus_three", x=[1])

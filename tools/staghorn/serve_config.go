@@ -1,4 +1,4 @@
-package serving
+package main
 
 import (
 	"bytes"
@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/bounded"
+	"github.com/staghorn-ml/staghorn/savedmodels/serving"
 	configpb "github.com/wamuir/graft/tensorflow/serving/config_go_proto"
 	batchingpb "github.com/wamuir/graft/tensorflow/serving/servables/tensorflow_go_proto"
 	"google.golang.org/protobuf/encoding/prototext"
@@ -16,25 +18,42 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
+// readSmallFile also reads a pipe, which is how secrets are often handed over.
+func readSmallFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := bounded.ReadAll(file, path, 16<<20)
+	return bytes.TrimPrefix(content, []byte("\ufeff")), err
+}
+
 // TensorFlow Serving's configuration files are protocol buffers in text form.
 func readTextProto(path string, into proto.Message) error {
-	text, err := os.ReadFile(path)
+	text, err := readSmallFile(path)
 	if err != nil {
 		return err
 	}
-	if err := prototext.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into); err != nil {
+	if err := prototext.Unmarshal(text, into); err != nil {
 		return fmt.Errorf("%s must be a %s in protobuf's text form, saved as UTF-8: %w", path, into.ProtoReflect().Descriptor().Name(), err)
 	}
 	return nil
 }
 
-// ReadModelConfig reads TensorFlow Serving's --model_config_file.
-func ReadModelConfig(path string) ([]Model, error) {
+// readModelConfig reads TensorFlow Serving's --model_config_file. The models are nil for a file
+// without a list, such as one that is being written.
+func readModelConfig(path string) ([]serving.Model, error) {
 	var stored configpb.ModelServerConfig
 	if err := readTextProto(path, &stored); err != nil {
 		return nil, err
 	}
-	var models []Model
+	if stored.GetCustomModelConfig() != nil {
+		return nil, fmt.Errorf("%s: custom_model_config is not supported; write a model_config_list", path)
+	} else if stored.GetModelConfigList() == nil {
+		return nil, nil
+	}
+	models := []serving.Model{}
 	for _, entry := range stored.GetModelConfigList().GetConfig() {
 		if entry.ModelPlatform != "" && entry.ModelPlatform != "tensorflow" {
 			return nil, fmt.Errorf("%s: model_platform must be \"tensorflow\", got %q", path, entry.ModelPlatform)
@@ -43,22 +62,19 @@ func ReadModelConfig(path string) ([]Model, error) {
 			return nil, fmt.Errorf("%s: logging_config is not supported; remove it from the model %q", path, entry.Name)
 		}
 		policy := entry.ModelVersionPolicy
-		model := Model{Name: entry.Name, Path: entry.BasePath, Labels: entry.VersionLabels,
+		model := serving.Model{Name: entry.Name, Path: entry.BasePath, Labels: entry.VersionLabels,
 			Latest: int(policy.GetLatest().GetNumVersions()), Versions: policy.GetSpecific().GetVersions()}
 		if policy.GetAll() != nil {
 			model.Latest = math.MaxInt
 		}
 		models = append(models, model)
 	}
-	if err := checkModels(models); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
 	return models, nil
 }
 
-// ReadBatchingParameters sets the batch and queue limits from TensorFlow Serving's
+// readBatchingParameters sets the batch and queue limits from TensorFlow Serving's
 // --batching_parameters_file, and returns the file's other keys, which have no effect.
-func (l *Limits) ReadBatchingParameters(path string) (unused []string, err error) {
+func readBatchingParameters(path string, l *serving.Limits) (unused []string, err error) {
 	var stored batchingpb.BatchingParameters
 	if err := readTextProto(path, &stored); err != nil {
 		return nil, err
@@ -78,15 +94,15 @@ func (l *Limits) ReadBatchingParameters(path string) (unused []string, err error
 	return unused, nil
 }
 
-// ReadMonitoringConfig returns the path of the metrics in TensorFlow Serving's --monitoring_config_file.
-func ReadMonitoringConfig(path string) (string, error) {
+// readMonitoringConfig returns the path of the metrics in TensorFlow Serving's --monitoring_config_file.
+func readMonitoringConfig(path string) (string, error) {
 	var stored configpb.MonitoringConfig
 	err := readTextProto(path, &stored)
 	return stored.GetPrometheusConfig().GetPath(), err
 }
 
-// ReadSSLConfig reads TensorFlow Serving's --ssl_config_file.
-func ReadSSLConfig(path string) (*tls.Config, error) {
+// readSSLConfig reads TensorFlow Serving's --ssl_config_file.
+func readSSLConfig(path string) (*tls.Config, error) {
 	var stored configpb.SSLConfig
 	if readTextProto(path, &stored) != nil { // its message could quote the key
 		return nil, fmt.Errorf("%s must be a readable SSLConfig in protobuf's text form", path)
