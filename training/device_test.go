@@ -100,7 +100,7 @@ func TestDeviceOutOfMemorySuggestsABatchSize(t *testing.T) {
 		return err
 	}}
 	_, err := Train(t.Context(), tinyConfig(t), Options{Dir: t.TempDir(), Callbacks: []Callback{exhaust}})
-	if text := fmt.Sprint(err); !strings.HasPrefix(text, "out of memory on the device") || !strings.HasSuffix(text, "try --set fit.batch_size=4") {
+	if text := fmt.Sprint(err); !strings.HasPrefix(text, "out of memory on the device") || !strings.HasSuffix(text, "try a fit.batch_size of 4") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -70,7 +70,7 @@ func (f *Fit) suggestBatch(err error) error {
 	case half < f.ranks.Size():
 		return fmt.Errorf("%w; the batch cannot be halved, so lower preprocess.target_size, or train fewer layers", err)
 	default:
-		return fmt.Errorf("%w; try --set fit.batch_size=%d", err, half)
+		return fmt.Errorf("%w; try a fit.batch_size of %d", err, half)
 	}
 }
 
@@ -271,6 +271,6 @@ func (f *Fit) storeWeights() error {
 func isFinite(value float32) bool { return value-value == 0 }
 
 func diverged(what string) error {
-	return fmt.Errorf("%w: %s; the last good checkpoint is kept. Lower the learning rate, clip the gradients, or check preprocess.rescale",
+	return fmt.Errorf("%w: %s. Lower the learning rate, clip the gradients, or check preprocess.rescale",
 		ErrDiverged, what)
 }

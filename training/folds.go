@@ -28,8 +28,9 @@ func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
 	if count == 0 || f.cfg.Data.Fold > 0 { // there are none, or this run is one of them
 		return nil, nil
 	}
-	folds, pooled := &metrics.Folds{Version: metrics.Version}, &Evaluation{}
+	folds, pooled := &metrics.Folds{Version: metrics.FoldsVersion}, &Evaluation{}
 	var loss float64
+	var reason string // of the first fold whose score is optimistic
 	for fold := 1; fold <= count; fold++ {
 		result, err := f.trainFold(ctx, fold)
 		if err != nil {
@@ -37,12 +38,16 @@ func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
 		}
 		folds.Accuracies, pooled.Predictions = append(folds.Accuracies, result.Scores.Accuracy), append(pooled.Predictions, result.Predictions...)
 		loss += result.Scores.Loss * float64(result.Scores.Images)
+		if pooled.labels = result.labels; result.Scores.Optimistic && reason == "" {
+			reason = fmt.Sprintf("in fold %d, %s", fold, result.Scores.OptimisticReason)
+		}
 	}
 	var err error
-	if pooled.Scores, err = metrics.Score(f.data.Classes, pooled.Predictions); err != nil {
+	if pooled.Scores, err = metrics.Score(pooled.labels, f.data.Classes, pooled.Predictions); err != nil {
 		return nil, err
 	}
 	pooled.Scores.Split, pooled.Scores.Loss, pooled.Scores.Skipped = "folds", loss/float64(pooled.Scores.Images), len(f.data.Skipped)
+	pooled.Scores.MarkOptimistic(reason)
 	folds.Pooled = pooled.Scores
 	folds.Mean, folds.Deviation = stat.MeanStdDev(folds.Accuracies, nil)
 	if !f.Leads() {

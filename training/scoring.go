@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 
 	"github.com/staghorn-ml/staghorn/internal/sheet"
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
-	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
@@ -25,76 +25,124 @@ type Evaluation struct {
 	Predictions []metrics.Prediction
 	Warnings    []string       // about the images
 	Folds       *metrics.Folds // nil unless a run was cross-validated
+
+	labels task.Labels
 }
 
-// splitOutputs is what a model gives for a whole split, with a row for each image.
-type splitOutputs struct {
-	scores, logits []float32
-	penalty        float64 // summed over the images
-}
-
-// runSplit has each rank run a portion of the images, and gives all the outputs to all.
-func runSplit(ctx context.Context, classifier *savedmodels.Classifier, split *dataset.Split, ranks *cluster.Group,
-	progress func(done, total int)) (splitOutputs, error) {
-	width, done := classifier.Outputs(), 0
-	all := splitOutputs{scores: make([]float32, len(split.Items)*width), logits: make([]float32, len(split.Items)*width)}
-	for batch, err := range split.Batches(ctx, dataset.BatchOptions{Size: evaluationBatch * ranks.Size(), Divided: true, Pixels: classifier.TakesPixels()}) {
-		if err != nil {
-			return all, err
-		}
-		if len(batch.Indices) > 0 {
-			prediction, err := classifier.Predict(batch.Images)
-			if err != nil {
-				return all, err
-			}
-			all.penalty += float64(prediction.Penalty) * float64(len(batch.Indices))
-			for row, index := range batch.Indices {
-				scores := prediction.Output[row*width:][:width]
-				copy(all.scores[index*width:], scores)
-				if prediction.Logits == nil {
-					copy(all.logits[index*width:], logitsOf(classifier.Probabilities(scores), width))
-				} else {
-					copy(all.logits[index*width:], prediction.Logits[row*width:][:width])
-				}
-			}
-		}
-		done += batch.Whole
-		progress(done, len(split.Items))
-	}
-	penalty := []float64{all.penalty}
-	err := cmp.Or(ranks.Sum(all.scores, all.logits), ranks.SumFloat64(penalty))
-	all.penalty = penalty[0]
-	return all, err
-}
-
+// evaluateSplit scores a classifier on one split of the data. All ranks get the same result.
 func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, data *dataset.Dataset, split *dataset.Split, ranks *cluster.Group,
 	progress func(done, total int)) (*Evaluation, error) {
-	outputs, err := runSplit(ctx, classifier, split, ranks, progress)
+	predictions, loss, err := predictSplit(ctx, classifier, split, ranks, progress)
 	if err != nil {
 		return nil, err
 	}
-	e := &Evaluation{Warnings: data.Warnings}
-	var labels []int
-	for index, item := range split.Items {
-		scores := outputs.scores[index*classifier.Outputs():][:classifier.Outputs()]
-		if slices.ContainsFunc(scores, func(score float32) bool { return !isFinite(score) }) {
-			return nil, fmt.Errorf("the model's output must be numbers, got %v for %s", scores, item.Path)
-		}
-		e.Predictions = append(e.Predictions, metrics.Prediction{Path: item.Path, True: item.Label,
-			Predicted: classifier.Result(scores).Index, Probabilities: classifier.Probabilities(scores)})
-		labels = append(labels, item.Label)
-	}
-	if e.Scores, err = metrics.Score(data.Classes, e.Predictions); err != nil {
+	e := &Evaluation{Predictions: predictions, Warnings: data.Warnings, labels: task.ForOutputs(classifier.Outputs())}
+	if e.Scores, err = metrics.Score(e.labels, data.Classes, predictions); err != nil {
 		return nil, err
 	}
-	e.Scores.Split, e.Scores.Skipped, e.Scores.Optimistic = split.Name, len(data.Skipped), split != data.Test
-	if seen := countTrainedOn(split, classifier.TrainedOn); seen > 0 && split == data.Test {
-		e.Scores.Optimistic = true
-		e.Warnings = append(e.Warnings, fmt.Sprintf("the model was trained on %d of these %d images", seen, len(split.Items)))
+	e.Scores.Split, e.Scores.Skipped, e.Scores.Loss = split.Name, len(data.Skipped), loss
+	switch split {
+	case data.Train:
+		e.Scores.MarkOptimistic("the model was trained on these images, as none were held out")
+	case data.Validation:
+		e.Scores.MarkOptimistic("these are the validation images, which steered the training, as there are no test images")
 	}
-	mean, err := lossOf(classifier).mean(outputs.logits, labels)
-	e.Scores.Loss = mean + outputs.penalty/float64(len(labels))
-	return e, err
+	e.Scores.MarkOptimistic(split.Optimistic)
+	if seen := countTrainedOn(split, classifier.TrainedOn); seen > 0 && !e.Scores.Optimistic {
+		e.Scores.MarkOptimistic(fmt.Sprintf("the model was trained on %d of these %d images", seen, len(split.Items)))
+		e.Warnings = append(e.Warnings, e.Scores.OptimisticReason)
+	}
+	return e, nil
+}
+
+// predictSplit returns the answer for each image, and their mean loss. Each rank runs a portion of
+// each batch, and only one batch's outputs are held at a time.
+func predictSplit(ctx context.Context, classifier *savedmodels.Classifier, split *dataset.Split, ranks *cluster.Group,
+	progress func(done, total int)) (predictions []metrics.Prediction, meanLoss float64, err error) {
+	kind := task.ForOutputs(classifier.Outputs())
+	criterion, err := startLoss(lossOf(classifier, kind), kind)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer criterion.session.Close()
+	width, size := kind.Outputs(), evaluationBatch*ranks.Size()
+	outputs, sums := make([]float32, size*width), make([]float64, 2) // of the losses and of the penalties
+	for batch, err := range split.Batches(ctx, dataset.BatchOptions{Size: size, Divided: true, Pixels: classifier.TakesPixels()}) {
+		if err != nil {
+			return nil, 0, err
+		}
+		clear(outputs)
+		if len(batch.Indices) > 0 {
+			own, err := classifier.Predict(batch.Images)
+			if err != nil {
+				return nil, 0, err
+			}
+			logits := own.Logits
+			for row, index := range batch.Indices {
+				scores := own.Output[row*width:][:width]
+				copy(outputs[(index-len(predictions))*width:], scores)
+				if own.Logits == nil {
+					logits = append(logits, kind.Logits(classifier.Probabilities(scores))...)
+				}
+			}
+			sum, err := criterion.sum(logits, batch.Targets)
+			if err != nil {
+				return nil, 0, err
+			}
+			sums[0], sums[1] = sums[0]+sum, sums[1]+float64(own.Penalty)*float64(len(batch.Indices))
+		}
+		if err := ranks.Sum(outputs); err != nil {
+			return nil, 0, err
+		}
+		for scores := range slices.Chunk(outputs[:batch.Whole*width], width) {
+			item := split.Items[len(predictions)]
+			if err := task.CheckOutputs(scores); err != nil {
+				return nil, 0, fmt.Errorf("%s: %w", item.Path, err)
+			}
+			probabilities := classifier.Probabilities(scores)
+			answer := metrics.Prediction{Path: item.Path, Scene: item.Scene, True: item.Label, Predicted: kind.Decide(probabilities)}
+			predictions = append(predictions, answer.WithProbabilities(probabilities))
+		}
+		progress(len(predictions), len(split.Items))
+	}
+	err = ranks.SumFloat64(sums)
+	return predictions, sums[0]/float64(len(predictions)) + sums[1]/float64(len(predictions)), err
+}
+
+// lossSession computes a loss outside training, by the same ops.
+type lossSession struct {
+	task                       task.Task
+	session                    *tfgraph.Session
+	logits, targets, perSample tfgraph.Value
+}
+
+func startLoss(l *loss, kind task.Task) (s *lossSession, err error) {
+	g := tfgraph.NewGraph()
+	s = &lossSession{task: kind, logits: g.Placeholder("logits", tfgraph.Float, -1, kind.Outputs()),
+		targets: g.Placeholder("targets", tfgraph.Float, -1, kind.Classes())}
+	s.perSample, _ = l.build(g, s.logits, s.targets, kind.Outputs())
+	s.session, err = tfgraph.NewSession(g, tfgraph.SessionOptions{Inline: true})
+	return s, err
+}
+
+// sum returns the total loss of a batch.
+func (s *lossSession) sum(logits, targets []float32) (total float64, err error) {
+	samples := len(logits) / s.task.Outputs()
+	logitsTensor, logitsErr := tfgraph.TensorOf(logits, samples, s.task.Outputs())
+	targetsTensor, targetsErr := tfgraph.TensorOf(targets, samples, s.task.Classes())
+	defer tfgraph.Free(logitsTensor, targetsTensor)
+	if err := cmp.Or(logitsErr, targetsErr); err != nil {
+		return 0, err
+	}
+	results, err := s.session.RunFloats([]tfgraph.Feed{{Input: s.logits, Tensor: logitsTensor}, {Input: s.targets, Tensor: targetsTensor}},
+		[]tfgraph.Value{s.perSample})
+	if err != nil {
+		return 0, err
+	}
+	for _, value := range results[0] {
+		total += float64(value)
+	}
+	return total, nil
 }
 
 func countTrainedOn(split *dataset.Split, trainedOn []dataset.Fingerprint) (count int) {
@@ -110,34 +158,22 @@ func countTrainedOn(split *dataset.Split, trainedOn []dataset.Fingerprint) (coun
 	return count
 }
 
-// logitsOf stands in for the logits of a model that shows only its probabilities.
-func logitsOf(probabilities []float64, outputs int) []float32 {
-	logits := make([]float32, len(probabilities))
-	for i, probability := range probabilities {
-		logits[i] = float32(math.Log(max(probability, 1e-7)))
-	}
-	if outputs == 1 {
-		return []float32{logits[1] - logits[0]}
-	}
-	return logits
-}
-
 // lossOf returns the loss that a model was compiled with, or else the one that suits its output.
-func lossOf(classifier *savedmodels.Classifier) *loss {
+func lossOf(classifier *savedmodels.Classifier, kind task.Task) *loss {
 	if compile := classifier.Compile; compile != nil && compile.Loss != nil {
 		spec, _ := compile.Loss.Split("from_logits", "label_smoothing")
-		if stored, _, err := losses.Build(spec); err == nil && (classifier.Outputs() > 1 || stored.class == binaryLoss) {
+		if stored, _, err := losses.Build(spec); err == nil && kind.CheckLoss(stored.class) == nil {
 			return stored
 		}
 	}
-	return defaultLoss(classifier.Outputs(), layers.ActivationLinear)
+	return &loss{class: kind.DefaultLoss()}
 }
 
 func (e *Evaluation) predictionsCSV() []byte {
 	rows := [][]string{{"filepath", "true_label", "predicted_label", "confidence"}}
 	for _, p := range e.Predictions {
-		rows = append(rows, []string{sheet.Text(p.Path), sheet.Text(e.Scores.Classes[p.True]), sheet.Text(e.Scores.Classes[p.Predicted]),
-			strconv.FormatFloat(p.Confidence(), 'f', 6, 64)})
+		rows = append(rows, []string{sheet.Text(p.Path), sheet.Text(e.labels.Name(p.True, e.Scores.Classes)),
+			sheet.Text(e.labels.Name(p.Predicted, e.Scores.Classes)), strconv.FormatFloat(p.Confidence(), 'f', 6, 64)})
 	}
 	return sheet.Encode(rows)
 }

@@ -74,19 +74,39 @@ func printScores(scores *metrics.Scores) error {
 	row := func(name string, s metrics.ClassScores) {
 		rows = append(rows, []any{name, fmt.Sprintf("%.3f", s.Precision), fmt.Sprintf("%.3f", s.Recall), fmt.Sprintf("%.3f", s.F1), s.Support})
 	}
+	present := 0
 	for _, class := range scores.PerClass {
 		row(class.Class, class)
+		present += min(class.Support, 1)
 	}
 	row("macro avg", scores.MacroAverage)
 	row("weighted avg", scores.WeightedAverage)
 	if err := printTable(os.Stdout, rows); err != nil {
 		return err
 	}
-	fmt.Printf("\n%s accuracy: %s on %d images (95%% interval %s to %s; always naming the largest class gives %s), loss %.4f\n",
-		strings.ToUpper(scores.Split[:1])+scores.Split[1:], report.Percent(scores.Accuracy), scores.Images,
-		report.Percent(scores.AccuracyInterval[0]), report.Percent(scores.AccuracyInterval[1]), report.Percent(scores.Baseline), scores.Loss)
-	if scores.Optimistic {
-		fmt.Println("These figures are optimistic: some or all of the images took part in training, or in steering it. Hold out a test set for a fair score.")
+	if present < len(scores.PerClass) {
+		fmt.Printf("The averages are over the classes that have images: %d of %d.\n", present, len(scores.PerClass))
 	}
+	fmt.Printf("\n%s accuracy: %s on %s (95%% interval %s to %s; always naming the largest class gives %s), loss %.4f\n",
+		strings.ToUpper(scores.Split[:1])+scores.Split[1:], report.Percent(scores.Accuracy), scoredImages(scores),
+		report.Percent(scores.AccuracyInterval[0]), report.Percent(scores.AccuracyInterval[1]), report.Percent(scores.Baseline), scores.Loss)
+	printOptimism(scores)
 	return nil
+}
+
+// scoredImages counts the images, and their scenes if those are fewer.
+func scoredImages(scores *metrics.Scores) string {
+	switch scores.Scenes {
+	case scores.Images:
+		return fmt.Sprintf("%d images", scores.Images)
+	case 1:
+		return fmt.Sprintf("%d images of one scene", scores.Images)
+	}
+	return fmt.Sprintf("%d images of %d scenes", scores.Images, scores.Scenes)
+}
+
+func printOptimism(scores *metrics.Scores) {
+	if scores.Optimistic {
+		fmt.Printf("These figures are optimistic: %s. Only test images of scenes that training never saw give a fair score.\n", printable(scores.OptimisticReason))
+	}
 }

@@ -38,12 +38,7 @@ func calibrate(predictions []Prediction) Calibration {
 		}
 	}
 	for _, p := range predictions {
-		for class, distance := range p.Probabilities {
-			if class == p.True {
-				distance--
-			}
-			c.Brier += distance * distance / float64(len(predictions))
-		}
+		c.Brier += p.squaredError() / float64(len(predictions))
 	}
 	return c
 }

@@ -1,5 +1,8 @@
 package metrics
 
+// FoldsVersion is the format version of [Folds] as JSON. Pooled states its own.
+const FoldsVersion = 1
+
 // Folds is the result of cross-validation.
 type Folds struct {
 	Version    int       `json:"version"`

@@ -2,57 +2,76 @@
 package metrics
 
 import (
+	"encoding/json"
 	"fmt"
-	"math"
+	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // Version is the format version of [Scores] as JSON.
-const Version = 1
+const Version = 2
 
-// Prediction is a classifier's answer for one image.
-type Prediction struct {
-	Path            string
-	True, Predicted int
-	Probabilities   []float64 // one for each class
-}
+// MaxDenseClasses is the most classes for which anything is kept for each pair of classes, or for
+// each class of each image. Above it the confusion matrix is sparse, and the areas are nil.
+const MaxDenseClasses = 1000
 
-// Confidence returns the probability of the predicted class.
-func (p Prediction) Confidence() float64 { return p.Probabilities[p.Predicted] }
-
-// Correct reports whether the predicted class is the true one.
-func (p Prediction) Correct() bool { return p.True == p.Predicted }
-
-// Scores is what metrics.json holds. [Score] fills all but Split, Optimistic, Loss and Skipped.
+// Scores is what metrics.json holds. [Score] fills all but Split, Optimistic and its reason, Loss and Skipped.
 type Scores struct {
 	Version int    `json:"version"`
 	Split   string `json:"split"`
-	// Optimistic says that the split also steered or fed the training.
-	Optimistic bool `json:"optimistic"`
-	Images     int  `json:"images"`
-	Skipped    int  `json:"skipped"` // files that could not be read
+	// Optimistic says that new images will probably score lower, and OptimisticReason says why, as a clause.
+	Optimistic       bool   `json:"optimistic"`
+	OptimisticReason string `json:"optimistic_reason,omitempty"`
+	Images           int    `json:"images"`
+	Scenes           int    `json:"scenes"`  // 0 in a file of version 1, whose interval counts images
+	Skipped          int    `json:"skipped"` // files that could not be read
 
 	Accuracy         float64    `json:"accuracy"`
-	AccuracyInterval [2]float64 `json:"accuracy_interval"` // Wilson's, at 95%
+	AccuracyInterval [2]float64 `json:"accuracy_interval"` // Wilson's at 95%, counting scenes
 	Baseline         float64    `json:"baseline"`          // the accuracy of always naming the largest class
 	Loss             float64    `json:"loss"`
 	BalancedAccuracy float64    `json:"balanced_accuracy"`
 	Kappa            *float64   `json:"kappa"` // nil where chance alone agrees fully
 
 	Classes         []string      `json:"classes"`
-	ConfusionMatrix [][]int       `json:"confusion_matrix"` // [true][predicted]
+	ConfusionMatrix [][]int       `json:"confusion_matrix,omitempty"` // [true][predicted], up to MaxDenseClasses
+	ConfusionCells  []Cell        `json:"confusion_cells,omitempty"`  // in its place above that
 	PerClass        []ClassScores `json:"per_class"`
-	MacroAverage    ClassScores   `json:"macro_average"`
+	MacroAverage    ClassScores   `json:"macro_average"` // over the classes that have images
 	WeightedAverage ClassScores   `json:"weighted_average"`
 	Calibration     Calibration   `json:"calibration"`
 	Coverage        []Coverage    `json:"coverage"`
+	// ImageScenes numbers each prediction's scene, from 1. It is nil if no two images share one.
+	ImageScenes []int `json:"image_scenes,omitempty"`
+}
+
+// UnmarshalJSON also reads version 1, whose macro average counted classes without images as 0, and
+// brings it up to date.
+func (s *Scores) UnmarshalJSON(text []byte) error {
+	type plain Scores
+	if err := json.Unmarshal(text, (*plain)(s)); err != nil || s.Version != 1 {
+		return err
+	}
+	s.Version, s.MacroAverage = Version, macroAverage(s.PerClass)
+	if s.Optimistic {
+		s.OptimisticReason = "some or all of the images took part in training, or in steering it"
+	}
+	return nil
+}
+
+// MarkOptimistic adds a reason why the scores are optimistic, unless it is empty.
+func (s *Scores) MarkOptimistic(reason string) {
+	if s.Optimistic && reason != "" {
+		s.OptimisticReason += "; "
+	}
+	s.Optimistic, s.OptimisticReason = s.Optimistic || reason != "", s.OptimisticReason+reason
 }
 
 // ClassScores is a row of the classification report. A ratio with nothing to divide by is 0. The
 // areas are one class against the rest; they are nil, and left out of the averages, for a class
-// that has no images or has them all.
+// that has no images or has them all, and for all classes above [MaxDenseClasses].
 type ClassScores struct {
 	Class            string   `json:"class,omitempty"`
 	Precision        float64  `json:"precision"`
@@ -63,65 +82,68 @@ type ClassScores struct {
 	AveragePrecision *float64 `json:"average_precision"` // the area under the precision-recall curve
 }
 
-// Score compares predictions with their true classes.
-func Score(classes []string, predictions []Prediction) (*Scores, error) {
+// Score compares predictions with their true labels. classes has the names of the labels' classes.
+func Score(labels task.Labels, classes []string, predictions []Prediction) (*Scores, error) {
 	if len(predictions) == 0 {
 		return nil, fmt.Errorf("scores need at least one image, got none")
 	}
-	s := &Scores{Version: Version, Images: len(predictions), Classes: classes, ConfusionMatrix: make([][]int, len(classes))}
-	for i := range s.ConfusionMatrix {
-		s.ConfusionMatrix[i] = make([]int, len(classes))
-	}
-	for _, p := range predictions {
-		if min(p.True, p.Predicted) < 0 || max(p.True, p.Predicted) >= len(classes) || len(p.Probabilities) != len(classes) {
+	// By class: the images that have it, that are given it, and both.
+	support, predicted, hits := make([]int, len(classes)), make([]int, len(classes)), make([]int, len(classes))
+	correct, truths, hasAreas := 0, make([][]int, len(predictions)), len(classes) <= MaxDenseClasses
+	for i, p := range predictions {
+		truth, answer := labels.ClassesOf(p.True), labels.ClassesOf(p.Predicted)
+		isUnknown := func(class int) bool { return class < 0 || class >= len(classes) }
+		if slices.ContainsFunc(slices.Concat(truth, answer), isUnknown) || len(p.Probabilities) != len(classes) && (hasAreas || p.Probabilities != nil) {
 			return nil, fmt.Errorf("%s: a prediction must be among %d classes, got true class %d, predicted class %d and %d probabilities",
 				p.Path, len(classes), p.True, p.Predicted, len(p.Probabilities))
 		}
-		s.ConfusionMatrix[p.True][p.Predicted]++
+		truths[i] = truth
+		for _, class := range truth {
+			support[class]++
+		}
+		for _, class := range answer {
+			if predicted[class]++; slices.Contains(truth, class) {
+				hits[class]++
+			}
+		}
+		if p.Correct() {
+			correct++
+		}
 	}
-	s.scoreClasses(predictions)
-	s.MacroAverage = average(s.PerClass, func(ClassScores) float64 { return 1 })
+	s := &Scores{Version: Version, Images: len(predictions), Classes: classes, Accuracy: ratio(correct, len(predictions))}
+	agreeByChance := 0
+	for class, name := range classes {
+		row := ClassScores{Class: name, Support: support[class], Precision: ratio(hits[class], predicted[class]),
+			Recall: ratio(hits[class], support[class]), F1: ratio(2*hits[class], support[class]+predicted[class])}
+		if hasAreas && row.Support > 0 && row.Support < s.Images {
+			row.ROCAUC, row.AveragePrecision = areas(predictions, truths, class)
+		}
+		s.PerClass, agreeByChance = append(s.PerClass, row), agreeByChance+support[class]*predicted[class]
+	}
+	s.MacroAverage = macroAverage(s.PerClass)
 	s.WeightedAverage = average(s.PerClass, func(row ClassScores) float64 { return float64(row.Support) })
-	s.BalancedAccuracy = average(s.PerClass, func(row ClassScores) float64 { return float64(min(row.Support, 1)) }).Recall
-	s.AccuracyInterval = wilsonInterval(s.Accuracy, s.Images)
-	s.Calibration, s.Coverage = calibrate(predictions), cover(predictions)
+	s.BalancedAccuracy = s.MacroAverage.Recall
+	s.countScenes(predictions)
+	if labels.Exclusive() {
+		s.countConfusions(predictions)
+		s.Baseline, s.Calibration, s.Coverage = ratio(slices.Max(support), s.Images), calibrate(predictions), cover(predictions)
+		if chance := ratio(agreeByChance, s.Images*s.Images); chance < 1 {
+			s.Kappa = new((s.Accuracy - chance) / (1 - chance))
+		}
+	}
 	return s, nil
 }
 
-func (s *Scores) scoreClasses(predictions []Prediction) {
-	var correct, agreeByChance int
-	for class, name := range s.Classes {
-		var support, predicted int
-		for other := range s.Classes {
-			support += s.ConfusionMatrix[class][other]
-			predicted += s.ConfusionMatrix[other][class]
-		}
-		hits := s.ConfusionMatrix[class][class]
-		row := ClassScores{Class: name, Support: support,
-			Precision: ratio(hits, predicted), Recall: ratio(hits, support), F1: ratio(2*hits, support+predicted)}
-		if support > 0 && support < s.Images {
-			scores, positive := make([]float64, len(predictions)), make([]bool, len(predictions))
-			for i, p := range predictions {
-				scores[i], positive[i] = p.Probabilities[class], p.True == class
-			}
-			roc, precisionRecall := Areas(scores, positive)
-			row.ROCAUC, row.AveragePrecision = &roc, &precisionRecall
-		}
-		s.PerClass = append(s.PerClass, row)
-		s.Baseline = max(s.Baseline, ratio(support, s.Images))
-		correct, agreeByChance = correct+hits, agreeByChance+support*predicted
-	}
-	s.Accuracy = ratio(correct, s.Images)
-	if chance := ratio(agreeByChance, s.Images*s.Images); chance < 1 {
-		s.Kappa = new((s.Accuracy - chance) / (1 - chance))
-	}
+func macroAverage(rows []ClassScores) ClassScores {
+	return average(rows, func(row ClassScores) float64 { return float64(min(row.Support, 1)) })
 }
 
-func average(rows []ClassScores, weigh func(ClassScores) float64) ClassScores {
+// average leaves out the rows that have no weight.
+func average(rows []ClassScores, weigh func(ClassScores) float64) (averaged ClassScores) {
 	mean := func(pick func(ClassScores) *float64) *float64 {
 		var values, weights []float64
 		for _, row := range rows {
-			if value := pick(row); value != nil {
+			if value := pick(row); value != nil && weigh(row) > 0 {
 				values, weights = append(values, *value), append(weights, weigh(row))
 			}
 		}
@@ -130,24 +152,18 @@ func average(rows []ClassScores, weigh func(ClassScores) float64) ClassScores {
 		}
 		return new(stat.Mean(values, weights))
 	}
-	averaged := ClassScores{
-		Precision:        *mean(func(row ClassScores) *float64 { return &row.Precision }),
-		Recall:           *mean(func(row ClassScores) *float64 { return &row.Recall }),
-		F1:               *mean(func(row ClassScores) *float64 { return &row.F1 }),
-		ROCAUC:           mean(func(row ClassScores) *float64 { return row.ROCAUC }),
-		AveragePrecision: mean(func(row ClassScores) *float64 { return row.AveragePrecision }),
-	}
 	for _, row := range rows {
 		averaged.Support += row.Support
 	}
+	if !slices.ContainsFunc(rows, func(row ClassScores) bool { return weigh(row) > 0 }) {
+		return averaged
+	}
+	averaged.Precision = *mean(func(row ClassScores) *float64 { return &row.Precision })
+	averaged.Recall = *mean(func(row ClassScores) *float64 { return &row.Recall })
+	averaged.F1 = *mean(func(row ClassScores) *float64 { return &row.F1 })
+	averaged.ROCAUC = mean(func(row ClassScores) *float64 { return row.ROCAUC })
+	averaged.AveragePrecision = mean(func(row ClassScores) *float64 { return row.AveragePrecision })
 	return averaged
-}
-
-func wilsonInterval(share float64, count int) [2]float64 {
-	z, n := distuv.UnitNormal.Quantile(0.975), float64(count)
-	centre := (share + z*z/(2*n)) / (1 + z*z/n)
-	reach := z * math.Sqrt(share*(1-share)/n+z*z/(4*n*n)) / (1 + z*z/n)
-	return [2]float64{max(0, centre-reach), min(1, centre+reach)}
 }
 
 func ratio(part, whole int) float64 {

@@ -8,9 +8,14 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"gonum.org/v1/gonum/floats"
 )
+
+func score(classes int, predictions []Prediction) (*Scores, error) {
+	return Score(task.OneOf(classes), make([]string, classes), predictions)
+}
 
 // randomCase has tied scores, and often a class without images and one that is never predicted.
 func randomCase(random *rand.Rand) []Prediction {
@@ -70,7 +75,7 @@ func TestScoresEqualScikitLearn(t *testing.T) {
 	var wanted []any
 	testkit.Python(t, "testdata/scores.py", cases, &wanted)
 	for i, predictions := range cases {
-		scores, err := Score(make([]string, len(predictions[0].Probabilities)), predictions)
+		scores, err := score(len(predictions[0].Probabilities), predictions)
 		testkit.Must(t, err)
 		encoded, err := json.Marshal(scores)
 		testkit.Must(t, err)
@@ -81,7 +86,7 @@ func TestScoresEqualScikitLearn(t *testing.T) {
 }
 
 func TestCoverageSetsUnsureAnswersAside(t *testing.T) {
-	scores, err := Score([]string{"a", "b"}, []Prediction{
+	scores, err := score(2, []Prediction{
 		{True: 0, Predicted: 0, Probabilities: []float64{0.92, 0.08}},
 		{True: 0, Predicted: 1, Probabilities: []float64{0.45, 0.55}},
 	})

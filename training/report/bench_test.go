@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
@@ -35,7 +36,7 @@ func BenchmarkWrite(b *testing.B) {
 				p.Probabilities[p.Predicted] = 0.5 + float64(i%50)/100
 				run.Predictions = append(run.Predictions, p)
 			}
-			run.Scores, err = metrics.Score(listing.Classes, run.Predictions)
+			run.Scores, err = metrics.Score(task.OneOf(len(listing.Classes)), listing.Classes, run.Predictions)
 			testkit.Must(b, err)
 			dir := b.TempDir()
 			for b.Loop() {

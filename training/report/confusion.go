@@ -16,22 +16,10 @@ import (
 // The page shows a heat map of more than mostMapClasses only on request, and at first one of partClasses.
 const mostMapClasses, partClasses = 20, 14
 
-// mixUp is the images of one class that were taken for another.
-type mixUp struct {
-	True, Predicted int
-	Images          int
-}
-
-// mixUps returns all of them, the commonest first.
-func mixUps(scores *metrics.Scores) (found []mixUp) {
-	for truth, row := range scores.ConfusionMatrix {
-		for predicted, images := range row {
-			if images > 0 && truth != predicted {
-				found = append(found, mixUp{truth, predicted, images})
-			}
-		}
-	}
-	slices.SortStableFunc(found, func(a, b mixUp) int { return cmp.Compare(b.Images, a.Images) })
+// mixUps returns the cells of the confusion matrix that hold mistakes, the commonest first.
+func mixUps(scores *metrics.Scores) []metrics.Cell {
+	found := slices.DeleteFunc(scores.Cells(), func(c metrics.Cell) bool { return c.True == c.Predicted })
+	slices.SortStableFunc(found, func(a, b metrics.Cell) int { return cmp.Compare(b.Images, a.Images) })
 	return found
 }
 
@@ -95,13 +83,14 @@ func heatMap(name string, scores *metrics.Scores, count int) (Figure, error) {
 			c.StrokeLine2(rule, corner.X, corner.Y-offset, corner.X+side, corner.Y-offset)
 			c.StrokeLine2(rule, corner.X+offset, corner.Y, corner.X+offset, corner.Y-side)
 		}
-		for row, truth := range classes {
-			c.FillText(rowLabel, vg.Point{X: corner.X - gap, Y: centre(row, 0).Y}, labels[row])
-			c.FillText(columnLabel, vg.Point{X: centre(0, row).X, Y: corner.Y + gap}, labels[row])
-			for column, predicted := range classes {
-				if images := scores.ConfusionMatrix[truth][predicted]; images > 0 {
-					drawCell(c, centre(row, column), cell, size, images, scores.PerClass[truth].Support, truth == predicted)
-				}
+		for i, label := range labels {
+			c.FillText(rowLabel, vg.Point{X: corner.X - gap, Y: centre(i, 0).Y}, label)
+			c.FillText(columnLabel, vg.Point{X: centre(0, i).X, Y: corner.Y + gap}, label)
+		}
+		for _, at := range scores.Cells() {
+			row, hasRow := slices.BinarySearch(classes, at.True)
+			if column, hasColumn := slices.BinarySearch(classes, at.Predicted); hasRow && hasColumn {
+				drawCell(c, centre(row, column), cell, size, at.Images, scores.PerClass[at.True].Support, row == column)
 			}
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/preprocessing"
@@ -46,7 +47,7 @@ type page struct {
 	Figures map[string]Figure
 	// ConfusionPart is the heat map of the most confused classes, where there are many.
 	ConfusionPart     Figure
-	MixUps            []mixUp
+	MixUps            []metrics.Cell
 	Mistakes, Samples []thumbnail
 	Stages            []strip
 	Settings          string
@@ -75,7 +76,7 @@ func (p *page) drawings(threads int) []drawing {
 		}},
 		{"mistakes", len(mistakes) > 0, photos("The most confident mistakes", mistakes, &p.Mistakes)},
 		{"predictions", true, photos("Predictions", samples, &p.Samples)},
-		{"confusion", true, func(file string) (Figure, error) { return heatMap(file, p.Scores, len(p.Scores.Classes)) }},
+		{"confusion", true, func(file string) (Figure, error) { return heatMap(file, p.Scores, p.MappedClasses()) }},
 		{"classes", trained, func(file string) (Figure, error) { return classDistribution(file, p.Data) }},
 		{"accuracy", hasHistory, curves("Accuracy", p.History, "accuracy", shareTicks).draw},
 		{"loss", hasHistory, curves("Loss", p.History, "loss", numberTicks).draw},
@@ -94,6 +95,9 @@ func (r *Run) photosOf(predictions []metrics.Prediction) []Photo {
 	}
 	return photos
 }
+
+// MappedClasses returns how many classes the largest heat map shows.
+func (p *page) MappedClasses() int { return min(len(p.Scores.Classes), metrics.MaxDenseClasses) }
 
 // Weakest returns the classes with the lowest F1 among those that have images, if all would be too
 // many to show at first.
@@ -145,10 +149,16 @@ var templateFunctions = template.FuncMap{
 		}
 		return fmt.Sprintf("%.3f", *value)
 	},
-	"sentence": func(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." },
+	"sentence": sentence,
 	// The sources are whole attributes, as base64 needs no escaping and is most of the page.
 	"figure":  func(f Figure) template.HTMLAttr { return source(dataURL("image/svg+xml", f.Content)) },
 	"picture": func(picture image.Image) template.HTMLAttr { return source(pictureURL(picture)) },
+}
+
+// sentence gives a clause a capital and a full stop.
+func sentence(clause string) string {
+	initial, size := utf8.DecodeRuneInString(clause)
+	return strings.ToUpper(string(initial)) + clause[size:] + "."
 }
 
 func source(url string) template.HTMLAttr { return template.HTMLAttr(`src="` + url + `"`) }

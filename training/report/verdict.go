@@ -16,7 +16,7 @@ const (
 	stillFalling    = 0.02 // of the validation loss in the last epoch, as a share of its lowest before
 	wideInterval    = 0.15
 	miscalibration  = 0.10
-	calibrationSize = 100 // the images that a judgement of confidences needs
+	calibrationSize = 100 // the scenes that a judgement of confidences needs
 )
 
 // finding is one remark of the verdict.
@@ -45,7 +45,7 @@ func againstBaseline(s *metrics.Scores) []finding {
 				"train for longer, or start from a pretrained base.", Percent(s.Baseline))}}
 	case s.AccuracyInterval[0] <= s.Baseline:
 		return []finding{{true, "The model may be no better than the baseline.", fmt.Sprintf(
-			"Always naming the largest class is right on %s of these images, and with so few the lead over that could be chance.", Percent(s.Baseline))}}
+			"Always naming the largest class is right on %s of these images, and with so few scenes the lead over that could be chance.", Percent(s.Baseline))}}
 	}
 	return nil
 }
@@ -125,13 +125,20 @@ func (r *Run) ofCertainty() (found []finding) {
 	s := r.Scores
 	if s.Optimistic {
 		found = append(found, finding{true, "These figures are optimistic.",
-			"The images took part in training, or in steering it. Only images that were held out, as by data.test_split, give a fair score."})
+			sentence(s.OptimisticReason) + " Only test images of scenes that training never saw give a fair score."})
+	}
+	if r.Folds != nil && r.Folds.Pooled.Optimistic {
+		found = append(found, finding{true, "The cross-validated figures are optimistic.", sentence(r.Folds.Pooled.OptimisticReason)})
 	}
 	if s.AccuracyInterval[1]-s.AccuracyInterval[0] > wideInterval && r.Folds == nil {
+		basis := "few images"
+		if s.Scenes < s.Images {
+			basis = fmt.Sprintf("few scenes (%d, in %d images)", s.Scenes, s.Images)
+		}
 		found = append(found, finding{false, "The score is rough,",
-			"as it rests on few images. More of them, or cross-validation with data.folds, would narrow it."})
+			"as it rests on " + basis + ". More of them, or cross-validation with data.folds, would narrow it."})
 	}
-	if s.Images >= calibrationSize && s.Calibration.ExpectedError > miscalibration {
+	if s.Scenes >= calibrationSize && s.Calibration.ExpectedError > miscalibration {
 		found = append(found, finding{false, "Confidences cannot be taken at their word.",
 			fmt.Sprintf("On average they are %.0f points from the accuracy that they promise.", 100*s.Calibration.ExpectedError)})
 	}

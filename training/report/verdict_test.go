@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
@@ -25,7 +26,7 @@ func scored(t *testing.T, matrix [2][2]int) *Run {
 		}
 	}
 	var err error
-	run.Scores, err = metrics.Score([]string{"a", "b"}, run.Predictions)
+	run.Scores, err = metrics.Score(task.OneOf(2), []string{"a", "b"}, run.Predictions)
 	testkit.Must(t, err)
 	return run
 }
@@ -92,6 +93,27 @@ func TestAReportReplacesItsOwnFiguresAndOutlivesItsImages(t *testing.T) {
 		testkit.Must(t, Write(filepath.Join(dir, "report.html"), dir, run, 0))
 		if found, _ := filepath.Glob(filepath.Join(dir, "mi*.svg")); len(found) != 1+mistakes {
 			t.Errorf("with %d mistakes, got %q", mistakes, found)
+		}
+	}
+}
+
+func TestTheVerdictCountsScenesAndSaysWhyAScoreIsOptimistic(t *testing.T) {
+	run := scored(t, [2][2]int{{200, 0}, {0, 200}})
+	for i := range run.Predictions {
+		run.Predictions[i].Scene = 1 + i/200
+	}
+	var err error
+	run.Scores, err = metrics.Score(task.OneOf(2), run.Scores.Classes, run.Predictions)
+	testkit.Must(t, err)
+	run.Scores.MarkOptimistic("all show one reef")
+	run.Data, _ = twoColours(t, "")
+	dir := t.TempDir()
+	testkit.Must(t, Write(filepath.Join(dir, "report.html"), dir, run, 0))
+	page, err := os.ReadFile(filepath.Join(dir, "report.html"))
+	testkit.Must(t, err)
+	for _, want := range []string{"may be no better than the baseline", "All show one reef.", "few scenes (2, in 400 images)", "from 2 scenes<dd>34.2% to 100.0%"} {
+		if !strings.Contains(string(page), want) {
+			t.Errorf("the report lacks %q", want)
 		}
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/training"
@@ -36,7 +35,9 @@ type Run struct {
 	Dir              string     `json:"run"`
 	Split            string     `json:"split"`
 	Optimistic       bool       `json:"optimistic"`
+	OptimisticReason string     `json:"optimistic_reason,omitempty"`
 	Images           int        `json:"images"`
+	Scenes           int        `json:"scenes,omitempty"` // 0 for a run that did not count them
 	Accuracy         float64    `json:"accuracy"`
 	AccuracyInterval [2]float64 `json:"accuracy_interval"`
 	MacroF1          float64    `json:"macro_f1"`
@@ -45,13 +46,19 @@ type Run struct {
 	Seconds          float64    `json:"seconds"`
 	// FoldsAccuracy is the mean over the folds, if the run was cross-validated.
 	FoldsAccuracy *float64 `json:"folds_accuracy,omitempty"`
-	// PValue is that of McNemar's exact test against the most accurate run: how often chance alone
-	// gives such a gap. It is nil for that run, and for one that was scored on other images.
+	// PValue is that of McNemar's exact test, by scenes, against the most accurate run: how often
+	// chance alone gives such a gap. It is nil for that run, and for one that was scored on other images.
 	PValue *float64 `json:"p_value,omitempty"`
 
 	History  metrics.History `json:"-"`
 	settings map[string]string
-	correct  map[string]bool // by file
+	answers  map[string]answer // by file
+}
+
+// answer is how a run did on one image.
+type answer struct {
+	isRight bool
+	scene   int
 }
 
 // Difference is a config key, and its value in each run; "" where a run lacks it.
@@ -75,26 +82,14 @@ func Compare(dirs ...string) (*Comparison, error) {
 	}
 	best := slices.MaxFunc(c.Runs, func(a, b *Run) int { return cmp.Compare(a.Accuracy, b.Accuracy) })
 	for _, run := range c.Runs {
-		if !maps.EqualFunc(run.correct, best.correct, func(bool, bool) bool { return true }) {
+		if !maps.EqualFunc(run.answers, best.answers, func(answer, answer) bool { return true }) {
 			c.SameImages = false
 		} else if run != best {
-			run.PValue = new(mcNemar(run.correct, best.correct))
+			run.PValue = new(mcNemar(leadsByScene(run, best)))
 		}
 	}
 	c.Differences = differences(c.Runs)
 	return c, nil
-}
-
-func mcNemar(a, b map[string]bool) float64 {
-	var onlyA, onlyB float64
-	for file, right := range a {
-		if right && !b[file] {
-			onlyA++
-		} else if !right && b[file] {
-			onlyB++
-		}
-	}
-	return min(1, 2*distuv.Binomial{N: onlyA + onlyB, P: 0.5}.CDF(min(onlyA, onlyB)))
 }
 
 func readRun(dir string) (*Run, error) {
@@ -104,10 +99,11 @@ func readRun(dir string) (*Run, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	run := &Run{Dir: dir, Split: s.Split, Optimistic: s.Optimistic, Images: s.Images, Accuracy: s.Accuracy,
-		AccuracyInterval: s.AccuracyInterval, MacroF1: s.MacroAverage.F1, Loss: s.Loss}
+	run := &Run{Dir: dir, Split: s.Split, Optimistic: s.Optimistic, OptimisticReason: s.OptimisticReason, Images: s.Images, Scenes: s.Scenes,
+		Accuracy: s.Accuracy, AccuracyInterval: s.AccuracyInterval, MacroF1: s.MacroAverage.F1, Loss: s.Loss}
 	for name, parse := range map[string]func([]byte) error{
-		training.PredictionsFile: run.parsePredictions, training.HistoryFile: run.parseHistory, training.ConfigFile: run.parseConfig,
+		training.PredictionsFile: func(text []byte) error { return run.parsePredictions(text, s.ImageScenes) },
+		training.HistoryFile:     run.parseHistory, training.ConfigFile: run.parseConfig,
 	} {
 		text, err := os.ReadFile(filepath.Join(dir, name))
 		if errors.Is(err, fs.ErrNotExist) && name != training.PredictionsFile {
@@ -121,7 +117,7 @@ func readRun(dir string) (*Run, error) {
 		}
 	}
 	var folds metrics.Folds
-	err := readJSON(filepath.Join(dir, training.FoldsFile), &folds, &folds.Version, metrics.Version)
+	err := readJSON(filepath.Join(dir, training.FoldsFile), &folds, &folds.Version, metrics.FoldsVersion)
 	if errors.Is(err, fs.ErrNotExist) {
 		return run, nil
 	}
@@ -129,20 +125,27 @@ func readRun(dir string) (*Run, error) {
 	return run, err
 }
 
-func (r *Run) parsePredictions(text []byte) error {
+func (r *Run) parsePredictions(text []byte, scenes []int) error {
 	reader := csv.NewReader(bytes.NewReader(text))
 	reader.FieldsPerRecord = 4
 	rows, err := reader.ReadAll()
 	if err != nil {
 		return err
 	}
-	r.correct = map[string]bool{}
-	for _, row := range rows[min(1, len(rows)):] {
+	if rows = rows[min(1, len(rows)):]; scenes != nil && len(scenes) != len(rows) {
+		return fmt.Errorf("must have a row for each of the %d images in %s, got %d", len(scenes), training.MetricsFile, len(rows))
+	}
+	r.answers = map[string]answer{}
+	for i, row := range rows {
 		path, err := filepath.Abs(row[0]) // an evaluation keeps its paths as they were typed
 		if err != nil {
 			return err
 		}
-		r.correct[path] = row[1] == row[2]
+		scene := i
+		if scenes != nil {
+			scene = scenes[i]
+		}
+		r.answers[path] = answer{row[1] == row[2], scene}
 	}
 	return nil
 }

@@ -120,11 +120,8 @@ tune: {objective: val_loss, search: {data.train: shapes, compile.optimizer.SGD.l
 func TestMcNemar(t *testing.T) {
 	// 2 * (1 + 10 + 45) / 2^10, and no disagreement at all.
 	for disagreements, want := range map[[2]int]float64{{2, 8}: 0.109375, {0, 0}: 1, {3, 3}: 1} {
-		a, b := map[string]bool{"both": true}, map[string]bool{"both": true}
-		for i := range disagreements[0] + disagreements[1] {
-			a[strconv.Itoa(i)], b[strconv.Itoa(i)] = i < disagreements[0], i >= disagreements[0]
-		}
-		if got := mcNemar(a, b); !(math.Abs(got-want) < 1e-12) {
+		leads := slices.Concat([]int{0}, slices.Repeat([]int{1}, disagreements[0]), slices.Repeat([]int{-1}, disagreements[1]))
+		if got := mcNemar(leads); !(math.Abs(got-want) < 1e-12) {
 			t.Errorf("%v: got %v, want %v", disagreements, got, want)
 		}
 	}

@@ -24,6 +24,7 @@ def score(case):
     labels = list(range(probabilities.shape[1]))
     report = metrics.classification_report(true, predicted, labels=labels, output_dict=True, zero_division=0)
     rows = [row(report[str(label)]) for label in labels]
+    report = metrics.classification_report(true, predicted, labels=np.unique(true), output_dict=True, zero_division=0)
     macro, weighted = row(report["macro avg"]), row(report["weighted avg"])
     scored = [label for label in labels if 0 < (true == label).sum() < len(true)]
     for name, area in (("roc_auc", metrics.roc_auc_score), ("average_precision", metrics.average_precision_score)):

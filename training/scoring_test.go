@@ -1,0 +1,72 @@
+package training
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/png"
+	"io/fs"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/savedmodels"
+)
+
+func TestEvaluatingOneClassAveragesOverThatClass(t *testing.T) {
+	result := train(t, tinyConfig(t, "fit.epochs=8"), Options{})
+	if reason := result.Scores.OptimisticReason; !strings.Contains(reason, "validation images") {
+		t.Errorf("a validation score is optimistic because %q", reason)
+	}
+	classifier, err := savedmodels.Load(result.Dir, savedmodels.Options{})
+	testkit.Must(t, err)
+	defer classifier.Close()
+	class, dir := result.Predictions[0].Predicted, t.TempDir()
+	name := result.Scores.Classes[class]
+	testkit.Must(t, os.CopyFS(filepath.Join(dir, name), os.DirFS(filepath.Join(shapesDir, name))))
+	e, err := Evaluate(t.Context(), classifier, dir, EvaluateOptions{})
+	testkit.Must(t, err)
+	s := e.Scores
+	if want := 2 * s.Accuracy / (1 + s.Accuracy); s.Accuracy == 0 || math.Abs(s.MacroAverage.F1-want) > 1e-12 {
+		t.Errorf("at an accuracy of %v the macro F1 is %v, want %v", s.Accuracy, s.MacroAverage.F1, want)
+	}
+	if !strings.Contains(s.OptimisticReason, "was trained on") {
+		t.Errorf("a score of training images is optimistic because %q", s.OptimisticReason)
+	}
+}
+
+func TestARunOfManyClassesGrowsWithItsImages(t *testing.T) {
+	const classes = 1500
+	root, random := t.TempDir(), rand.NewChaCha8([32]byte{})
+	for i := range 2 * classes {
+		picture, dir := image.NewGray(image.Rect(0, 0, 8, 8)), filepath.Join(root, fmt.Sprint("class", i/2))
+		_, _ = random.Read(picture.Pix)
+		var file bytes.Buffer
+		testkit.Must(t, png.Encode(&file, picture))
+		testkit.Must(t, os.MkdirAll(dir, 0o777))
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".png")), file.Bytes(), 0o666))
+	}
+	result := train(t, tinyConfig(t, "data.train="+root, "data.validation_split=0.5", "preprocess.target_size=2", "fit={epochs: 1, batch_size: 256}",
+		fmt.Sprintf("model.layers=[Flatten, {Dense: {units: %d, activation: softmax}}]", classes)), Options{})
+
+	s, last, counted := result.Scores, result.History[0], 0
+	for _, cell := range s.ConfusionCells {
+		counted += cell.Images
+	}
+	if s.Images != classes || counted != classes || s.Accuracy != last["val_accuracy"] || math.Abs(s.Loss-last["val_loss"]) > 1e-4 {
+		t.Errorf("got %d images, %d of them in cells, accuracy %v and loss %v; training ended with %v", s.Images, counted, s.Accuracy, s.Loss, last)
+	}
+	if result.Predictions[0].Probabilities != nil {
+		t.Error("each image keeps a probability for each class")
+	}
+	testkit.Must(t, fs.WalkDir(os.DirFS(result.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if info, _ := entry.Info(); info.Size() > 2000*classes {
+			t.Errorf("%s has %d bytes", path, info.Size())
+		}
+		return err
+	}))
+}
