@@ -26,6 +26,8 @@ type part struct {
 	node  *layers.Node // nil for a model
 	parts []*part      // of a model: those that hold weights, in Keras' order
 	seen  map[string]int
+	// loraScale is the factor on a layer's low-rank update; 0 unless its config states one.
+	loraScale float32
 }
 
 // hold notes a model's next layer. inner is nil for one without weights, which still counts.
@@ -114,7 +116,7 @@ func layerOrder(model *layers.Model) []*layers.Node {
 type Image [3]int
 
 // ErrOpenSize is wrapped by the error for a model whose image size is neither stored nor stated.
-var ErrOpenSize = errors.New("the model takes images of any size; state one, as in --set 'preprocess.target_size=[224, 224]'")
+var ErrOpenSize = errors.New("the model takes images of any size; state one as preprocess.target_size, such as [224, 224]")
 
 // ParseArchitecture reads what Keras' to_json writes, or the model_config of a file. version is that
 // of the Keras that wrote it, where the JSON does not say.

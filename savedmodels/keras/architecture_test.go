@@ -77,7 +77,7 @@ func TestNestedWeightsWithoutUsableNamesComeTrainableFirst(t *testing.T) {
 	testkit.Must(t, err)
 	var group StoredLayer
 	for i := range 12 {
-		group.Tensors = append(group.Tensors, Tensor{fmt.Sprint("param_", i), []int{3}, func() ([]float32, error) { return []float32{float32(i)}, nil }})
+		group.Tensors = append(group.Tensors, Tensor{fmt.Sprint("param_", i), []int{3}, func() ([]float32, error) { return []float32{float32(i)}, nil }, false})
 	}
 	testkit.Must(t, architecture.FillInOrder(unnest(architecture.root.leaves(), group)))
 	var got []float32

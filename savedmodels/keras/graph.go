@@ -27,7 +27,21 @@ type operand struct {
 // setting is what a layer inherits from the models around it.
 type setting struct {
 	trainable bool
-	training  bool // it was called with training=True, which then holds in prediction too
+	// training is the argument of the nearest call that states one: true, false or nil. It holds in
+	// training and in prediction alike.
+	training any
+}
+
+// inferenceKey marks, in a Keras 3 file of ours, a layer whose training=False was stated.
+const inferenceKey = "staghorn_inference"
+
+// statedTraining returns the training argument that a model's author gave a call, or nil. Keras 3
+// also stores a layer's default, such as Dropout's False; a model and BatchNormalization have none.
+func (b *builder) statedTraining(layer object, use call) any {
+	if b.keras3 && !isModel(layer) && layer.class() != "BatchNormalization" && layer[inferenceKey] != true {
+		return nil
+	}
+	return use.keywords["training"]
 }
 
 // call is one use of a layer in a functional model.
@@ -67,7 +81,9 @@ func (b *builder) add(class, name string, args config.Args, inputs ...operand) (
 
 // addAny adds a layer, an op or a nested model. Its part is nil if it holds no weights.
 func (b *builder) addAny(layer object, use call, inherited setting) (operand, *part, error) {
-	inherited.training = inherited.training || use.keywords["training"] == true
+	if training, stated := b.statedTraining(layer, use).(bool); stated {
+		inherited.training = training
+	}
 	if !isModel(layer) {
 		output, weighted, err := b.addLayer(layer, use, inherited)
 		if err != nil {
@@ -86,7 +102,8 @@ func (b *builder) addAny(layer object, use call, inherited setting) (operand, *p
 }
 
 func (b *builder) addModel(model object, input operand, inherited setting) (operand, *part, error) {
-	inherited.trainable = inherited.trainable && model.config()["trainable"] != false
+	// In Keras 2 a frozen model overrules its layers; in Keras 3 each layer's own flag decides.
+	inherited.trainable = b.keras3 || inherited.trainable && model.config()["trainable"] != false
 	whole := &part{name: model.name()}
 	if model.class() != "Sequential" {
 		output, err := b.addFunctional(model, input, inherited, whole)

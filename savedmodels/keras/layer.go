@@ -23,7 +23,8 @@ var trainingOnly = strings.Fields(`AlphaDropout RandomHeight RandomWidth RandomS
 
 // unused lists the arguments that have no effect on a model whose weights are loaded.
 var unused = strings.Fields(`name trainable dtype autocast dynamic batch_input_shape batch_shape input_shape input_dim
-	shared_object_id synchronized fused renorm_momentum bounding_box_format rng_type force_generator`)
+	shared_object_id synchronized fused renorm_momentum bounding_box_format rng_type force_generator
+	lora_rank lora_alpha quantization_config`)
 
 // addLayer adds the nodes that stand for one call of a layer or op.
 func (b *builder) addLayer(layer object, use call, inherited setting) (operand, *part, error) {
@@ -46,8 +47,11 @@ func (b *builder) addLayer(layer object, use call, inherited setting) (operand, 
 	case layer.isCustom() || !slices.Contains(layers.Classes(), class):
 		return operand{}, nil, fmt.Errorf("its class %s is a custom layer, or one that Staghorn lacks; %s", layer.class(), runAsSavedModel)
 	}
+	if mode := quantization(layer.config()); mode != "" && mode != "int8" {
+		return operand{}, nil, fmt.Errorf("is quantized to %s, and of Keras' quantizations only int8 can be read; save the model without it", mode)
+	}
 	trainable := inherited.trainable && layer.config()["trainable"] != false
-	if class == "BatchNormalization" && trainable && inherited.training {
+	if class == "BatchNormalization" && trainable && inherited.training == true {
 		return operand{}, nil, errors.New("is called with training=True, so each prediction depends on the rest of its batch; that is not supported")
 	}
 	activation := b.splitActivation(args)
@@ -56,7 +60,11 @@ func (b *builder) addLayer(layer object, use call, inherited setting) (operand, 
 		return operand{}, nil, err
 	}
 	output.node.Trainable = trainable
+	output.node.Inference = inherited.training == false && dependsOnTraining(output.node)
 	weighted := partOf(name, output.node)
+	if weighted != nil {
+		weighted.loraScale = loraScale(layer.config())
+	}
 	if activation != nil {
 		output, err = activation(name+"_activation", output)
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/bounded"
 	"github.com/staghorn-ml/staghorn/savedmodels/keras/internal/hdf5"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
@@ -36,19 +37,19 @@ const (
 // MaxJSONBytes bounds each JSON document of a model.
 const MaxJSONBytes = 256 << 20
 
-// ErrWeightsOnly is the error for a file without an architecture.
-var ErrWeightsOnly = errors.New("holds weights but no architecture; give one as well: the JSON that Keras' to_json wrote, or a config that lists the layers")
+// errWeightsOnly is the error for a file without an architecture.
+var errWeightsOnly = errors.New("holds weights but no architecture; give one as well: the JSON that Keras' to_json wrote, or a config that lists the layers")
 
 // Read reads a whole model from an H5 file, a .keras file or a folder with the content of one. The
 // format is told by the content. checkNotes sees the notes, if any, before anything else is read.
 func Read(path string, image Image, checkNotes func([]byte) error) (*File, error) {
 	file := &File{}
-	err := open(path, func(archive fs.FS, weights *hdf5.File) error {
+	err := open(path, func(archive fs.FS, weights []*hdf5.File) error {
 		read := readH5Header
 		if archive != nil {
 			read = func(*hdf5.File) (header, error) { return readArchiveHeader(archive) }
 		}
-		found, err := read(weights)
+		found, err := read(weights[0])
 		if err != nil {
 			return err
 		}
@@ -67,19 +68,20 @@ func Read(path string, image Image, checkNotes func([]byte) error) (*File, error
 	return file, err
 }
 
-// FillFromFile reads the weights of any file that [Read] reads, or of a weights-only one.
+// FillFromFile reads the weights of any file that [Read] reads, or of a weights-only one. For
+// sharded weights, path is their .weights.json or any of the shards.
 func (a *Architecture) FillFromFile(path string) error {
-	return open(path, func(_ fs.FS, weights *hdf5.File) error { return a.fillFrom(weights) })
+	return open(path, func(_ fs.FS, weights []*hdf5.File) error { return a.fillFrom(weights) })
 }
 
-func (a *Architecture) fillFrom(file *hdf5.File) error {
+func (a *Architecture) fillFrom(files []*hdf5.File) error {
 	switch {
-	case file.Has("model_weights"):
-		return a.fillFromLegacy(file, "model_weights")
-	case file.Has("vars"):
-		return a.fillByClass(file)
+	case files[0].Has("model_weights"):
+		return a.fillFromLegacy(files[0], "model_weights")
+	case files[0].Has("vars"):
+		return a.fillByClass(files)
 	}
-	return a.fillFromLegacy(file, ".")
+	return a.fillFromLegacy(files[0], ".")
 }
 
 // header is what a file says apart from its weights.
@@ -108,43 +110,31 @@ func readH5Header(file *hdf5.File) (header, error) {
 		if _, err := legacyGroups(file, "."); err != nil && !file.Has("vars") && !file.Has("model_weights") {
 			return header{}, err
 		}
-		return header{}, ErrWeightsOnly
+		return header{}, errWeightsOnly
 	}
 	return header{[]byte(values[0]), []byte(values[1]), []byte(values[2]), values[3]}, nil
 }
 
 func readArchiveHeader(archive fs.FS) (header, error) {
-	architecture, err := ReadLimited(archive, configEntry)
+	architecture, err := bounded.ReadFS(archive, configEntry, MaxJSONBytes)
 	if err != nil {
 		return header{}, err
 	}
-	notes, err := ReadLimited(archive, notesEntry)
+	notes, err := bounded.ReadFS(archive, notesEntry, MaxJSONBytes)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return header{}, err
 	}
-	metadata, _ := ReadLimited(archive, metadataEntry)
+	metadata, _ := bounded.ReadFS(archive, metadataEntry, MaxJSONBytes)
 	versions, _ := parseObject(metadataEntry, metadata)
 	return header{architecture, architecture, notes, versions.text("keras_version")}, nil
 }
 
-// ReadLimited reads a regular file of at most [MaxJSONBytes].
-func ReadLimited(folder fs.FS, name string) ([]byte, error) {
-	info, err := fs.Stat(folder, name)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() < 0 || info.Size() > MaxJSONBytes {
-		return nil, fmt.Errorf("%s must be a file of at most %d bytes, got %d", name, MaxJSONBytes, info.Size())
-	}
-	return fs.ReadFile(folder, name)
-}
-
-// open calls use with the HDF5 file that holds a model's weights, and with the archive around it if
-// there is one.
-func open(path string, use func(archive fs.FS, weights *hdf5.File) error) error {
+// open calls use with the HDF5 files that hold a model's weights, which are one unless they are
+// shards, and with the archive around them if there is one.
+func open(path string, use func(archive fs.FS, weights []*hdf5.File) error) error {
 	var archive fs.FS
-	read := func(weights string) error {
-		return hdf5.Read(weights, func(file *hdf5.File) error { return use(archive, file) })
+	read := func(weights ...string) error {
+		return hdf5.Read(weights, func(files []*hdf5.File) error { return use(archive, files) })
 	}
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
@@ -168,7 +158,11 @@ func open(path string, use func(archive fs.FS, weights *hdf5.File) error) error 
 	case bytes.HasPrefix(start, []byte("version https://git-lfs")):
 		return errors.New("is a Git LFS pointer and not the model itself; fetch that with `git lfs pull`")
 	case !bytes.HasPrefix(start, []byte("PK")):
-		return read(path)
+		shards, err := shardsOf(path, bytes.HasPrefix(start, []byte("{")))
+		if err != nil {
+			return err
+		}
+		return read(shards...)
 	}
 	zipped, err := zip.NewReader(file, info.Size())
 	if err != nil {
@@ -179,7 +173,7 @@ func open(path string, use func(archive fs.FS, weights *hdf5.File) error) error 
 }
 
 // withUnpacked copies the weights into a temporary file, where libhdf5 can seek.
-func withUnpacked(archive *zip.Reader, archiveBytes int64, use func(path string) error) error {
+func withUnpacked(archive *zip.Reader, archiveBytes int64, use func(paths ...string) error) error {
 	entry, err := archive.Open(WeightsEntry)
 	if err != nil {
 		return fmt.Errorf("is a zip file but not a whole .keras model: %w", err)

@@ -57,6 +57,9 @@ func (d dialect) model(model *layers.Model) (object, error) {
 		}
 		layer := d.serialize("keras.layers", node.Class, settings)
 		layer["name"], layer["inbound_nodes"] = node.Name, d.inboundNodes(node)
+		if d == keras3 && keywords(node)["training"] == false {
+			layer[inferenceKey] = true
+		}
 		described = append(described, layer)
 	}
 	whole := d.serialize("keras.src.models.functional", "Functional", object{"name": safeName(model.Name, "model"), "layers": described,
@@ -77,11 +80,25 @@ func batchShape(node *layers.Node) []any {
 	return shape
 }
 
+// keywords returns those of a node's call. Only a layer that runs otherwise in training takes any.
+func keywords(node *layers.Node) object {
+	if node.Inference && dependsOnTraining(node) {
+		return object{"training": false}
+	}
+	return object{}
+}
+
+func dependsOnTraining(node *layers.Node) bool {
+	inTraining := *node
+	inTraining.Inference = false
+	return node.Class == "BatchNormalization" || inTraining.IsRandom()
+}
+
 func (d dialect) inboundNodes(node *layers.Node) []any {
 	var inputs []any
 	for _, input := range node.Inputs {
 		if d == keras2 {
-			inputs = append(inputs, append(firstOutput(input), object{}))
+			inputs = append(inputs, append(firstOutput(input), keywords(node)))
 		} else {
 			inputs = append(inputs, keras2.serialize("", "__keras_tensor__",
 				object{"shape": batchShape(input), "dtype": "float32", "keras_history": firstOutput(input)}))
@@ -95,7 +112,7 @@ func (d dialect) inboundNodes(node *layers.Node) []any {
 	case len(inputs) > 1:
 		inputs = []any{inputs}
 	}
-	return []any{object{"args": inputs, "kwargs": object{}}}
+	return []any{object{"args": inputs, "kwargs": keywords(node)}}
 }
 
 func (d dialect) layerConfig(node *layers.Node) (object, error) {

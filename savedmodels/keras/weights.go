@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/staghorn-ml/staghorn/savedmodels/keras/internal/hdf5"
 )
 
 // Tensor is a stored array. Its values are read only once its shape is known to fit.
@@ -15,6 +17,12 @@ type Tensor struct {
 	Name  string // its last element is the kind of weight, where the format keeps that
 	Shape []int
 	Read  func() ([]float32, error)
+	int8  bool
+}
+
+func tensorIn(file *hdf5.File, name string) (Tensor, error) {
+	array, err := file.Array(name)
+	return Tensor{name, array.Shape, array.Read, array.Int8}, err
 }
 
 // StoredLayer is the weights of one layer in a file.
@@ -24,7 +32,8 @@ type StoredLayer struct {
 }
 
 // weightKinds lists the names of weights in the order in which any one layer has them.
-var weightKinds = strings.Fields("depthwise_kernel pointwise_kernel kernel bias gamma beta moving_mean moving_variance mean variance count alpha")
+var weightKinds = strings.Fields(`depthwise_kernel pointwise_kernel kernel bias gamma beta moving_mean moving_variance mean variance count alpha
+	kernel_scale lora_kernel_a lora_kernel_b`)
 
 // SortWeights keeps the tensors whose names are those of a layer's weights, in Keras' order.
 func SortWeights(tensors []Tensor) []Tensor {
@@ -51,6 +60,10 @@ func SplitByLayer(tensors []Tensor) []StoredLayer {
 // fill gives a layer its stored weights.
 func (p *part) fill(stored StoredLayer) error {
 	weights := p.node.Weights
+	var err error
+	if stored.Tensors, err = p.withPlainKernel(stored.Tensors); err != nil {
+		return fmt.Errorf("layer %q: %w", p.name, err)
+	}
 	for i, tensor := range stored.Tensors {
 		if i >= len(weights) {
 			return fmt.Errorf("the stored tensor %s is unused: layer %q has only %d weights", tensor.Name, p.name, len(weights))

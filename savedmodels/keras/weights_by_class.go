@@ -18,8 +18,8 @@ var layerList = regexp.MustCompile(`(^|/)(layers|_layer_checkpoint_dependencies)
 
 // fillByClass reads the layout of .keras and .weights.h5 files: layers/<class>[_N]/vars/<i>, where a
 // nested model has its own layers/ group.
-func (a *Architecture) fillByClass(file *hdf5.File) error {
-	stored, err := classGroups(file)
+func (a *Architecture) fillByClass(shards []*hdf5.File) error {
+	stored, err := classGroups(shards)
 	if err != nil {
 		return err
 	}
@@ -65,21 +65,27 @@ func (p *part) fillByKey(prefix string, stored map[string]StoredLayer) error {
 }
 
 // classGroups returns the layers that have weights, under keys such as functional/conv2d_1.
-func classGroups(file *hdf5.File) (map[string]StoredLayer, error) {
+// A layer's tensors may lie in several shards.
+func classGroups(shards []*hdf5.File) (map[string]StoredLayer, error) {
+	holder := map[string]*hdf5.File{}
+	for _, file := range shards {
+		for _, name := range file.Paths() {
+			holder[name] = file
+		}
+	}
 	stored := map[string]StoredLayer{}
-	for _, name := range file.Paths() {
+	for name := range holder {
 		group, isFirst := strings.CutSuffix(name, "/vars/0")
 		if at := layerList.FindStringIndex(group); !isFirst || at == nil || at[0] != 0 || !layerList.MatchString(path.Base(path.Dir(group))+"/") {
 			continue // the optimizer's state, or a layer's random seed
 		}
 		layer := StoredLayer{Name: group}
-		for i := 0; file.Has(group + "/vars/" + strconv.Itoa(i)); i++ {
-			array := group + "/vars/" + strconv.Itoa(i)
-			shape, read, err := file.Array(array)
+		for ; holder[name] != nil; name = group + "/vars/" + strconv.Itoa(len(layer.Tensors)) {
+			tensor, err := tensorIn(holder[name], name)
 			if err != nil {
 				return nil, err
 			}
-			layer.Tensors = append(layer.Tensors, Tensor{array, shape, read})
+			layer.Tensors = append(layer.Tensors, tensor)
 		}
 		stored[layerList.ReplaceAllString(group, "$1")] = layer
 	}

@@ -52,11 +52,12 @@ func legacyGroups(file *hdf5.File, root string) ([]StoredLayer, error) {
 		}
 		group := StoredLayer{Name: name}
 		for _, weightName := range weightNames {
-			shape, read, err := file.Array(path.Join(root, name, weightName))
+			tensor, err := tensorIn(file, path.Join(root, name, weightName))
 			if err != nil {
 				return nil, err
 			}
-			group.Tensors = append(group.Tensors, Tensor{weightName, shape, read})
+			tensor.Name = weightName
+			group.Tensors = append(group.Tensors, tensor)
 		}
 		if len(group.Tensors) > 0 {
 			groups = append(groups, group)

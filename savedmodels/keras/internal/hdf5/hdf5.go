@@ -42,52 +42,63 @@ type File struct {
 	err   error
 }
 
-// Read opens a file for the duration of use.
-func Read(name string, use func(*File) error) error {
-	file, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return with(func(f *File) error {
-		f.heap = &heap{file: file, room: maxTextBytes, collections: map[uint64]map[uint32]string{}}
-		if f.id = C.shim_open(f.text(name)); f.id < 0 {
-			return errors.New("is not an HDF5 file, or is damaged or cut short")
-		}
-		if err := f.list(); err != nil {
+// Read opens files for the duration of use.
+func Read(names []string, use func([]*File) error) error {
+	defer lockLibrary()()
+	var files []*File
+	for _, name := range names {
+		file, err := os.Open(name)
+		if err != nil {
 			return err
 		}
-		return use(f)
-	})
+		defer file.Close()
+		f := &File{stored: map[string]string{".": "."}, heap: &heap{file: file, room: maxTextBytes, collections: map[uint64]map[uint32]string{}}}
+		defer f.close()
+		if f.id = C.shim_open(f.text(name)); f.id < 0 {
+			err = errors.New("is not an HDF5 file, or is damaged or cut short")
+		} else {
+			err = f.list()
+		}
+		if err != nil && len(names) > 1 {
+			return fmt.Errorf("%s: %w", name, err)
+		} else if err != nil {
+			return err
+		}
+		files = append(files, f)
+	}
+	return use(files)
 }
 
 // Write creates a file and has fill add its content. The first failure sticks, and is returned.
 func Write(name string, fill func(*File)) error {
-	return with(func(f *File) error {
-		if f.id = C.shim_create(f.text(name)); f.id < 0 {
-			return fmt.Errorf("cannot create %s", name)
-		}
+	defer lockLibrary()()
+	f := &File{stored: map[string]string{".": "."}}
+	if f.id = C.shim_create(f.text(name)); f.id < 0 {
+		f.err = fmt.Errorf("cannot create %s", name)
+	} else {
 		fill(f)
-		return f.err
-	})
+	}
+	f.close()
+	return f.err
 }
 
-func with(use func(*File) error) (err error) {
+func lockLibrary() (unlock func()) {
 	library.Lock()
-	defer library.Unlock()
 	runtime.LockOSThread() // thread-safe builds keep their error settings for each thread
-	defer runtime.UnlockOSThread()
 	C.shim_prepare()
-	f := &File{id: -1, stored: map[string]string{".": "."}}
-	defer func() {
-		if f.id >= 0 && C.H5Fclose(f.id) < 0 && err == nil {
-			err = errors.New("cannot finish the HDF5 file; is the disk full?")
-		}
-		for _, text := range f.arena {
-			C.free(unsafe.Pointer(text))
-		}
-	}()
-	return use(f)
+	return func() {
+		runtime.UnlockOSThread()
+		library.Unlock()
+	}
+}
+
+func (f *File) close() {
+	if f.id >= 0 && C.H5Fclose(f.id) < 0 && f.err == nil {
+		f.err = errors.New("cannot finish the HDF5 file; is the disk full?")
+	}
+	for _, text := range f.arena {
+		C.free(unsafe.Pointer(text))
+	}
 }
 
 func (f *File) text(text string) *C.char {
@@ -167,30 +178,36 @@ func (f *File) Texts(object, attribute string) ([]string, error) {
 	return texts, nil
 }
 
-// Array returns the shape of an array, and a function that reads its values as float32. Nothing is
-// allocated until then.
-func (f *File) Array(name string) (shape []int, read func() ([]float32, error), err error) {
+// Array is a stored array of numbers. Nothing is allocated until its values are read.
+type Array struct {
+	Shape []int
+	Int8  bool // how it is stored
+	Read  func() ([]float32, error)
+}
+
+// Array returns the array at a path. Opaque values of two bytes are bfloat16, which h5py stores so.
+func (f *File) Array(name string) (Array, error) {
 	stored, err := f.find(name)
 	if err != nil {
-		return nil, nil, err
+		return Array{}, err
 	}
-	var sizes [C.H5S_MAX_RANK]C.hsize_t
-	var storedBytes C.hsize_t
-	rank := C.shim_shape(f.id, stored, &sizes[0], &storedBytes)
+	var found C.struct_shim_array
+	rank := C.shim_shape(f.id, stored, &found)
 	if rank < 0 {
-		return nil, nil, failure(rank, name)
+		return Array{}, failure(rank, name)
 	}
-	count := 1.0
-	for _, size := range sizes[:rank] {
-		shape, count = append(shape, int(size)), count*float64(size)
+	array, count := Array{Int8: found.is_int8 != 0}, 1.0
+	for _, size := range found.sizes[:rank] {
+		array.Shape, count = append(array.Shape, int(size)), count*float64(size)
 	}
-	return shape, func() ([]float32, error) {
-		if count == 0 || count > maxExpansion*float64(storedBytes) {
-			return nil, fmt.Errorf("%s has shape %v but only %d bytes of data; the file is damaged", name, shape, storedBytes)
+	array.Read = func() ([]float32, error) {
+		if count == 0 || count > maxExpansion*float64(found.stored_bytes) {
+			return nil, fmt.Errorf("%s has shape %v but only %d bytes of data; the file is damaged", name, array.Shape, found.stored_bytes)
 		}
 		values := make([]float32, int(count))
-		return values, failure(C.shim_read_floats(f.id, stored, (*C.float)(&values[0])), name)
-	}, nil
+		return values, failure(C.shim_read_floats(f.id, stored, (*C.float)(&values[0]), C.size_t(len(values))), name)
+	}
+	return array, nil
 }
 
 func (f *File) wrote(status C.int, what string) {

@@ -1,5 +1,6 @@
 #include "shim.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -95,7 +96,9 @@ int shim_read_cells(hid_t file, const char *object, const char *name, size_t lim
   return cells->data == NULL || H5Aread(attribute, wanted, cells->data) < 0 ? shim_failed : 0;
 }
 
-int shim_shape(hid_t file, const char *path, hsize_t *sizes, hsize_t *stored_bytes) {
+static int is_bfloat16(hid_t type) { return H5Tget_class(type) == H5T_OPAQUE && H5Tget_size(type) == 2; }
+
+int shim_shape(hid_t file, const char *path, struct shim_array *array) {
   OWNED dataset = H5Dopen2(file, path, H5P_DEFAULT);
   OWNED creation = H5Dget_create_plist(dataset);
   if (creation < 0) return shim_failed;
@@ -105,16 +108,24 @@ int shim_shape(hid_t file, const char *path, hsize_t *sizes, hsize_t *stored_byt
   OWNED space = H5Dget_space(dataset);
   H5T_class_t class = H5Tget_class(type);
   size_t bits = 8 * H5Tget_size(type);
-  if ((class != H5T_FLOAT && class != H5T_INTEGER) || bits > 64 || H5Tget_offset(type) != 0 || H5Tget_precision(type) != bits) {
-    return shim_failed;
-  }
-  *stored_bytes = H5Dget_storage_size(dataset);
-  return H5Sget_simple_extent_dims(space, sizes, NULL) < 0 ? shim_failed : H5Sget_simple_extent_ndims(space);
+  int is_number = (class == H5T_FLOAT || class == H5T_INTEGER) && bits <= 64 && H5Tget_offset(type) == 0 && H5Tget_precision(type) == bits;
+  if (!is_number && !is_bfloat16(type)) return shim_failed;
+  array->is_int8 = class == H5T_INTEGER && bits == 8 && H5Tget_sign(type) == H5T_SGN_2;
+  array->stored_bytes = H5Dget_storage_size(dataset);
+  return H5Sget_simple_extent_dims(space, array->sizes, NULL) < 0 ? shim_failed : H5Sget_simple_extent_ndims(space);
 }
 
-int shim_read_floats(hid_t file, const char *path, float *values) {
+int shim_read_floats(hid_t file, const char *path, float *values, size_t count) {
   OWNED dataset = H5Dopen2(file, path, H5P_DEFAULT);
-  return H5Dread(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
+  OWNED type = H5Dget_type(dataset);
+  if (!is_bfloat16(type)) return H5Dread(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
+  if (H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) < 0) return shim_failed;
+  // Each is the upper half of a float. They are widened in place, so from the last.
+  for (const unsigned char *bytes = (unsigned char *)values; count-- > 0;) {
+    uint32_t bits = (uint32_t)bytes[2 * count + 1] << 24 | (uint32_t)bytes[2 * count] << 16;
+    memcpy(values + count, &bits, sizeof bits);
+  }
+  return 0;
 }
 
 int shim_add_group(hid_t file, const char *path) {

@@ -20,9 +20,13 @@ struct shim_cells {
 };
 int shim_read_cells(hid_t file, const char *object, const char *name, size_t limit, struct shim_cells *cells);
 
-// shim_shape returns the rank, and fills H5S_MAX_RANK sizes at most.
-int shim_shape(hid_t file, const char *path, hsize_t *sizes, hsize_t *stored_bytes);
-int shim_read_floats(hid_t file, const char *path, float *values);
+struct shim_array {
+  hsize_t sizes[H5S_MAX_RANK], stored_bytes;
+  int is_int8;
+};
+// shim_shape returns the rank.
+int shim_shape(hid_t file, const char *path, struct shim_array *array);
+int shim_read_floats(hid_t file, const char *path, float *values, size_t count);
 
 int shim_add_group(hid_t file, const char *path);
 // A negative count writes one text as a scalar.
