@@ -1,6 +1,7 @@
 package savedmodels
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,17 +22,43 @@ import (
 // the name of the input layer.
 const OutputName = "scores"
 
-// Save writes the model, whole or not at all, in the format of the path's ending: .h5 (or .hdf5),
-// .keras, or else a SavedModel folder. Without replace, something already at path is an error that
-// wraps [io/fs.ErrExist]. With it, a folder is replaced only if it holds a SavedModel and nothing else.
-func (d *Description) Save(path string, replace bool) error {
-	if err := d.checkSavable(); err != nil {
+var (
+	kerasEndings = []string{".h5", ".hdf5", ".keras"}
+	// otherEndings name formats that Save does not write.
+	otherEndings = strings.Fields(`.onnx .ort .tflite .lite .litert .pt .pth .pt2 .pte .ptl .torchscript .ts .safetensors .ckpt .bin .gguf .pb .pbtxt
+		.mlmodel .mlpackage .engine .plan .trt .xml .caffemodel .npy .npz .pkl .pickle .joblib .h .hdf .json .yaml .yml .js .tfjs
+		.zip .tar .gz .tgz .csv .txt`)
+)
+
+func endingOf(path string) string { return strings.ToLower(filepath.Ext(filepath.Clean(path))) }
+
+// CheckName refuses a path whose ending names a format that [Description.Save] does not write.
+func CheckName(path string) error {
+	if ending := endingOf(path); slices.Contains(otherEndings, ending) {
+		return fmt.Errorf("a model is written as .h5, as .keras, or as a SavedModel folder, and not as %s; got %q", ending, path)
+	}
+	return nil
+}
+
+// CheckDestination returns the error that [Description.Save] would give for a path, and also refuses one
+// that is among the inputs.
+func CheckDestination(path string, replace bool, inputs ...string) error {
+	if err := CheckName(path); err != nil {
 		return err
 	}
-	if replace {
-		if err := checkReplaceable(path); err != nil {
-			return err
-		}
+	if slices.Contains(kerasEndings, endingOf(path)) {
+		return wholefile.CheckNamed(replace, inputs, path)
+	}
+	return wholefile.CheckModelFolder(replace, inputs, path)
+}
+
+// Save writes the model, whole or not at all, in the format of the path's ending: .h5 (or .hdf5),
+// .keras, or else a SavedModel folder. The ending of another format, such as .onnx, is an error. Without
+// replace, something already at path is an error that wraps [io/fs.ErrExist]. With it, a file replaces a
+// file, and a SavedModel replaces a SavedModel that Staghorn wrote and that holds nothing else.
+func (d *Description) Save(path string, replace bool) error {
+	if err := cmp.Or(d.checkSavable(), CheckDestination(path, replace)); err != nil {
+		return err
 	}
 	notes, err := d.notes()
 	if err != nil {
@@ -39,7 +66,7 @@ func (d *Description) Save(path string, replace bool) error {
 	}
 	file := &keras.File{Model: d.Model, Compile: d.Compile, Notes: notes}
 	writers := map[string]func(string) error{".h5": file.WriteH5, ".hdf5": file.WriteH5, ".keras": file.WriteKeras}
-	write, isKeras := writers[strings.ToLower(filepath.Ext(filepath.Clean(path)))]
+	write, isKeras := writers[endingOf(path)]
 	if isKeras && d.Model == nil {
 		return fmt.Errorf("%s can be exported only as a SavedModel: %w", d.opaque.dir, d.opaque.noLayers)
 	}
@@ -75,21 +102,6 @@ func (d *Description) checkSavable() error {
 	return d.checkFit(*d.Preprocess)
 }
 
-var savedModelEntries = []string{tfgraph.SavedModelFile, kerasMetadata, "fingerprint.pb", "variables", "assets", extraFolder, "debug", ".DS_Store"}
-
-func checkReplaceable(path string) error {
-	if info, err := os.Lstat(filepath.Clean(path)); err != nil || !info.IsDir() {
-		return nil
-	}
-	entries, err := os.ReadDir(path)
-	for _, entry := range entries {
-		if !isSavedModel(path) || !slices.Contains(savedModelEntries, entry.Name()) {
-			return fmt.Errorf("%s holds %s, so it is not just a SavedModel and is never replaced; choose another path", path, entry.Name())
-		}
-	}
-	return err
-}
-
 func writeSavedModel(model *layers.Model, dir string) error {
 	architecture, err := keras.ArchitectureJSON(model)
 	if err != nil {
@@ -119,7 +131,9 @@ func (o *opaqueModel) copyTo(dir string) error {
 	for _, folder := range []string{"variables", "assets"} {
 		entries, _ := os.ReadDir(filepath.Join(o.dir, folder)) // a model may have neither
 		for _, entry := range entries {
-			names = append(names, filepath.Join(folder, entry.Name()))
+			if !wholefile.Reserved(entry.Name()) {
+				names = append(names, filepath.Join(folder, entry.Name()))
+			}
 		}
 		if err := os.MkdirAll(filepath.Join(dir, folder), 0o777); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/internal/sheet"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
 
@@ -22,7 +23,11 @@ func checkInsideRun(argument, path string) error {
 	if !filepath.IsLocal(path) || cleaned == "." {
 		return fmt.Errorf("%s must be a relative path, which starts at the run folder, got %q", argument, path)
 	}
-	if slices.Contains(runFiles, cleaned) || cleaned == checkpointFile || cleaned == lockFile {
+	top, _, _ := strings.Cut(cleaned, "/")
+	if top == SavedModelDir || top == FoldsFolder || wholefile.Reserved(top) || wholefile.Reserved(filepath.Base(cleaned)) || cleaned == tensorBoardFolder ||
+		slices.ContainsFunc(wholefile.Run.Names(), func(name string) bool {
+			return strings.HasPrefix(name+"/", cleaned+"/") || strings.HasPrefix(cleaned, name+"/")
+		}) {
 		return fmt.Errorf("%s must not be a name that the run folder itself uses, got %q", argument, path)
 	}
 	return nil
@@ -47,6 +52,9 @@ func (s *modelCheckpoint) callback(j *job) (Callback, error) {
 	if strings.HasSuffix(s.Filepath, ".weights.h5") {
 		return Callback{}, fmt.Errorf("saves the whole model, so filepath must end in .h5 or .keras without .weights, got %q", s.Filepath)
 	}
+	if err := savedmodels.CheckName(s.pathAt(1, nil)); err != nil {
+		return Callback{}, fmt.Errorf("filepath: %w", err)
+	}
 	for _, match := range placeholder.FindAllStringSubmatch(s.Filepath, -1) {
 		if names := append(logNames(j.metrics, true), "epoch"); !slices.Contains(names, match[1]) {
 			return Callback{}, fmt.Errorf("filepath can hold %s, got %s", strings.Join(names, ", "), match[0])
@@ -56,7 +64,10 @@ func (s *modelCheckpoint) callback(j *job) (Callback, error) {
 		if s.SaveBestOnly && !s.lastIsBest(f.History()) {
 			return nil
 		}
-		return f.Save(filepath.Join(f.Dir(), s.pathAt(f.Epoch(), f.Logs())))
+		if err := f.storeWeights(); err != nil {
+			return err
+		}
+		return f.export(f.describe(), s.pathAt(f.Epoch(), f.Logs()))
 	}
 	if !s.SaveBestOnly {
 		return Callback{EpochEnd: epochEnd}, nil
@@ -123,6 +134,6 @@ func (s *csvLogger) callback(*job) (Callback, error) {
 		if err := writer.WriteAll(rows); err != nil {
 			return err
 		}
-		return wholefile.Write(filepath.Join(f.Dir(), s.Filename), file.Bytes())
+		return f.folder.Write(s.Filename, file.Bytes())
 	})}, checkInsideRun("filename", s.Filename)
 }

@@ -36,13 +36,13 @@ func bytesOf(values []float32) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
 }
 
-func (c *checkpoint) write(path string) error {
+func (c *checkpoint) write(folder *wholefile.Folder) error {
 	for _, values := range c.arrays[weightsGroup] {
 		if slices.ContainsFunc(values, func(value float32) bool { return !isFinite(value) }) {
 			return diverged(fmt.Sprintf("some weights are no longer numbers after epoch %d", len(c.At.History)))
 		}
 	}
-	err := wholefile.Create(path, true, func(draft string) error {
+	err := folder.Create(checkpointFile, func(draft string) error {
 		file, err := os.Create(draft)
 		if err != nil {
 			return err

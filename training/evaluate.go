@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
@@ -15,7 +14,8 @@ import (
 
 // EvaluateOptions say how [Evaluate] works. The zero value is usable.
 type EvaluateOptions struct {
-	// Dir, if given, receives metrics.json, predictions.csv and the report. Force lets it replace them.
+	// Dir, if given, receives metrics.json, predictions.csv and the report. Force replaces those of an
+	// earlier evaluation.
 	Dir      string
 	Force    bool
 	Threads  int
@@ -25,11 +25,10 @@ type EvaluateOptions struct {
 // Evaluate scores a classifier on a folder of class folders, or a CSV file of paths and labels.
 // Labels map to the model's classes by name.
 func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source string, options EvaluateOptions) (*Evaluation, error) {
-	if options.Dir != "" && !options.Force {
-		for _, name := range []string{MetricsFile, PredictionsFile, ReportFile, figuresFolder} {
-			if err := wholefile.Absent(filepath.Join(options.Dir, name)); err != nil {
-				return nil, err
-			}
+	folder := wholefile.Open(options.Dir, wholefile.Evaluation)
+	if options.Dir != "" {
+		if err := folder.Check(options.Force, []string{source}, wholefile.Evaluation.Names()...); err != nil {
+			return nil, err
 		}
 	}
 	listing, err := dataset.ListForModel(ctx, source, classifier.Classes)
@@ -50,17 +49,17 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 	if err != nil || options.Dir == "" {
 		return evaluation, err
 	}
-	if err := evaluation.write(options.Dir); err != nil {
+	if err := evaluation.write(folder); err != nil {
 		return nil, err
 	}
 	return evaluation, evaluation.writeReport(options.Dir, &report.Run{Name: "Evaluation on " + source, Data: data}, options.Threads)
 }
 
-func (e *Evaluation) write(dir string) error {
+func (e *Evaluation) write(folder *wholefile.Folder) error {
 	scores, err := json.MarshalIndent(e.Scores, "", "  ")
 	if err != nil {
 		return err
 	}
-	return errors.Join(wholefile.Write(filepath.Join(dir, PredictionsFile), e.predictionsCSV()),
-		wholefile.Write(filepath.Join(dir, MetricsFile), append(scores, '\n')))
+	return errors.Join(folder.Write(PredictionsFile, e.predictionsCSV()),
+		folder.Write(MetricsFile, append(scores, '\n')))
 }

@@ -16,7 +16,7 @@ func (f *Fit) trainFold(ctx context.Context, fold int) (*Result, error) {
 		return nil, err
 	}
 	options := f.options
-	options.Dir, options.Opened = filepath.Join(f.Dir(), FoldsFolder, strconv.Itoa(fold)), nil
+	options.Dir, options.Opened = filepath.Join(f.folder.Dir, FoldsFolder, strconv.Itoa(fold)), nil
 	options.Force, options.Resume = false, wholefile.Absent(options.Dir) != nil
 	options.notify("Cross-validating: fold %d of %d", fold, cfg.Data.Folds)
 	return Train(ctx, cfg, options)

@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 
-	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 	"gonum.org/v1/gonum/stat"
 )
@@ -57,6 +55,6 @@ func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
 	if err != nil {
 		return nil, err
 	}
-	return folds, errors.Join(wholefile.Write(filepath.Join(f.Dir(), FoldsFolder, PredictionsFile), pooled.predictionsCSV()),
-		wholefile.Write(f.folder.path(FoldsFile), append(text, '\n')))
+	return folds, errors.Join(f.folder.Write(FoldsFolder+"/"+PredictionsFile, pooled.predictionsCSV()),
+		f.folder.Write(FoldsFile, append(text, '\n')))
 }

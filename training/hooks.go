@@ -2,9 +2,11 @@ package training
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
@@ -39,8 +41,8 @@ func (f *Fit) call(pick func(Callback) Hook) error {
 // writes files should do so only then.
 func (f *Fit) Leads() bool { return f.ranks.Leads() }
 
-// Dir returns the run folder.
-func (f *Fit) Dir() string { return f.folder.dir }
+// Dir returns the run folder. With [Options.Force], it holds the earlier run until this one is whole.
+func (f *Fit) Dir() string { return f.folder.home.Dir }
 
 // Epoch returns the number of finished epochs, over all stages.
 func (f *Fit) Epoch() int { return len(f.at.History) }
@@ -115,19 +117,44 @@ func (f *Fit) RestoreWeights(name string) error {
 }
 
 // Save exports the model with its current weights, in the format that the path's ending chooses. It
-// replaces an earlier export. Only rank 0 writes it.
+// replaces only a model that Staghorn trained, and never model.from. Only rank 0 writes it.
 func (f *Fit) Save(path string) error {
-	if err := f.storeWeights(); err != nil {
+	if err := f.storeWeights(); err != nil || !f.Leads() {
 		return err
 	}
-	return f.export(f.describe(), path)
+	if wholefile.Exists(path) {
+		if earlier, err := savedmodels.Read(path, savedmodels.Options{}); err != nil || len(earlier.TrainedOn) == 0 {
+			return fmt.Errorf("%s is not a model that Staghorn trained, so it is never replaced", path)
+		}
+	}
+	base, _ := savedmodels.Locate(f.cfg.Model.From) // there may be none
+	if err := savedmodels.CheckDestination(path, true, base.Path); err != nil {
+		return err
+	}
+	return f.describe().Save(path, true)
 }
 
-func (f *Fit) export(description *savedmodels.Description, path string) error {
+// export writes a model that is part of the run.
+func (f *Fit) export(description *savedmodels.Description, name string) error {
 	if !f.Leads() {
 		return nil
 	}
-	return description.Save(path, true)
+	return f.folder.Create(name, func(draft string) error { return description.Save(draft, false) })
+}
+
+// statedMetrics returns compile.metrics as Keras names them for the run's loss.
+func (f *Fit) statedMetrics() []config.Spec {
+	stated := []config.Spec{{Name: "accuracy"}}
+	for _, spec := range f.cfg.Compile.Metrics {
+		metric, class, _ := metricTypes.Build(spec) // they have been checked
+		if class == "TopKCategoricalAccuracy" && f.cfg.Compile.Loss.Name == sparseLoss {
+			class = "Sparse" + class
+		}
+		if resolved, err := config.SpecOf(class, metric); err == nil && class != "accuracy" {
+			stated = append(stated, resolved)
+		}
+	}
+	return stated
 }
 
 // describe returns the model with all that its exports carry.
@@ -143,5 +170,5 @@ func (f *Fit) describe() *savedmodels.Description {
 		optimizer.Args["learning_rate"] = f.LearningRate()
 	}
 	return &savedmodels.Description{Model: f.Model, Preprocess: &f.data.Recipe.Preprocess, Classes: f.data.Classes, TrainedOn: trainedOn,
-		Compile: &config.Compile{Optimizer: optimizer, Loss: f.cfg.Compile.Loss, Metrics: config.Default().Compile.Metrics}}
+		Compile: &config.Compile{Optimizer: optimizer, Loss: f.cfg.Compile.Loss, Metrics: f.statedMetrics()}}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
@@ -71,19 +72,22 @@ func shareOf(ranks *cluster.Group) *dataset.Share {
 		Exchange: func(own dataset.Findings) ([]dataset.Findings, error) { return cluster.Gather(ranks, own) }}
 }
 
-// joinFolder has rank 0 claim the run folder, and tell the others its name.
+// joinFolder has rank 0 claim the run folder, and tell the others where it is.
 func (f *Fit) joinFolder() (err error) {
-	f.folder = &runFolder{}
-	if f.Leads() {
-		if f.folder, err = claimFolder(f.cfg.Name, f.options); err != nil {
+	var own [2]string
+	if f.folder = (&runFolder{}); f.Leads() {
+		if f.folder, err = f.claimFolder(f.options); err != nil {
 			return err
 		}
+		own = [2]string{f.folder.home.Dir, f.folder.Dir}
 	}
-	names, err := cluster.Gather(f.ranks, f.folder.dir)
+	all, err := cluster.Gather(f.ranks, own)
 	if err != nil {
 		return errors.Join(err, f.folder.close())
 	}
-	f.folder.dir = names[0]
+	if !f.Leads() {
+		f.folder.home, f.folder.Folder = wholefile.Open(all[0][0], wholefile.Run), wholefile.Open(all[0][1], wholefile.Run)
+	}
 	return nil
 }
 

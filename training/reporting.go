@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 
+	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/training/report"
 )
 
@@ -11,7 +12,7 @@ import (
 // writes the report.
 func (f *Fit) conclude(ctx context.Context, e *Evaluation) (result *Result, err error) {
 	if f.Leads() {
-		if err := e.write(f.Dir()); err != nil {
+		if err := e.write(f.folder.Folder); err != nil {
 			return nil, err
 		}
 	}
@@ -21,11 +22,11 @@ func (f *Fit) conclude(ctx context.Context, e *Evaluation) (result *Result, err 
 	if e.Folds, err = f.crossValidate(ctx); err != nil {
 		return nil, err
 	}
-	if result = (&Result{f.Dir(), f.at.History, e}); !f.Leads() {
+	if result = (&Result{f.Dir(), (*config.Config)(f.cfg), f.at.History, e}); !f.Leads() {
 		return result, nil
 	}
 	run := &report.Run{Name: f.cfg.Name, Data: f.data, Config: f.cfg, History: f.at.History, Augmenter: f.augmenter}
-	return result, e.writeReport(f.Dir(), run, f.options.Threads)
+	return result, e.writeReport(f.folder.Dir, run, f.options.Threads)
 }
 
 // writeReport completes a report with the evaluation, and writes it into dir.

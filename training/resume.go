@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
 )
 
 const weightsGroup, slotsGroup, keptGroup = "weights", "slots", "kept "
@@ -33,10 +33,14 @@ func (f *Fit) identify() (identity, error) {
 	for i := range fit.Stages {
 		fit.Stages[i].Epochs = 0
 	}
+	compile := f.cfg.Compile // version 1 hashes a weight decay of 0 as none
+	if compile.Optimizer.Args = maps.Clone(compile.Optimizer.Args); fmt.Sprint(compile.Optimizer.Args["weight_decay"]) == "0" {
+		delete(compile.Optimizer.Args, "weight_decay")
+	}
 	id := identity{}
 	for name, section := range map[string]any{"the seed": f.cfg.Seed, "the classes": f.data.Classes, "data.folds": f.cfg.Data.Folds,
 		"preprocess": f.cfg.Preprocess,
-		"augment":    f.cfg.Augment, "the model": f.cfg.Model, "compile": f.cfg.Compile, "fit (other than its epochs)": fit} {
+		"augment":    f.cfg.Augment, "the model": pretrained.WithoutRevision(f.cfg.Model), "compile": compile, "fit (other than its epochs)": fit} {
 		text, err := config.MarshalJSON(section)
 		if err != nil {
 			return nil, err
@@ -95,10 +99,10 @@ func (f *Fit) saveCheckpoint() error {
 		c.Callbacks = append(c.Callbacks, state.Bytes())
 	}
 	writer.start(func() error {
-		if err := c.write(f.folder.path(checkpointFile)); err != nil {
+		if err := c.write(f.folder.Folder); err != nil {
 			return err
 		}
-		return wholefile.Write(f.folder.path(HistoryFile), c.At.History.CSV())
+		return f.folder.Write(HistoryFile, c.At.History.CSV())
 	})
 	return nil
 }

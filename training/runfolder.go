@@ -10,7 +10,6 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
-	"golang.org/x/sys/unix"
 )
 
 // The files of a run folder.
@@ -28,28 +27,54 @@ const (
 	tensorBoardFolder = "tensorboard"
 	checkpointsFolder = "checkpoints"
 	checkpointFile    = checkpointsFolder + "/last.ckpt"
-	lockFile          = checkpointsFolder + "/lock"
+	divergedFolder    = "diverged"
 )
 
-var runFiles = []string{ConfigFile, SplitsFile, HistoryFile, MetricsFile, PredictionsFile, ReportFile, H5File, SavedModelDir,
-	figuresFolder, tensorBoardFolder, checkpointsFolder, FoldsFolder}
-
 // IsRun reports whether dir is a run folder, finished or not.
-func IsRun(dir string) bool { return wholefile.Absent(filepath.Join(dir, lockFile)) != nil }
+func IsRun(dir string) bool { return wholefile.IsRun(dir) }
 
-// runFolder is a run folder that this process alone may write. Ranks after the first have its name, and no lock.
+// runFolder is a run folder that this process alone may write. Ranks after the first only read it.
 type runFolder struct {
-	dir  string
-	lock *os.File
+	// Folder receives the run's files. It is home or, while an earlier run stands there, its staging folder.
+	*wholefile.Folder
+	home    *wholefile.Folder
+	release func() error // nil on ranks after the first
 }
 
-func (r *runFolder) path(name string) string { return filepath.Join(r.dir, name) }
+func (r *runFolder) path(name string) string { return r.Path(name) }
+
+func (r *runFolder) isStaged() bool { return r.Dir != r.home.Dir }
 
 func (r *runFolder) close() error {
-	if r.lock == nil {
+	if r.release == nil {
 		return nil
 	}
-	return r.lock.Close()
+	return r.release()
+}
+
+// commit has a whole run take the place of the earlier one.
+func (r *runFolder) commit() error {
+	if r.release == nil || !r.isStaged() {
+		return nil
+	}
+	if err := r.home.Commit(); err != nil {
+		return fmt.Errorf("the new run is whole, and resuming %s puts it in place: %w", r.home.Dir, err)
+	}
+	return nil
+}
+
+// afterFailure says what a run that failed has left. A replacement that diverged is set aside, since
+// resuming it would only fail again.
+func (r *runFolder) afterFailure(err error) error {
+	if r.release == nil || !r.isStaged() {
+		return err
+	}
+	if errors.Is(err, ErrDiverged) {
+		if path, failure := r.home.Abandon(divergedFolder); failure == nil {
+			err = fmt.Errorf("%w. This run's files are in %s", err, path)
+		}
+	}
+	return fmt.Errorf("%w. The earlier run in %s is unchanged", err, r.home.Dir)
 }
 
 // numberedRun returns runs/<name> for 1, and runs/<name>-2 and so on after it.
@@ -60,85 +85,107 @@ func numberedRun(name string, number int) string {
 	return filepath.Join("runs", name)
 }
 
-// checkDestination refuses, before any work is done, a folder that the run may not write.
-func checkDestination(name string, options Options) error {
-	if options.Force && options.Resume {
-		return errors.New("a run is either resumed or replaced, not both")
-	}
-	if options.Dir == "" {
-		if !filepath.IsLocal(name) || filepath.Base(name) != name || name == "." {
-			return config.Errorf("name", "must be usable as a folder's name, got %q", name)
+// destination returns the run's folder, after refusing one that it may not write. It is empty for a
+// new run without a Dir, which takes the first free number under runs/. A resumed one takes the last taken.
+func (j *job) destination(options Options) (dir string, err error) {
+	name := j.cfg.Name
+	switch dir = options.Dir; {
+	case options.Force && options.Resume:
+		return "", errors.New("a run is either resumed or replaced, not both")
+	case dir != "":
+	case !filepath.IsLocal(name) || filepath.Base(name) != name || name == ".":
+		return "", config.Errorf("name", "must be usable as a folder's name, got %q", name)
+	case !options.Force && !options.Resume:
+		return "", nil
+	default:
+		number := 1
+		for options.Resume && IsRun(numberedRun(name, number+1)) {
+			number++
 		}
-		return nil
+		dir = numberedRun(name, number)
 	}
-	entries, err := os.ReadDir(options.Dir)
+	if err := j.checkFiles(dir); err != nil {
+		return "", err
+	}
+	entries, _ := os.ReadDir(dir)
+	begun := len(entries) == 1 && entries[0].Name() == checkpointsFolder // and killed at once
 	switch {
-	case errors.Is(err, fs.ErrNotExist) || (err == nil && len(entries) == 0):
-		return nil
-	case err != nil:
-		return err
-	case (options.Force || options.Resume) && IsRun(options.Dir):
-		return nil
-	case options.Resume && len(entries) == 1 && entries[0].Name() == checkpointsFolder: // killed as it began
-		return nil
-	case options.Force:
-		for _, entry := range entries {
-			if slices.Contains(runFiles, entry.Name()) {
-				return fmt.Errorf("%s is not a run folder, so its %s is not replaced; choose another folder", options.Dir, entry.Name())
-			}
-		}
-		return nil
+	case wholefile.IsVacant(dir), options.Force, options.Resume && (begun || IsRun(dir)):
+		return dir, nil
 	case options.Resume:
-		return fmt.Errorf("cannot resume %s: it is not a run folder", options.Dir)
+		return "", fmt.Errorf("cannot resume %s: it is not a run folder", dir)
 	}
-	return fmt.Errorf("%s: %w", options.Dir, fs.ErrExist)
+	return "", fmt.Errorf("%s: %w", dir, wholefile.ErrReplaceable)
 }
 
-// claimFolder makes or reopens the run's folder, and locks it. Without a Dir, a new run takes the
-// first free number under runs/, and a resumed one the last taken.
-func claimFolder(name string, options Options) (*runFolder, error) {
-	dir := options.Dir
-	if dir == "" {
-		var err error
-		if dir, err = defaultFolder(name, options); err != nil {
-			return nil, err
+// checkFiles refuses a folder in which the run would have to replace a file of the user's, or its own data.
+func (j *job) checkFiles(dir string) error {
+	data := j.cfg.Data
+	inputs := []string{data.Train, data.Validation, data.Test}
+	for _, list := range data.Exclude {
+		inputs = append(inputs, string(list))
+	}
+	names := wholefile.Run.Names()
+	for _, callback := range j.cfg.Fit.Callbacks {
+		for argument, value := range callback.Args {
+			names = append(names, wholefile.CallbackGlobs(argument, fmt.Sprint(value))...)
 		}
-	} else if err := checkDestination(name, options); err != nil {
-		return nil, err
 	}
-	r := &runFolder{dir: dir}
-	if err := os.MkdirAll(r.path(checkpointsFolder), 0o777); err != nil {
-		return nil, err
+	if data.Fold == 0 {
+		own := slices.Clone(names)
+		for fold := 1; fold <= data.Folds && wholefile.Exists(filepath.Join(dir, FoldsFolder)); fold++ {
+			for _, name := range own {
+				names = append(names, fmt.Sprintf("%s/%d/%s", FoldsFolder, fold, name))
+			}
+		}
 	}
-	var err error
-	if r.lock, err = os.OpenFile(r.path(lockFile), os.O_RDWR|os.O_CREATE, 0o666); err != nil {
-		return nil, err
+	folder := wholefile.Open(dir, wholefile.Run)
+	if err := folder.Check(true, inputs, folder.Glob(names...)...); err != nil {
+		return err
 	}
-	if err = unix.Flock(int(r.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-		err = fmt.Errorf("another process is writing the run %s", dir)
+	// A run folder is passed over when images are listed.
+	absolute, err := filepath.Abs(dir)
+	if err == nil && !IsRun(dir) && j.listing.Holds(filepath.Dir(absolute)) && slices.ContainsFunc(j.listing.Sample(j.listing.Len()), func(image string) bool {
+		name, err := filepath.Rel(absolute, image)
+		return err == nil && filepath.IsLocal(name)
+	}) {
+		return fmt.Errorf("%s holds images of the data set, so it cannot be the run folder", dir)
 	}
-	if err == nil {
-		err = r.sweep(options.Force)
+	return err
+}
+
+// claimFolder makes or reopens the run's folder, and locks it.
+func (j *job) claimFolder(options Options) (*runFolder, error) {
+	dir, err := j.destination(options)
+	if err == nil && dir == "" {
+		dir, err = newNumberedRun(j.cfg.Name, options)
 	}
 	if err != nil {
-		return nil, errors.Join(err, r.close())
+		return nil, err
+	}
+	home := wholefile.Open(dir, wholefile.Run)
+	r, replaces := &runFolder{Folder: home, home: home}, options.Force && IsRun(dir)
+	if r.release, err = home.Claim(); err != nil {
+		return nil, err
+	}
+	if options.Resume {
+		r.Folder = home.Pending(ConfigFile)
+	} else if replaces {
+		if r.Folder, err = home.Stage(); err != nil {
+			return nil, errors.Join(err, r.close())
+		}
+	}
+	if r.isStaged() {
+		options.notify("The earlier run in %s stays until this one is whole", dir)
 	}
 	return r, nil
 }
 
-func defaultFolder(name string, options Options) (string, error) {
-	number := 1
-	if options.Force || options.Resume {
-		for options.Resume && IsRun(numberedRun(name, number+1)) {
-			number++
-		}
-		options.Dir = numberedRun(name, number)
-		return options.Dir, checkDestination(name, options)
-	}
+func newNumberedRun(name string, options Options) (string, error) {
 	if err := os.MkdirAll("runs", 0o777); err != nil {
 		return "", err
 	}
-	for ; ; number++ {
+	for number := 1; ; number++ {
 		dir := numberedRun(name, number)
 		if err := os.Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
 			if number > 1 {
@@ -147,25 +194,4 @@ func defaultFolder(name string, options Options) (string, error) {
 			return dir, err
 		}
 	}
-}
-
-// sweep removes the drafts that a killed process left and, if told to, the earlier run's files.
-func (r *runFolder) sweep(earlierRun bool) error {
-	stale, _ := fs.Glob(os.DirFS(r.dir), ".partial-*")
-	drafts, _ := fs.Glob(os.DirFS(r.dir), "*/.partial-*")
-	stale = append(stale, drafts...)
-	if earlierRun {
-		for _, name := range runFiles {
-			if name == checkpointsFolder {
-				name = checkpointFile
-			}
-			stale = append(stale, name)
-		}
-	}
-	for _, name := range stale {
-		if err := os.RemoveAll(r.path(name)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

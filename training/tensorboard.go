@@ -35,7 +35,7 @@ const histogramBuckets = 30
 func (s *tensorBoard) callback(*job) (Callback, error) {
 	var lengths struct{ Train, Validation int64 } // of the event files, as of the checkpoint
 	eventFile := func(f *Fit, split string) string {
-		return filepath.Join(f.Dir(), s.LogDir, split, fmt.Sprintf("events.out.tfevents.%04d", f.at.Stage))
+		return filepath.Join(f.folder.Dir, s.LogDir, split, fmt.Sprintf("events.out.tfevents.%04d", f.at.Stage))
 	}
 	epochEnd := onLeader(func(f *Fit) error {
 		var train, validation []*summarypb.Summary_Value

@@ -19,10 +19,12 @@ import (
 type Options struct {
 	// Dir is the run folder. Empty means runs/<name>, or runs/<name>-2 and so on if that is taken.
 	Dir string
-	// Force replaces an earlier run in Dir. Resume continues it, or extends it to more epochs.
+	// Force replaces an earlier run in Dir, once the new one is whole. Resume continues the last run
+	// that was begun there, or extends it to more epochs.
 	Force, Resume bool
-	Threads       int  // 0: one for each processor, or this rank's share of them
-	StockOps      bool // turns the fast path off
+	Device        config.Device // beats the config's, and is not written into the run
+	Threads       int           // 0: one for each processor, or this rank's share of them
+	StockOps      bool          // turns the fast path off
 	// Callbacks run after those of the config, on every rank.
 	Callbacks []Callback
 	// Ranks, from [cluster.Join], train the model together: each must call [Train] with the same config.
@@ -53,6 +55,7 @@ func (o Options) progressOf(task string) func(done, total int) {
 // Result is a finished run.
 type Result struct {
 	Dir     string
+	Config  *config.Config // with every value resolved
 	History metrics.History
 	*Evaluation
 }
@@ -78,13 +81,13 @@ func Train(ctx context.Context, cfg *config.Config, options Options) (*Result, e
 }
 
 func trainOnRank(ctx context.Context, cfg *config.Config, options Options) (*Result, error) {
-	if err := checkDestination(cfg.Name, options); err != nil {
-		return nil, cfg.Locate(err)
-	}
 	var j *job
 	err := options.Ranks.LeaderFirst(func() (err error) { j, err = newJob(ctx, cfg, options.Ranks); return err })
 	if err != nil {
 		return nil, err
+	}
+	if _, err := j.destination(options); err != nil {
+		return nil, cfg.Locate(err)
 	}
 	f, err := j.open(ctx, options)
 	if err != nil {
@@ -100,16 +103,19 @@ func trainOnRank(ctx context.Context, cfg *config.Config, options Options) (*Res
 		return nil, err
 	}
 	f.announce()
+	var result *Result
 	if err = f.run(ctx, resumed); err == nil {
-		var result *Result
-		if result, err = f.finish(ctx); err == nil {
-			return result, nil
-		}
+		result, err = f.finish(ctx)
+	} else if errors.Is(err, ErrDiverged) && wholefile.Exists(f.folder.path(checkpointFile)) {
+		err = fmt.Errorf("%w. The last good checkpoint is kept", err)
 	}
-	if isInterruption(ctx, err) {
+	switch {
+	case isInterruption(ctx, err):
 		return nil, &Interrupted{f.Dir(), err}
+	case err != nil:
+		return nil, f.folder.afterFailure(err)
 	}
-	return nil, err
+	return result, f.folder.commit()
 }
 
 // open gives the model its first weights, and reads the images. The caller closes the data.
@@ -164,7 +170,7 @@ func (f *Fit) begin() (resumed *checkpoint, err error) {
 			if f.at.Stopped && f.at.Stage == len(f.stages)-1 {
 				f.options.notify("A callback had stopped it there, so no epoch is added")
 			}
-		case wholefile.Absent(f.folder.path(H5File)) != nil:
+		case wholefile.Exists(f.folder.path(H5File)):
 			return nil, fmt.Errorf("cannot resume %s: its checkpoint is gone; model.from can start a new run from its model", f.Dir())
 		default:
 			f.options.notify("%s has no checkpoint yet, so the run starts from the beginning", f.Dir())
@@ -178,9 +184,9 @@ func (f *Fit) begin() (resumed *checkpoint, err error) {
 		return nil, err
 	}
 	return resumed, errors.Join(
-		wholefile.Write(f.folder.path(ConfigFile), append([]byte(runHeader), text...)),
-		wholefile.Write(f.folder.path(SplitsFile), splitsCSV(f.data)),
-		wholefile.Write(f.folder.path(HistoryFile), f.at.History.CSV()))
+		f.folder.Write(ConfigFile, append([]byte(runHeader), text...)),
+		f.folder.Write(SplitsFile, splitsCSV(f.data)),
+		f.folder.Write(HistoryFile, f.at.History.CSV()))
 }
 
 // runHeader starts config.yaml, and gives the format version of the run folder.
@@ -202,7 +208,7 @@ func (f *Fit) finish(ctx context.Context) (*Result, error) {
 	tfgraph.ReleaseMemory()
 	description := f.describe()
 	for _, name := range []string{H5File, SavedModelDir} {
-		if err := f.export(description, f.folder.path(name)); err != nil {
+		if err := f.export(description, name); err != nil {
 			return nil, err
 		}
 	}

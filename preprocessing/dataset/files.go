@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 )
 
@@ -67,7 +68,8 @@ func openFile(path string) (io.ReadCloser, uint64, error) {
 // contents are the names in a folder, sorted, without junk.
 type contents struct{ folders, files []string }
 
-// readFolder lists a folder on disk or in a zip. Links count as what they point to.
+// readFolder lists a folder on disk or in a zip. Links count as what they point to. Staghorn's own
+// output is left out, unless the folder holds nothing else: such a folder is read only if it was named.
 func readFolder(path string) (contents, error) {
 	zipped, name, err := archiveOf(path)
 	if err != nil {
@@ -94,7 +96,15 @@ func readFolder(path string) (contents, error) {
 			found.files = append(found.files, entry.Name())
 		}
 	}
-	return found, err
+	isOutput := wholefile.IsOutput(path)
+	others := contents{
+		slices.DeleteFunc(slices.Clone(found.folders), func(name string) bool { return isOutput(name, true) }),
+		slices.DeleteFunc(slices.Clone(found.files), func(name string) bool { return isOutput(name, false) }),
+	}
+	if len(others.folders)+len(others.files) == 0 {
+		return found, err
+	}
+	return others, err
 }
 
 // isFolder reports whether path is a folder, a zip or a folder in a zip.

@@ -1,6 +1,7 @@
 package keras
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -103,7 +104,15 @@ func trainingConfig(compile *config.Compile, d dialect) object {
 			optimizer[name] = pythonFloat(number)
 		}
 	}
-	training := object{"loss": d.serialize("keras.losses", lossClass, loss), "metrics": []string{"accuracy"}, "loss_weights": nil, "weighted_metrics": nil}
+	metrics := []any{"accuracy"}
+	for _, metric := range compile.Metrics {
+		// With whole numbers for labels, Keras cannot compute the metrics that take each output on its own.
+		if strings.HasSuffix(metric.Name, "TopKCategoricalAccuracy") ||
+			slices.Contains([]string{"Precision", "Recall", "AUC"}, metric.Name) && lossClass != "SparseCategoricalCrossentropy" {
+			metrics = append(metrics, d.serialize("keras.metrics", metric.Name, maps.Clone(metric.Args)))
+		}
+	}
+	training := object{"loss": d.serialize("keras.losses", lossClass, loss), "metrics": metrics, "loss_weights": nil, "weighted_metrics": nil}
 	if d == keras3 {
 		training["optimizer"] = d.serialize("keras.optimizers", class, optimizer)
 		return training

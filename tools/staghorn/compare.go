@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 	"github.com/staghorn-ml/staghorn/training/report"
 	"github.com/staghorn-ml/staghorn/training/search"
@@ -33,6 +34,11 @@ func compareCommand() *cobra.Command {
 		if !comparison.SameImages {
 			warn([]string{"the runs were not all scored on the same images, so their scores compare badly"})
 		}
+		for _, run := range comparison.Runs {
+			if run.Optimistic {
+				warn([]string{"the score of " + run.Dir + " is optimistic: " + run.OptimisticReason})
+			}
+		}
 		if *asJSON {
 			return printJSON(comparison)
 		}
@@ -51,7 +57,7 @@ func drawCurves(path string, force bool, comparison *search.Comparison) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(path, force, figure.Content)
+	return wholefile.WriteFigure(path, force, figure.Content)
 }
 
 func printComparison(c *search.Comparison) error {

@@ -38,6 +38,7 @@ type explained struct {
 type explainFlags struct {
 	dir, class, layer string
 	force             bool
+	folder            *wholefile.Folder
 }
 
 func explainCommand() *cobra.Command {
@@ -54,8 +55,9 @@ func explainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		pictures, err := flags.pictureNames(paths)
-		if err != nil {
+		pictures := pictureNames(paths)
+		flags.folder = wholefile.Open(flags.dir, wholefile.Explanation)
+		if err := flags.folder.Check(flags.force, paths, pictures...); err != nil {
 			return err
 		}
 		explainer, class, err := flags.start(args[0], *model)
@@ -79,7 +81,7 @@ func explainCommand() *cobra.Command {
 				return err
 			}
 			for _, line := range lines {
-				if err := line.print(*asJSON); err != nil {
+				if err := unlessUnread(line.print(*asJSON)); err != nil {
 					return err
 				}
 				answers = append(answers, line.answer)
@@ -91,7 +93,7 @@ func explainCommand() *cobra.Command {
 }
 
 // pictureNames gives each image a file of its own, although images of different folders share names.
-func (f explainFlags) pictureNames(paths []string) ([]string, error) {
+func pictureNames(paths []string) []string {
 	names, uses := make([]string, len(paths)), map[string]int{}
 	for i, path := range paths {
 		stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
@@ -100,12 +102,9 @@ func (f explainFlags) pictureNames(paths []string) ([]string, error) {
 		if use := uses[strings.ToLower(stem)]; use > 1 {
 			number = fmt.Sprint("-", use)
 		}
-		names[i] = filepath.Join(f.dir, stem+".gradcam"+number+".png")
-		if err := wholefile.Absent(names[i]); err != nil && !f.force {
-			return nil, err
-		}
+		names[i] = stem + ".gradcam" + number + ".png"
 	}
-	return names, nil
+	return names
 }
 
 func (f explainFlags) start(path string, options savedmodels.Options) (explainer *explain.Explainer, class int, err error) {
@@ -146,7 +145,7 @@ func (f explainFlags) draw(ctx context.Context, explainer *explain.Explainer, cl
 		return explained{}, err
 	}
 	return explained{answer{Path: path, Label: e.Result.Label, Confidence: e.Result.Confidence},
-		explainer.Layer, picture, slices.Collect(slices.Chunk(e.Heat.Values, e.Heat.Width))}, writeFile(picture, f.force, encoded.Bytes())
+		explainer.Layer, f.folder.Path(picture), slices.Collect(slices.Chunk(e.Heat.Values, e.Heat.Width))}, f.folder.Write(picture, encoded.Bytes())
 }
 
 func (e explained) print(asJSON bool) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/savedmodels/serving"
 )
 
@@ -16,6 +17,13 @@ func exportCommand() *cobra.Command {
 	command.MarkFlagsMutuallyExclusive("publish", "force")
 	options, asJSON := readingFlags(command), jsonFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if !*publish {
+			if err := savedmodels.CheckDestination(args[1], force, modelFiles(args[0], *options)...); err != nil {
+				return err
+			}
+		} else if err := savedmodels.CheckName(args[1]); err != nil {
+			return err
+		}
 		saved, loadWeights, err := readModelOrConfig(command.Context(), args[0], *options)
 		if err == nil {
 			err = loadWeights()

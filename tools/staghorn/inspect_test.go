@@ -86,14 +86,14 @@ func TestInspectOverwritesNothingAndStaysOutOfTheData(t *testing.T) {
 		t.Errorf("got %v, want an error that exclude.csv exists", err)
 	}
 	for want, args := range map[string][]string{
-		"choose a folder outside": {"set", "-o", "set/audit"},
-		"data.exclude reads":      {"set", "-o", ".", "--force", "--set", "data.exclude=exclude.csv"},
+		"was not written by Staghorn": {"set", "-o", ".", "--force"},
+		"is an input":                 {"set", "-o", ".", "--force", "--set", "data.exclude=exclude.csv"},
 	} {
 		if _, err := stdoutOf(t, inspectCommand(), args...); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %q", args, err, want)
 		}
 	}
-	_, err := stdoutOf(t, inspectCommand(), "set", "-o", ".", "--force")
+	_, err := stdoutOf(t, inspectCommand(), "set", "-o", "set/audit")
 	testkit.Must(t, err)
 	if files, _ := filepath.Glob("set/*/*"); len(files) != 8 {
 		t.Errorf("the data set now has the files %q", files)

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
 )
 
 const interruptedStatus = 130
@@ -20,7 +20,12 @@ func main() { os.Exit(run()) }
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	context.AfterFunc(ctx, stop)         // a second Ctrl-C ends the process at once
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup. A terminal that closes may send it twice
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a reader that leaves fails the writes, and ends no work
 
 	root := &cobra.Command{
 		Use:           "staghorn",
@@ -45,11 +50,12 @@ func run() int {
 		doctorCommand(),
 		envCommand(),
 	)
+	useSettings(root)
 	command, err := root.ExecuteContextC(ctx)
-	if err == nil {
+	if unlessUnread(err) == nil {
 		return 0
 	}
-	if errors.Is(err, fs.ErrExist) && command.Flags().Lookup("force") != nil {
+	if errors.Is(err, wholefile.ErrReplaceable) && command.Flags().Lookup("force") != nil {
 		err = fmt.Errorf("%w; choose another name, or replace it with --force", err)
 	}
 	fmt.Fprintln(os.Stderr, "staghorn:", printableLines(err.Error()))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,19 +64,23 @@ func predictCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := wholefile.CheckNamed(flags.force, slices.Concat(args[1:], paths, modelFiles(args[0], *model)), flags.csv, flags.figure); err != nil {
+			return err
+		}
 		classifier, err := savedmodels.Load(args[0], *model)
 		if err != nil {
 			return err
 		}
 		defer classifier.Close()
 		var answers []answer
+		writesFiles := flags.csv != "" || flags.figure != ""
 		for result := range classifier.ClassifyFiles(command.Context(), paths) {
 			if err := command.Context().Err(); err != nil {
 				return err
 			}
 			a := flags.answer(classifier, result)
 			if !flags.counts {
-				if err := a.print(*asJSON); err != nil {
+				if err := a.print(*asJSON); unlessUnread(err) != nil || err != nil && !writesFiles {
 					return err
 				}
 			}
@@ -94,20 +99,13 @@ func (f predictFlags) check() error {
 	if !(f.minConfidence >= 0 && f.minConfidence <= 1) {
 		return fmt.Errorf("--min-confidence must be 0 to 1, got %v", f.minConfidence)
 	}
-	for _, path := range []string{f.csv, f.figure} {
-		if err := wholefile.Absent(path); err != nil && !f.force {
-			return err
-		}
+	if f.figure != "" && filepath.Clean(f.figure) == filepath.Clean(f.csv) {
+		return fmt.Errorf("--output and --figure must be two files, got %q for both", f.csv)
 	}
 	if f.figure != "" {
 		return report.CheckFigureName(f.figure)
 	}
 	return nil
-}
-
-// writeFile replaces a file only with --force.
-func writeFile(path string, force bool, content []byte) error {
-	return wholefile.Create(path, force, func(draft string) error { return os.WriteFile(draft, content, 0o666) })
 }
 
 func (f predictFlags) answer(classifier *savedmodels.Classifier, result savedmodels.FileResult) answer {
@@ -142,7 +140,7 @@ func (a answer) print(asJSON bool) error {
 // conclude writes what needs all the answers, and fails if any image did.
 func (f predictFlags) conclude(answers []answer, threads int, asJSON bool) error {
 	if f.csv != "" {
-		if err := writeFile(f.csv, f.force, answersCSV(answers)); err != nil {
+		if err := wholefile.Create(f.csv, f.force, wholefile.Bytes(answersCSV(answers))); err != nil {
 			return err
 		}
 	}
@@ -160,7 +158,7 @@ func (f predictFlags) conclude(answers []answer, threads int, asJSON bool) error
 		}
 	}
 	if f.counts {
-		if err := printCounts(counts, asJSON); err != nil {
+		if err := unlessUnread(printCounts(counts, asJSON)); err != nil {
 			return err
 		}
 	}
@@ -176,7 +174,7 @@ func (f predictFlags) draw(photos []report.Photo, threads int) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(f.figure, f.force, figure.Content)
+	return wholefile.WriteFigure(f.figure, f.force, figure.Content)
 }
 
 // failures returns an error if any image has one.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/training"
 	"github.com/staghorn-ml/staghorn/training/cluster"
@@ -32,10 +34,11 @@ func trainCommand() *cobra.Command {
 		options.Ranks = ranks
 		path := args[0]
 		if training.IsRun(path) {
-			if options.Resume && options.Dir == "" {
-				options.Dir = path
+			run := wholefile.Open(path, wholefile.Run)
+			if options.Resume {
+				options.Dir, run = cmp.Or(options.Dir, path), run.Pending(training.ConfigFile)
 			}
-			path = filepath.Join(path, training.ConfigFile)
+			path = run.Path(training.ConfigFile)
 		}
 		cfg, err := loadOrChoose(command.Context(), path, overrides)
 		if err != nil {
@@ -64,8 +67,9 @@ func trainCommand() *cobra.Command {
 			return err
 		}
 		if folds := result.Folds; folds != nil {
-			fmt.Printf("Cross-validated accuracy: %s ± %.1f points over %d folds, on %d images\n",
-				report.Percent(folds.Mean), 100*folds.Deviation, len(folds.Accuracies), folds.Pooled.Images)
+			fmt.Printf("Cross-validated accuracy: %s ± %.1f points over %d folds, on %s\n",
+				report.Percent(folds.Mean), 100*folds.Deviation, len(folds.Accuracies), scoredImages(folds.Pooled))
+			printOptimism(folds.Pooled)
 		}
 		fmt.Printf("The report is %s\n", printable(filepath.Join(result.Dir, training.ReportFile)))
 		fmt.Printf("The model is in %s and %s\n", printable(filepath.Join(result.Dir, training.H5File)), printable(filepath.Join(result.Dir, training.SavedModelDir)))

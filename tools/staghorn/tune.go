@@ -3,12 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/training"
 	"github.com/staghorn-ml/staghorn/training/search"
 )
@@ -16,25 +16,33 @@ import (
 func tuneCommand() *cobra.Command {
 	command := &cobra.Command{Use: "tune CONFIG", Short: "Try the settings of a config's tune section, and write the best config", Args: takes(1, 1)}
 	var options search.Options
+	var overrides []string
 	command.Flags().StringVarP(&options.Dir, "output", "o", "", "the search's folder (default runs/<name>-tune)")
 	command.Flags().BoolVar(&options.Resume, "resume", false, "continue the search, or extend it to more trials")
 	forceFlag(command, &options.Force)
-	setFlag(command, &options.Set)
-	deviceOverride(command, &options.Set)
+	setFlag(command, &overrides)
+	deviceOverride(command, &overrides)
 	threadsFlag(command, &options.Threads)
 	asJSON := jsonFlag(command)
 
 	command.RunE = func(command *cobra.Command, args []string) error {
-		cfg, err := config.Load(args[0], options.Set...)
+		cfg, err := config.Load(args[0], overrides...)
 		if err != nil {
 			return err
 		}
 		bar := newProgress()
 		defer bar.clear()
 		options.Options = watched(options.Options, cfg, bar)
-		result, err := search.Tune(command.Context(), args[0], options)
-		if _, interrupted := errors.AsType[*training.Interrupted](err); interrupted || errors.Is(err, fs.ErrExist) {
-			return fmt.Errorf("%w; --resume continues the search", err)
+		result, err := search.Tune(command.Context(), cfg, options)
+		if interrupted, ok := errors.AsType[*training.Interrupted](err); ok {
+			words := "staghorn tune " + shellWord(args[0]) + " -o " + shellWord(interrupted.Dir)
+			for _, override := range overrides {
+				words += " --set " + shellWord(override)
+			}
+			return fmt.Errorf("%w; continue it with `%s --resume`", err, words)
+		}
+		if errors.Is(err, wholefile.ErrReplaceable) {
+			return fmt.Errorf("%w; --resume continues a search", err)
 		}
 		if err != nil {
 			return err

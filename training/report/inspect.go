@@ -3,8 +3,6 @@ package report
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"path/filepath"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
@@ -21,7 +19,7 @@ const (
 // InspectOptions say how a data set is inspected. The zero value writes nothing.
 type InspectOptions struct {
 	Dir      string // for the figures, AuditFile and ExcludeFile
-	Force    bool   // replace those files
+	Force    bool   // replace those of an earlier inspection
 	Threads  int
 	Progress func(done, total int)
 }
@@ -40,7 +38,7 @@ func Inspect(ctx context.Context, cfg *config.Config, options InspectOptions) (*
 	if err != nil {
 		return nil, cfg.Locate(err)
 	}
-	if err := options.checkDir(cfg, listing); err != nil {
+	if err := options.checkDir(cfg.Data, listing); err != nil {
 		return nil, err
 	}
 	d, err := dataset.Open(ctx, listing, recipe, dataset.Options{
@@ -56,25 +54,15 @@ func Inspect(ctx context.Context, cfg *config.Config, options InspectOptions) (*
 	return d.Audit, err
 }
 
-func (o InspectOptions) checkDir(cfg *config.Config, listing *dataset.Listing) error {
+func (o InspectOptions) checkDir(data config.Data, listing *dataset.Listing) error {
 	if o.Dir == "" {
 		return nil
 	}
-	if listing.Holds(o.Dir) {
-		return fmt.Errorf("the figures would be taken for images of the data set in %s; choose a folder outside it", o.Dir)
+	inputs := append(listing.Sample(listing.Len()), data.Train, data.Validation, data.Test)
+	for _, list := range data.Exclude {
+		inputs = append(inputs, string(list))
 	}
-	for _, name := range []string{ClassesFigure, SamplesFigure, BatchFigure, AuditFile, ExcludeFile} {
-		if err := wholefile.Absent(filepath.Join(o.Dir, name)); err != nil && !o.Force {
-			return err
-		}
-	}
-	list, err := filepath.Abs(filepath.Join(o.Dir, ExcludeFile))
-	for _, exclusion := range cfg.Data.Exclude {
-		if string(exclusion) == list {
-			return fmt.Errorf("data.exclude reads %s, and a new list would lack the files that it names; choose another folder", list)
-		}
-	}
-	return err
+	return wholefile.Open(o.Dir, wholefile.Inspection).Check(o.Force, inputs, wholefile.Inspection.Names()...)
 }
 
 func writeInspection(dir string, d *dataset.Dataset, augmenter *preprocessing.Augmenter) error {
@@ -90,8 +78,9 @@ func writeInspection(dir string, d *dataset.Dataset, augmenter *preprocessing.Au
 	for _, figure := range figures {
 		files[figure.Name] = figure.Content
 	}
+	folder := wholefile.Open(dir, wholefile.Inspection)
 	for name, content := range files {
-		if err := wholefile.Write(filepath.Join(dir, name), content); err != nil {
+		if err := folder.Write(name, content); err != nil {
 			return err
 		}
 	}

@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	_ "embed"
-	"errors"
 	"html/template"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 
@@ -20,6 +17,11 @@ import (
 // Write writes the report as one HTML file that needs no other, and its figures as SVG files into a
 // folder. They replace those of an earlier report. threads 0 means one for each processor.
 func Write(file, figuresFolder string, run *Run, threads int) error {
+	owner := wholefile.Evaluation
+	if run.Config != nil {
+		owner = wholefile.Run
+	}
+	figureFiles := wholefile.Open(figuresFolder, owner)
 	p := &page{Run: run, Findings: run.findings(), Figures: map[string]Figure{}, MixUps: first(mostMixUps, mixUps(run.Scores))}
 	var settings any = map[string]any{"preprocess": run.Data.Recipe.Preprocess}
 	if run.Config != nil {
@@ -37,7 +39,7 @@ func Write(file, figuresFolder string, run *Run, threads int) error {
 	group.SetLimit(cmp.Or(threads, runtime.GOMAXPROCS(0)))
 	for i, d := range drawings {
 		group.Go(func() (err error) {
-			figures[i], err = d.save(figuresFolder)
+			figures[i], err = d.save(figureFiles)
 			return err
 		})
 	}
@@ -60,7 +62,7 @@ func Write(file, figuresFolder string, run *Run, threads int) error {
 	if err := layout.Execute(&html, p); err != nil {
 		return err
 	}
-	return wholefile.Write(file, bytes.ToValidUTF8(html.Bytes(), []byte("\uFFFD")))
+	return wholefile.Open(filepath.Dir(file), owner).Write(filepath.Base(file), bytes.ToValidUTF8(html.Bytes(), []byte("\uFFFD")))
 }
 
 // drawing is one file of the figures folder.
@@ -71,19 +73,16 @@ type drawing struct {
 }
 
 // save draws and writes the figure, or removes an earlier one that this report lacks.
-func (d drawing) save(folder string) (Figure, error) {
-	path := filepath.Join(folder, d.name+".svg")
+func (d drawing) save(folder *wholefile.Folder) (Figure, error) {
+	file := d.name + ".svg"
 	if !d.wanted {
-		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-			return Figure{}, err
-		}
-		return Figure{}, nil
+		return Figure{}, folder.Remove(file)
 	}
-	figure, err := d.draw(filepath.Base(path))
+	figure, err := d.draw(file)
 	if err != nil {
 		return Figure{}, err
 	}
-	return figure, wholefile.Write(path, figure.Content)
+	return figure, folder.Write(file, figure.Content)
 }
 
 // drawings lists the figures, the slowest first. Those of photos also fill in the page's pictures.

@@ -102,7 +102,9 @@ tune: {objective: val_loss, search: {data.train: shapes, compile.optimizer.SGD.l
 			}
 			return nil
 		}}
-		return Tune(ctx, path, Options{Options: training.Options{Dir: filepath.Join(dir, folder), Resume: resume, Callbacks: []training.Callback{count}}})
+		cfg, err := config.Load(path)
+		testkit.Must(t, err)
+		return Tune(ctx, cfg, Options{Options: training.Options{Dir: filepath.Join(dir, folder), Resume: resume, Callbacks: []training.Callback{count}}})
 	}
 	whole, err := tune("whole", false)
 	testkit.Must(t, err)

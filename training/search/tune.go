@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,8 +31,6 @@ type Options struct {
 	// Options apply to each trial, except that Dir is the search's folder, by default
 	// runs/<name>-tune, and Force and Resume replace or continue the whole search.
 	training.Options
-	// Set holds overrides of the config, as for [config.Load].
-	Set []string
 }
 
 // Result is a search, and what tune.json holds.
@@ -64,20 +61,27 @@ var objectives = map[string]func(*metrics.Scores) float64{
 // tuner is a search in progress.
 type tuner struct {
 	Result
-	path       string
+	cfg, best  *config.Config
+	home       *wholefile.Folder
+	folder     *wholefile.Folder // home or, while an earlier search stands there, its staging folder
 	options    Options
 	bestScores *metrics.Scores
 }
 
-// Tune trains the config at path once for each trial of its tune section, and writes the config of
+// Tune trains a config that was loaded or parsed once for each trial of its tune section, and writes the config of
 // the best. No trial trains on or scores the test images. One that diverges, or whose settings do not
 // fit together, is recorded and passed over. If the context ends, the error is a [training.Interrupted].
-func Tune(ctx context.Context, path string, options Options) (*Result, error) {
-	t, err := newTuner(path, options)
+func Tune(ctx context.Context, cfg *config.Config, options Options) (*Result, error) {
+	t, err := newTuner(cfg, options)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.claimFolder(); err != nil {
+	release, err := t.claimFolder()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = release() }() // a lock that stays names a process that has ended
+	if err := t.begin(); err != nil {
 		return nil, err
 	}
 	var firstFailure error
@@ -102,9 +106,17 @@ func Tune(ctx context.Context, path string, options Options) (*Result, error) {
 		}
 	}
 	if t.Best == 0 {
-		return nil, fmt.Errorf("every trial failed; the first: %w", firstFailure)
+		err := fmt.Errorf("every trial failed; the first: %w", firstFailure)
+		if t.folder == t.home {
+			return nil, err
+		}
+		path, failure := t.home.Abandon("failed")
+		return nil, cmp.Or(failure, fmt.Errorf("%w. The trials are in %s, and the earlier search in %s is unchanged", err, path, t.Dir))
 	}
-	return &t.Result, t.writeBest()
+	if err := t.writeBest(); err != nil || t.folder == t.home {
+		return &t.Result, err
+	}
+	return &t.Result, t.home.Commit()
 }
 
 func (t *tuner) notify(format string, args ...any) {
@@ -114,13 +126,9 @@ func (t *tuner) notify(format string, args ...any) {
 }
 
 // newTuner plans the trials, and reads the config of each, so that a misspelt key costs no training.
-func newTuner(path string, options Options) (*tuner, error) {
+func newTuner(cfg *config.Config, options Options) (*tuner, error) {
 	if options.Ranks != nil {
 		return nil, fmt.Errorf("a search runs as one process, got %d ranks", options.Ranks.Size())
-	}
-	cfg, err := config.Load(path, options.Set...)
-	if err != nil {
-		return nil, err
 	}
 	if cfg.Tune == nil {
 		return nil, cfg.Locate(config.Errorf("tune", "is missing; add it, as in `tune: {search: {fit.batch_size: [16, 32]}}`"))
@@ -129,7 +137,7 @@ func newTuner(path string, options Options) (*tuner, error) {
 	if err != nil {
 		return nil, cfg.Locate(err)
 	}
-	t := &tuner{path: path, options: options, Result: Result{Version: Version,
+	t := &tuner{cfg: cfg, options: options, Result: Result{Version: Version,
 		Dir: cmp.Or(options.Dir, filepath.Join("runs", filepath.Base(cfg.Name)+"-tune")), Objective: cmp.Or(cfg.Tune.Objective, "val_accuracy")}}
 	splitDraws := map[string]bool{}
 	for i, settings := range planned {
@@ -138,7 +146,7 @@ func newTuner(path string, options Options) (*tuner, error) {
 		if err != nil {
 			return nil, err
 		}
-		splitDraws[fmt.Sprint(cfg.Seed, cfg.Data)] = true
+		splitDraws[splitsOf(cfg)] = true
 	}
 	if len(splitDraws) > 1 {
 		t.notify("Warning: the trials differ in seed or data, so they may be scored on different images")
@@ -147,7 +155,7 @@ func newTuner(path string, options Options) (*tuner, error) {
 }
 
 func (t *tuner) configOf(settings []config.Setting) (*config.Config, error) {
-	cfg, err := config.LoadTrial(t.path, t.options.Set, settings)
+	cfg, err := t.cfg.Trial(settings)
 	if err != nil {
 		return nil, err
 	}
@@ -155,34 +163,53 @@ func (t *tuner) configOf(settings []config.Setting) (*config.Config, error) {
 	return cfg, nil
 }
 
-func (t *tuner) trialDir(number int) string {
-	return filepath.Join(t.Dir, fmt.Sprintf("trial-%d", number))
+// splitsOf returns what decides a config's splits.
+func splitsOf(cfg *config.Config) string {
+	text, _ := config.MarshalJSON(cfg.Data) // it was read from text
+	return fmt.Sprint(cfg.Seed, string(text))
 }
 
-// claimFolder checks or removes an earlier search in the folder, and records the plan.
-func (t *tuner) claimFolder() error {
+func trialName(number int) string { return fmt.Sprint("trial-", number) }
+
+func (t *tuner) trialDir(number int) string { return t.folder.Path(trialName(number)) }
+
+// claimFolder refuses a folder that the search may not write, and locks any other.
+func (t *tuner) claimFolder() (release func() error, err error) {
 	if t.options.Force && t.options.Resume {
-		return errors.New("a search is either resumed or replaced, not both")
+		return nil, errors.New("a search is either resumed or replaced, not both")
 	}
-	if entries, _ := os.ReadDir(t.Dir); len(entries) == 0 {
+	t.home = wholefile.Open(t.Dir, wholefile.Search)
+	if err := t.home.Check(true, nil, ResultFile, BestFile); err != nil {
+		return nil, err
+	}
+	for _, trial := range t.Trials {
+		run := wholefile.Open(t.home.Path(trialName(trial.Number)), wholefile.Run)
+		if err := run.Check(true, nil, run.Glob(wholefile.Run.Names()...)...); err != nil {
+			return nil, err
+		}
+	}
+	if !t.options.Force && !t.options.Resume && !wholefile.IsVacant(t.Dir) {
+		return nil, fmt.Errorf("%s: %w", t.Dir, wholefile.ErrReplaceable)
+	}
+	return t.home.Claim()
+}
+
+// begin checks that a resumed search is the same, and records the plan.
+func (t *tuner) begin() (err error) {
+	if t.folder = t.home; t.options.Resume {
+		t.folder = t.home.Pending(ResultFile)
+	}
+	if wholefile.IsVacant(t.folder.Dir) {
 		return t.save()
 	}
-	if !t.options.Force && !t.options.Resume {
-		return fmt.Errorf("%s: %w", t.Dir, fs.ErrExist)
-	}
 	if t.options.Force {
-		stale, _ := fs.Glob(os.DirFS(t.Dir), "trial-[0-9]*")
-		for _, name := range append(stale, BestFile) {
-			if path := filepath.Join(t.Dir, name); name == BestFile || training.IsRun(path) {
-				if err := os.RemoveAll(path); err != nil {
-					return err
-				}
-			}
+		if t.folder, err = t.home.Stage(); err != nil {
+			return err
 		}
 		return t.save()
 	}
 	var earlier Result
-	if err := readJSON(filepath.Join(t.Dir, ResultFile), &earlier, &earlier.Version, Version); err != nil {
+	if err := readJSON(t.folder.Path(ResultFile), &earlier, &earlier.Version, Version); err != nil {
 		return fmt.Errorf("cannot resume %s: %w", t.Dir, err)
 	}
 	for i, trial := range earlier.Trials {
@@ -203,7 +230,7 @@ func (t *tuner) run(ctx context.Context, trial *Trial) error {
 	}
 	options := t.options.Options
 	options.Dir = t.trialDir(trial.Number)
-	options.Force, options.Resume = false, wholefile.Absent(options.Dir) != nil
+	options.Force, options.Resume = false, wholefile.Exists(options.Dir)
 	if cfg.Data.Folds == 0 {
 		options.Callbacks = append([]training.Callback{{TrainBegin: needValidation}}, options.Callbacks...)
 	}
@@ -220,7 +247,7 @@ func (t *tuner) run(ctx context.Context, trial *Trial) error {
 	}
 	trial.Score, trial.Epochs = new(objectives[t.Objective](scores)), len(result.History)
 	if t.Best == 0 || t.beatsBest(scores) {
-		t.Best, t.bestScores = trial.Number, scores
+		t.Best, t.bestScores, t.best = trial.Number, scores, result.Config
 	}
 	return nil
 }
@@ -246,21 +273,18 @@ func (t *tuner) save() error {
 	if err != nil {
 		return err
 	}
-	return wholefile.Write(filepath.Join(t.Dir, ResultFile), append(text, '\n'))
+	return t.folder.Write(ResultFile, append(text, '\n'))
 }
 
 // writeBest writes the best trial's resolved config, with its test images back in use.
 func (t *tuner) writeBest() error {
-	cfg, err := config.Load(filepath.Join(t.trialDir(t.Best), training.ConfigFile), "data.reserve_test=false")
-	if err != nil {
-		return err
-	}
-	text, err := config.MarshalYAML(cfg)
+	t.best.Data.ReserveTest = false
+	text, err := config.MarshalYAML(t.best)
 	if err != nil {
 		return err
 	}
 	header := fmt.Sprintf("# Trial %d, the best of %d by %s. Training this file scores it on the test images.\n", t.Best, len(t.Trials), t.Objective)
-	return wholefile.Write(filepath.Join(t.Dir, BestFile), append([]byte(header), text...))
+	return t.folder.Write(BestFile, append([]byte(header), text...))
 }
 
 // readJSON fills into from a file, and checks the version that this puts in *version.
