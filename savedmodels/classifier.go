@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"math"
 	"runtime"
 	"slices"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
-	"gonum.org/v1/gonum/floats"
 )
 
 // Classifier is a running model with its recipe. It is safe for concurrent use, and its fields must
@@ -23,10 +21,13 @@ type Classifier struct {
 	Description
 	Recipe *preprocessing.Recipe
 	Device tfgraph.Device
+	// StockOps says that the fast path is off.
+	StockOps bool
 
 	runner *runner
-	// turns limits how many images are decoded and classified at once.
-	turns chan struct{}
+	kind   outputKind
+	// workers limits how many images are decoded and classified at once.
+	workers chan struct{}
 }
 
 // Load reads a model as [Read] does, and starts it. The caller closes it.
@@ -40,12 +41,12 @@ func Load(path string, options Options) (*Classifier, error) {
 
 // New starts a model, with the overrides applied to a copy of its description. A model without a
 // recipe needs its scaling stated, unless it begins with a Rescaling by 1/255 or 1/127.5; the error
-// is then [ErrScalingUnknown]. The caller closes the Classifier.
+// is then [ErrScalingUnknown]. See also [ErrOutputsUnknown]. The caller closes the Classifier.
 func New(d *Description, options Options) (*Classifier, error) {
 	if d == nil || d.Model == nil && d.opaque == nil {
 		return nil, errNoModel
 	}
-	c := &Classifier{Description: *d}
+	c := &Classifier{Description: *d, StockOps: options.StockOps}
 	err := c.compileRecipe(options.Set)
 	if err != nil {
 		return nil, err
@@ -65,18 +66,38 @@ func New(d *Description, options Options) (*Classifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = c.runner.learnByTrial(); err == nil {
-		err = c.checkClasses(c.Outputs())
-	}
-	if err != nil {
+	if err := c.learnOutputs(); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
-	c.turns = make(chan struct{}, cmp.Or(options.Threads, runtime.GOMAXPROCS(0)))
+	c.workers = make(chan struct{}, cmp.Or(options.Threads, runtime.GOMAXPROCS(0)))
 	return c, nil
 }
 
-func (c *Classifier) compileRecipe(overrides []string) error {
-	if err := c.override(overrides); err != nil {
+// learnOutputs settles how many outputs there are, and what they mean. For a SavedModel that takes a
+// trial, which also shows that it runs at all.
+func (c *Classifier) learnOutputs() (err error) {
+	if c.runner.outputs == 0 {
+		row, err := c.trial(0)
+		if err != nil {
+			return err
+		}
+		c.runner.outputs = len(row)
+	}
+	if err := c.checkClasses(c.Outputs()); err != nil {
+		return err
+	}
+	c.kind, err = c.establishKind()
+	return err
+}
+
+var errNeedsFit = errors.New("feature-wise normalization needs the statistics of the training images; state preprocess.mean and preprocess.std")
+
+func (c *Classifier) compileRecipe(set []string) error {
+	stated, err := parseOverrides(set)
+	if err != nil {
+		return err
+	}
+	if err := c.override(stated); err != nil {
 		return err
 	}
 	settings, err := c.knownPreprocess()
@@ -90,9 +111,11 @@ func (c *Classifier) compileRecipe(overrides []string) error {
 		return err
 	}
 	if c.Recipe.NeedsFit() {
-		return errors.New("feature-wise normalization needs the statistics of the training images; state preprocess.mean and preprocess.std")
+		return errNeedsFit
 	}
-	c.Preprocess = &c.Recipe.Preprocess
+	if !c.TakesFiles() {
+		c.Preprocess = &c.Recipe.Preprocess
+	}
 	return c.checkFit(settings)
 }
 
@@ -101,7 +124,7 @@ func (c *Classifier) imageShape() layers.Shape {
 	return shape[:]
 }
 
-// Outputs returns the length of the model's output vector. One output stands for two classes.
+// Outputs returns the length of the model's output vector.
 func (c *Classifier) Outputs() int { return c.runner.outputs }
 
 // TakesPixels reports whether [Classifier.Predict] also takes uint8 images that are prepared but not
@@ -112,16 +135,22 @@ func (c *Classifier) TakesPixels() bool { return c.runner.takesPixels }
 func (c *Classifier) Close() error { return c.runner.close() }
 
 // Predict runs any number of preprocessed images, of shape [n, height, width, channels]. Logits is
-// nil for a SavedModel that is run through its signature. The batch stays the caller's.
+// nil where the model does not show them, as through a signature. The batch stays the caller's.
 func (c *Classifier) Predict(batch *tfgraph.Tensor) (engine.Prediction, error) {
 	prediction, err := c.predict(batch)
 	if errors.Is(err, tfgraph.ErrOutOfMemory) && c.Device.IsGPU() {
-		err = fmt.Errorf("%w; free some, use --device cpu, or serve with --max_batch_size %d", err, max(1, batch.Shape()[0]/2))
+		err = fmt.Errorf("%w, for a batch of %d images; free some, or choose the device cpu", err, batch.Shape()[0])
+	}
+	if c.kind == probabilities && c.Model != nil && slices.Equal(prediction.Logits, prediction.Output) {
+		prediction.Logits = nil // the engine found no final activation to leave out
 	}
 	return prediction, err
 }
 
 func (c *Classifier) predict(batch *tfgraph.Tensor) (engine.Prediction, error) {
+	if c.TakesFiles() {
+		return engine.Prediction{}, errors.New("this model takes image files, and no tensor; use Classify")
+	}
 	image := c.imageShape()
 	asPixels := batch.DataType() == tfgraph.Uint8 && c.TakesPixels()
 	if batch.DataType() != tfgraph.Float && !asPixels {
@@ -157,84 +186,53 @@ func predictInParts[T float32 | uint8](c *Classifier, images []T) (engine.Predic
 	return whole, nil
 }
 
-// Probabilities turns one image's output into a probability for each class: logits go through a
-// softmax, and a single output p gives 1-p and p. Several sigmoid outputs stay as they are.
-func (c *Classifier) Probabilities(scores []float32) []float64 {
-	values := make([]float64, len(scores))
-	for i, score := range scores {
-		values[i] = float64(score)
-	}
-	isLogits := c.runner.activation == layers.ActivationLinear
-	switch {
-	case len(values) == 1 && !isLogits:
-		return []float64{1 - values[0], values[0]}
-	case len(values) == 0 || !isLogits:
-		return values
-	case len(values) == 1:
-		values = []float64{0, values[0]} // the softmax of these is the sigmoid
-	}
-	total := floats.LogSumExp(values)
-	for i, logit := range values {
-		values[i] = math.Exp(logit - total)
-	}
-	return values
-}
-
-// Result is the class of one image.
-type Result struct {
-	Label      string    // the class's name, or its index where the model has no names
-	Index      int       // of the class
-	Confidence float64   // the class's probability
-	Scores     []float32 // the model's output vector
-}
-
-// Result returns the most probable class for one image's output. A single output means the second
-// class when its probability is above 0.5.
-func (c *Classifier) Result(scores []float32) Result {
-	if len(scores) == 0 {
-		return Result{}
-	}
-	return c.Top(scores, 1)[0]
-}
-
-func (c *Classifier) checkedResult(scores []float32) (Result, error) {
-	for _, score := range scores {
-		if math.IsNaN(float64(score)) || math.IsInf(float64(score), 0) {
-			return Result{}, fmt.Errorf("the model gave the score %v; its weights are damaged, or its training diverged", score)
-		}
-	}
-	return c.Result(scores), nil
-}
-
-// Classify returns the class of an image file's bytes. The context ends a wait for a turn, and stops
-// the work before the model runs.
+// Classify returns the class of an image file's bytes. The context ends a wait for a free thread, and
+// stops the work before the model runs.
 func (c *Classifier) Classify(ctx context.Context, file []byte) (Result, error) {
-	return c.classify(ctx, func(input []float32) error { return c.Recipe.Input(input, file) })
+	return c.classify(ctx, func() ([]float32, error) {
+		if c.TakesFiles() {
+			return c.runner.predictPhoto(file)
+		}
+		return c.predictOne(ctx, func(input []float32) error { return c.Recipe.InputContext(ctx, input, file) })
+	})
 }
 
 // ClassifyImage is [Classifier.Classify] for an image that is decoded already.
 func (c *Classifier) ClassifyImage(ctx context.Context, img image.Image) (Result, error) {
-	return c.classify(ctx, func(input []float32) error { return c.Recipe.InputFromImage(input, img) })
+	return c.classify(ctx, func() ([]float32, error) {
+		if c.TakesFiles() && img != nil {
+			return c.runner.predictImage(img)
+		}
+		return c.predictOne(ctx, func(input []float32) error { return c.Recipe.InputFromImage(input, img) })
+	})
 }
 
-func (c *Classifier) classify(ctx context.Context, prepare func(input []float32) error) (Result, error) {
+func (c *Classifier) classify(ctx context.Context, score func() ([]float32, error)) (Result, error) {
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
 	select {
-	case c.turns <- struct{}{}:
-		defer func() { <-c.turns }()
+	case c.workers <- struct{}{}:
+		defer func() { <-c.workers }()
 	case <-ctx.Done():
 		return Result{}, ctx.Err()
 	}
-	batch, err := tfgraph.NewTensor[float32](append([]int{1}, c.imageShape()...)...)
+	scores, err := score()
 	if err != nil {
 		return Result{}, err
+	}
+	return c.checkedResult(scores)
+}
+
+func (c *Classifier) predictOne(ctx context.Context, prepare func(input []float32) error) ([]float32, error) {
+	batch, err := tfgraph.NewTensor[float32](append([]int{1}, c.imageShape()...)...)
+	if err != nil {
+		return nil, err
 	}
 	defer batch.Free()
 	if err := cmp.Or(prepare(batch.Floats()), ctx.Err()); err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	prediction, err := c.Predict(batch)
-	if err != nil {
-		return Result{}, err
-	}
-	return c.checkedResult(prediction.Output)
+	return prediction.Output, err
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/bounded"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
 	"github.com/staghorn-ml/staghorn/savedmodels/keras"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -23,7 +23,7 @@ type Options struct {
 	Threads int
 	// StockOps turns the fast path off.
 	StockOps bool
-	// Set holds overrides such as "preprocess.rescale=1/255", for preprocess.* and data.classes.
+	// Set holds overrides such as "preprocess.rescale=1/255", for preprocess.*, data.classes and outputs.
 	Set []string
 	// Architecture is for a weights-only file: the path of Keras' JSON, or of a config that lists the layers.
 	Architecture string
@@ -40,14 +40,17 @@ type Description struct {
 	Compile *config.Compile
 	// TrainedOn identifies the images that the model was trained on.
 	TrainedOn []dataset.Fingerprint
+	// Warnings say what was taken from outside the model, or left unused, in reading it.
+	Warnings []string
 
-	opaque *opaqueModel // in place of Model
+	opaque     *opaqueModel // in place of Model
+	outputKind outputKind   // as stated or stored
 }
 
 // Read reads a run folder, a SavedModel folder, an .h5 or a .keras file, and applies the overrides.
 // It starts no session, and needs no scaling stated.
 func Read(path string, options Options) (*Description, error) {
-	image, err := statedImage(options.Set)
+	stated, err := parseOverrides(options.Set)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +58,8 @@ func Read(path string, options Options) (*Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Description{}
+	d, image := &Description{}, stated.image()
+	options.Set = stated.keys
 	switch {
 	case options.Architecture != "":
 		err = d.readWithArchitecture(source, options, image)
@@ -73,8 +77,11 @@ func Read(path string, options Options) (*Description, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
-	if err := d.override(options.Set); err != nil {
+	if err := d.override(stated); err != nil {
 		return nil, err
+	}
+	if len(d.Classes) == 0 {
+		d.findLabels(source)
 	}
 	return d, nil
 }
@@ -84,7 +91,7 @@ func exists(path ...string) bool {
 	return err == nil
 }
 
-func isSavedModel(path string) bool { return exists(path, tfgraph.SavedModelFile) }
+func isSavedModel(path string) bool { return exists(path, bundle.File) }
 
 // locate returns the file or folder that holds the model which a user's path means.
 func locate(path string) (string, error) {
@@ -92,7 +99,7 @@ func locate(path string) (string, error) {
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("a model is a run folder, a SavedModel folder, or an .h5 or .keras file: %w", err)
-	case !info.IsDir() && info.Name() == tfgraph.SavedModelFile:
+	case !info.IsDir() && info.Name() == bundle.File:
 		return filepath.Dir(path), nil
 	case !info.IsDir(), isSavedModel(path), exists(path, keras.WeightsEntry):
 		return path, nil
@@ -101,7 +108,7 @@ func locate(path string) (string, error) {
 	case isSavedModel(filepath.Join(path, "saved_model")):
 		return filepath.Join(path, "saved_model"), nil
 	}
-	return "", fmt.Errorf("%s holds no model: a run folder has model.h5, and a SavedModel has %s", path, tfgraph.SavedModelFile)
+	return "", fmt.Errorf("%s holds no model: a run folder has model.h5, and a SavedModel has %s", path, bundle.File)
 }
 
 func (d *Description) readWithArchitecture(weights string, options Options, image keras.Image) error {
@@ -130,6 +137,7 @@ func (d *Description) buildFromConfig(options Options) (*keras.Architecture, err
 	if err != nil {
 		return nil, err
 	}
+	c.Preprocess = c.Preprocess.WithDefaults()
 	size := c.Preprocess.TargetSize
 	model, err := layers.NewModel(c.Name, layers.Shape{size[0], size[1], channelsOf(c.Preprocess)})
 	if err != nil {
@@ -139,6 +147,9 @@ func (d *Description) buildFromConfig(options Options) (*keras.Architecture, err
 		if _, err := model.Add(spec); err != nil {
 			return nil, c.Locate(err)
 		}
+	}
+	if err := (&Description{Model: model}).CheckScaling(c.Preprocess); err != nil {
+		return nil, c.Locate(err)
 	}
 	if d.Classes = c.Data.Classes; c.Preprocess.StatesScaling() || scalesItself(model) {
 		d.Preprocess = &c.Preprocess

@@ -42,7 +42,7 @@ func (c *Classifier) ClassifyFiles(ctx context.Context, paths []string) iter.Seq
 		var batch fileBatch
 		for _, path := range paths {
 			if len(batch.results) == 0 {
-				if batch = <-decoded; ctx.Err() == nil {
+				if batch = <-decoded; ctx.Err() == nil && !c.TakesFiles() {
 					c.classifyBatch(batch)
 				}
 				batch.inputs.Free()
@@ -70,11 +70,11 @@ func (c *Classifier) decodeFiles(ctx context.Context, paths []string, decoded ch
 		inputs, noMemory := allocate(append([]int{len(some)}, c.imageShape()...)...)
 		batch := fileBatch{make([]FileResult, len(some)), inputs}
 		var workers errgroup.Group
-		workers.SetLimit(cap(c.turns))
+		workers.SetLimit(cap(c.workers))
 		for i, path := range some {
 			workers.Go(func() error {
 				if batch.results[i] = (FileResult{Path: path, Err: cmp.Or(noMemory, ctx.Err())}); batch.results[i].Err == nil {
-					batch.results[i].Err = c.readInput(inputs, i, path)
+					batch.results[i].Result, batch.results[i].Err = c.readFile(ctx, inputs, i, path)
 				}
 				return nil
 			})
@@ -89,14 +89,26 @@ func (c *Classifier) decodeFiles(ctx context.Context, paths []string, decoded ch
 	}
 }
 
+// readFile puts a file into a batch. A model that takes files gets it at once, and gives the result.
+func (c *Classifier) readFile(ctx context.Context, batch *tfgraph.Tensor, row int, path string) (Result, error) {
+	if !c.TakesFiles() {
+		return Result{}, c.readInput(ctx, batch, row, path)
+	}
+	file, err := dataset.ReadFile(path)
+	if err != nil {
+		return Result{}, err
+	}
+	return c.Classify(ctx, file)
+}
+
 // readInput fills one image of a batch from a file. A bad file leaves zeros.
-func (c *Classifier) readInput(batch *tfgraph.Tensor, row int, path string) error {
+func (c *Classifier) readInput(ctx context.Context, batch *tfgraph.Tensor, row int, path string) error {
 	size := c.imageShape().Size()
 	file, err := dataset.ReadFile(path)
 	if !c.TakesPixels() {
 		input := batch.Floats()[row*size:][:size]
 		if err == nil {
-			err = c.Recipe.Input(input, file)
+			err = c.Recipe.InputContext(ctx, input, file)
 		}
 		if err != nil {
 			clear(input)

@@ -9,21 +9,25 @@ import (
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 )
 
-// FormatVersion is the version of the notes that Staghorn stores in a model. A file with a later
-// one is refused.
-const FormatVersion = 1
+// formatVersion is the latest version of the notes that Staghorn stores in a model. A file with a later
+// one is refused. Version 2 added outputs, and notes without that key are still written as version 1.
+const formatVersion = 2
 
 // notes is the JSON that holds what Keras' formats have no place for.
 type notes struct {
 	FormatVersion int             `json:"format_version"`
 	Preprocess    json.RawMessage `json:"preprocess,omitempty"`
 	Classes       []string        `json:"classes,omitempty"`
+	Outputs       outputKind      `json:"outputs,omitempty"`
 	Compile       json.RawMessage `json:"compile,omitempty"`
 	TrainedOn     []byte          `json:"trained_on,omitempty"` // the fingerprints, joined
 }
 
 func (d *Description) notes() ([]byte, error) {
-	stored := notes{FormatVersion: FormatVersion, Classes: d.Classes}
+	stored := notes{FormatVersion: 1, Classes: d.Classes, Outputs: d.outputKind}
+	if stored.Outputs != "" {
+		stored.FormatVersion = formatVersion
+	}
 	var err error
 	if d.Preprocess != nil {
 		if stored.Preprocess, err = config.MarshalJSON(d.Preprocess); err != nil {
@@ -44,16 +48,19 @@ func (d *Description) notes() ([]byte, error) {
 func (d *Description) readNotes(text []byte) error {
 	var stored notes
 	err := json.Unmarshal(text, &stored) // a later format may give a key another type; the version is still read
-	if stored.FormatVersion > FormatVersion {
+	if stored.FormatVersion > formatVersion {
 		return fmt.Errorf("was written by a newer Staghorn, in format version %d; this one reads up to version %d, so update it",
-			stored.FormatVersion, FormatVersion)
+			stored.FormatVersion, formatVersion)
 	}
 	const fingerprintBytes = len(dataset.Fingerprint{})
 	if err == nil && (stored.FormatVersion < 1 || len(stored.TrainedOn)%fingerprintBytes != 0) {
 		err = fmt.Errorf("format_version is %d and trained_on has %d bytes", stored.FormatVersion, len(stored.TrainedOn))
 	}
+	if err == nil && !slices.Contains([]outputKind{"", probabilities, logits, otherLoss}, stored.Outputs) {
+		err = fmt.Errorf("outputs is %q", stored.Outputs)
+	}
 	if err == nil && stored.Preprocess != nil {
-		d.Preprocess = new(config.DefaultPreprocess())
+		d.Preprocess = new(config.Preprocess{}.WithDefaults())
 		err = config.Unmarshal(stored.Preprocess, d.Preprocess)
 	}
 	if err == nil && stored.Compile != nil {
@@ -63,7 +70,7 @@ func (d *Description) readNotes(text []byte) error {
 	if err != nil {
 		return fmt.Errorf("the stored recipe is damaged: %w", err)
 	}
-	d.Classes = stored.Classes
+	d.Classes, d.outputKind = stored.Classes, stored.Outputs
 	for fingerprint := range slices.Chunk(stored.TrainedOn, fingerprintBytes) {
 		d.TrainedOn = append(d.TrainedOn, dataset.Fingerprint(fingerprint))
 	}

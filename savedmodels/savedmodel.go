@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/internal/bounded"
+	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
 	"github.com/staghorn-ml/staghorn/savedmodels/keras"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
@@ -41,7 +41,7 @@ func (d *Description) readSavedModel(dir string, image keras.Image) error {
 		d.Model = architecture.Model
 		return architecture.FillInOrder(stored)
 	}
-	saved, err := tfgraph.ReadSavedModel(dir)
+	saved, err := bundle.Read(dir)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func ownLayers(dir string) (*keras.Architecture, []keras.StoredLayer, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	checkpoint, err := tfgraph.ReadCheckpoint(dir)
+	checkpoint, err := bundle.ReadCheckpoint(dir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -86,13 +86,13 @@ func ownLayers(dir string) (*keras.Architecture, []keras.StoredLayer, error) {
 
 func weightKey(layer, weight string) string { return layer + "/" + weight }
 
-func storedTensor(checkpoint *tfgraph.Checkpoint, name, key string) keras.Tensor {
+func storedTensor(checkpoint *bundle.Checkpoint, name, key string) keras.Tensor {
 	shape, _ := checkpoint.Shape(key)
 	return keras.Tensor{Name: name, Shape: shape, Read: func() ([]float32, error) { return checkpoint.Floats(key) }}
 }
 
 // readKerasLayers reads the layer graph that Keras 2 keeps in a SavedModel. Its error says why there is none.
-func (d *Description) readKerasLayers(dir string, saved *tfgraph.SavedModel, image keras.Image) error {
+func (d *Description) readKerasLayers(dir string, saved *bundle.SavedModel, image keras.Image) error {
 	metadata := []byte(saved.RootMetadata())
 	if exists(dir, kerasMetadata) {
 		nodes, err := bounded.ReadFile(filepath.Join(dir, kerasMetadata), keras.MaxJSONBytes)
@@ -141,8 +141,8 @@ func firstField(message []byte, wanted protowire.Number) []byte {
 	}
 }
 
-func readObjects(dir string) (*tfgraph.Checkpoint, []tfgraph.Object, error) {
-	checkpoint, err := tfgraph.ReadCheckpoint(dir)
+func readObjects(dir string) (*bundle.Checkpoint, []bundle.Object, error) {
+	checkpoint, err := bundle.ReadCheckpoint(dir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -151,7 +151,7 @@ func readObjects(dir string) (*tfgraph.Checkpoint, []tfgraph.Object, error) {
 }
 
 // layersBelow lists the weights of a Keras 2 layer, or of each layer of a model in Keras' order.
-func layersBelow(checkpoint *tfgraph.Checkpoint, objects []tfgraph.Object, at int, seen map[int]bool) []keras.StoredLayer {
+func layersBelow(checkpoint *bundle.Checkpoint, objects []bundle.Object, at int, seen map[int]bool) []keras.StoredLayer {
 	var found []keras.StoredLayer
 	seen[at] = true
 	for i := 0; ; i++ {

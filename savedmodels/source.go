@@ -2,8 +2,6 @@ package savedmodels
 
 import (
 	"fmt"
-
-	"github.com/staghorn-ml/staghorn/tfgraph"
 )
 
 // Source is where a model is stored.
@@ -19,7 +17,7 @@ func Locate(path string) (Source, error) {
 }
 
 // CheckArrived reports a SavedModel that Staghorn wrote and whose recipe has not been copied with it.
-func (s Source) CheckArrived(saved *tfgraph.SavedModel) error {
+func (s Source) CheckArrived(saved interface{ WrittenByStaghorn() bool }) error {
 	if saved.WrittenByStaghorn() && !exists(s.Path, notesFile) {
 		return fmt.Errorf("%s is missing; copy the whole folder", notesFile)
 	}

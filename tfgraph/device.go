@@ -10,10 +10,11 @@ import (
 	tf "github.com/wamuir/graft/tensorflow"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/cuda"
 )
 
 // Device is where a session computes. The zero value is the CPU; [ChooseDevice] gives the others.
-type Device struct{ gpu *GPU }
+type Device struct{ gpu *cuda.GPU }
 
 // IsGPU reports whether the device is not the CPU.
 func (d Device) IsGPU() bool { return d.gpu != nil }
@@ -38,25 +39,25 @@ var ErrNoGPU = errors.New("no NVIDIA GPU was found")
 
 // machine is what decides whether a GPU can be used.
 type machine struct {
-	gpus    func() ([]GPU, error)
+	gpus    func() ([]cuda.GPU, error)
 	hasCard func() bool
 	hasCUDA func() bool // of the TensorFlow library
-	start   func(*GPU) error
+	start   func(*cuda.GPU) error
 
 	choosing sync.Mutex
 	// TensorFlow fixes what its first GPU is for the life of the process.
-	started *GPU
+	started *cuda.GPU
 }
 
 var thisMachine = &machine{
-	gpus:    sync.OnceValues(func() ([]GPU, error) { return listGPUs(cudaDriver) }),
-	hasCard: func() bool { return hasNVIDIACard(os.DirFS("/sys/bus/pci/devices")) },
+	gpus:    sync.OnceValues(cuda.List),
+	hasCard: cuda.HasCard,
 	hasCUDA: CUDA,
 	start:   startGPU,
 }
 
 // GPUs lists the cards that NVIDIA's driver shows, whether or not TensorFlow can use them.
-func GPUs() []GPU {
+func GPUs() []cuda.GPU {
 	gpus, _ := thisMachine.gpus() // ChooseDevice tells why there are none
 	return slices.Clone(gpus)
 }
@@ -64,13 +65,13 @@ func GPUs() []GPU {
 // ChooseDevice returns the device that a setting means. Auto is a GPU if one can be used. Asking for
 // one that cannot is an error that says what is missing.
 //
-// turn is the process's number among those that share the machine: without an N they take the GPUs in
+// rank is the process's number among those that share the machine: without an N they take the GPUs in
 // turn. A process uses one GPU at most.
-func ChooseDevice(wanted config.Device, turn int) (Device, error) {
-	return thisMachine.choose(wanted, turn)
+func ChooseDevice(wanted config.Device, rank int) (Device, error) {
+	return thisMachine.choose(wanted, rank)
 }
 
-func (m *machine) choose(wanted config.Device, turn int) (Device, error) {
+func (m *machine) choose(wanted config.Device, rank int) (Device, error) {
 	kind, number, err := wanted.Parse()
 	if err != nil {
 		return Device{}, fmt.Errorf("the device %w", err)
@@ -78,15 +79,15 @@ func (m *machine) choose(wanted config.Device, turn int) (Device, error) {
 	if kind == config.DeviceCPU || kind == config.DeviceAuto && !m.hasCUDA() {
 		return Device{}, nil
 	}
-	gpu, err := m.take(number, turn)
+	gpu, err := m.take(number, rank)
 	if kind == config.DeviceAuto {
 		err = nil
 	}
 	return Device{gpu}, err
 }
 
-// take starts the GPU of a number, or for -1 the one whose turn it is.
-func (m *machine) take(number, turn int) (*GPU, error) {
+// take starts the GPU of a number, or for -1 the one that falls to the rank.
+func (m *machine) take(number, rank int) (*cuda.GPU, error) {
 	m.choosing.Lock()
 	defer m.choosing.Unlock()
 	gpus, err := m.gpus()
@@ -102,7 +103,7 @@ func (m *machine) take(number, turn int) (*GPU, error) {
 	case m.started != nil:
 		return nil, fmt.Errorf("a process uses one GPU, and this one has gpu:%d, got gpu:%d", m.started.Number, number)
 	case number < 0:
-		number = turn % len(gpus)
+		number = rank % len(gpus)
 	}
 	if err := m.start(&gpus[number]); err != nil {
 		return nil, fmt.Errorf("TensorFlow cannot use %v: %w", Device{&gpus[number]}, err)
@@ -117,7 +118,7 @@ func (m *machine) explainAbsence(listErr error) error {
 	switch {
 	case !m.hasCard() && (listErr != nil || !limited):
 		return fmt.Errorf("%w; it needs the card, NVIDIA's driver, and Staghorn built with `make build STAGHORN_GPU=1`", ErrNoGPU)
-	case errors.Is(listErr, errNoDriver):
+	case errors.Is(listErr, cuda.ErrNoDriver):
 		return fmt.Errorf("this machine has an NVIDIA card, but %w; install it (in a container, run with --gpus all), then run `make build` again", listErr)
 	case listErr != nil:
 		return listErr
@@ -129,7 +130,7 @@ func (m *machine) explainAbsence(listErr error) error {
 
 // startGPU opens a session on a GPU. Where a CUDA library is missing, TensorFlow only logs that, and
 // leaves the GPU out.
-func startGPU(gpu *GPU) error {
+func startGPU(gpu *cuda.GPU) error {
 	session, err := NewSession(NewGraph(), SessionOptions{Threads: 1, Device: Device{gpu}})
 	if err != nil {
 		return err

@@ -3,18 +3,14 @@ package tfgraph
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/cuda"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 )
 
@@ -27,16 +23,18 @@ type imagined struct {
 
 func (i imagined) machine() *machine {
 	return &machine{
-		gpus:    func() ([]GPU, error) { return []GPU{{0, "A", 8}, {1, "B", 16}}[:i.gpus], i.driverErr },
+		gpus: func() ([]cuda.GPU, error) {
+			return []cuda.GPU{{Name: "A", MemoryMB: 8}, {Number: 1, Name: "B", MemoryMB: 16}}[:i.gpus], i.driverErr
+		},
 		hasCard: func() bool { return i.card },
 		hasCUDA: func() bool { return i.cuda },
-		start:   func(*GPU) error { return i.startErr },
+		start:   func(*cuda.GPU) error { return i.startErr },
 	}
 }
 
 func TestChoosingADevice(t *testing.T) {
 	t.Setenv("CUDA_VISIBLE_DEVICES", "")
-	two, none := imagined{gpus: 2, card: true, cuda: true}, imagined{cuda: true, driverErr: errNoDriver}
+	two, none := imagined{gpus: 2, card: true, cuda: true}, imagined{cuda: true, driverErr: cuda.ErrNoDriver}
 	unstartable := imagined{gpus: 1, cuda: true, startErr: errors.New("no cuDNN")}
 	for _, c := range []struct {
 		on     imagined
@@ -53,7 +51,7 @@ func TestChoosingADevice(t *testing.T) {
 		{two, "cpu:0", 0, "must be auto, cpu, gpu or gpu:N"},
 		{none, "auto", 0, "cpu <nil>"},
 		{none, "gpu", 0, "no NVIDIA GPU was found; it needs"},
-		{imagined{card: true, driverErr: errNoDriver}, "gpu", 0, "has an NVIDIA card, but NVIDIA's driver (libcuda.so.1) is not installed"},
+		{imagined{card: true, driverErr: cuda.ErrNoDriver}, "gpu", 0, "has an NVIDIA card, but NVIDIA's driver (libcuda.so.1) is not installed"},
 		{imagined{card: true, cuda: true}, "gpu", 0, `CUDA_VISIBLE_DEVICES is ""`},
 		{imagined{gpus: 1}, "auto", 0, "cpu <nil>"},
 		{imagined{gpus: 1}, "gpu", 0, "CPU-only TensorFlow; run `make build STAGHORN_GPU=1`"},
@@ -84,48 +82,7 @@ func TestASessionTakesNoGPUButItsOwn(t *testing.T) {
 	if count, stated := settingsOn(Device{}).DeviceCount["GPU"]; !stated || count != 0 {
 		t.Error("a session on the CPU may take GPUs")
 	}
-	if s := settingsOn(Device{&GPU{Number: 3}}); s.DeviceCount["GPU"] != 1 || !s.GpuOptions.AllowGrowth || s.GpuOptions.VisibleDeviceList != "3" {
+	if s := settingsOn(Device{&cuda.GPU{Number: 3}}); s.DeviceCount["GPU"] != 1 || !s.GpuOptions.AllowGrowth || s.GpuOptions.VisibleDeviceList != "3" {
 		t.Errorf("a session on gpu:3 has %v", s)
-	}
-}
-
-// standInDriver has the signatures of cuda.h. Its handles differ from the cards' numbers.
-const standInDriver = `
-#include <stdio.h>
-int cuInit(unsigned flags) { return INIT + flags; }
-int cuDeviceGetCount(int *count) { *count = 2; return 0; }
-int cuDeviceGet(int *device, int ordinal) { *device = 10 + ordinal; return 0; }
-int cuDeviceGetName(char *name, int room, int device) { snprintf(name, room, "Card %d", device); return 0; }
-int cuDeviceTotalMem_v2(size_t *bytes, int device) { *bytes = (size_t)device << 30; return 0; }
-`
-
-func TestListingGPUsThroughAStandInDriver(t *testing.T) {
-	list := func(initCode int) ([]GPU, error) {
-		path := filepath.Join(t.TempDir(), "driver.so")
-		compile := exec.CommandContext(t.Context(), "cc", "-shared", "-fPIC", fmt.Sprint("-DINIT=", initCode), "-o", path, "-x", "c", "-")
-		compile.Stdin, compile.Stderr = strings.NewReader(standInDriver), os.Stderr
-		testkit.Must(t, compile.Run())
-		return listGPUs(path)
-	}
-	if gpus, err := list(0); err != nil || !slices.Equal(gpus, []GPU{{0, "Card 10", 10 << 10}, {1, "Card 11", 11 << 10}}) {
-		t.Errorf("got %v, %v", gpus, err)
-	}
-	if gpus, err := list(cudaNoDevice); gpus != nil || err != nil {
-		t.Errorf("without cards, got %v, %v", gpus, err)
-	}
-	if _, err := list(803); !strings.Contains(fmt.Sprint(err), "CUDA error 803") {
-		t.Errorf("a failing driver gave %v", err)
-	}
-	if _, err := listGPUs(filepath.Join(t.TempDir(), "absent.so")); !errors.Is(err, errNoDriver) {
-		t.Errorf("no driver gave %v", err)
-	}
-}
-
-func TestFindingACardWithoutItsDriver(t *testing.T) {
-	pci := fstest.MapFS{"a/vendor": {Data: []byte("0x8086\n")}, "a/class": {Data: []byte("0x030000\n")},
-		"b/vendor": {Data: []byte("0x10de\n")}, "b/class": {Data: []byte("0x040300\n")}}
-	before := hasNVIDIACard(pci)
-	if pci["b/class"].Data = []byte("0x030200\n"); before || !hasNVIDIACard(pci) {
-		t.Error("only NVIDIA's display controllers are cards")
 	}
 }

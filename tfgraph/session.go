@@ -34,6 +34,8 @@ type SessionOptions struct {
 	// Sequential runs one op after the other on the calling thread, without optimizing the graph, and
 	// lets idle threads sleep at once: for graphs whose heavy ops are Go ops with their own threads.
 	Sequential bool
+	// Optimize keeps TensorFlow's graph optimizer in a Sequential session.
+	Optimize bool
 }
 
 // MaxThreads bounds [SessionOptions.Threads].
@@ -58,7 +60,7 @@ func (o SessionOptions) graft() (*tf.SessionOptions, error) {
 	}
 	if o.Inline || o.Sequential {
 		settings.InterOpParallelismThreads, settings.UsePerSessionThreads = -1, false
-		settings.GraphOptions = &corepb.GraphOptions{RewriteOptions: &corepb.RewriterConfig{DisableMetaOptimizer: true}}
+		settings.GraphOptions = &corepb.GraphOptions{RewriteOptions: &corepb.RewriterConfig{DisableMetaOptimizer: !o.Optimize}}
 		settings.Experimental = &corepb.ConfigProto_Experimental{DisableThreadSpinning: true}
 	}
 	if o.Inline {
@@ -77,7 +79,8 @@ func NewSession(g *Graph, options SessionOptions) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	raw, err := tf.NewSession(g.raw, settings)
+	var raw *tf.Session
+	withOwnThreads(func() { raw, err = tf.NewSession(g.raw, settings) })
 	if err != nil {
 		return nil, err
 	}

@@ -40,46 +40,6 @@ func (m *SavedModel) StartSignatures(options SessionOptions) (*Session, map[stri
 	return session, ends, nil
 }
 
-// DataType returns the type of a value's elements. That of an old-style variable is what it holds.
-func (v Value) DataType() DataType {
-	const referenceOffset = 100
-	return v.output.DataType() % referenceOffset
-}
-
-// InferredShape returns the shape that the graph gives a value, with -1 for an open size. ranked is
-// false if not even the number of dimensions is known.
-func (v Value) InferredShape() (shape []int, ranked bool) {
-	sizes, err := v.output.Shape().ToSlice()
-	for _, size := range sizes {
-		shape = append(shape, int(size))
-	}
-	return shape, err == nil
-}
-
-// TensorOfBytes returns a tensor of any numeric type, with a copy of its memory, given in pieces.
-func TensorOfBytes(dataType DataType, shape []int, pieces ...[]byte) (*Tensor, error) {
-	if dataType == String {
-		return nil, errors.New("a string tensor is not plain memory; use StringTensor")
-	}
-	t, err := allocate(dataType, shape)
-	if err != nil {
-		return nil, err
-	}
-	memory, given := t.bytes(), 0
-	for _, piece := range pieces {
-		copy(memory[min(given, len(memory)):], piece)
-		given += len(piece)
-	}
-	if given != len(memory) {
-		t.Free()
-		return nil, fmt.Errorf("a tensor of shape %v takes %d bytes, got %d", shape, len(memory), given)
-	}
-	return t, nil
-}
-
-// Bytes returns a copy of a numeric tensor's memory.
-func (t *Tensor) Bytes() []byte { return slices.Clone(t.bytes()) }
-
 // writerMark is the MetaGraphVersion of the SavedModels that [Session.WriteSavedModel] writes.
 const writerMark = "staghorn"
 

@@ -11,6 +11,7 @@ static void set_string(TF_TString *into, _GoString_ text) {
 import "C"
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -241,3 +242,27 @@ func toInt64(values []int) []int64 {
 	}
 	return wide
 }
+
+// TensorOfBytes returns a tensor of any numeric type, with a copy of its memory, given in pieces.
+func TensorOfBytes(dataType DataType, shape []int, pieces ...[]byte) (*Tensor, error) {
+	if dataType == String {
+		return nil, errors.New("a string tensor is not plain memory; use StringTensor")
+	}
+	t, err := allocate(dataType, shape)
+	if err != nil {
+		return nil, err
+	}
+	memory, given := t.bytes(), 0
+	for _, piece := range pieces {
+		copy(memory[min(given, len(memory)):], piece)
+		given += len(piece)
+	}
+	if given != len(memory) {
+		t.Free()
+		return nil, fmt.Errorf("a tensor of shape %v takes %d bytes, got %d", shape, len(memory), given)
+	}
+	return t, nil
+}
+
+// Bytes returns a copy of a numeric tensor's memory.
+func (t *Tensor) Bytes() []byte { return slices.Clone(t.bytes()) }

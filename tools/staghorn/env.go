@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 )
 
 func envCommand() *cobra.Command {
-	command := &cobra.Command{Use: "env", Short: "Print the cgo flags for a Go module that imports Staghorn", Args: takes(0, 0)}
+	command := &cobra.Command{Use: "env", Short: "Print the cgo flags and settings for a Go module that imports Staghorn", Args: takes(0, 0)}
 	command.Example = `  eval "$(staghorn env)"
   go mod edit -replace github.com/staghorn-ml/staghorn="$STAGHORN_SOURCE"`
 	asJSON := jsonFlag(command)
@@ -50,10 +51,14 @@ func buildEnvironment(program string) (map[string]string, error) {
 	if strings.ContainsAny(root, `",:`) {
 		return nil, fmt.Errorf("cgo flags cannot hold a path with a double quote, a comma or a colon, got %s; move the installed folder", root)
 	}
-	return map[string]string{
+	variables := map[string]string{
 		"CGO_ENABLED":     "1",
 		"CGO_CFLAGS":      fmt.Sprintf(`-O2 -g "-I%s/include"`, root),
 		"CGO_LDFLAGS":     fmt.Sprintf(`"-L%s/link" "-Wl,-rpath,%[1]s/lib"`, root),
 		"STAGHORN_SOURCE": filepath.Join(root, "src"),
-	}, nil
+	}
+	if runtime.GOARCH == "amd64" { // on Arm, TensorFlow knows for which processors oneDNN is the faster
+		variables["TF_ENABLE_ONEDNN_OPTS"] = "1"
+	}
+	return variables, nil
 }

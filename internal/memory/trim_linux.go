@@ -1,4 +1,4 @@
-package tfgraph
+package memory
 
 /*
 #define _GNU_SOURCE
@@ -28,12 +28,6 @@ static void release_unused(void) {
 */
 import "C"
 
-import "runtime/debug"
-
-// ReleaseMemory hands back to the system what is resident but no longer used: Go's and C's free
-// memory, and the 200 MB of symbols and code that loading TensorFlow touches once. The pages that
-// are needed again come back from the system's file cache. Call it between the phases of a long job.
-func ReleaseMemory() {
-	debug.FreeOSMemory()
-	C.release_unused()
-}
+// trimC releases C's free memory, and the 200 MB of symbols and code that loading TensorFlow touches
+// once. The pages that are needed again come back from the system's file cache.
+func trimC() { C.release_unused() }

@@ -6,6 +6,5 @@ static const struct setting {
     {"TF_ENABLE_ONEDNN_OPTS", "1"},
 #endif
     {"TF_CPP_MIN_LOG_LEVEL", "3"},
-    {"TF_OVERRIDE_GLOBAL_THREADPOOL", "1"},  // each session keeps its own thread limit
     {0},
 };

@@ -1,4 +1,4 @@
-package tfgraph
+package bundle
 
 import (
 	"encoding/binary"
@@ -10,56 +10,58 @@ import (
 
 	"github.com/staghorn-ml/staghorn/internal/maskedcrc"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/tfgraph"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
 )
 
 // writeDoubler writes a SavedModel that multiplies by a variable, after change has had its output.
-func writeDoubler(t testing.TB, change func(g *Graph, y Value) Value) string {
-	g := NewGraph()
-	x, factors := g.Placeholder("x", Float, -1, 2), g.Variable("factors", 2)
+func writeDoubler(t testing.TB, change func(g *tfgraph.Graph, y tfgraph.Value) tfgraph.Value) string {
+	g := tfgraph.NewGraph()
+	x, factors := g.Placeholder("x", tfgraph.Float, -1, 2), g.Variable("factors", 2)
 	y := change(g, g.Mul(x, factors.Read))
-	session, err := NewSession(g, SessionOptions{})
+	session, err := tfgraph.NewSession(g, tfgraph.SessionOptions{})
 	testkit.Must(t, err)
 	defer session.Close()
-	testkit.Must(t, session.Assign([]*Variable{factors}, [][]float32{{2, 3}}))
+	testkit.Must(t, session.Assign([]*tfgraph.Variable{factors}, [][]float32{{2, 3}}))
 	dir := filepath.Join(t.TempDir(), "model")
-	testkit.Must(t, session.WriteSavedModel(dir, Export{
+	testkit.Must(t, Write(dir, g, session, Export{
 		Endpoint{"x", x, []int{-1, 2}}, Endpoint{"y", y, []int{-1, 2}}, []ExportedWeight{{"factors", factors, true}}}))
 	return dir
 }
 
-func startSaved(t *testing.T, dir string) (*Session, Value, Value, error) {
-	saved, err := ReadSavedModel(dir)
+func startSaved(t *testing.T, dir string) (*tfgraph.Session, tfgraph.Value, tfgraph.Value, error) {
+	saved, err := Read(dir)
 	testkit.Must(t, err)
 	signature, err := saved.Signature()
 	testkit.Must(t, err)
-	return saved.Start(signature, SessionOptions{})
+	session, ends, err := saved.Start(tfgraph.SessionOptions{})
+	return session, ends[signature.Input], ends[signature.Output], err
 }
 
 func TestOnlyReachableOpsAreChecked(t *testing.T) {
 	target := filepath.Join(t.TempDir(), "written")
-	write := func(g *Graph) Value {
+	write := func(g *tfgraph.Graph) tfgraph.Value {
 		return g.Op("WriteFile", nil, g.Strings([]string{target}), g.Strings([]string{"text"}))
 	}
-	_, _, _, err := startSaved(t, writeDoubler(t, func(g *Graph, y Value) Value { return g.After(write(g)).Op("Identity", nil, y) }))
+	_, _, _, err := startSaved(t, writeDoubler(t, func(g *tfgraph.Graph, y tfgraph.Value) tfgraph.Value { return g.After(write(g)).Op("Identity", nil, y) }))
 	if err == nil || !strings.Contains(err.Error(), "WriteFile") {
 		t.Errorf("a write that the output waits for: got error %v", err)
 	}
 
-	session, x, y, err := startSaved(t, writeDoubler(t, func(g *Graph, y Value) Value { write(g); return y }))
+	session, x, y, err := startSaved(t, writeDoubler(t, func(g *tfgraph.Graph, y tfgraph.Value) tfgraph.Value { write(g); return y }))
 	testkit.Must(t, err)
 	defer session.Close()
-	input, err := TensorOf([]float32{1, 10}, 1, 2)
+	input, err := tfgraph.TensorOf([]float32{1, 10}, 1, 2)
 	testkit.Must(t, err)
 	defer input.Free()
-	got, err := session.RunFloats([]Feed{{x, input}}, []Value{y})
+	got, err := session.RunFloats([]tfgraph.Feed{{Input: x, Tensor: input}}, []tfgraph.Value{y})
 	if _, statErr := os.Stat(target); err != nil || !slices.Equal(got[0], []float32{2, 30}) || statErr == nil {
 		t.Errorf("a write that nothing reaches: got %v and %v; looking for its file gave %v", got, err, statErr)
 	}
 }
 
 func TestRestoreAndInitAreCheckedToo(t *testing.T) {
-	dir := writeDoubler(t, func(_ *Graph, y Value) Value { return y })
+	dir := writeDoubler(t, func(_ *tfgraph.Graph, y tfgraph.Value) tfgraph.Value { return y })
 	for refused, change := range map[string]func(meta *corepb.MetaGraphDef){
 		"SaveV2": func(meta *corepb.MetaGraphDef) { meta.SaverDef.RestoreOpName = meta.SaverDef.SaveTensorName },
 		"RestoreV2": func(meta *corepb.MetaGraphDef) { // run without the path fed, it reads the one in the graph
@@ -67,7 +69,7 @@ func TestRestoreAndInitAreCheckedToo(t *testing.T) {
 				NodeList: &corepb.CollectionDef_NodeList{Value: []string{meta.SaverDef.RestoreOpName}}}}
 		},
 	} {
-		saved, err := ReadSavedModel(dir)
+		saved, err := Read(dir)
 		testkit.Must(t, err)
 		change(saved.meta)
 		if _, err := saved.checkedGraph(); err == nil || !strings.Contains(err.Error(), refused) {
@@ -77,7 +79,7 @@ func TestRestoreAndInitAreCheckedToo(t *testing.T) {
 }
 
 func FuzzCheckpointIndex(f *testing.F) {
-	index, err := os.ReadFile(checkpointPrefix(writeDoubler(f, func(_ *Graph, y Value) Value { return y })) + ".index")
+	index, err := os.ReadFile(checkpointPrefix(writeDoubler(f, func(_ *tfgraph.Graph, y tfgraph.Value) tfgraph.Value { return y })) + ".index")
 	testkit.Must(f, err)
 	f.Add(index)
 	f.Fuzz(func(t *testing.T, data []byte) {

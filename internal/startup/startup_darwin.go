@@ -1,10 +1,8 @@
-package tfgraph
+package startup
 
 // macOS lets no code of a program run before its libraries load, so the defaults hold from then on.
-// It also wants each library named that holds a part of the C API.
 
 /*
-#cgo LDFLAGS: -ltensorflow_framework
 #include <stdlib.h>
 
 #include "startup_defaults.h"

@@ -1,6 +1,8 @@
-package tfgraph
+// Package cuda finds the machine's NVIDIA cards without starting TensorFlow on them.
+package cuda
 
 /*
+#cgo linux LDFLAGS: -ldl
 #include <dlfcn.h>
 #include <stdlib.h>
 
@@ -18,6 +20,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
 	"unsafe"
 )
@@ -34,16 +37,19 @@ const (
 	cudaNoDevice = 100 // CUDA_ERROR_NO_DEVICE
 )
 
-var errNoDriver = errors.New("NVIDIA's driver (" + cudaDriver + ") is not installed")
+// ErrNoDriver is the error of [List] on a machine without NVIDIA's driver.
+var ErrNoDriver = errors.New("NVIDIA's driver (" + cudaDriver + ") is not installed")
 
-// listGPUs asks the driver. TensorFlow's C API lists only the GPUs that it has started, which takes
+// List asks the driver. TensorFlow's C API lists only the GPUs that it has started, which takes
 // memory on each.
+func List() ([]GPU, error) { return listGPUs(cudaDriver) }
+
 func listGPUs(driver string) ([]GPU, error) {
 	path := C.CString(driver)
 	defer C.free(unsafe.Pointer(path))
 	library := C.dlopen(path, C.RTLD_LAZY) // it stays loaded, as a started driver must
 	if library == nil {
-		return nil, errNoDriver
+		return nil, ErrNoDriver
 	}
 	var functions []unsafe.Pointer
 	for _, name := range []string{"cuInit", "cuDeviceGetCount", "cuDeviceGet", "cuDeviceGetName", "cuDeviceTotalMem_v2"} {
@@ -75,7 +81,9 @@ func listGPUs(driver string) ([]GPU, error) {
 	return gpus, nil
 }
 
-// hasNVIDIACard looks through Linux's folder of PCI devices, which lists a card also without its driver.
+// HasCard looks through Linux's folder of PCI devices, which lists a card also without its driver.
+func HasCard() bool { return hasNVIDIACard(os.DirFS("/sys/bus/pci/devices")) }
+
 func hasNVIDIACard(pci fs.FS) bool {
 	const nvidia, displayController = "0x10de", "0x03"
 	starts := func(path, prefix string) bool {

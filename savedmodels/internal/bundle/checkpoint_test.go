@@ -1,4 +1,4 @@
-package tfgraph
+package bundle
 
 import (
 	"bytes"

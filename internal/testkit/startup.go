@@ -1,0 +1,3 @@
+package testkit
+
+import _ "github.com/staghorn-ml/staghorn/internal/startup" // tests run as the command does

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/savedmodels/keras"
+	"github.com/staghorn-ml/staghorn/tfgraph"
+)
+
+// flagAdvice says how the command's flags mend an error of the library, which names only config keys.
+var flagAdvice = []struct {
+	cause        error
+	flag, advice string
+}{
+	{savedmodels.ErrScalingUnknown, "set", "as in --set preprocess.rescale=1/255"},
+	{savedmodels.ErrOutputsUnknown, "set", "as in --set outputs=probabilities"},
+	{keras.ErrOpenSize, "set", "as in --set preprocess.target_size=224"},
+	{tfgraph.ErrOutOfMemory, "device", "or see --device"},
+}
+
+// withAdvice adds to an error the flag that mends it, if the command has that flag.
+func withAdvice(command *cobra.Command, err error) error {
+	for _, known := range flagAdvice {
+		if errors.Is(err, known.cause) && command.Flags().Lookup(known.flag) != nil {
+			return fmt.Errorf("%w, %s", err, known.advice)
+		}
+	}
+	return err
+}
