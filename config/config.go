@@ -30,10 +30,9 @@ type Compile struct {
 // Default returns the values that a config has where it says nothing.
 func Default() *Config {
 	return &Config{
-		Name:       "model",
-		Preprocess: DefaultPreprocess(),
-		Compile:    Compile{Optimizer: Named("RMSprop", nil), Metrics: []Spec{Named("accuracy", nil)}},
-		Fit:        Fit{Epochs: 1, BatchSize: 32, Shuffle: true, Verbose: 1, FeatureCacheMB: 1024},
+		Name:    "model",
+		Compile: Compile{Optimizer: Named("RMSprop", nil), Metrics: []Spec{Named("accuracy", nil)}},
+		Fit:     Fit{Epochs: 1, BatchSize: 32, Shuffle: true, Verbose: 1, FeatureCacheMB: 1024},
 	}
 }
 
@@ -48,17 +47,6 @@ func Checked[T any](value T, key string) (T, error) {
 	setLines(node, 0)
 	d := decoder{lines: map[string]int{}}
 	return checked, d.decode(node, reflect.ValueOf(&checked).Elem(), key, "")
-}
-
-// InheritPreprocess takes each value of the preprocess section from base, unless the config states it.
-func (c *Config) InheritPreprocess(base Preprocess) {
-	defaults := DefaultPreprocess()
-	inherited, initial := fieldsOf(reflect.ValueOf(&base).Elem()), fieldsOf(reflect.ValueOf(&defaults).Elem())
-	for i, own := range fieldsOf(reflect.ValueOf(&c.Preprocess).Elem()) {
-		if !c.Given("preprocess."+own.name) && reflect.DeepEqual(own.value.Interface(), initial[i].value.Interface()) {
-			own.value.Set(inherited[i].value)
-		}
-	}
 }
 
 // Validate holds a config that was built or changed in Go to the rules for one read from a file.

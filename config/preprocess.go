@@ -4,11 +4,11 @@ import "cmp"
 
 // Preprocess is what happens to every image, in training and in prediction, in the order of its fields.
 type Preprocess struct {
-	ColorMode     string  `yaml:"color_mode" choices:"rgb grayscale"`
-	TargetSize    [2]int  `yaml:"target_size,flow" min:"1" max:"8192"` // height, width
-	Interpolation string  `yaml:"interpolation" choices:"nearest bilinear bicubic tf_bilinear lanczos mitchell"`
-	ResizeMode    string  `yaml:"resize_mode,omitempty" choices:"stretch crop pad"`           // "": stretch
-	CropFraction  float64 `yaml:"crop_fraction,omitempty" alias:"crop_pct" min:"0.1" max:"1"` // 0: 1
+	ColorMode     string  `yaml:"color_mode" choices:"rgb grayscale"`                                            // "": the base's, or rgb
+	TargetSize    [2]int  `yaml:"target_size,flow" min:"1" max:"8192"`                                           // height, width; 0: the base's, or 256
+	Interpolation string  `yaml:"interpolation" choices:"nearest bilinear bicubic tf_bilinear lanczos mitchell"` // "": the base's, or nearest
+	ResizeMode    string  `yaml:"resize_mode,omitempty" choices:"stretch crop pad"`                              // "": stretch
+	CropFraction  float64 `yaml:"crop_fraction,omitempty" alias:"crop_pct" min:"0.1" max:"1"`                    // 0: 1
 	Filters       []Spec  `yaml:"filters,omitempty"`
 
 	// PreprocessInput is a mode of Keras' function of that name, or an application that implies one.

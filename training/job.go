@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
@@ -24,6 +25,7 @@ type job struct {
 	device    tfgraph.Device
 	listing   *dataset.Listing
 	augmenter *preprocessing.Augmenter
+	task      task.Task
 	loss      *loss
 	metrics   []metric
 	stages    []stage
@@ -66,8 +68,6 @@ func (j *job) chooseDevice() (err error) {
 	return nil
 }
 
-func (j *job) outputs() int { return j.Model.Output().Shape.Size() }
-
 // outputError reports a mistake at the model's last layer.
 func (j *job) outputError(format string, args ...any) error {
 	last := j.Model.Output()
@@ -81,21 +81,22 @@ func (j *job) checkOutput() error {
 	if shape := j.Model.Output().Shape; len(shape) != 1 {
 		return j.outputError("the output must have shape (None, classes), got %v; put Flatten or GlobalAveragePooling2D before the last Dense", shape)
 	}
-	if j.outputs() == 1 && j.Model.FinalActivation() == layers.ActivationSoftmax {
-		return j.outputError("a softmax over one unit is always 1; use activation: sigmoid, or one unit for each class")
+	j.task = task.ForOutputs(j.Model.Output().Shape.Size())
+	if err := j.task.CheckActivation(string(j.Model.FinalActivation())); err != nil {
+		return j.outputError("%w", err)
 	}
 	return nil
 }
 
 func (j *job) chooseLoss() (err error) {
 	activation := j.Model.FinalActivation()
-	j.loss = defaultLoss(j.outputs(), activation)
+	j.loss = &loss{class: j.task.DefaultLoss()}
 	if stated := j.cfg.Compile.Loss; stated != nil {
 		if j.loss, _, err = losses.Build(*stated); err != nil {
 			return err
 		}
-		if j.outputs() == 1 && j.loss.class != binaryLoss {
-			return stated.Errorf("needs one output for each class, and the model has 1; use binary_crossentropy")
+		if err := j.task.CheckLoss(j.loss.class); err != nil {
+			return stated.Errorf("%w", err)
 		}
 		if activation == layers.ActivationLinear && !j.loss.FromLogits {
 			return stated.Errorf("takes probabilities, but the model ends in no softmax or sigmoid; " +
@@ -157,15 +158,11 @@ func (j *job) checkClasses() error {
 	if len(classes) < 2 {
 		return config.Errorf("data.train", "needs at least two classes, got %q", classes)
 	}
-	if len(classes) != max(j.outputs(), 2) {
+	if len(classes) != j.task.Classes() {
 		return j.outputError("the model has %d outputs, but the data has %d classes; end it with Dense: {units: %[2]d, activation: softmax}",
-			j.outputs(), len(classes))
+			j.task.Outputs(), len(classes))
 	}
-	wanted := map[string]string{categoricalLoss: "categorical", sparseLoss: "sparse", binaryLoss: "binary"}[j.loss.class]
-	if j.loss.class == binaryLoss && j.outputs() > 1 {
-		wanted = "categorical"
-	}
-	mode := j.cfg.Data.ClassMode
+	mode, wanted := j.cfg.Data.ClassMode, j.task.ClassMode(j.loss.class)
 	if mode != "" && mode != wanted && (len(classes) > 2 || mode == "categorical" || wanted == "categorical") {
 		return config.Errorf("data.class_mode", "must be %s for this loss and output, got %s; it can be left out", wanted, mode)
 	}

@@ -67,9 +67,8 @@ func (s stage) frozenEnd(model *layers.Model) *layers.Node {
 	var end *layers.Node
 	hasWeights := false
 	for i, node := range model.Nodes {
-		_, random := node.Layer.(layers.Random)
 		_, normalizes := node.Layer.(*layers.Normalization)
-		if random || node.ActivityRegularizer != nil || (s.trainable[i] && len(node.Weights) > 0 && !normalizes) {
+		if node.IsRandom() || node.ActivityRegularizer != nil || (s.trainable[i] && len(node.Weights) > 0 && !normalizes) {
 			break
 		}
 		hasWeights = hasWeights || len(node.Weights) > 0

@@ -13,12 +13,12 @@ import (
 
 // Python runs a script with the pinned reference libraries. request goes to its standard input as
 // JSON, and its standard output is decoded as JSON into reply; either may be nil. Without
-// STAGHORN_PYTHON, which `make test` sets, the test is skipped.
+// STAGHORN_PYTHON, which `make test` sets, the test fails.
 func Python(t testing.TB, script string, request, reply any) {
 	t.Helper()
 	python := os.Getenv("STAGHORN_PYTHON")
 	if python == "" {
-		t.Skip("STAGHORN_PYTHON is not set; run the tests with `make test`")
+		t.Fatal("the Python references are missing, since STAGHORN_PYTHON is not set; run the tests with `make test`")
 	}
 	input, err := json.Marshal(request)
 	Must(t, err)

@@ -80,6 +80,7 @@ func (b *Built) start(ctx context.Context, cfg *config.Config) (err error) {
 	if err != nil {
 		return err
 	}
+	cfg.Preprocess = cfg.Preprocess.WithDefaults()
 	if b.Recipe, err = preprocessing.NewRecipe(cfg.Preprocess); err != nil {
 		return err
 	}
@@ -110,7 +111,7 @@ func (b *Built) startFrom(saved *layers.Model, freezing config.Freezing) (err er
 
 func (b *Built) readSaved(cfg *config.Config) error {
 	options := savedmodels.Options{Architecture: cfg.Model.Architecture}
-	if size := cfg.Preprocess.TargetSize; cfg.Given("preprocess.target_size") { // for a model whose input size is open
+	if size := cfg.Preprocess.TargetSize; size != [2]int{} { // for a model whose input size is open
 		options.Set = []string{fmt.Sprintf("preprocess.target_size=[%d, %d]", size[0], size[1])}
 	}
 	saved, err := savedmodels.Read(cfg.Model.From, options)
@@ -125,7 +126,7 @@ func (b *Built) readSaved(cfg *config.Config) error {
 	if err != nil {
 		return config.Errorf("model.from", "%w", err)
 	}
-	cfg.InheritPreprocess(preprocess)
+	cfg.Preprocess = cfg.PreprocessOver(preprocess)
 	b.Model, b.TrainedOn = saved.Model, saved.TrainedOn
 	if cfg.Model.CutAt == "" && len(cfg.Model.Layers) == 0 {
 		b.Classes = saved.Classes

@@ -31,13 +31,10 @@ func (a *application) imply(cfg *config.Config, before []config.Spec) error {
 	if stated.PreprocessInput != "" {
 		implied = withoutScaling(implied)
 	}
-	if stated.ResizeMode != "" && stated.ResizeMode != "crop" {
-		implied.CropFraction = 0
-	}
 	if len(a.InputShape) == 3 {
 		implied.TargetSize = [2]int{a.InputShape[0], a.InputShape[1]}
 	}
-	cfg.InheritPreprocess(implied)
+	cfg.Preprocess = cfg.PreprocessOver(implied)
 	return nil
 }
 

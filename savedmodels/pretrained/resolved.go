@@ -28,6 +28,9 @@ func resolvedLayer(node, before *layers.Node) (config.Spec, error) {
 	if !node.Trainable {
 		spec.Args["trainable"] = false
 	}
+	if node.Inference {
+		spec.Args["training"] = false
+	}
 	if node.ActivityRegularizer != nil {
 		spec.Args["activity_regularizer"] = node.ActivityRegularizer
 	}

@@ -21,7 +21,7 @@ func TestInitPrintsAConfigThatFitsAndTrains(t *testing.T) {
 		c, err := config.Parse([]byte(printed))
 		testkit.Must(t, err)
 		if !slices.Equal(c.Data.Classes, classes) || c.Preprocess.TargetSize != [2]int{16, 24} ||
-			c.Preprocess.ColorMode != "grayscale" || !c.Given("fit.class_weight") {
+			c.Preprocess.ColorMode != "grayscale" || !c.Fit.ClassWeight.Balanced {
 			t.Errorf("does not fit the folder:\n%s", printed)
 		}
 		testkit.Must(t, os.WriteFile("model.yaml", []byte(printed), 0o666))
