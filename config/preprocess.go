@@ -11,9 +11,7 @@ type Preprocess struct {
 	CropFraction  float64 `yaml:"crop_fraction,omitempty" alias:"crop_pct" min:"0.1" max:"1"`                    // 0: 1
 	Filters       []Spec  `yaml:"filters,omitempty"`
 
-	// PreprocessInput is a mode of Keras' function of that name, or an application that implies one.
-	// "" is not stated.
-	PreprocessInput string  `yaml:"preprocess_input,omitempty" choices:"none caffe tf torch vgg16 vgg19 resnet50 xception mobilenet_v2"`
+	PreprocessInput string  `yaml:"preprocess_input,omitempty"`            // none, caffe, tf, torch, or a base's name in keras.applications, such as vgg16
 	Rescale         float64 `yaml:"rescale,omitempty" above:"0" max:"1e6"` // 0: not stated, pixels stay 0 to 255
 
 	SamplewiseCenter            bool `yaml:"samplewise_center,omitempty"`

@@ -13,22 +13,6 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
-// arguments are those of an application among model.layers.
-type arguments struct {
-	Weights         string  `yaml:"weights"` // imagenet, none, hf:REPO or a path
-	IncludeTop      bool    `yaml:"include_top"`
-	Classes         int     `yaml:"classes,omitempty" min:"1" max:"1000000"` // 0: 1000
-	Pooling         string  `yaml:"pooling,omitempty" choices:"avg max none"`
-	Alpha           float64 `yaml:"alpha,omitempty" min:"0.1" max:"4"` // MobileNetV2's width; 0: 1
-	InputShape      []int   `yaml:"input_shape,omitempty,flow"`
-	CutAt           string  `yaml:"cut_at,omitempty"`
-	config.Freezing `yaml:",inline"`
-}
-
-func defaultArguments(isLast bool) arguments {
-	return arguments{Weights: "imagenet", IncludeTop: isLast}
-}
-
 // source is where an application's weights come from. They decide the variant of the architecture
 // and the preprocessing together with it.
 type source interface {
@@ -39,7 +23,7 @@ type source interface {
 
 // application is a well-known architecture as the base of a model.
 type application struct {
-	arguments
+	applications.Arguments
 	name    string
 	spec    config.Spec
 	source  source        // nil: random weights
@@ -48,18 +32,15 @@ type application struct {
 }
 
 func newApplication(ctx context.Context, spec config.Spec, isLast bool) (*application, error) {
-	a := &application{arguments: defaultArguments(isLast), spec: spec}
+	a := &application{Arguments: applications.Arguments{Weights: "imagenet"}, spec: spec}
 	a.name, _ = config.Choose("", spec.Name, applications.Names())
 	if stated, _ := spec.Split("weights"); len(stated.Args) > 0 {
 		a.Weights = "none" // stays so for a null
 	}
-	if err := spec.Decode(&a.arguments); err != nil {
+	if err := spec.Decode(&a.Arguments); err != nil {
 		return nil, err
 	}
-	if a.Alpha != 0 && a.name != "MobileNetV2" {
-		return nil, spec.Errorf("only MobileNetV2 takes alpha, got %v", a.Alpha)
-	}
-	if a.IncludeTop && a.Pooling != "" && a.Pooling != "none" {
+	if a.IncludeTop = cmp.Or(a.IncludeTop, &isLast); *a.IncludeTop && a.Pooling != "" && a.Pooling != "none" {
 		return nil, spec.Errorf("pooling needs include_top: false")
 	}
 	if err := a.findSource(ctx); err != nil {
@@ -73,17 +54,19 @@ func (a *application) findSource(ctx context.Context) (err error) {
 	switch {
 	case word == "none":
 		a.Weights = word
-	case word == "imagenet" && a.name == "ResNet18": // Keras has none
-		a.Weights = "hf:timm/resnet18.a1_in1k"
+	case word == "imagenet" && applications.Describe(a.name).KerasFile == nil:
+		a.Weights = applications.Describe(a.name).HubWeights
 		return a.findSource(ctx)
 	case word == "imagenet":
 		a.Weights, a.source = word, kerasRelease{a.name}
 	case strings.HasPrefix(word, "hf:"):
-		a.source, err = timmFromHub(ctx, a.name, strings.TrimSpace(a.Weights[len("hf:"):]))
+		timm, err := timmFromHub(ctx, a.name, strings.TrimSpace(a.Weights[len("hf:"):]))
+		a.source, a.Weights = timm, timm.hub.String()
+		return err
 	default:
 		a.Weights = a.spec.ResolvePath("weights", a.Weights)
 		if _, err := os.Stat(a.Weights); err != nil {
-			return fmt.Errorf("must be imagenet, none, hf:REPO or the path of a file: %w", err)
+			return fmt.Errorf("must be imagenet, none, hf:OWNER/NAME[@REVISION] or the path of a file: %w", err)
 		}
 		if strings.EqualFold(filepath.Ext(a.Weights), ".safetensors") {
 			a.source, err = timmFromFile(a.name, a.Weights)
@@ -104,7 +87,7 @@ func (a *application) appendTo(model *layers.Model) ([]*layers.Node, error) {
 		return nil, fmt.Errorf("pretrained weights take 3 channels, got shape %v; use preprocess.color_mode: rgb", input)
 	}
 	a.options = applications.Options{Timm: a.source != nil && a.source.isTimm(), Alpha: a.Alpha}
-	if a.IncludeTop {
+	if *a.IncludeTop {
 		a.options.Classes = cmp.Or(a.Classes, 1000)
 	}
 	var err error
@@ -140,7 +123,7 @@ func (a *application) load(ctx context.Context, notify func(string)) error {
 }
 
 func (a *application) resolved() (config.Spec, error) {
-	spec, err := config.SpecOf(a.name, a.arguments)
+	spec, err := config.SpecOf(a.name, a.Arguments)
 	spec.Line = a.spec.Line
 	return spec, err
 }

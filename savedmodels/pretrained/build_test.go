@@ -7,6 +7,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
 )
 
 func TestFreezing(t *testing.T) {
@@ -64,13 +65,22 @@ func TestMistakesAboutABase(t *testing.T) {
 		"model: {layers: [Rescaling: 1/255, MobileNetV2]}":                   "Rescaling: the weights of MobileNetV2 bring their own scaling",
 		"{preprocess: {target_size: 16}, model: {layers: [VGG19]}}":          "VGG19: does not fit an input of shape (None, 16, 16, 3)",
 		"model: {layers: [VGG19: {train_from: block5_conv}]}":                `did you mean "block5_conv1"`,
-		"model: {layers: [VGG19: {weights: imagnet}]}":                       "must be imagenet, none, hf:REPO or the path of a file",
+		"model: {layers: [VGG19: {weights: imagnet}]}":                       "must be imagenet, none, hf:OWNER/NAME[@REVISION] or the path of a file",
 		`model: {layers: [ResNet50: {weights: "hf:timm/resnet18.a1_in1k"}]}`: `config.json says "resnet18"`,
-		`model: {layers: [ResNet50: {weights: "hf:../x"}]}`:                  "is named owner/name",
+		`model: {layers: [ResNet50: {weights: "hf:../x"}]}`:                  "is named OWNER/NAME",
 		"model: {trainable: false, layers: [VGG19]}":                         "belong to model.from",
 	} {
 		if _, _, err := build(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %q", text, err, want)
 		}
+	}
+}
+
+func TestASizeSetInGoIsKept(t *testing.T) {
+	cfg := config.Default()
+	cfg.Preprocess.TargetSize, cfg.Model.Layers = [2]int{256, 256}, []config.Spec{config.Named("VGG16", nil), config.Named("Flatten", nil)}
+	built, err := pretrained.Build(t.Context(), cfg)
+	if testkit.Must(t, err); built.Recipe.TargetSize != [2]int{256, 256} {
+		t.Errorf("got %v, want 256 x 256 as in YAML", built.Recipe.TargetSize)
 	}
 }

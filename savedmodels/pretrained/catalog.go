@@ -9,7 +9,7 @@ import (
 func Catalogs() []config.Catalog {
 	bases := config.Catalog{Kind: "base"}
 	for _, name := range applications.Names() {
-		bases.Entries = append(bases.Entries, config.Entry{Name: name, Keys: config.Keys(defaultArguments(false))})
+		bases.Entries = append(bases.Entries, config.Entry{Name: name, Keys: config.Keys(applications.Arguments{Weights: "imagenet"})})
 	}
 	return []config.Catalog{bases}
 }

@@ -13,6 +13,11 @@ func (a *application) imply(cfg *config.Config, before []config.Spec) error {
 		return nil
 	}
 	stated, implied := cfg.Preprocess, a.source.preprocess()
+	if timm, ok := a.source.(timmSource); ok {
+		if err := timm.checkResizing(stated); err != nil {
+			return a.spec.Errorf("weights: %w", err)
+		}
+	}
 	scalingLayer := slices.IndexFunc(before, func(spec config.Spec) bool {
 		_, err := config.Choose("", spec.Name, []string{"Rescaling", "Normalization"})
 		return err == nil

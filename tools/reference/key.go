@@ -44,7 +44,7 @@ var dependentDefaults = map[string]string{
 	"Config.Device":        "`auto`",
 	"Config.Name":          "the file's name",
 	"Tune.Strategy":        "`random` if a key has a range, else `grid`",
-	"arguments.IncludeTop": "`true` if no layer follows",
+	"Arguments.IncludeTop": "`true` if no layer follows",
 	"placement.Inputs":     "the layer before",
 	"placement.Name":       "Keras' name",
 }
