@@ -132,6 +132,19 @@ func (r Registry[T]) Build(spec Spec) (value T, name string, err error) {
 	return value, name, nil
 }
 
+// SpecOf returns the Spec from which Build makes the value again. Unlike the function of that name,
+// it keeps an argument that is zero where its default is not.
+func (r Registry[T]) SpecOf(name string, value T) (Spec, error) {
+	spec, err := SpecOf(name, value)
+	defaults := fieldsOf(reflect.Indirect(reflect.ValueOf(r.Types[name]())))
+	for i, f := range fieldsOf(reflect.Indirect(reflect.ValueOf(value))) {
+		if _, written := spec.Args[f.name]; err == nil && !written && !defaults[i].value.IsZero() {
+			spec.Args[f.name] = f.value.Interface()
+		}
+	}
+	return spec, err
+}
+
 func (d *decoder) fillSpec(node *yaml.Node, spec *Spec) error {
 	*spec = Spec{Line: node.Line, dir: d.dir}
 	var args *yaml.Node

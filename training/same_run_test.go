@@ -85,8 +85,8 @@ func resolvedText(t *testing.T, cfg *config.Config) string {
 	return string(text)
 }
 
-// outcome returns all that tells one run from another.
-func outcome(t *testing.T, run *Result) []string {
+// productsOf returns all that tells one run from another.
+func productsOf(t *testing.T, run *Result) []string {
 	saved, err := savedmodels.Read(run.Dir, savedmodels.Options{})
 	testkit.Must(t, err)
 	recipe, err := config.MarshalYAML(saved.Preprocess)
@@ -132,7 +132,7 @@ func TestARunsConfigGivesTheSameRun(t *testing.T) {
 		if accepted[model]++; accepted[model]%10 == 1 {
 			first := train(t, inGo, Options{})
 			again, err = config.Load(filepath.Join(first.Dir, "config.yaml"))
-			if testkit.Must(t, err); !slices.Equal(outcome(t, train(t, again, Options{})), outcome(t, first)) {
+			if testkit.Must(t, err); !slices.Equal(productsOf(t, train(t, again, Options{})), productsOf(t, first)) {
 				t.Fatalf("training this config.yaml gives another run:\n%s", want)
 			}
 			train(t, again, Options{Dir: first.Dir, Resume: true})

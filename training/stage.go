@@ -50,7 +50,7 @@ func (j *job) planStages() error {
 	}
 	j.stages[0].freeze(j.Model)
 	var err error
-	j.cfg.Compile.Optimizer, err = config.SpecOf(j.stages[0].class, j.stages[0].optimizer)
+	j.cfg.Compile.Optimizer, err = optimizers.SpecOf(j.stages[0].class, j.stages[0].optimizer)
 	return err
 }
 
