@@ -29,7 +29,7 @@ func applyOverride(root *yaml.Node, override string, line int) error {
 		return fmt.Errorf("must be key=value, such as fit.epochs=3, got %q", override)
 	}
 	value := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
-	if strings.TrimSpace(text) != "" {
+	if !slices.Contains([]string{"", "null", "~"}, fold(text)) {
 		var err error
 		if value, err = parseYAML([]byte(text)); err != nil {
 			return fmt.Errorf("%s: %w", key, err)
