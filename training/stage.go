@@ -13,7 +13,8 @@ type stage struct {
 	epochs    int
 	optimizer optimizer
 	class     string // of the optimizer
-	trainable []bool // for each node of the model
+	// trainable and inference hold those fields of each node of the model.
+	trainable, inference []bool
 }
 
 // planStages checks the first stage and those of fit.stages, and leaves the model as the first has it.
@@ -39,7 +40,7 @@ func (j *job) planStages() error {
 			return config.Errorf("model", "has no weight to train; add a Dense layer, or unfreeze some of the base")
 		}
 		for _, node := range j.Model.Nodes {
-			s.trainable = append(s.trainable, node.Trainable)
+			s.trainable, s.inference = append(s.trainable, node.Trainable), append(s.inference, node.Inference)
 		}
 		j.stages = append(j.stages, s)
 	}
@@ -56,7 +57,7 @@ func (j *job) planStages() error {
 
 func (s stage) freeze(model *layers.Model) {
 	for i, node := range model.Nodes {
-		node.Trainable = s.trainable[i]
+		node.Trainable, node.Inference = s.trainable[i], s.inference[i]
 	}
 }
 

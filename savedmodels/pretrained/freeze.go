@@ -34,7 +34,7 @@ func Freeze(base []*layers.Node, rule config.Freezing) error {
 	for i, node := range base {
 		node.Trainable = i >= first
 		if _, isNorm := node.Layer.(*layers.BatchNormalization); isNorm && rule.TrainBatchNorm != nil {
-			node.Trainable, node.Inference = *rule.TrainBatchNorm, false
+			node.Trainable, node.Inference = *rule.TrainBatchNorm, node.Inference && !*rule.TrainBatchNorm
 		}
 	}
 	return nil
