@@ -56,12 +56,6 @@ func (s source) read(settings []Setting) (*Config, error) {
 // Set applies overrides, as [Load] does, to a config that is already read.
 func (c *Config) Set(overrides ...string) error { return c.fill(nil, overrides, nil) }
 
-// Given reports whether a dotted key was written in the file or in an override.
-func (c *Config) Given(key string) bool {
-	_, given := c.source.lines[key]
-	return given
-}
-
 func (c *Config) fill(text []byte, overrides []string, settings []Setting) error {
 	root, err := parseYAML(text)
 	if err != nil {

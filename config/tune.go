@@ -84,12 +84,3 @@ func NewSetting(key string, value any) (Setting, error) {
 	text, err := MarshalYAML(node)
 	return Setting{key, strings.TrimSpace(string(text))}, err
 }
-
-// LoadTrial is [Load] and then [Config.Trial].
-func LoadTrial(path string, overrides []string, settings []Setting) (*Config, error) {
-	base, err := Load(path, overrides...)
-	if err != nil {
-		return nil, err
-	}
-	return base.Trial(settings)
-}

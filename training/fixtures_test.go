@@ -71,7 +71,9 @@ func train(t *testing.T, cfg *config.Config, options Options) *Result {
 	return result
 }
 
-func prepare(ctx context.Context, cfg *config.Config) (*job, error) { return newJob(ctx, cfg, nil) }
+func prepare(ctx context.Context, cfg *config.Config) (*job, error) {
+	return resolve(ctx, cfg, Options{})
+}
 
 // openFit returns a run that is ready for its first stage, and has no folder.
 func openFit(t *testing.T, cfg *config.Config) *Fit {

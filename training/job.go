@@ -2,6 +2,7 @@
 package training
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -33,13 +34,18 @@ type job struct {
 	changing []*layers.Weight
 }
 
-func newJob(ctx context.Context, given *config.Config, ranks *cluster.Group) (*job, error) {
-	cfg := *given
-	j := &job{cfg: &cfg, ranks: ranks}
+func newJob(ctx context.Context, stated *config.Config, ranks *cluster.Group) (*job, error) {
+	return resolve(ctx, stated, Options{Ranks: ranks})
+}
+
+// resolve checks a stated config, which it leaves as it is, and settles all that its run uses.
+func resolve(ctx context.Context, stated *config.Config, options Options) (*job, error) {
+	cfg := *stated
+	j := &job{cfg: &cfg, ranks: options.Ranks}
 	for _, check := range []func() error{
 		cfg.Validate,
 		j.checkRanks,
-		j.chooseDevice,
+		func() error { return j.chooseDevice(cmp.Or(options.Device, cfg.Device)) },
 		func() (err error) { j.Built, err = pretrained.Build(ctx, j.cfg); return err },
 		func() (err error) { j.augmenter, err = preprocessing.NewAugmenter(cfg.Augment, cfg.Seed); return err },
 		j.checkOutput,
@@ -60,9 +66,9 @@ func newJob(ctx context.Context, given *config.Config, ranks *cluster.Group) (*j
 	return j, nil
 }
 
-func (j *job) chooseDevice() (err error) {
+func (j *job) chooseDevice(wanted config.Device) (err error) {
 	turn, _ := j.ranks.Local()
-	if j.device, err = tfgraph.ChooseDevice(j.cfg.Device, turn); err != nil {
+	if j.device, err = tfgraph.ChooseDevice(wanted, turn); err != nil {
 		return config.Errorf("device", "%w", err)
 	}
 	return nil
