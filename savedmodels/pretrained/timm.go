@@ -79,7 +79,8 @@ func (s timmSource) load(ctx context.Context, base *layers.Model, options applic
 		return err
 	}
 	defer file.Close()
-	for node, module := range timmModules(base) {
+	timm := applications.Describe(base.Name).Timm
+	for node, module := range timm.Modules(base) {
 		for _, weight := range node.Weights {
 			if err := readTorchWeight(file, module+"."+torchNames[weight.Name], weight); err != nil {
 				return fmt.Errorf("%s: %w", s.path, err)
@@ -87,7 +88,7 @@ func (s timmSource) load(ctx context.Context, base *layers.Model, options applic
 		}
 	}
 	for _, name := range file.unread() {
-		ofTop := strings.HasPrefix(name, "fc.") || strings.HasPrefix(name, "head.") || strings.HasPrefix(name, "pre_logits.")
+		ofTop := slices.ContainsFunc(timm.Top, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 		if !strings.HasSuffix(name, ".num_batches_tracked") && (!ofTop || options.Classes > 0) {
 			return fmt.Errorf("%s: %s has no place for the tensor %s", s.path, base.Name, name)
 		}
@@ -97,24 +98,6 @@ func (s timmSource) load(ctx context.Context, base *layers.Model, options applic
 
 var torchNames = map[string]string{"kernel": "weight", "bias": "bias", "gamma": "weight", "beta": "bias",
 	"moving_mean": "running_mean", "moving_variance": "running_var"}
-
-// timmModules returns timm's name for each layer. The ResNets carry them; VGG's stack is numbered,
-// with each ReLU counted.
-func timmModules(base *layers.Model) map[*layers.Node]string {
-	modules, position := map[*layers.Node]string{}, 0
-	vggTop := map[string]string{"fc1": "pre_logits.fc1", "fc2": "pre_logits.fc2", "predictions": "head.fc"}
-	for _, node := range base.Nodes[1:] {
-		switch {
-		case !strings.HasPrefix(base.Name, "VGG"):
-			modules[node] = node.Name
-		case node.Class == "Conv2D":
-			modules[node], position = fmt.Sprint("features.", position), position+2
-		default:
-			modules[node], position = vggTop[node.Name], position+1
-		}
-	}
-	return modules
-}
 
 // readTorchWeight turns PyTorch's (out, in, height, width) into Keras' (height, width, in, out). A
 // Dense kernel may be stored as the convolution that covers its whole input.

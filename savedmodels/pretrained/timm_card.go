@@ -9,6 +9,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/bounded"
+	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 )
 
 const maxCardBytes = 64 << 20
@@ -82,7 +83,8 @@ func parseTimmCard(text []byte) (card timmCard, err error) {
 
 // check refuses a card from which timm would build another model than the application of that name.
 func (c timmCard) check(name string) error {
-	if supported := []string{"ResNet18", "ResNet50", "VGG16", "VGG19"}; !slices.Contains(supported, name) {
+	supported := slices.DeleteFunc(applications.Names(), func(name string) bool { return applications.Describe(name).Timm == nil })
+	if !slices.Contains(supported, name) {
 		return fmt.Errorf("timm's weights load into %s, got %s", strings.Join(supported, ", "), name)
 	}
 	switch t := c.Training; {

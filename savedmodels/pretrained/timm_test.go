@@ -145,3 +145,6 @@ func FuzzSafetensors(f *testing.F) {
 		}
 	})
 }
+
+// TimmVGG16File lets the package's external tests serve timm's weights.
+func TimmVGG16File(t testing.TB) []byte { return safetensorsOf(t, timmVGG16()) }
