@@ -116,7 +116,7 @@ func layerOrder(model *layers.Model) []*layers.Node {
 type Image [3]int
 
 // ErrOpenSize is wrapped by the error for a model whose image size is neither stored nor stated.
-var ErrOpenSize = errors.New("the model takes images of any size; state one as preprocess.target_size, such as [224, 224]")
+var ErrOpenSize = errors.New("the model takes images of any size; state preprocess.target_size")
 
 // ParseArchitecture reads what Keras' to_json writes, or the model_config of a file. version is that
 // of the Keras that wrote it, where the JSON does not say.

@@ -110,3 +110,14 @@ func FuzzArchitecture(f *testing.F) {
 		}
 	})
 }
+
+func TestHasOtherLoss(t *testing.T) {
+	for text, want := range map[string]bool{
+		``: false, `{"compile_config": {"loss": null}}`: false, `{"loss": ["categorical_crossentropy"]}`: false,
+		`{"loss": "mse"}`: true, `{"training_config": {"loss": {"class_name": "Hinge"}}}`: true,
+	} {
+		if got := HasOtherLoss([]byte(text)); got != want {
+			t.Errorf("%s: got %v, want %v", text, got, want)
+		}
+	}
+}

@@ -21,16 +21,7 @@ var (
 // compile_config. It is nil unless the loss is one of the cross-entropies. A custom optimizer
 // becomes Keras' default, and a learning-rate schedule the optimizer's default rate.
 func ParseCompile(text []byte) *config.Compile {
-	stored, _ := parseObject("", text)
-	for _, key := range []string{"training_config", "compile_config"} {
-		if stored.child(key) != nil {
-			stored = stored.child(key)
-		}
-	}
-	storedLoss := stored["loss"]
-	if list := asList(storedLoss); len(list) == 1 {
-		storedLoss = list[0]
-	}
+	stored, storedLoss := storedCompile(text)
 	loss, known := parseSpec(storedLoss, lossClasses, lossArguments)
 	if !known {
 		return nil
@@ -44,6 +35,26 @@ func ParseCompile(text []byte) *config.Compile {
 		}
 	}
 	return &compile
+}
+
+// HasOtherLoss reports whether what [ParseCompile] reads has a loss that is none of the cross-entropies.
+func HasOtherLoss(text []byte) bool {
+	_, storedLoss := storedCompile(text)
+	_, known := parseSpec(storedLoss, lossClasses, nil)
+	return storedLoss != nil && !known
+}
+
+func storedCompile(text []byte) (stored object, loss any) {
+	stored, _ = parseObject("", text)
+	for _, key := range []string{"training_config", "compile_config"} {
+		if stored.child(key) != nil {
+			stored = stored.child(key)
+		}
+	}
+	if list := asList(stored["loss"]); len(list) == 1 {
+		return stored, list[0]
+	}
+	return stored, stored["loss"]
 }
 
 // parseSpec reads a name, a function or an object, if it is one of the classes.

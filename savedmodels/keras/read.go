@@ -19,7 +19,9 @@ import (
 // File is what a .h5 or .keras file holds.
 type File struct {
 	Model   *layers.Model
-	Compile *config.Compile // nil for a model that was not compiled
+	Compile *config.Compile // nil for a model that was not compiled with a cross-entropy
+	// OtherLoss is true for a model that was compiled with another loss, such as mse or hinge.
+	OtherLoss bool
 	// Notes is Staghorn's own JSON, which Keras ignores; nil in the files of others.
 	Notes []byte
 }
@@ -63,6 +65,7 @@ func Read(path string, image Image, checkNotes func([]byte) error) (*File, error
 			return err
 		}
 		file.Model, file.Compile, file.Notes = architecture.Model, ParseCompile(found.training), found.notes
+		file.OtherLoss = HasOtherLoss(found.training)
 		return architecture.fillFrom(weights)
 	})
 	return file, err
