@@ -17,9 +17,9 @@ type Mode struct {
 	Gradients bool
 	// InputGradient asks Backward for the gradient of the model's input as well.
 	InputGradient bool
-	// Watch names a node whose output the pass keeps, and whose gradient Backward finds. Without
+	// Watch lists nodes whose outputs the pass keeps, and whose gradients Backward finds. Without
 	// Gradients, that is all that Backward computes, and the regularizers add nothing to it.
-	Watch *layers.Node
+	Watch []*layers.Node
 	// Portion, if valid, is the scalar share of a larger batch that this one is. It scales the
 	// regularizers' gradients, so that those of all the portions add up to the whole batch's.
 	Portion tfgraph.Value
@@ -29,8 +29,8 @@ type Mode struct {
 type Pass struct {
 	// Output is the model's output, and Logits the same before a final softmax or sigmoid.
 	Output, Logits tfgraph.Value
-	// Watched is the output of Mode.Watch.
-	Watched tfgraph.Value
+	// Watched holds the output of each node of Mode.Watch.
+	Watched []tfgraph.Value
 	// Penalty is the scalar that the regularizers add to the loss.
 	Penalty tfgraph.Value
 	// Updates holds the new values of moving statistics, in training.
@@ -49,17 +49,18 @@ type Pass struct {
 // Gradients are those of a loss, with the regularizers' penalty added to it.
 type Gradients struct {
 	Weights map[*layers.Weight]tfgraph.Value // of every trained weight
-	Watched tfgraph.Value                    // at the output of Mode.Watch
+	Watched []tfgraph.Value                  // at the output of each node of Mode.Watch
 	Input   tfgraph.Value                    // if Mode.InputGradient is set
 }
 
 // Forward adds the ops of one pass over the network's input.
 func (n *Network) Forward(mode Mode) *Pass {
 	p := &Pass{network: n, graph: n.Graph, mode: mode, body: n.Model.Logits(), Updates: map[*layers.Weight]tfgraph.Value{}}
-	if mode.Watch != nil {
-		p.mode.Watch = p.body.Node(mode.Watch.Name)
-		mode = p.mode
+	p.mode.Watch = nil
+	for _, node := range mode.Watch {
+		p.mode.Watch = append(p.mode.Watch, p.body.Node(node.Name))
 	}
+	mode = p.mode
 	if mode.Training {
 		p.graph = n.Graph.Scope("training")
 	}
@@ -78,7 +79,10 @@ func (n *Network) Forward(mode Mode) *Pass {
 	}
 	p.Logits = p.values[p.body.Output()]
 	p.Output = n.Model.FinalActivation().Apply(p.graph.Scope("output"), p.Logits)
-	p.Penalty, p.Watched = p.penalty(), p.values[mode.Watch]
+	p.Penalty = p.penalty()
+	for _, node := range mode.Watch {
+		p.Watched = append(p.Watched, p.values[node])
+	}
 	return p
 }
 
@@ -158,8 +162,8 @@ func (p *Pass) Backward(dLogits tfgraph.Value) Gradients {
 			}
 		}
 	}
-	if p.mode.Watch != nil {
-		p.gradients.Watched = p.sum(arriving[p.mode.Watch])
+	for _, node := range p.mode.Watch {
+		p.gradients.Watched = append(p.gradients.Watched, p.sum(arriving[node]))
 	}
 	if p.mode.InputGradient {
 		p.gradients.Input = p.sum(arriving[p.body.Input()])

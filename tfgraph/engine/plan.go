@@ -36,9 +36,9 @@ func plan(model *layers.Model, mode Mode, fast bool) []step {
 
 // needGradients returns the nodes at whose output a backward pass needs the gradient.
 func needGradients(model *layers.Model, mode Mode) map[*layers.Node]bool {
-	wanted := map[*layers.Node]bool{model.Input(): mode.InputGradient || mode.Watch == model.Input()}
+	wanted := map[*layers.Node]bool{model.Input(): mode.InputGradient || slices.Contains(mode.Watch, model.Input())}
 	for _, node := range model.Nodes[1:] {
-		wanted[node] = node == mode.Watch || mode.Gradients && len(node.TrainedWeights()) > 0 || slices.ContainsFunc(node.Inputs, func(input *layers.Node) bool { return wanted[input] })
+		wanted[node] = slices.Contains(mode.Watch, node) || mode.Gradients && len(node.TrainedWeights()) > 0 || slices.ContainsFunc(node.Inputs, func(input *layers.Node) bool { return wanted[input] })
 	}
 	return wanted
 }

@@ -96,7 +96,7 @@ func (f *fusion) joins(next *fusion) bool {
 // next returns the one node that takes a node's output, if nothing else needs that output and no
 // fusion has the taker yet.
 func (r *rewriter) next(node *layers.Node) *layers.Node {
-	if takers := r.consumers[node]; len(takers) == 1 && node != r.mode.Watch && node.ActivityRegularizer == nil && !r.taken[takers[0]] {
+	if takers := r.consumers[node]; len(takers) == 1 && !slices.Contains(r.mode.Watch, node) && node.ActivityRegularizer == nil && !r.taken[takers[0]] {
 		return takers[0]
 	}
 	return nil
