@@ -23,7 +23,11 @@ def leaves(model):
 
 def changed_by_fit(model):
     layers = {layer.name: layer for layer in leaves(model)}
-    watched = {"kernel": layers["conv"].kernel, "gamma": layers["norm"].gamma, "moving_mean": layers["norm"].moving_mean}
+    watched = {
+        "kernel": layers["conv"].kernel,
+        "gamma": layers["norm"].gamma,
+        "moving_mean": layers["norm"].moving_mean,
+    }
     before = {name: weight.numpy().copy() for name, weight in watched.items()}
     model.compile("sgd", "categorical_crossentropy", run_eagerly=True)
     model.train_on_batch(images, np.eye(4, dtype="float32"))
@@ -35,7 +39,11 @@ def changed_by_fit(model):
 def fine_tuned(k, kind):
     k.utils.set_random_seed(1)
     inputs, base_inputs = k.Input((8, 8, 3)), k.Input((8, 8, 3))
-    conv, norm, dropout = k.layers.Conv2D(2, 3, name="conv"), k.layers.BatchNormalization(name="norm"), k.layers.Dropout(0.5, name="dropout")
+    conv, norm, dropout = (
+        k.layers.Conv2D(2, 3, name="conv"),
+        k.layers.BatchNormalization(name="norm"),
+        k.layers.Dropout(0.5, name="dropout"),
+    )
     if kind == "layer":
         x = dropout(norm(conv(inputs), training=False))
     else:
@@ -60,7 +68,13 @@ def write_fine_tuned():
 
 def classifier(dtype="float32"):
     keras.utils.set_random_seed(2)
-    base = keras.Sequential([keras.layers.Conv2D(4, 3, dtype=dtype), keras.layers.Flatten(), keras.layers.Dense(5, use_bias=False, dtype=dtype)])
+    base = keras.Sequential(
+        [
+            keras.layers.Conv2D(4, 3, dtype=dtype),
+            keras.layers.Flatten(),
+            keras.layers.Dense(5, use_bias=False, dtype=dtype),
+        ]
+    )
     model = keras.Sequential([keras.Input((8, 8, 3)), base, keras.layers.Dense(3, dtype=dtype)])
     return randomized(model, model.weights)
 
