@@ -160,7 +160,7 @@ func TestScoresThatAreNotNumbersAreAnError(t *testing.T) {
 	d := smallClassifier(t)
 	d.Model.Output().Weights[1].Values[0] = float32(math.NaN())
 	_, err := start(t, d).Classify(t.Context(), pngFile(t, 1))
-	wantError(t, err, "NaN")
+	wantError(t, err, "not finite")
 }
 
 func TestManyGoroutinesLoadClassifyAndClose(t *testing.T) {

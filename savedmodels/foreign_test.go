@@ -61,6 +61,8 @@ func TestFilesThatKerasWrites(t *testing.T) {
 		})
 	}
 	t.Run("refusals", func(t *testing.T) { checkRefusals(t, folder) })
+	t.Run("heads", func(t *testing.T) { checkHeadsOfSignatures(t, filepath.Join(folder, "heads")) })
+	t.Run("inputs", func(t *testing.T) { checkInputsOfSignatures(t, filepath.Join(folder, "heads")) })
 	t.Run("signatures", func(t *testing.T) {
 		sigmoid, logits := load(t, filepath.Join(folder, "pairs"), rawPixels), load(t, filepath.Join(folder, "k3_branches"), rawPixels)
 		if p, q := sigmoid.Probabilities([]float32{0.25}), logits.Probabilities([]float32{0, 0}); p[1] != 0.25 || q[1] != 0.5 {
@@ -96,6 +98,8 @@ func checkRefusals(t *testing.T, folder string) {
 		"k3_nested.weights.h5": {"no architecture"},
 		"writes":               {"refused", "WriteFile"},
 		"restores":             {"refused", "RestoreV2"},
+		"asset_in_signature":   {"refused", "ReadFile"},
+		"asset_link":           {"refused", "InitializeTableFromTextFileV2"},
 		"lists":                {"refused", "MatchingFiles"},
 	} {
 		_, err := Load(filepath.Join(folder, name), rawPixels)

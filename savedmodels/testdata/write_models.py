@@ -155,6 +155,62 @@ def write_signatures():
     record(export("pairs", lambda x: tf.sigmoid(x[:, :1]), (2, 8, 8, 3)), ["pairs"], opaque=True)
 
 
+def write_heads():
+    """Signatures whose three logits, or the first of them, end in many ways. outputs_test.go reads them."""
+    kernel = tf.constant([[1.0, -2, 0.5], [-3, 1, 1], [1, 2, -1]])
+
+    def export(name, head, spec=None, prepare=lambda x: x):
+        module = tf.Module()
+        function = tf.function(lambda x: head(tf.reduce_mean(prepare(x), [1, 2]) @ kernel))
+        tf.saved_model.save(module, "heads/" + name, function.get_concrete_function(spec or floats))
+
+    def spelled_out(z):  # as in a JAX export, no op is called Sigmoid
+        return tf.math.reciprocal(1 + tf.exp(-z))
+
+    def decode(file):
+        return tf.image.resize(tf.io.decode_png(file, 3), (4, 5)) / 255
+
+    floats = tf.TensorSpec((None, 4, 5, 3))
+    for name, head in {
+        "logit": lambda z: z[:, :1],
+        "averaged": lambda z: (tf.sigmoid(z[:, :1]) + tf.sigmoid(z[:, 1:2])) / 2,
+        "sigmoids": lambda z: tf.concat([tf.sigmoid(z[:, :1]), tf.sigmoid(z[:, 1:])], 1),
+        "log_softmax": tf.nn.log_softmax,
+        "tanh": lambda z: tf.tanh(z[:, :1]),
+        "relu": tf.nn.relu,
+        "hidden_sigmoid": lambda z: spelled_out(z[:, :1]),
+        "hidden_sigmoids": spelled_out,
+        "hidden_logit": lambda z: -z[:, :1],
+        "hidden_tanh": lambda z: -tf.tanh(z[:, :1]),
+    }.items():
+        export(name, head)
+    export("rescaling", tf.nn.softmax, prepare=keras.layers.Rescaling(1 / 255))
+    export("uint8", tf.nn.softmax, tf.TensorSpec((None, 4, 5, 3), tf.uint8), lambda x: tf.cast(x, tf.float32) / 255)
+    export("files", tf.nn.softmax, tf.TensorSpec([None], tf.string), lambda x: tf.map_fn(decode, x, tf.float32))
+    export("file", tf.nn.softmax, tf.TensorSpec([], tf.string), lambda x: decode(x)[None])
+
+
+def write_assets():
+    """Models that add the line number of "b" in a file: an asset read as they start, or read wrongly."""
+    with open("words.txt", "w") as file:
+        file.write("a\nc\nb\n")
+
+    def export(name, number):
+        module = tf.Module()
+        module.path = tf.saved_model.Asset("words.txt")
+        lines = tf.lookup.TextFileInitializer(module.path, tf.string, -2, tf.int64, -1)
+        module.table = tf.lookup.StaticHashTable(lines, -1)
+        function = tf.function(lambda x: tf.sigmoid(tf.reduce_mean(x, [1, 2]) + tf.cast(number(module), tf.float32)))
+        tf.saved_model.save(module, name, function.get_concrete_function(tf.TensorSpec((None, 8, 8, 3))))
+        return lambda images, training: function(images)
+
+    record(export("asset", lambda m: m.table.lookup(tf.constant("b"))), ["asset"], opaque=True)
+    export("asset_in_signature", lambda m: tf.strings.length(tf.io.read_file(m.path)))
+    export("asset_link", lambda m: m.table.lookup(tf.constant("b")))
+    os.remove("asset_link/assets/words.txt")
+    os.symlink(os.path.abspath("words.txt"), "asset_link/assets/words.txt")
+
+
 with contextlib.redirect_stdout(sys.stderr):
     for prefix, k in (("k2", tf_keras), ("k3", keras)):
         model = nested(k)
@@ -175,4 +231,6 @@ with contextlib.redirect_stdout(sys.stderr):
     record(base, ["published.h5"], base=True)
     write_refused()
     write_signatures()
+    write_heads()
+    write_assets()
 json.dump(cases, sys.stdout)

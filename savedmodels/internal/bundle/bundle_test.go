@@ -97,3 +97,39 @@ func FuzzCheckpointIndex(f *testing.F) {
 		})
 	})
 }
+
+func TestInitReadsOnlyTheModelsOwnAssets(t *testing.T) {
+	dir := writeDoubler(t, func(g *tfgraph.Graph, y tfgraph.Value) tfgraph.Value {
+		g.NamedOp("read", "ReadFile", nil, g.NamedOp("path", "Identity", nil, g.Strings([]string{"elsewhere"})))
+		return y
+	})
+	testkit.Must(t, os.Mkdir(filepath.Join(dir, "assets"), 0o777))
+	for _, name := range []string{"assets/own.txt", "../outside.txt"} {
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), []byte("text"), 0o666))
+	}
+	for _, c := range []struct {
+		node, file string
+		starts     bool
+	}{
+		{"path:0", "own.txt", true},
+		{"path:0", "../../outside.txt", false},
+		{"path:0", filepath.Join(dir, "../outside.txt"), false},
+		{"path:0", ".", false},
+		{"another:0", "own.txt", false},
+	} {
+		saved, err := Read(dir)
+		testkit.Must(t, err)
+		named := func(name string) *corepb.TensorInfo {
+			return &corepb.TensorInfo{Encoding: &corepb.TensorInfo_Name{Name: name}}
+		}
+		saved.meta.AssetFileDef = []*corepb.AssetFileDef{{TensorInfo: named(c.node), Filename: c.file}}
+		saved.meta.SignatureDef[initSignature] = &corepb.SignatureDef{Outputs: map[string]*corepb.TensorInfo{initSignature: named("read")}}
+		session, _, err := saved.Start(tfgraph.SessionOptions{})
+		if err == nil {
+			testkit.Must(t, session.Close())
+		}
+		if c.starts && err != nil || !c.starts && (err == nil || !strings.Contains(err.Error(), "refused")) {
+			t.Errorf("%+v: got error %v", c, err)
+		}
+	}
+}
