@@ -72,6 +72,7 @@ func Read(path string, options Options) (*Description, error) {
 			if d.Compile == nil {
 				d.Compile = file.Compile
 			}
+			d.noteOtherLoss(file.OtherLoss)
 		}
 	}
 	if err != nil {

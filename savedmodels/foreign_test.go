@@ -108,6 +108,14 @@ func checkRefusals(t *testing.T, folder string) {
 	if _, err := os.Stat(filepath.Join(folder, "written")); err == nil {
 		t.Error("a refused model wrote its file")
 	}
+	squared, err := Read(filepath.Join(folder, "squared.h5"), rawPixels)
+	testkit.Must(t, err)
+	testkit.Must(t, squared.Save(filepath.Join(folder, "squared.keras"), false))
+	for _, name := range []string{"squared.h5", "squared.keras"} {
+		if _, err := Load(filepath.Join(folder, name), rawPixels); !errors.Is(err, ErrOutputsUnknown) {
+			t.Errorf("%s, a linear output with a squared error: got %v", name, err)
+		}
+	}
 	if _, err := Load(filepath.Join(folder, "k3_ops.h5"), rawPixels); !errors.Is(err, keras.ErrOpenSize) {
 		t.Errorf("a model for any size, with none stated: got %v", err)
 	}

@@ -1,6 +1,7 @@
 package savedmodels
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -45,15 +46,19 @@ func (d *Description) readSavedModel(dir string, image keras.Image) error {
 	if err != nil {
 		return err
 	}
-	noLayers := d.readKerasLayers(dir, saved, image)
+	metadata, noLayers := readKerasMetadata(dir, saved)
 	if noLayers == nil {
-		return nil
+		d.Compile = cmp.Or(d.Compile, keras.ParseCompile(metadata))
+		noLayers = d.readKerasLayers(dir, metadata, image)
 	}
-	signature, err := saved.Signature()
-	if err != nil {
-		return fmt.Errorf("%w; and %w", err, noLayers)
+	if noLayers != nil {
+		signature, err := saved.Signature()
+		if err != nil {
+			return fmt.Errorf("%w; and %w", err, noLayers)
+		}
+		d.opaque = &opaqueModel{dir, saved, signature, noLayers}
 	}
-	d.opaque = &opaqueModel{dir, saved, signature, noLayers}
+	d.noteOtherLoss(keras.HasOtherLoss(metadata))
 	return nil
 }
 
@@ -91,23 +96,25 @@ func storedTensor(checkpoint *bundle.Checkpoint, name, key string) keras.Tensor 
 	return keras.Tensor{Name: name, Shape: shape, Read: func() ([]float32, error) { return checkpoint.Floats(key) }}
 }
 
-// readKerasLayers reads the layer graph that Keras 2 keeps in a SavedModel. Its error says why there is none.
-func (d *Description) readKerasLayers(dir string, saved *bundle.SavedModel, image keras.Image) error {
+// readKerasMetadata returns the JSON in which Keras 2 describes the model of a SavedModel.
+func readKerasMetadata(dir string, saved *bundle.SavedModel) ([]byte, error) {
 	metadata := []byte(saved.RootMetadata())
 	if exists(dir, kerasMetadata) {
 		nodes, err := bounded.ReadFile(filepath.Join(dir, kerasMetadata), keras.MaxJSONBytes)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		const nodesField, metadataField = 1, 5 // the first node is the model
 		metadata = firstField(firstField(nodes, nodesField), metadataField)
 	}
 	if len(metadata) == 0 {
-		return errors.New("it stores no layer graph; of the SavedModels, only those of Keras 2 and Staghorn do")
+		return nil, errors.New("it stores no layer graph; of the SavedModels, only those of Keras 2 and Staghorn do")
 	}
-	if d.Compile == nil {
-		d.Compile = keras.ParseCompile(metadata)
-	}
+	return metadata, nil
+}
+
+// readKerasLayers reads the layer graph that Keras 2 keeps in a SavedModel. Its error says why there is none.
+func (d *Description) readKerasLayers(dir string, metadata []byte, image keras.Image) error {
 	architecture, err := keras.ParseArchitecture(metadata, "", image)
 	if err != nil {
 		return fmt.Errorf("its layer graph cannot be read: %w", err)

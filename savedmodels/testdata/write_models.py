@@ -112,6 +112,10 @@ def write_refused():
     }.items():
         tf_keras.Model(start, output).save(name + ".h5")
 
+    squared = tf_keras.Model(start, L.Dense(1)(flat))
+    squared.compile("adam", "mse")
+    squared.save("squared.h5")
+
     with h5py.File("elsewhere.h5", "w") as other:
         other["bias"] = np.zeros(2, "float32")
     np.zeros(2, "float32").tofile("elsewhere.bin")
