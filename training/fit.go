@@ -46,7 +46,6 @@ type Fit struct {
 	// kept holds weights that callbacks have set aside, by name.
 	kept map[string][][]float32
 
-	task                 task.Task
 	learner              *learner
 	training, validation *batchSource
 }
@@ -122,7 +121,6 @@ func (f *Fit) startStage() (release func(), err error) {
 	if f.device.IsGPU() || f.options.pixels {
 		onImages.Pixels = f.data.Recipe.PixelScaling()
 	}
-	f.task = task.ForOutputs(f.Model.Output().Shape.Size())
 	stage.freeze(f.Model)
 	if f.callbacks, err = f.newCallbacks(); err != nil {
 		return nil, err
@@ -213,7 +211,7 @@ func (f *Fit) runEpoch(ctx context.Context, next func() (*dataset.Batch, error, 
 func (f *Fit) learn(batch *dataset.Batch) error {
 	// Each rank's random layers draw their own numbers.
 	seed := [2]int64{f.cfg.Seed, int64(f.ranks.Rank())<<40 + int64(f.at.Drawn)}
-	loss, probabilities, err := f.learner.step(lesson{inputs: batch.Images, targets: batch.Targets, whole: batch.Whole,
+	loss, probabilities, err := f.learner.step(stepInput{inputs: batch.Images, targets: batch.Targets, whole: batch.Whole,
 		rate: f.LearningRate(), count: f.at.Step + 1, seed: seed})
 	if err != nil {
 		return err
@@ -246,7 +244,7 @@ func (f *Fit) validate(ctx context.Context, logs metrics.Logs) error {
 		if len(batch.Indices) == 0 {
 			continue
 		}
-		loss, probabilities, err := f.learner.assess(lesson{inputs: batch.Images, targets: batch.Targets})
+		loss, probabilities, err := f.learner.assess(stepInput{inputs: batch.Images, targets: batch.Targets})
 		if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
@@ -23,7 +24,7 @@ const evaluationBatch = 32
 type Evaluation struct {
 	Scores      *metrics.Scores
 	Predictions []metrics.Prediction
-	Warnings    []string       // about the images
+	Warnings    []string       // about the model and the images
 	Folds       *metrics.Folds // nil unless a run was cross-validated
 
 	labels task.Labels
@@ -36,7 +37,7 @@ func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, data
 	if err != nil {
 		return nil, err
 	}
-	e := &Evaluation{Predictions: predictions, Warnings: data.Warnings, labels: task.ForOutputs(classifier.Outputs())}
+	e := &Evaluation{Predictions: predictions, Warnings: slices.Concat(classifier.Warnings, data.Warnings), labels: classifier.Task()}
 	if e.Scores, err = metrics.Score(e.labels, data.Classes, predictions); err != nil {
 		return nil, err
 	}
@@ -59,7 +60,7 @@ func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, data
 // each batch, and only one batch's outputs are held at a time.
 func predictSplit(ctx context.Context, classifier *savedmodels.Classifier, split *dataset.Split, ranks *cluster.Group,
 	progress func(done, total int)) (predictions []metrics.Prediction, meanLoss float64, err error) {
-	kind := task.ForOutputs(classifier.Outputs())
+	kind := classifier.Task()
 	criterion, err := startLoss(lossOf(classifier, kind), kind)
 	if err != nil {
 		return nil, 0, err
@@ -73,7 +74,7 @@ func predictSplit(ctx context.Context, classifier *savedmodels.Classifier, split
 		}
 		clear(outputs)
 		if len(batch.Indices) > 0 {
-			own, err := classifier.Predict(batch.Images)
+			own, err := predictBatch(ctx, classifier, split, batch)
 			if err != nil {
 				return nil, 0, err
 			}
@@ -107,6 +108,24 @@ func predictSplit(ctx context.Context, classifier *savedmodels.Classifier, split
 	}
 	err = ranks.SumFloat64(sums)
 	return predictions, sums[0]/float64(len(predictions)) + sums[1]/float64(len(predictions)), err
+}
+
+// predictBatch runs a batch's prepared images, or their files for a model that decodes them itself.
+func predictBatch(ctx context.Context, classifier *savedmodels.Classifier, split *dataset.Split, batch *dataset.Batch) (all engine.Prediction, err error) {
+	if !classifier.TakesFiles() {
+		return classifier.Predict(batch.Images)
+	}
+	paths := make([]string, len(batch.Indices))
+	for i, index := range batch.Indices {
+		paths[i] = split.Items[index].Path
+	}
+	for result := range classifier.ClassifyFiles(ctx, paths) {
+		if result.Err != nil {
+			return all, fmt.Errorf("%s: %w", result.Path, result.Err)
+		}
+		all.Output = append(all.Output, result.Scores...)
+	}
+	return all, nil
 }
 
 // lossSession computes a loss outside training, by the same ops.
