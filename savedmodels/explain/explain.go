@@ -1,7 +1,9 @@
-// Package explain shows which parts of an image made a classifier choose a class, by Grad-CAM.
+// Package explain shows which parts of an image made a classifier choose a class.
 //
-// Each feature map of one layer is weighted by the mean gradient that the class's logit has in it.
-// The positive part of their sum is the heat.
+// A model's head is all that follows its last feature maps. It may read maps of several depths. The
+// margin by which a class's logit beats a rival's is shared among the positions of those maps, and a
+// position is as hot as its smallest share against the strongest rivals. At a layer that the caller
+// names, the method is Grad-CAM instead.
 package explain
 
 import (
@@ -13,43 +15,49 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strings"
 
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
-	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
 // Predicted, as a class, stands for the one that the model finds most probable.
 const Predicted = -1
 
-// ErrNoLayers is the error of [New] for a SavedModel that can only be run through its signature.
-var ErrNoLayers = errors.New("this SavedModel does not describe its layers, which Grad-CAM needs; use the model's .h5 or .keras file")
+// rivals is the number of other classes that a class is compared with.
+const rivals = 3
+
+var errNoLayers = errors.New("this SavedModel does not describe its layers, which a heat map needs; use the model's .h5 or .keras file")
 
 // Options say where an [Explainer] looks.
 type Options struct {
-	// Layer names the layer whose feature maps are weighted. "" means the last such maps that the
-	// model computes, before any pooling. Where no layer with weights comes before them, as in a model
-	// of Dense layers, each pixel is weighted by its own gradient.
+	// Layer names a layer with feature maps, for Grad-CAM there. "" means all the maps that the
+	// model's head reads, which in a model of Dense layers are the pixels.
 	Layer string
 	// Threads limits the threads that compute. 0 means one for each processor.
 	Threads int
 }
 
 // Explainer explains one classifier's choices. It is safe for concurrent use. It runs its own copy
-// of the weights on the classifier's device, so it also works once the classifier is closed.
+// of the weights with the classifier's device and ops, so it also works once the classifier is closed.
 type Explainer struct {
-	// Layer is the name of the layer whose feature maps are weighted.
+	// Layer is the name of the layer whose feature maps are read, or several names joined by ", ".
 	Layer string
 
 	classifier *savedmodels.Classifier
+	gradCAM    bool
+	network    *engine.Network
 	session    *tfgraph.Session
-	// dLogits takes the weight of each logit in the score that is explained.
-	input, dLogits, output, heat tfgraph.Value
-	maps                         layers.Shape
-	// turns limits how many images are decoded and explained at once.
-	turns chan struct{}
+	pass       *engine.Pass
+	maps       []featureMaps // their shapes, for each watched node
+	gradients  []tfgraph.Value
+	// logitWeights takes the weight of each logit in the score whose gradients are computed.
+	logitWeights tfgraph.Value
+	// slots limits how many images are decoded and explained at once.
+	slots chan struct{}
 }
 
 // Explanation is the evidence for one class in one image.
@@ -61,43 +69,35 @@ type Explanation struct {
 	Heat    HeatMap
 }
 
-// HeatMap has a value for each position of a layer's feature maps, row by row. The largest is 1,
-// unless nothing speaks for the class; then all are 0.
-type HeatMap struct {
-	Height, Width int
-	Values        []float32
-}
-
-// New starts an Explainer. The caller closes it.
+// New starts an Explainer. The classifier must have a Model. The caller closes the Explainer.
 func New(classifier *savedmodels.Classifier, options Options) (*Explainer, error) {
-	model := classifier.Model
-	if model == nil {
-		return nil, ErrNoLayers
+	if classifier.Model == nil {
+		return nil, errNoLayers
 	}
-	node, err := chooseLayer(model, options.Layer)
+	model, probes, err := withProbes(classifier.Model, options.Layer)
 	if err != nil {
 		return nil, err
 	}
-	e := &Explainer{Layer: node.Name, classifier: classifier, maps: node.Shape}
-	if len(e.maps) != 3 { // an input without a channel axis
-		shape := classifier.Recipe.Shape()
-		e.maps = shape[:]
+	e := &Explainer{classifier: classifier, gradCAM: options.Layer != ""}
+	e.network = engine.NewNetwork(model, engine.Options{Device: classifier.Device, StockOps: classifier.StockOps, Threads: options.Threads})
+	g := e.network.Graph
+	e.pass = e.network.Forward(engine.Mode{Watch: probes})
+	e.logitWeights = g.Placeholder("logit_weights", tfgraph.Float, 1, classifier.Outputs())
+	e.gradients = e.pass.Backward(g.Reshape(e.logitWeights, model.Output().Shape.Batched()...)).Watched
+	var names []string
+	for _, probe := range probes {
+		shape := classifier.Recipe.Shape() // stands for that of an input that is flat or has no channel axis
+		if len(probe.Shape) == len(shape) {
+			copy(shape[:], probe.Shape)
+		}
+		e.maps = append(e.maps, featureMaps{height: shape[0], width: shape[1], channels: shape[2]})
+		names = append(names, probe.Inputs[0].Name)
 	}
-	probed, probe := withProbe(model, node)
-	network := engine.NewNetwork(probed, engine.Options{Device: classifier.Device, Threads: options.Threads})
-	g, pass := network.Graph, network.Forward(engine.Mode{Gradients: true})
-	e.input, e.output = network.Input, pass.Output
-	e.dLogits = g.Placeholder("d_logits", tfgraph.Float, 1, classifier.Outputs())
-	gradients := pass.Backward(g.Reshape(e.dLogits, model.Output().Shape.Batched()...))
-	importance := g.Reshape(gradients.Weights[probe.offset], e.maps...)
-	if isLearned(model, node) {
-		importance = g.Op("Mean", nil, importance, g.Ints(0, 1))
-	}
-	e.heat = g.Op("Relu", nil, g.Sum(g.Mul(g.Reshape(probe.seen, e.maps...), importance), 2))
-	if e.session, err = network.Start(); err != nil {
+	if e.session, err = e.network.Start(); err != nil {
 		return nil, err
 	}
-	e.turns = make(chan struct{}, cmp.Or(options.Threads, runtime.GOMAXPROCS(0)))
+	e.Layer = strings.Join(names, ", ")
+	e.slots = make(chan struct{}, cmp.Or(options.Threads, runtime.GOMAXPROCS(0)))
 	return e, nil
 }
 
@@ -106,14 +106,14 @@ func (e *Explainer) Close() error { return e.session.Close() }
 
 // Explain returns the evidence in an image file's bytes for a class, given by its index or as
 // [Predicted]. A bad file gives the errors of [preprocessing.Decode]. The context ends a wait for a
-// turn, and stops the work before the model runs.
+// free thread, and stops the work before the model runs.
 func (e *Explainer) Explain(ctx context.Context, file []byte, class int) (*Explanation, error) {
-	if classes := max(2, e.classifier.Outputs()); class < Predicted || class >= classes {
+	if classes := e.classifier.Task().Classes(); class < Predicted || class >= classes {
 		return nil, fmt.Errorf("the class must be 0 to %d, got %d", classes-1, class)
 	}
 	select {
-	case e.turns <- struct{}{}:
-		defer func() { <-e.turns }()
+	case e.slots <- struct{}{}:
+		defer func() { <-e.slots }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -122,16 +122,11 @@ func (e *Explainer) Explain(ctx context.Context, file []byte, class int) (*Expla
 		return nil, err
 	}
 	defer batch.Free()
-	photo, err := e.prepare(batch.Floats(), file)
+	photo, err := e.prepare(ctx, batch.Floats(), file)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	input := tfgraph.Feed{Input: e.input, Tensor: batch}
-	result, err := e.result(input, class)
-	if err != nil {
-		return nil, err
-	}
-	heat, err := e.heatMap(input, result.Index)
+	result, heat, err := e.run(batch, class)
 	if err != nil {
 		return nil, err
 	}
@@ -139,11 +134,11 @@ func (e *Explainer) Explain(ctx context.Context, file []byte, class int) (*Expla
 }
 
 // prepare fills the model's input, and returns the photo to draw on.
-func (e *Explainer) prepare(input []float32, file []byte) (*preprocessing.Pixels, error) {
+func (e *Explainer) prepare(ctx context.Context, input []float32, file []byte) (*preprocessing.Pixels, error) {
 	recipe := e.classifier.Recipe
 	var prepared, photo *preprocessing.Pixels
 	var prepareErr, photoErr error
-	_, err := preprocessing.WithDecoded(file, func(decoded *preprocessing.Pixels) {
+	_, err := preprocessing.WithDecodedContext(ctx, file, func(decoded *preprocessing.Pixels) {
 		prepared, prepareErr = recipe.Prepare(decoded)
 		photo, photoErr = backdrop(decoded, recipe)
 	})
@@ -154,39 +149,62 @@ func (e *Explainer) prepare(input []float32, file []byte) (*preprocessing.Pixels
 	return photo, nil
 }
 
-func (e *Explainer) result(input tfgraph.Feed, class int) (savedmodels.Result, error) {
-	fetched, err := e.session.RunFloats([]tfgraph.Feed{input}, []tfgraph.Value{e.output})
+// run computes the feature maps once. They are fed back for each gradient, so only the layers after
+// them run again.
+func (e *Explainer) run(batch *tfgraph.Tensor, class int) (result savedmodels.Result, heat HeatMap, err error) {
+	feeds := []tfgraph.Feed{{Input: e.network.Input, Tensor: batch}}
+	fetched, err := e.session.Run(feeds, append([]tfgraph.Value{e.pass.Output, e.pass.Logits}, e.pass.Watched...))
 	if err != nil {
-		return savedmodels.Result{}, err
+		return result, heat, err
 	}
-	ranked := e.classifier.Top(fetched[0], math.MaxInt)
-	if slices.ContainsFunc(ranked, func(r savedmodels.Result) bool { return math.IsNaN(r.Confidence) }) {
-		return savedmodels.Result{}, errors.New("the model's scores are not numbers; its weights are damaged, or its training diverged")
+	defer tfgraph.Free(fetched...)
+	output, logits := slices.Clone(fetched[0].Floats()), fetched[1].Floats()
+	if err := task.CheckOutputs(output); err != nil {
+		return result, heat, err
 	}
-	return ranked[slices.IndexFunc(ranked, func(r savedmodels.Result) bool { return class == Predicted || r.Index == class })], nil
-}
-
-func (e *Explainer) heatMap(input tfgraph.Feed, class int) (HeatMap, error) {
-	weights := make([]float32, e.classifier.Outputs())
-	if len(weights) == 1 {
-		weights[0] = float32(2*class - 1) // a single logit speaks for the second class
-	} else {
-		weights[class] = 1
+	maps := slices.Clone(e.maps)
+	for i, watched := range fetched[2:] {
+		maps[i].values, feeds = watched.Floats(), append(feeds, tfgraph.Feed{Input: e.pass.Watched[i], Tensor: watched})
 	}
-	dLogits, err := tfgraph.TensorOf(weights, 1, len(weights))
-	if err != nil {
-		return HeatMap{}, err
+	ranked := e.classifier.Top(output, math.MaxInt)
+	rank := slices.IndexFunc(ranked, func(r savedmodels.Result) bool { return class == Predicted || r.Index == class })
+	result = ranked[rank]
+	others := slices.Delete(ranked, rank, rank+1)
+	own := e.classifier.Task().Evidence(result.Index)
+	if e.gradCAM {
+		if err := e.setGradients(maps, feeds, own); err != nil {
+			return result, heat, err
+		}
+		return result, gradCAM(maps[0]).positivePart(), nil
 	}
-	defer dLogits.Free()
-	fetched, err := e.session.RunFloats([]tfgraph.Feed{input, {Input: e.dLogits, Tensor: dLogits}}, []tfgraph.Value{e.heat})
-	if err != nil {
-		return HeatMap{}, err
-	}
-	values := fetched[0]
-	if most := slices.Max(values); most > 0 {
-		for i := range values {
-			values[i] /= most
+	for i, rival := range others[:min(rivals, len(others))] {
+		weights, margin := e.classifier.Task().Evidence(rival.Index), 0.0
+		for j := range weights {
+			weights[j] = own[j] - weights[j]
+			margin += float64(weights[j] * logits[j])
+		}
+		if err := e.setGradients(maps, feeds, weights); err != nil {
+			return result, heat, err
+		}
+		if shares := shareMargin(margin, maps); i == 0 {
+			heat = shares
+		} else if both := heat.minimum(shares); slices.Max(both.Values) > 0 { // a weaker rival never empties the map
+			heat = both
 		}
 	}
-	return HeatMap{Height: e.maps[0], Width: e.maps[1], Values: values}, nil
+	return result, heat.positivePart(), nil
+}
+
+// setGradients gives the maps the gradients of a weighted sum of the logits.
+func (e *Explainer) setGradients(maps []featureMaps, feeds []tfgraph.Feed, weights []float32) error {
+	tensor, err := tfgraph.TensorOf(weights, 1, len(weights))
+	if err != nil {
+		return err
+	}
+	defer tensor.Free()
+	gradients, err := e.session.RunFloats(append(feeds, tfgraph.Feed{Input: e.logitWeights, Tensor: tensor}), e.gradients)
+	for i, gradient := range gradients {
+		maps[i].gradient = gradient
+	}
+	return err
 }

@@ -33,8 +33,8 @@ func start(t *testing.T, classifier *savedmodels.Classifier, layer string) *Expl
 func TestEqualsKeras(t *testing.T) {
 	dir := t.TempDir()
 	var cases []struct {
-		Model, Layer string
-		Heats        [][]float32
+		Model, Layer, Read string
+		Heats              [][]float32
 	}
 	testkit.Python(t, "testdata/gradcam.py", dir, &cases)
 	photo, err := os.ReadFile(filepath.Join(dir, "photo.png"))
@@ -42,11 +42,11 @@ func TestEqualsKeras(t *testing.T) {
 	for _, c := range cases {
 		classifier, err := savedmodels.Load(filepath.Join(dir, c.Model+".keras"), savedmodels.Options{})
 		testkit.Must(t, err)
-		e := start(t, classifier, strings.TrimPrefix(c.Layer, "maps")) // "maps" must be the default
+		e := start(t, classifier, c.Layer)
 		want, err := classifier.Classify(t.Context(), photo)
 		testkit.Must(t, errors.Join(err, classifier.Close()))
-		if got, err := e.Explain(t.Context(), photo, Predicted); err != nil || got.Result.Index != want.Index || e.Layer != c.Layer {
-			t.Fatalf("%s: explained %+v at %s (%v), want class %d at %s", c.Model, got, e.Layer, err, want.Index, c.Layer)
+		if got, err := e.Explain(t.Context(), photo, Predicted); err != nil || got.Result.Index != want.Index || e.Layer != c.Read {
+			t.Fatalf("%s: explained %+v at %s (%v), want class %d at %s", c.Model, got, e.Layer, err, want.Index, c.Read)
 		}
 		if !slices.ContainsFunc(c.Heats, func(heat []float32) bool { return slices.Max(heat) == 1 }) {
 			t.Errorf("%s at %s has no heat to compare", c.Model, c.Layer)

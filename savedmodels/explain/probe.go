@@ -5,76 +5,63 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
-// chooseLayer returns the layer of that name, or the default one for "".
-func chooseLayer(model *layers.Model, name string) (*layers.Node, error) {
-	if name == "" {
-		return defaultLayer(model), nil
-	}
-	node, err := model.Find(name)
-	if err == nil && !hasMaps(node) {
-		err = fmt.Errorf("the layer must give feature maps of shape (None, height, width, channels), as %q does, and %q gives %v",
-			defaultLayer(model).Name, node.Name, node.Shape)
-	}
-	return node, err
-}
-
-// defaultLayer prefers maps that the whole decision rests on to those of one branch.
-func defaultLayer(model *layers.Model) *layers.Node {
-	for _, candidates := range [][]*layers.Node{model.Bottlenecks(), model.Nodes} {
-		for _, node := range slices.Backward(candidates) {
-			onlyCoarsens := strings.Contains(node.Class, "Pooling") || strings.Contains(node.Class, "Dropout")
-			if hasMaps(node) && !onlyCoarsens && isLearned(model, node) {
-				return node
-			}
-		}
-	}
-	return model.Input()
-}
-
 func hasMaps(node *layers.Node) bool { return len(node.Shape) == 3 && node.Shape[0]*node.Shape[1] > 1 }
 
-// isLearned reports whether any weight that can be trained acts on a node's output.
-func isLearned(model *layers.Model, node *layers.Node) bool {
-	return slices.ContainsFunc(model.Until(node).Weights(), func(weight *layers.Weight) bool { return !weight.Statistic })
-}
-
-// probe is a layer that adds zeros. For one image, their gradient is that of its input.
-type probe struct {
-	offset *layers.Weight
-	seen   tfgraph.Value // its input
-}
-
-func (p *probe) Build(inputs []layers.Shape) (layers.Shape, []*layers.Weight, error) {
-	return inputs[0], []*layers.Weight{p.offset}, nil
-}
-
-func (p *probe) Forward(call *layers.Call) tfgraph.Value {
-	p.seen = call.Inputs[0]
-	return call.Add(p.seen, call.Weights[0])
-}
-
-// withProbe returns a copy of the model with a probe on one node's output, which is all that has a
-// gradient. The two models share their weights.
-func withProbe(model *layers.Model, at *layers.Node) (*layers.Model, *probe) {
-	p := &probe{offset: &layers.Weight{Name: "offset", Shape: at.Shape, Values: make([]float32, at.Shape.Size())}}
-	probed := &layers.Model{Name: model.Name}
-	copyOf := map[*layers.Node]*layers.Node{}
-	for _, node := range model.Nodes {
-		frozen := *node
-		frozen.Trainable, frozen.ActivityRegularizer, frozen.Inputs = false, nil, nil
+// trunkOf returns the nodes that feature maps are computed from. The other nodes are the head, which
+// so begins with any pooling or dropout after the last maps.
+func trunkOf(model *layers.Model) map[*layers.Node]bool {
+	trunk := map[*layers.Node]bool{model.Input(): true}
+	for _, node := range slices.Backward(model.Nodes[:len(model.Nodes)-1]) {
+		onlyCoarsens := strings.Contains(node.Class, "Pooling") || strings.Contains(node.Class, "Dropout")
+		trunk[node] = trunk[node] || hasMaps(node) && !onlyCoarsens
 		for _, input := range node.Inputs {
-			frozen.Inputs = append(frozen.Inputs, copyOf[input])
+			trunk[input] = trunk[input] || trunk[node]
 		}
-		probed.Nodes = append(probed.Nodes, &frozen)
-		if node == at {
-			probed.Nodes = append(probed.Nodes, &layers.Node{Name: "probe", Class: "Probe", Layer: p, Trainable: true,
-				Inputs: []*layers.Node{&frozen}, Shape: at.Shape, Weights: []*layers.Weight{p.offset}})
-		}
-		copyOf[node] = probed.Output()
 	}
-	return probed, p
+	return trunk
+}
+
+// withProbes returns a copy of the model with probes, which are identities, and those nodes. The two
+// models share their weights. One probe takes the output of the named layer. For "", one takes each
+// output that the head reads; deeper layers of the trunk bypass it, so its gradient is the head's alone.
+func withProbes(model *layers.Model, layer string) (*layers.Model, []*layers.Node, error) {
+	trunk := trunkOf(model)
+	isProbed := func(from, to *layers.Node) bool {
+		return trunk[from] && !trunk[to] && (hasMaps(from) || from == model.Input())
+	}
+	if layer != "" {
+		named, err := model.Find(layer)
+		if err != nil {
+			return nil, nil, err
+		} else if !hasMaps(named) || named == model.Output() {
+			return nil, nil, fmt.Errorf("the layer must give feature maps of shape (None, height, width, channels) to a later one, and %q gives %v",
+				named.Name, named.Shape)
+		}
+		isProbed = func(from, _ *layers.Node) bool { return from == named }
+	}
+	var probes []*layers.Node
+	probed := &layers.Model{Name: model.Name}
+	copyOf, probeOf := map[*layers.Node]*layers.Node{}, map[*layers.Node]*layers.Node{}
+	consumers := model.Consumers()
+	for _, node := range model.Nodes {
+		copied := *node
+		copied.Inputs = nil
+		for _, input := range node.Inputs {
+			if isProbed(input, node) {
+				copied.Inputs = append(copied.Inputs, probeOf[input])
+			} else {
+				copied.Inputs = append(copied.Inputs, copyOf[input])
+			}
+		}
+		copyOf[node], probed.Nodes = &copied, append(probed.Nodes, &copied)
+		if slices.ContainsFunc(consumers[node], func(to *layers.Node) bool { return isProbed(node, to) }) {
+			probeOf[node] = &layers.Node{Name: node.Name + "/probe", Class: "Activation", Layer: &layers.Activation{Activation: layers.ActivationLinear},
+				Inputs: []*layers.Node{&copied}, Shape: node.Shape}
+			probes, probed.Nodes = append(probes, probeOf[node]), append(probed.Nodes, probeOf[node])
+		}
+	}
+	return probed, probes, nil
 }
