@@ -85,24 +85,29 @@ func numberedRun(name string, number int) string {
 	return filepath.Join("runs", name)
 }
 
+// check refuses options that name no folder.
+func (o Options) check(name string) error {
+	if o.Force && o.Resume {
+		return errors.New("a run is either resumed or replaced, not both")
+	}
+	if o.Dir == "" && (!filepath.IsLocal(name) || filepath.Base(name) != name || name == ".") {
+		return config.Errorf("name", "must be usable as a folder's name, got %q", name)
+	}
+	return nil
+}
+
 // destination returns the run's folder, after refusing one that it may not write. It is empty for a
 // new run without a Dir, which takes the first free number under runs/. A resumed one takes the last taken.
 func (j *job) destination(options Options) (dir string, err error) {
-	name := j.cfg.Name
-	switch dir = options.Dir; {
-	case options.Force && options.Resume:
-		return "", errors.New("a run is either resumed or replaced, not both")
-	case dir != "":
-	case !filepath.IsLocal(name) || filepath.Base(name) != name || name == ".":
-		return "", config.Errorf("name", "must be usable as a folder's name, got %q", name)
-	case !options.Force && !options.Resume:
-		return "", nil
-	default:
+	if dir = options.Dir; dir == "" {
+		if !options.Force && !options.Resume {
+			return "", nil
+		}
 		number := 1
-		for options.Resume && IsRun(numberedRun(name, number+1)) {
+		for options.Resume && IsRun(numberedRun(j.cfg.Name, number+1)) {
 			number++
 		}
-		dir = numberedRun(name, number)
+		dir = numberedRun(j.cfg.Name, number)
 	}
 	if err := j.checkFiles(dir); err != nil {
 		return "", err

@@ -81,6 +81,9 @@ func Train(ctx context.Context, cfg *config.Config, options Options) (*Result, e
 }
 
 func trainOnRank(ctx context.Context, cfg *config.Config, options Options) (*Result, error) {
+	if err := options.check(cfg.Name); err != nil {
+		return nil, cfg.Locate(err)
+	}
 	var j *job
 	err := options.Ranks.LeaderFirst(func() (err error) { j, err = newJob(ctx, cfg, options.Ranks); return err })
 	if err != nil {
