@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,8 +13,8 @@ import (
 
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing"
+	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
 	"github.com/staghorn-ml/staghorn/savedmodels/keras"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
@@ -108,13 +109,13 @@ func writeSavedModel(model *layers.Model, dir string) error {
 		return err
 	}
 	network := engine.NewNetwork(model, engine.Options{Threads: 1, StockOps: true})
-	export := tfgraph.Export{
-		Input:  tfgraph.Endpoint{Name: model.Input().Name, Value: network.Input, Shape: model.Input().Shape.Batched()},
-		Output: tfgraph.Endpoint{Name: OutputName, Value: network.Forward(engine.Mode{}).Output, Shape: model.Output().Shape.Batched()},
+	export := bundle.Export{
+		Input:  bundle.Endpoint{Name: model.Input().Name, Value: network.Input, Shape: model.Input().Shape.Batched()},
+		Output: bundle.Endpoint{Name: OutputName, Value: network.Forward(engine.Mode{}).Output, Shape: model.Output().Shape.Batched()},
 	}
 	for _, node := range model.Nodes {
 		for _, weight := range node.Weights {
-			export.Weights = append(export.Weights, tfgraph.ExportedWeight{
+			export.Weights = append(export.Weights, bundle.ExportedWeight{
 				Key: weightKey(node.Name, weight.Name), Variable: network.Variables[weight], Trainable: node.Trainable && !weight.Statistic})
 		}
 	}
@@ -122,39 +123,47 @@ func writeSavedModel(model *layers.Model, dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(session.WriteSavedModel(dir, export), session.Close(), writeExtra(dir, architectureFile, architecture))
+	return errors.Join(bundle.Write(dir, network.Graph, session, export), session.Close(), writeExtra(dir, architectureFile, architecture))
 }
 
-// copyTo copies the SavedModel's own files into a new folder.
+// copyTo copies the SavedModel's own files into a new folder. An asset that leads out of the model's
+// folder is an error.
 func (o *opaqueModel) copyTo(dir string) error {
-	names := []string{tfgraph.SavedModelFile, kerasMetadata}
-	for _, folder := range []string{"variables", "assets"} {
-		entries, _ := os.ReadDir(filepath.Join(o.dir, folder)) // a model may have neither
-		for _, entry := range entries {
-			if !wholefile.Reserved(entry.Name()) {
-				names = append(names, filepath.Join(folder, entry.Name()))
-			}
-		}
-		if err := os.MkdirAll(filepath.Join(dir, folder), 0o777); err != nil {
-			return err
-		}
+	root, err := os.OpenRoot(o.dir)
+	if err != nil {
+		return err
 	}
-	for _, name := range names {
-		if info, err := os.Stat(filepath.Join(o.dir, name)); err == nil && info.Mode().IsRegular() {
-			if err := copyFile(filepath.Join(o.dir, name), filepath.Join(dir, name)); err != nil {
+	defer root.Close()
+	whole := os.DirFS(o.dir)
+	for top, files := range map[string]fs.FS{bundle.File: whole, kerasMetadata: whole, "variables": whole, "assets": root.FS()} {
+		if !exists(o.dir, top) {
+			continue
+		}
+		err := fs.WalkDir(files, top, func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() || wholefile.Reserved(entry.Name()) {
 				return err
 			}
+			return copyFile(files, name, filepath.Join(dir, name))
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func copyFile(from, to string) error {
-	source, err := os.Open(from)
+func copyFile(files fs.FS, name, to string) error {
+	if info, err := fs.Stat(files, name); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	source, err := files.Open(name)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
+	}
 	copied, err := os.Create(to)
 	if err != nil {
 		return err

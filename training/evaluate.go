@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
@@ -46,8 +47,16 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 	}
 	defer data.Close()
 	evaluation, err := evaluateSplit(ctx, classifier, data, data.Test, nil, progressOf("Scoring the images"))
-	if err != nil || options.Dir == "" {
-		return evaluation, err
+	if err != nil {
+		return nil, err
+	}
+	if len(classifier.Classes) == 0 {
+		evaluation.Warnings = append(evaluation.Warnings, fmt.Sprintf("the model stores no class names, so its outputs are assumed to be in "+
+			"the sorted order of the labels (%s); if they are not, state data.classes, or put a labels.txt beside the model",
+			strings.Join(listing.Classes[:min(5, len(listing.Classes))], ", ")))
+	}
+	if options.Dir == "" {
+		return evaluation, nil
 	}
 	if err := evaluation.write(folder); err != nil {
 		return nil, err

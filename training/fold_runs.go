@@ -13,6 +13,7 @@ func (f *Fit) trainFold(ctx context.Context, fold int) (*Result, error) {
 	cfg.Data.Fold = fold
 	options.Dir, options.Opened = filepath.Join(f.folder.Dir, FoldsFolder, strconv.Itoa(fold)), nil
 	options.Force, options.Resume = false, wholefile.Exists(options.Dir)
+	options.SplitLike = f.folder.Dir
 	options.notify("Cross-validating: fold %d of %d", fold, cfg.Data.Folds)
 	return Train(ctx, &cfg, options)
 }

@@ -164,7 +164,7 @@ func (f *Fit) describe() *savedmodels.Description {
 		trainedOn = append(trainedOn, item.Fingerprint)
 	}
 	// Keras takes neither Keras 2's decay nor all of the schedules, so the exports hold a plain rate.
-	optimizer, err := config.SpecOf(f.stage().class, f.stage().optimizer)
+	optimizer, err := optimizers.SpecOf(f.stage().class, f.stage().optimizer)
 	if err == nil {
 		delete(optimizer.Args, "decay")
 		optimizer.Args["learning_rate"] = f.LearningRate()

@@ -1,6 +1,7 @@
 package training
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -45,7 +46,7 @@ func (j *job) checkRanks() error {
 
 // announce says where the run computes, unless that is plainly one machine's processors.
 func (f *Fit) announce() {
-	if kind, _, _ := f.cfg.Device.Parse(); kind == config.DeviceAuto && !f.device.IsGPU() && tfgraph.CUDA() && len(tfgraph.GPUs()) > 0 {
+	if kind, _, _ := cmp.Or(f.options.Device, f.cfg.Device).Parse(); kind == config.DeviceAuto && !f.device.IsGPU() && tfgraph.CUDA() && len(tfgraph.GPUs()) > 0 {
 		f.options.notify("Warning: this machine has a GPU, but the run is on the CPU; `staghorn doctor` says why")
 	}
 	ranks := f.ranks.Size()

@@ -30,6 +30,30 @@ const (
 	divergedFolder    = "diverged"
 )
 
+// runFormat is the format version of a new run folder. Format 1 drew its splits without regard to scenes.
+const runFormat = 2
+
+// runHeader starts config.yaml.
+const runHeader = formatPrefix + "%d. Training this file again gives the same run.\n"
+
+const formatPrefix = "# Staghorn run folder, format "
+
+// formatOf returns the format of the run in dir, or without a dir that of a new run.
+func formatOf(dir string) (format int, err error) {
+	if dir == "" {
+		return runFormat, nil
+	}
+	file, err := os.Open(filepath.Join(dir, ConfigFile))
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	if _, err := fmt.Fscanf(file, formatPrefix+"%d", &format); err != nil || format < 1 || format > runFormat {
+		return 0, fmt.Errorf("%s must begin with %q and a version from 1 to %d", file.Name(), formatPrefix, runFormat)
+	}
+	return format, nil
+}
+
 // IsRun reports whether dir is a run folder, finished or not.
 func IsRun(dir string) bool { return wholefile.IsRun(dir) }
 

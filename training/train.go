@@ -6,11 +6,11 @@ import (
 	"fmt"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/memory"
 	"github.com/staghorn-ml/staghorn/internal/sheet"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
@@ -25,6 +25,9 @@ type Options struct {
 	Device        config.Device // beats the config's, and is not written into the run
 	Threads       int           // 0: one for each processor, or this rank's share of them
 	StockOps      bool          // turns the fast path off
+	// SplitLike is a run folder by whose release's rules the splits are drawn, so that the same seed and
+	// data give the same splits. A resumed run follows its own.
+	SplitLike string
 	// Callbacks run after those of the config, on every rank.
 	Callbacks []Callback
 	// Ranks, from [cluster.Join], train the model together: each must call [Train] with the same config.
@@ -35,6 +38,7 @@ type Options struct {
 	Progress func(task string, done, total int) // follows long work outside the epochs
 	Opened   func(*dataset.Dataset)             // sees the classes and splits before training
 
+	format int  // of the run folder
 	pixels bool // sends images as uint8 to the CPU too, as tests do
 }
 
@@ -85,12 +89,21 @@ func trainOnRank(ctx context.Context, cfg *config.Config, options Options) (*Res
 		return nil, cfg.Locate(err)
 	}
 	var j *job
-	err := options.Ranks.LeaderFirst(func() (err error) { j, err = newJob(ctx, cfg, options.Ranks); return err })
+	err := options.Ranks.LeaderFirst(func() (err error) { j, err = resolve(ctx, cfg, options); return err })
 	if err != nil {
 		return nil, err
 	}
-	if _, err := j.destination(options); err != nil {
+	dir, err := j.destination(options)
+	if err != nil {
 		return nil, cfg.Locate(err)
+	}
+	if options.Resume {
+		if stored := wholefile.Open(dir, wholefile.Run).Pending(ConfigFile); wholefile.Exists(stored.Path(ConfigFile)) {
+			options.SplitLike = stored.Dir
+		}
+	}
+	if options.format, err = formatOf(options.SplitLike); err != nil {
+		return nil, err
 	}
 	f, err := j.open(ctx, options)
 	if err != nil {
@@ -128,14 +141,14 @@ func (j *job) open(ctx context.Context, options Options) (*Fit, error) {
 		return nil, err
 	}
 	j.Model.Initialize(j.cfg.Seed)
-	tfgraph.ReleaseMemory()
+	memory.Release()
 	f := &Fit{job: j, options: options, checkpoints: &checkpointer{}, kept: map[string][][]float32{}}
 	return f, f.openData(ctx)
 }
 
 func (f *Fit) openData(ctx context.Context) (err error) {
 	f.data, err = dataset.Open(ctx, f.listing, f.Recipe, dataset.Options{Seed: f.cfg.Seed, Threads: f.options.Threads,
-		TrainedOn: f.TrainedOn, Share: shareOf(f.ranks), Progress: f.options.progressOf("Reading the images")})
+		DivideScenes: f.options.format == 1, TrainedOn: f.TrainedOn, Share: shareOf(f.ranks), Progress: f.options.progressOf("Reading the images")})
 	if err != nil {
 		return err
 	}
@@ -187,13 +200,10 @@ func (f *Fit) begin() (resumed *checkpoint, err error) {
 		return nil, err
 	}
 	return resumed, errors.Join(
-		f.folder.Write(ConfigFile, append([]byte(runHeader), text...)),
+		f.folder.Write(ConfigFile, append(fmt.Appendf(nil, runHeader, f.options.format), text...)),
 		f.folder.Write(SplitsFile, splitsCSV(f.data)),
 		f.folder.Write(HistoryFile, f.at.History.CSV()))
 }
-
-// runHeader starts config.yaml, and gives the format version of the run folder.
-const runHeader = "# Staghorn run folder, format 1. Training this file again gives the same run.\n"
 
 func splitsCSV(data *dataset.Dataset) []byte {
 	rows := [][]string{{"filepath", "label", "split"}}
@@ -208,7 +218,7 @@ func splitsCSV(data *dataset.Dataset) []byte {
 // finish exports the model, and scores it through the code that loads an export.
 func (f *Fit) finish(ctx context.Context) (*Result, error) {
 	f.checkpoints.slots, f.kept, f.learner, f.training, f.validation = nil, nil, nil, nil, nil
-	tfgraph.ReleaseMemory()
+	memory.Release()
 	description := f.describe()
 	for _, name := range []string{H5File, SavedModelDir} {
 		if err := f.export(description, name); err != nil {

@@ -59,7 +59,7 @@ func scoreSignatures(owner Owner, witness string) []signature {
 }
 
 // legacy are the files in a folder that has no record.
-var legacy = slices.Concat(scoreSignatures(Run, runLock), scoreSignatures(Evaluation, "predictions.csv"), []signature{
+var legacy = slices.Concat(scoreSignatures(Run, runLock), []signature{
 	sign(Run, runLock, "splits.csv", `^filepath,label,split`),
 	sign(Run, runLock, "history.csv", `^epoch(,loss,accuracy|\n)`),
 	sign(Run, runLock, "model.h5", `^.HDF`),
@@ -73,7 +73,7 @@ var legacy = slices.Concat(scoreSignatures(Run, runLock), scoreSignatures(Evalua
 	sign(Inspection, "audit.json", "exclude.csv", `^filepath,reason\n`),
 	sign(Inspection, "audit.json", "classes.png samples.png batch.png", `^.PNG.{4,29}IDATx`),
 	sign(Explanation, "", "*.gradcam.png *.gradcam-[0-9]*.png", `^.PNG.{4,33}IDATx\x01`),
-})
+}, scoreSignatures(Evaluation, "predictions.csv"))
 
 // Names returns the globs of the files that an output of this kind has, from its folder.
 func (o Owner) Names() (names []string) {

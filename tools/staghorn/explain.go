@@ -113,6 +113,7 @@ func (f explainFlags) start(path string, options savedmodels.Options) (explainer
 		return nil, 0, err
 	}
 	defer classifier.Close()
+	warn(classifier.Warnings)
 	labels := classifier.Classes
 	for index := len(labels); index < max(2, classifier.Outputs()); index++ {
 		labels = append(labels, strconv.Itoa(index))

@@ -34,6 +34,7 @@ func exportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		warn(saved.Warnings)
 		path := args[1]
 		if *publish {
 			path, err = serving.Publish(saved, path)

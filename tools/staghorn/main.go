@@ -58,7 +58,7 @@ func run() int {
 	if errors.Is(err, wholefile.ErrReplaceable) && command.Flags().Lookup("force") != nil {
 		err = fmt.Errorf("%w; choose another name, or replace it with --force", err)
 	}
-	fmt.Fprintln(os.Stderr, "staghorn:", printableLines(err.Error()))
+	fmt.Fprintln(os.Stderr, "staghorn:", printableLines(withAdvice(command, err).Error()))
 	if errors.Is(err, context.Canceled) {
 		return interruptedStatus
 	}

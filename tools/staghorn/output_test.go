@@ -18,6 +18,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/internal/shapes"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 )
 
@@ -128,6 +129,12 @@ func TestNoUserFileChanges(t *testing.T) {
 			}
 			testkit.Must(t, os.Remove(filepath.Join(dir, "photos/answers.png")))
 		}
+		words := strings.Fields(line)
+		resumable := words[0] == "train" || words[0] == "tune"
+		fresh := round%2 == 0 && words[1] == "model.yaml" && resumable
+		if fresh {
+			line = strings.Replace(line, "-o ", "-o fresh/", 1)
+		}
 		var planted []string
 		for _, folder := range pathsUnder(dir, fs.DirEntry.IsDir) {
 			if !strings.Contains(folder, "/exported") {
@@ -151,7 +158,7 @@ func TestNoUserFileChanges(t *testing.T) {
 		}
 		models := slices.DeleteFunc(strings.Fields("run run/saved_model search/trial-1 exported copy.keras versions/1"), func(name string) bool { return !loads(name) })
 		signal := []syscall.Signal{syscall.SIGKILL, syscall.SIGKILL, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE}[random.IntN(6)]
-		drafts := 1 + random.IntN(map[string]int{"train": 60, "tune": 50, "evaluate": 6}[strings.Fields(line)[0]]+1)
+		drafts := 1 + random.IntN(map[string]int{"train": 40, "tune": 25, "evaluate": 6}[words[0]]+1)
 		describe := fmt.Sprintf("round %d, `%s`, %v after %d drafts", round, line, signal, drafts)
 		verify := func() {
 			for path, want := range users {
@@ -185,6 +192,13 @@ func TestNoUserFileChanges(t *testing.T) {
 			}
 		case command.ProcessState.ExitCode() == -1 && signal == syscall.SIGKILL:
 			next = line
+			staged := words[1] == "model.yaml" &&
+				slices.ContainsFunc([]string{"run/.replacement/config.yaml", "search/.replacement/tune.json"}, func(name string) bool {
+					return wholefile.Exists(filepath.Join(dir, name))
+				})
+			if fresh || staged && random.IntN(2) == 0 {
+				next = strings.TrimSuffix(line, " --force") + " --resume"
+			}
 		case command.ProcessState.ExitCode() == -1,
 			command.ProcessState.ExitCode() == 1 && !slices.Contains(planted, filepath.Join(dir, "run/config.yaml")):
 			t.Fatalf("%s: %v: %s", describe, command.ProcessState, said)

@@ -72,6 +72,7 @@ func predictCommand() *cobra.Command {
 			return err
 		}
 		defer classifier.Close()
+		warn(classifier.Warnings)
 		var answers []answer
 		writesFiles := flags.csv != "" || flags.figure != ""
 		for result := range classifier.ClassifyFiles(command.Context(), paths) {

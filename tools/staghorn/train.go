@@ -26,7 +26,7 @@ func trainCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.Resume, "resume", false, "continue the run, or extend it to more epochs")
 	forceFlag(command, &options.Force)
 	setFlag(command, &overrides)
-	deviceOverride(command, &overrides)
+	deviceFlag(command, &options.Device)
 	threadsFlag(command, &options.Threads)
 	asJSON := jsonFlag(command)
 
@@ -47,6 +47,7 @@ func trainCommand() *cobra.Command {
 		if dataset.IsSource(path) && ranks.Leads() {
 			notify("Training a classifier on a pretrained base; the run's " + training.ConfigFile + " will hold every choice")
 		}
+		options.Device = deviceFor(command, cfg.Device)
 		bar := newProgress()
 		defer bar.clear()
 		result, err := training.Train(command.Context(), cfg, watched(options, cfg, bar))

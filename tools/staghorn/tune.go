@@ -21,7 +21,7 @@ func tuneCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.Resume, "resume", false, "continue the search, or extend it to more trials")
 	forceFlag(command, &options.Force)
 	setFlag(command, &overrides)
-	deviceOverride(command, &overrides)
+	deviceFlag(command, &options.Device)
 	threadsFlag(command, &options.Threads)
 	asJSON := jsonFlag(command)
 
@@ -30,6 +30,7 @@ func tuneCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		options.Device = deviceFor(command, cfg.Device)
 		bar := newProgress()
 		defer bar.clear()
 		options.Options = watched(options.Options, cfg, bar)

@@ -231,6 +231,11 @@ func (t *tuner) run(ctx context.Context, trial *Trial) error {
 	options := t.options.Options
 	options.Dir = t.trialDir(trial.Number)
 	options.Force, options.Resume = false, wholefile.Exists(options.Dir)
+	for number := 1; number < trial.Number && options.SplitLike == ""; number++ {
+		if wholefile.Exists(filepath.Join(t.trialDir(number), training.ConfigFile)) {
+			options.SplitLike = t.trialDir(number)
+		}
+	}
 	if cfg.Data.Folds == 0 {
 		options.Callbacks = append([]training.Callback{{TrainBegin: needValidation}}, options.Callbacks...)
 	}

@@ -1,0 +1,68 @@
+package training
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/savedmodels"
+)
+
+func TestAForcedRunLeavesTheEarlierOneUntilItIsWhole(t *testing.T) {
+	first := train(t, tinyConfig(t, "fit.callbacks=[ModelCheckpoint, TensorBoard]"), Options{})
+	old, mine := valuesOf(modelIn(t, first.Dir)), filepath.Join(first.Dir, "figures/paper.svg")
+	testkit.Must(t, os.WriteFile(mine, nil, 0o666))
+	cfg := tinyConfig(t, "model={from: "+first.Dir+"}")
+	want := train(t, cfg, Options{})
+
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	_, err := Train(ctx, cfg, Options{Dir: first.Dir, Force: true, Callbacks: []Callback{{EpochEnd: func(*Fit) error { interrupt(); return nil }}}})
+	if interrupted, ok := errors.AsType[*Interrupted](err); !ok || interrupted.Dir != first.Dir {
+		t.Fatalf("got %v, want an interruption of %s", err, first.Dir)
+	}
+	if !slices.Equal(valuesOf(modelIn(t, first.Dir)), old) {
+		t.Error("the earlier model changed")
+	}
+	sameRun(t, train(t, cfg, Options{Dir: first.Dir, Resume: true}), want)
+	for name, want := range map[string]bool{"figures/paper.svg": true, "checkpoints/model.h5": false, "tensorboard": false, ".replacement": false} {
+		if _, err := os.Stat(filepath.Join(first.Dir, name)); (err == nil) != want {
+			t.Errorf("%s: got %v, want it there: %v", name, err, want)
+		}
+	}
+}
+
+func TestSaveCarriesTheStatedMetricsAndReplacesOnlyItsOwn(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "mine.h5"), nil, 0o666))
+	save := Callback{EpochEnd: func(f *Fit) error {
+		for name, want := range map[string]string{"mine.h5": "never replaced", "m.pt": "not as .pt"} {
+			if err := f.Save(filepath.Join(dir, name)); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s: got %v, want %q", name, err, want)
+			}
+		}
+		return f.Save(filepath.Join(dir, "saved.keras"))
+	}}
+	run := train(t, tinyConfig(t, "compile.metrics=[AUC, {TopKCategoricalAccuracy: {k: 2}}]"), Options{Callbacks: []Callback{save}})
+	for _, path := range []string{run.Dir, filepath.Join(dir, "saved.keras")} {
+		saved, err := savedmodels.Read(path, savedmodels.Options{})
+		testkit.Must(t, err)
+		if got := saved.Compile.Metrics; len(got) != 3 || got[1].Name != "AUC" || got[2].Args["k"] != 2 {
+			t.Errorf("%s has the metrics %v", path, got)
+		}
+	}
+}
+
+func TestNewFoldsKeepTheFormatOfTheirRun(t *testing.T) {
+	old := train(t, tinyConfig(t, "fit.epochs=1"), Options{}).Dir
+	testkit.Must(t, os.WriteFile(filepath.Join(old, ConfigFile), []byte(formatPrefix+"1. Training"), 0o666))
+	run := train(t, tinyConfig(t, "fit.epochs=1", "data.folds=2"), Options{SplitLike: old})
+	if format, err := formatOf(filepath.Join(run.Dir, "folds/2")); format != 1 {
+		t.Errorf("got format %d and %v, want 1", format, err)
+	}
+}
