@@ -32,11 +32,8 @@ type Data struct {
 
 	Exclude []Exclusion `yaml:"exclude,omitempty" path:"true"`
 	GroupBy string      `yaml:"group_by,omitempty"`         // "subfolder", or a CSV column
-	CacheMB int         `yaml:"cache_mb,omitempty" min:"0"` // memory for decoded images; 0: 128
+	CacheMB *int        `yaml:"cache_mb,omitempty" min:"0"` // memory for decoded images; nil: 128
 }
-
-// DefaultData returns the data section's defaults.
-func DefaultData() Data { return Data{} }
 
 // Exclusion is a glob of images to leave out, or the path of a list of them.
 type Exclusion string

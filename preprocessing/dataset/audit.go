@@ -29,6 +29,8 @@ type Audit struct {
 	Sizes      []SizeCount      `json:"sizes"` // the commonest first
 	Skipped    []Skipped        `json:"skipped"`
 	LeftOut    []Skipped        `json:"left_out"` // good images that would have spoiled a score
+	Excluded   []Skipped        `json:"excluded"` // by data.exclude, and so not among the Images
+	Scenes     []Scene          `json:"scenes"`   // of several photos, the largest first
 	Duplicates []Duplicate      `json:"duplicates"`
 	Warnings   []string         `json:"warnings"`
 }
@@ -38,6 +40,12 @@ type SizeCount struct {
 	Width  int `json:"width"`
 	Height int `json:"height"`
 	Count  int `json:"count"`
+}
+
+// Scene is frames of one burst, video or fixed camera, with their copies and the rest of their groups.
+type Scene struct {
+	Splits []string `json:"splits"` // that have some of it
+	Paths  []string `json:"paths"`
 }
 
 // Duplicate is one photo that is listed more than once.
@@ -57,11 +65,12 @@ type Copy struct {
 }
 
 // audit fills in the data set's Audit and Warnings, once it is split.
-func (d *Dataset) audit(listing *Listing, photos []photo, found duplicates) {
+func (d *Dataset) audit(listing *Listing, photos []photo, related relations) {
 	a := &Audit{
 		Version: AuditVersion, Images: len(photos), Classes: d.Classes, Skipped: d.Skipped,
 		Counts: map[string][]int{}, Formats: map[string]int{}, ColorModes: map[string]int{},
-		LeftOut: []Skipped{}, Duplicates: []Duplicate{}, Warnings: append([]string{}, listing.warnings...),
+		LeftOut: []Skipped{}, Excluded: append([]Skipped{}, listing.excluded...), Scenes: []Scene{},
+		Duplicates: []Duplicate{}, Warnings: append([]string{}, listing.warnings...),
 	}
 	sizes := map[[2]int]int{}
 	for i := range photos {
@@ -77,22 +86,42 @@ func (d *Dataset) audit(listing *Listing, photos []photo, found duplicates) {
 		a.Sizes = append(a.Sizes, SizeCount{size[0], size[1], count})
 	}
 	slices.SortFunc(a.Sizes, func(x, y SizeCount) int { return cmp.Or(y.Count-x.Count, x.Width-y.Width, x.Height-y.Height) })
-	for _, split := range []*Split{d.Train, d.Validation, d.Test} {
-		a.Counts[split.Name] = split.Counts()
+	for id, split := range []*Split{d.Train, d.Validation, d.Test} {
+		a.Counts[splitID(id).String()] = split.Counts()
 	}
-	for _, set := range found.sets {
+	for _, set := range related.duplicates {
 		a.addDuplicate(photos, set, listing)
 	}
+	a.addScenes(photos, related)
 	a.warnOfFiles()
 	a.warnOfDuplicates()
-	if len(found.scenes) > 0 && !listing.forModel && !slices.ContainsFunc(listing.entries, func(e entry) bool { return e.group != "" }) {
-		scene := slices.MaxFunc(found.scenes, func(x, y []int) int { return len(x) - len(y) })
-		a.warn("%d images look much like %s; if they are shots of one subject, data.group_by keeps them in one split", len(scene), photos[scene[0]].path)
-	}
 	if !listing.forModel {
 		a.warnOfClasses(listing.shares, listing.folding.reserveTest)
 	}
-	d.Audit, d.Warnings = a, a.Warnings
+	d.Audit, d.Warnings = a, slices.Clone(a.Warnings)
+	for _, split := range []*Split{d.Validation, d.Test} { // a run says this beside its score
+		if split.Optimistic != "" {
+			a.warn("a %s score will be optimistic: %s", split.Name, split.Optimistic)
+		}
+	}
+}
+
+// addScenes lists the scenes that are more than one photo's copies or one group.
+func (a *Audit) addScenes(photos []photo, related relations) {
+	for _, set := range related.scenes.sets() {
+		if !slices.ContainsFunc(set, func(i int) bool { return related.inseparable.root(i) != set[0] }) {
+			continue
+		}
+		scene := Scene{Splits: []string{}}
+		for _, i := range set {
+			scene.Paths = append(scene.Paths, photos[i].path)
+			if name := photos[i].split.String(); photos[i].leftOut == "" && !slices.Contains(scene.Splits, name) {
+				scene.Splits = append(scene.Splits, name)
+			}
+		}
+		a.Scenes = append(a.Scenes, scene)
+	}
+	slices.SortStableFunc(a.Scenes, func(x, y Scene) int { return len(y.Paths) - len(x.Paths) })
 }
 
 func (a *Audit) addDuplicate(photos []photo, set []int, listing *Listing) {

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 )
@@ -88,7 +89,7 @@ func (s *Split) produce(ctx context.Context, options BatchOptions, free <-chan *
 	if options.Pixels {
 		recipe = recipe.Unscaled()
 	}
-	fillers := slices.Repeat([]filler{{recipe: recipe}}, threads)
+	fillers := slices.Repeat([]filler{{recipe: recipe, labels: s.dataset.Labels()}}, threads)
 	for i, planned := range plan[:len(plan)-1] {
 		select {
 		case <-ctx.Done():
@@ -135,7 +136,7 @@ func (s *Split) fill(ctx context.Context, batch *Batch, indices, upcoming []int,
 			return err
 		}
 	}
-	classes, size, values, pixels := len(d.Classes), d.imageSize(), batch.Images.Floats(), tfgraph.View[uint8](batch.Images)
+	classes, size, values, pixels := d.Labels().Classes(), d.imageSize(), batch.Images.Floats(), tfgraph.View[uint8](batch.Images)
 	batch.Indices, batch.Targets = indices, resized(batch.Targets, len(indices)*classes)
 	return parallel(ctx, fillers, len(indices), func(f *filler, i int) error {
 		if i < len(upcoming) {
@@ -153,6 +154,7 @@ func (s *Split) fill(ctx context.Context, batch *Batch, indices, upcoming []int,
 type filler struct {
 	reader
 	recipe          *preprocessing.Recipe
+	labels          task.Labels
 	partner, levels []float32
 }
 
@@ -162,7 +164,7 @@ func (f *filler) pixelExample(image []uint8, target []float32, s *Split, index i
 		prepared, err := f.prepared(s, index)
 		if err == nil {
 			copy(image, prepared.Data)
-			target[s.Items[index].Label] = 1
+			f.labels.AddTarget(target, s.Items[index].Label, 1)
 		}
 		return err
 	}
@@ -188,7 +190,7 @@ func (f *filler) example(image, target []float32, s *Split, index int, options B
 		partner, share = options.Augmenter.MixUp(options.Epoch, index, len(s.Items))
 	}
 	if partner == index || share == 1 {
-		target[s.Items[index].Label] = 1
+		f.labels.AddTarget(target, s.Items[index].Label, 1)
 		return nil
 	}
 	if f.partner == nil {
@@ -200,8 +202,8 @@ func (f *filler) example(image, target []float32, s *Split, index int, options B
 	for i, other := range f.partner[:len(image)] {
 		image[i] = share*image[i] + (1-share)*other
 	}
-	target[s.Items[index].Label] += share
-	target[s.Items[partner].Label] += 1 - share
+	f.labels.AddTarget(target, s.Items[index].Label, share)
+	f.labels.AddTarget(target, s.Items[partner].Label, 1-share)
 	return nil
 }
 

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// DefaultMemoryBudget is the memory for prepared images, in bytes, unless another is given.
-	DefaultMemoryBudget = 128 << 20
+	// defaultCacheMB is the memory for prepared images unless data.cache_mb is given.
+	defaultCacheMB = 128
 
 	// The spill takes at most half of the disk's free space, and never its last diskReserve bytes.
 	diskReserve = 2 << 30

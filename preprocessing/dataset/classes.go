@@ -25,8 +25,11 @@ func chooseClasses(s *source, wanted []string) ([]string, error) {
 	if wanted == nil {
 		if at := slices.IndexFunc(found, func(name string) bool {
 			split, isSplit := splitNamed(name)
+			if s.isTable || !isSplit || split != train {
+				return false
+			}
 			inside, _ := readFolder(filepath.Join(s.root, name))
-			return !s.isTable && isSplit && split == train && len(inside.folders) > 1
+			return len(inside.folders) > 1
 		}); at >= 0 {
 			return nil, config.Errorf("data.train", "the folders in %s look like splits, not classes; write train: %s, or list data.classes",
 				s.root, filepath.Join(s.root, found[at]))

@@ -11,8 +11,9 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/staghorn-ml/staghorn/internal/memory"
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 )
 
 // NoCache, as a memory budget, keeps no image in memory or on disk.
@@ -25,7 +26,7 @@ const ballastBytes = 16 << 20
 type Options struct {
 	Seed         int64
 	Threads      int                   // 0: one for each processor
-	MemoryBudget int64                 // bytes of prepared images in memory; 0: data.cache_mb, else DefaultMemoryBudget
+	MemoryBudget int64                 // bytes of prepared images in memory; 0: data.cache_mb
 	Progress     func(done, total int) // called after each image, never from two goroutines at once
 	TrainedOn    []Fingerprint         // images that an earlier run trained on: kept out of the test split
 	Share        *Share                // nil: this process opens the data set alone
@@ -55,6 +56,9 @@ type Dataset struct {
 	cache   *cache
 }
 
+// Labels returns what the items' labels mean.
+func (d *Dataset) Labels() task.Labels { return task.OneOf(len(d.Classes)) }
+
 // Skipped is a file that is not used, and why.
 type Skipped struct {
 	Path   string `json:"path"`
@@ -64,7 +68,7 @@ type Skipped struct {
 // Item is one image of a split.
 type Item struct {
 	Path        string
-	Label       int // into the classes
+	Label       task.Label
 	Fingerprint Fingerprint
 	// Scene counts from 1, and is the same in every split and fold. Frames of one scene, copies of
 	// one photo and the images of one group share it.
@@ -108,8 +112,11 @@ type Split struct {
 // Counts returns the number of images of each class.
 func (s *Split) Counts() []int {
 	counts := make([]int, len(s.dataset.Classes))
+	labels := s.dataset.Labels()
 	for _, item := range s.Items {
-		counts[item.Label]++
+		for _, class := range labels.ClassesOf(item.Label) {
+			counts[class]++
+		}
 	}
 	return counts
 }
@@ -121,18 +128,20 @@ type photo struct {
 	fingerprint Fingerprint
 	info        preprocessing.Info
 	signature   signature
+	scene       int  // as in [Item]
+	known       bool // an earlier run trained on it, or on a copy
 	leftOut     reason
 }
 
-// Open decodes each listed image once, skips those that fail, finds duplicates, draws the splits and
-// fits the recipe on the training images. The caller must close the data set.
+// Open decodes each listed image once, skips those that fail, finds duplicates and scenes, draws the
+// splits and fits the recipe on the training images. The caller must close the data set.
 func Open(ctx context.Context, listing *Listing, recipe *preprocessing.Recipe, options Options) (*Dataset, error) {
 	d := &Dataset{Classes: listing.Classes, Recipe: recipe, Skipped: []Skipped{}, seed: options.Seed, threads: options.Threads,
 		share: *cmp.Or(options.Share, &alone)}
 	if d.threads <= 0 {
 		d.threads = runtime.GOMAXPROCS(0)
 	}
-	if budget := cmp.Or(options.MemoryBudget, int64(listing.cacheMB)<<20, DefaultMemoryBudget); budget > 0 {
+	if budget := cmp.Or(options.MemoryBudget, int64(listing.cacheMB)<<20); budget >= 0 {
 		var err error
 		if d.cache, err = newCache(listing.Len(), d.imageSize(), budget, d.share); err != nil {
 			return nil, err
@@ -141,7 +150,7 @@ func Open(ctx context.Context, listing *Listing, recipe *preprocessing.Recipe, o
 	if err := d.load(ctx, listing, options); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
-	tfgraph.ReleaseMemory() // TensorFlow, which is about to need it, cannot reuse Go's garbage
+	memory.Release() // TensorFlow, which is about to need it, cannot reuse Go's garbage
 	return d, nil
 }
 
@@ -153,12 +162,12 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 	if len(photos) == 0 {
 		return fmt.Errorf("none of the %d images can be used: %s: %s", listing.Len(), d.Skipped[0].Path, d.Skipped[0].Reason)
 	}
-	found, err := findDuplicates(ctx, photos, d.threads)
+	related, err := relate(ctx, photos, d.threads, options)
 	if err != nil {
 		return err
 	}
 	if !listing.forModel {
-		if err := drawSplits(photos, found.sets, listing, options); err != nil {
+		if err := drawSplits(photos, related, listing, options); err != nil {
 			return err
 		}
 	}
@@ -169,14 +178,17 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 	for i := range photos {
 		if p := &photos[i]; p.leftOut == "" {
 			split := splits[p.split]
-			split.Items, split.numbers = append(split.Items, Item{p.path, p.label, p.fingerprint, p.number + 1}), append(split.numbers, p.number)
+			split.Items, split.numbers = append(split.Items, Item{p.path, p.label, p.fingerprint, p.scene}), append(split.numbers, p.number)
 		}
 	}
 	d.Train, d.Validation, d.Test = splits[train], splits[validation], splits[test]
-	d.audit(listing, photos, found)
 	if listing.folding.fold > 0 {
 		d.Test.Name = foldName
 	}
+	for _, id := range []splitID{validation, test} {
+		splits[id].Optimistic = whyOptimistic(photos, id, splits[id].Name, listing)
+	}
+	d.audit(listing, photos, related)
 	if d.Recipe.NeedsFit() {
 		return d.fitRecipe(ctx)
 	}

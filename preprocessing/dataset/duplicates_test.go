@@ -102,8 +102,7 @@ func TestLookAlikesAreNotCopies(t *testing.T) {
 	}
 	d := open(t, load(t, files.write(t), "train: ., validation_split: 0.25"), Options{})
 	equal(t, "duplicates", duplicatesOf(d), nil)
-	equal(t, "validation", d.Validation.Counts(), []int{9, 1})
-	mentions(t, d.Warnings, "32 images look much like", "group_by")
+	equal(t, "the largest scene", len(d.Audit.Scenes[0].Paths), 2*maxVersions)
 }
 
 func TestTheFastSignatureEqualsExactAveraging(t *testing.T) {
@@ -142,4 +141,14 @@ func TestTheSearchFindsCopiesAmongMany(t *testing.T) {
 	if len(sets) < copies*99/100 || slices.ContainsFunc(sets, func(set []int) bool { return set[0]+set[1] != count-1 }) {
 		t.Errorf("found %d sets, want only the %d planted pairs", len(sets), copies)
 	}
+}
+
+func FuzzQuantizationTables(f *testing.F) {
+	f.Add(jpegOf(scene(1, 8, 8), 90))
+	f.Add([]byte("\xff\xd8\xff\xdb\x00\x00\xff\xdb\xff\xff"))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if tables := quantizationTables(file); len(tables) > len(file) || tables != "" && !strings.HasPrefix(tables, "\xff\xdb") {
+			t.Errorf("got %q", tables)
+		}
+	})
 }

@@ -11,23 +11,44 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 )
 
-// exclude drops from the sources what one entry of data.exclude names, and returns how many.
-func exclude(exclusion config.Exclusion, sources []*source) (int, error) {
-	matcher := globMatcher
-	if exclusion.IsList() {
-		matcher = listMatcher
+// exclude drops from the sources what data.exclude names. It records each image dropped, and warns of
+// each entry that matches none.
+func (l *Listing) exclude(exclusions []config.Exclusion, sources []*source) error {
+	matchers, used := make([]pathMatcher, len(exclusions)), make([]bool, len(exclusions))
+	for i, exclusion := range exclusions {
+		matcher := globMatcher
+		if exclusion.IsList() {
+			matcher = listMatcher
+		}
+		var err error
+		if matchers[i], err = matcher(string(exclusion)); err != nil {
+			return config.Errorf("data.exclude", "%w", err)
+		}
 	}
-	matches, err := matcher(string(exclusion))
-	if err != nil {
-		return 0, config.Errorf("data.exclude", "%w", err)
-	}
-	dropped := 0
 	for _, s := range sources {
-		before := len(s.rows)
-		s.rows = slices.DeleteFunc(s.rows, func(row sourceRow) bool { return matches(s.root, row.path) })
-		dropped += before - len(s.rows)
+		s.rows = slices.DeleteFunc(s.rows, func(row sourceRow) (dropped bool) {
+			for i, matches := range matchers {
+				if (!dropped || !used[i]) && matches(s.root, row.path) {
+					if !dropped {
+						l.excluded = append(l.excluded, Skipped{row.path, fmt.Sprintf("data.exclude has %q", exclusions[i])})
+					}
+					dropped, used[i] = true, true
+				}
+			}
+			return dropped
+		})
 	}
-	return dropped, nil
+	for i, exclusion := range exclusions {
+		if used[i] {
+			continue
+		}
+		warning := fmt.Sprintf("data.exclude: %q matches no image", exclusion)
+		if exclusion.IsList() {
+			warning += "; a list's paths start at its own folder"
+		}
+		l.warnings = append(l.warnings, warning)
+	}
+	return nil
 }
 
 // pathMatcher reports whether an image of the source at root is meant.

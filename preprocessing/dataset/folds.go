@@ -26,10 +26,14 @@ func foldingOf(data config.Data) (folding, error) {
 }
 
 // apply leaves the test photos out if they are reserved, and holds the fold out in their place.
-// units are those that may be held out, and available is as for [holdOut].
-func (f folding) apply(photos []photo, units []*unit, available []int) error {
-	// A class keeps a unit to train on in every fold only if it has two.
-	units = slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return !u.canBeSpared(available) })
+func (f folding) apply(photos []photo, p *pool) error {
+	var units []*unit
+	if f.fold == 0 {
+		p = new(*p) // this run only checks that there can be folds, and keeps its scenes whole
+	}
+	if f.folds > 0 {
+		units = p.foldable(f.folds)
+	}
 	if len(units) < f.folds {
 		return config.Errorf("data.folds", "must be at most the number of photos that can be held out, with copies and groups counted once: %d, got %d",
 			len(units), f.folds)
@@ -42,9 +46,9 @@ func (f folding) apply(photos []photo, units []*unit, available []int) error {
 	if f.fold == 0 {
 		return nil
 	}
-	for _, u := range deal(units, f.folds, len(available))[f.fold-1] {
-		if u.canBeSpared(available) {
-			u.moveTo(test, available)
+	for _, u := range deal(units, f.folds, len(p.available))[f.fold-1] {
+		if p.canSpare(u) {
+			p.move(u, test)
 		}
 	}
 	return nil
@@ -73,14 +77,16 @@ func deal(units []*unit, count, classes int) [][]*unit {
 	return folds
 }
 
-// canBeSpared reports whether the unit is in training, and each of its classes has other photos to train on.
-func (u *unit) canBeSpared(available []int) bool {
-	return u.photos[0].split == train && !slices.ContainsFunc(u.counts, func(c classCount) bool { return c.count >= available[c.label] })
-}
-
-func (u *unit) moveTo(split splitID, available []int) {
-	for _, p := range u.photos {
-		p.split = split
-		available[p.label]--
+// foldable returns the units to deal to so many folds. It divides a scene that is all of its class,
+// and every scene if there are fewer than folds.
+func (p *pool) foldable(folds int) []*unit {
+	// A class keeps a unit to train on in every fold only if it has two.
+	spare := func() []*unit {
+		return slices.DeleteFunc(p.eligible(test), func(u *unit) bool { return !p.canSpare(u) })
 	}
+	p.divide(func(u *unit) bool { return !p.canSpare(u) })
+	if len(spare()) < folds {
+		p.divide(func(*unit) bool { return true })
+	}
+	return spare()
 }

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ type Listing struct {
 	folding  folding
 	cacheMB  int
 	forModel bool // nothing is to be trained on
+	excluded []Skipped
 	warnings []string
 }
 
@@ -98,18 +100,12 @@ func List(ctx context.Context, data config.Data) (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Listing{shares: [splitCount]float64{validation: data.ValidationSplit, test: data.TestSplit}, cacheMB: data.CacheMB}
+	l := &Listing{shares: [splitCount]float64{validation: data.ValidationSplit, test: data.TestSplit}, cacheMB: *cmp.Or(data.CacheMB, new(defaultCacheMB))}
 	if l.folding, err = foldingOf(data); err != nil {
 		return nil, err
 	}
-	for _, exclusion := range data.Exclude {
-		dropped, err := exclude(exclusion, sources)
-		if err != nil {
-			return nil, err
-		}
-		if dropped == 0 && !exclusion.IsList() {
-			l.warnings = append(l.warnings, fmt.Sprintf("data.exclude: %q matches no image", exclusion))
-		}
+	if err := l.exclude(data.Exclude, sources); err != nil {
+		return nil, err
 	}
 	if l.Classes, err = chooseClasses(sources[0], data.Classes); err != nil {
 		return nil, err
@@ -147,7 +143,7 @@ func ListForModel(ctx context.Context, path string, classes []string) (*Listing,
 	if classes == nil {
 		classes = s.classNames()
 	}
-	l := &Listing{Classes: classes, forModel: true}
+	l := &Listing{Classes: classes, cacheMB: defaultCacheMB, forModel: true}
 	if err := l.add(s, false); err != nil {
 		return nil, err
 	}

@@ -22,8 +22,8 @@ import (
 
 // publicSets are the files that keras.datasets downloads, with its hashes.
 var publicSets = map[string]struct{ url, sha256 string }{
-	"cifar10":  {"https://www.cs.toronto.edu/~kriz/cifar-10-python.tar.gz", "6d958be074577803d12ecdefd02955f39262c83c16fe9348329d7fe0b5c001ce"},
-	"cifar100": {"https://www.cs.toronto.edu/~kriz/cifar-100-python.tar.gz", "85cd44d02ba6437773c5bbd22e183051d648de2e7d6b014e1ef29b855ba677a7"},
+	"cifar10":  {"https://storage.googleapis.com/tensorflow/tf-keras-datasets/cifar-10-python.tar.gz", "6d958be074577803d12ecdefd02955f39262c83c16fe9348329d7fe0b5c001ce"},
+	"cifar100": {"https://storage.googleapis.com/tensorflow/tf-keras-datasets/cifar-100-python.tar.gz", "85cd44d02ba6437773c5bbd22e183051d648de2e7d6b014e1ef29b855ba677a7"},
 	"mnist":    {"https://storage.googleapis.com/tensorflow/tf-keras-datasets/mnist.npz", "731c5ac602752760c8e48fbffcf8c3b850d9dc2a2aedcf2cc48468fc17b673d1"},
 }
 
@@ -59,7 +59,7 @@ func withPublicSet(ctx context.Context, data config.Data) (config.Data, error) {
 			return data, err
 		}
 		if err := download.File(ctx, download.Request{URL: set.url, Path: path, Hash: "sha256:" + set.sha256}); err != nil {
-			return data, fmt.Errorf("%w; without a network, copy the file there", err)
+			return data, err
 		}
 	}
 	zipped, err := asZip(ctx, path)

@@ -17,6 +17,7 @@ import (
 	"codeberg.org/sbinet/npyio/npz"
 	"github.com/nlpodyssey/gopickle/pickle"
 	"github.com/nlpodyssey/gopickle/types"
+	"github.com/staghorn-ml/staghorn/internal/bounded"
 )
 
 // The names of the files in which CIFAR and MNIST come.
@@ -116,7 +117,7 @@ func unpack(files map[string][]byte) (map[string][]byte, error) {
 			if err != nil {
 				return nil, err
 			}
-			if content, err = io.ReadAll(io.LimitReader(reader, MaxFileBytes)); err != nil {
+			if content, err = bounded.ReadAll(reader, name, MaxFileBytes); err != nil {
 				return nil, err
 			}
 		}
@@ -130,7 +131,7 @@ func unpack(files map[string][]byte) (map[string][]byte, error) {
 				break
 			}
 			if err == nil && header.Typeflag == tar.TypeReg {
-				plain[filepath.Base(header.Name)], err = io.ReadAll(io.LimitReader(members, MaxFileBytes))
+				plain[filepath.Base(header.Name)], err = bounded.ReadAll(members, header.Name, MaxFileBytes)
 			}
 			if err != nil {
 				return nil, err

@@ -45,7 +45,7 @@ type finding struct {
 	Fingerprint []byte
 	Info        preprocessing.Info
 	Gray        []uint8
-	Hash        [signatureCells / 32]uint32
+	Hash        hash
 	Contrast    float32
 }
 

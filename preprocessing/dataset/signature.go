@@ -18,8 +18,21 @@ const (
 // signature sums an image up in a way that re-encoding and resizing hardly change.
 type signature struct {
 	gray     [signatureCells]uint8
-	hash     [signatureCells / 32]uint32 // the signs of random projections of gray
-	contrast float32                     // gray's standard deviation
+	hash     hash    // of gray
+	contrast float32 // gray's standard deviation
+}
+
+// hash is the signs of random projections of a vector. The share of bits in which two hashes differ
+// estimates the angle between their vectors, in half turns.
+type hash [signatureCells / 64]uint64
+
+// hashWords is the number of 32-bit words in a hash.
+const hashWords = signatureCells / 32
+
+func (h *hash) word(i int) uint32 { return uint32(h[i/2] >> (32 - i%2*32)) }
+
+func (h *hash) distance(other *hash) int {
+	return bits.OnesCount64(h[0]^other[0]) + bits.OnesCount64(h[1]^other[1]) + bits.OnesCount64(h[2]^other[2]) + bits.OnesCount64(h[3]^other[3])
 }
 
 // shrinker averages images over a grid of equal areas, reusing its buffers.
@@ -32,14 +45,20 @@ type shrinker struct {
 // bandRows is how many rows of a band are enough: of over twice as many, only some are read.
 const bandRows = 8
 
-// sign returns an image's signature. It reads eight bytes at a time, as it runs on every image.
+// sign returns an image's signature.
 func (s *shrinker) sign(p *preprocessing.Pixels) signature {
-	rowBytes := p.Width * p.Channels
+	return signatureOf((*[signatureCells]float32)(s.gray(p, signatureSide)))
+}
+
+// gray returns the mean level of each cell of a square grid whose side is a power of two, valid until
+// the shrinker's next use. It reads eight bytes at a time, as it runs on every image.
+func (s *shrinker) gray(p *preprocessing.Pixels, side int) []float32 {
+	rowBytes, log2, perCell := p.Width*p.Channels, bits.TrailingZeros(uint(side)), 1/float32(side)
 	words := (rowBytes + 7) / 8
 	s.even, s.odd, s.running = resized(s.even, words), resized(s.odd, words), resized(s.running, words*8+1)
-	var cells [signatureCells]float32
-	for band := range signatureSide {
-		weight := s.sumBand(p, band)
+	s.cells = resized(s.cells, side*side)
+	for band := range side {
+		weight := s.sumBand(p, band, side)
 		var total uint32
 		for w, even := range s.even {
 			odd, running := s.odd[w], s.running[w*8+1:w*8+9]
@@ -50,30 +69,30 @@ func (s *shrinker) sign(p *preprocessing.Pixels) signature {
 				running[2*lane+1] = float32(total)
 			}
 		}
-		scale, before := signatureSide/float32(weight*rowBytes), float32(0)
-		for column := range signatureSide {
+		scale, before := float32(side)/float32(weight*rowBytes), float32(0)
+		for column := range side {
 			// A cell's edge may fall inside a pixel, which then counts in part.
 			edge := (column + 1) * p.Width
-			at := edge / signatureSide * p.Channels
+			at := edge >> log2 * p.Channels
 			upTo := s.running[at]
-			if part := edge % signatureSide; part > 0 {
-				upTo += (s.running[at+p.Channels] - upTo) * float32(part) / signatureSide
+			if part := edge & (side - 1); part > 0 {
+				upTo += (s.running[at+p.Channels] - upTo) * float32(part) * perCell
 			}
-			cells[band*signatureSide+column], before = (upTo-before)*scale, upTo
+			s.cells[band*side+column], before = (upTo-before)*scale, upTo
 		}
 	}
-	return signatureOf(&cells)
+	return s.cells
 }
 
 // sumBand adds up the rows of one band, each weighted by the quarters of it that lie inside, and
 // returns the sum of the weights.
-func (s *shrinker) sumBand(p *preprocessing.Pixels, band int) (total int) {
+func (s *shrinker) sumBand(p *preprocessing.Pixels, band, side int) (total int) {
 	const quarters = 4
 	clear(s.even)
 	clear(s.odd)
-	top := band * p.Height * quarters / signatureSide
-	bottom := max(top+1, (band+1)*p.Height*quarters/signatureSide)
-	rowBytes, step := p.Width*p.Channels, max(1, (p.Height-1)/(signatureSide*bandRows))
+	top := band * p.Height * quarters / side
+	bottom := max(top+1, (band+1)*p.Height*quarters/side)
+	rowBytes, step := p.Width*p.Channels, max(1, (p.Height-1)/(side*bandRows))
 	for y := top / quarters; y*quarters < bottom; y += step {
 		weight := min(bottom, (y+1)*quarters) - max(top, y*quarters)
 		addRow(s.even, s.odd, p.Data[y*rowBytes:(y+1)*rowBytes], uint64(weight))
@@ -117,7 +136,16 @@ func signatureOf(cells *[signatureCells]float32) (s signature) {
 	var mean float32
 	mean, s.contrast = meanAndDeviation(cells[:])
 	for i, value := range cells {
-		s.gray[i], cells[i] = uint8(min(value+0.5, 255)), (value-mean)*projectionSigns[i]
+		s.gray[i], cells[i] = uint8(min(value+0.5, 255)), value-mean
+	}
+	s.hash = hashOf(cells)
+	return s
+}
+
+// hashOf overwrites the vector.
+func hashOf(cells *[signatureCells]float32) (h hash) {
+	for i, sign := range &projectionSigns {
+		cells[i] *= sign
 	}
 	for span := 1; span < signatureCells; span *= 4 {
 		for start := 0; start < signatureCells; start += 4 * span {
@@ -128,9 +156,9 @@ func signatureOf(cells *[signatureCells]float32) (s signature) {
 		}
 	}
 	for i, value := range cells {
-		s.hash[i/32] = s.hash[i/32]<<1 | math.Float32bits(value)>>31
+		h[i/64] = h[i/64]<<1 | uint64(math.Float32bits(value)>>31)
 	}
-	return s
+	return h
 }
 
 func meanAndDeviation(values []float32) (mean, deviation float32) {
@@ -150,14 +178,8 @@ const (
 	leastUsefulContrast = 2    // levels; below it an image is blank, and like any other blank one
 )
 
+// resembles compares the gray levels of two signatures whose hashes are close.
 func (s *signature) resembles(other *signature) bool {
-	distance := 0
-	for i, word := range s.hash {
-		distance += bits.OnesCount32(word ^ other.hash[i])
-	}
-	if distance > maxHashDistance {
-		return false
-	}
 	sum, squares := 0, 0
 	for i, value := range s.gray {
 		difference := int(value) - int(other.gray[i])

@@ -1,8 +1,7 @@
 package dataset
 
 import (
-	"bytes"
-	"encoding/binary"
+	"cmp"
 	"math"
 	"slices"
 
@@ -33,21 +32,10 @@ const (
 	reserved     reason = "the test images are reserved"
 )
 
-// unit is photos that must stay in one split: a photo with its copies and the rest of their groups.
-type unit struct {
-	photos []*photo
-	counts []classCount
-	rank   Fingerprint // its place in the seeded order
-	known  bool        // an earlier run trained on one of them
-}
-
-type classCount struct{ label, count int }
-
 // drawSplits leaves out the photos that would spoil a given split, and draws the other splits from
 // the training photos that remain.
-func drawSplits(photos []photo, duplicates [][]int, listing *Listing, options Options) error {
-	known := knownPhotos(photos, duplicates, options.TrainedOn)
-	leaveOutLeaks(photos, duplicates, known)
+func drawSplits(photos []photo, related relations, listing *Listing, options Options) error {
+	leaveOutLeaks(photos, related.duplicates)
 	available := make([]int, len(listing.Classes))
 	for i := range photos {
 		if p := &photos[i]; p.split == train && p.leftOut == "" {
@@ -64,46 +52,41 @@ func drawSplits(photos []photo, duplicates [][]int, listing *Listing, options Op
 	if listing.shares == [splitCount]float64{} && listing.folding == (folding{}) {
 		return nil
 	}
-	units := trainingUnits(photos, duplicates, known, options.Seed)
-	unknown := slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return u.known })
-	holdOut(test, listing.shares[test], unknown, available)
-	if err := listing.folding.apply(photos, unknown, available); err != nil {
+	p := newPool(photos, related, available, options)
+	p.holdOut(test, listing.shares[test])
+	if err := listing.folding.apply(photos, p); err != nil {
 		return err
 	}
-	// Validation may use what the starting model has seen, but only when nothing else is left.
-	unknownFirst := slices.Concat(unknown, slices.DeleteFunc(units, func(u *unit) bool { return !u.known }))
-	if drawn := holdOut(validation, listing.shares[validation], unknownFirst, available); drawn == 0 && listing.shares[validation] > 0 {
+	if drawn := p.holdOut(validation, listing.shares[validation]); drawn == 0 && listing.shares[validation] > 0 {
 		return config.Errorf("data.validation_split", "no image can be held out: a class needs at least 2 photos that are not copies or of one group")
 	}
 	return nil
 }
 
-// knownPhotos marks the photos that an earlier run trained on, and their copies.
-func knownPhotos(photos []photo, duplicates [][]int, fingerprints []Fingerprint) []bool {
+// markKnown marks the photos that an earlier run trained on, and their copies.
+func markKnown(photos []photo, duplicates [][]int, fingerprints []Fingerprint) {
 	trained := make(map[Fingerprint]bool, len(fingerprints))
 	for _, fingerprint := range fingerprints {
 		trained[fingerprint] = true
 	}
-	known := make([]bool, len(photos))
 	for i := range photos {
-		known[i] = trained[photos[i].fingerprint]
+		photos[i].known = trained[photos[i].fingerprint]
 	}
 	for _, set := range duplicates {
-		anyKnown := slices.ContainsFunc(set, func(i int) bool { return known[i] })
+		anyKnown := slices.ContainsFunc(set, func(i int) bool { return photos[i].known })
 		for _, i := range set {
-			known[i] = anyKnown
+			photos[i].known = anyKnown
 		}
 	}
-	return known
 }
 
 // leaveOutLeaks takes out of the given test split what is known already, and out of training what
 // is in a given validation or test split.
-func leaveOutLeaks(photos []photo, duplicates [][]int, known []bool) {
+func leaveOutLeaks(photos []photo, duplicates [][]int) {
 	isHeldOut := func(i int) bool { return photos[i].split != train && photos[i].leftOut == "" }
 	heldOutGroups := map[string]bool{}
 	for i := range photos {
-		if known[i] && photos[i].split == test {
+		if photos[i].known && photos[i].split == test {
 			photos[i].leftOut = trainedOn
 		}
 		if photos[i].group != "" && isHeldOut(i) {
@@ -127,65 +110,20 @@ func leaveOutLeaks(photos []photo, duplicates [][]int, known []bool) {
 	}
 }
 
-// trainingUnits returns the units of the training photos in a random order. It depends on the seed
-// and the photos' content alone, so renaming files changes no split and adding some changes little.
-func trainingUnits(photos []photo, duplicates [][]int, known []bool, seed int64) []*unit {
-	together := newPartition(len(photos))
-	for _, set := range duplicates {
-		for _, i := range set {
-			together.join(set[0], i)
-		}
-	}
-	firstOfGroup := map[string]int{}
-	for i := range photos {
-		if first, seen := firstOfGroup[photos[i].group]; seen {
-			together.join(first, i)
-		} else if photos[i].group != "" {
-			firstOfGroup[photos[i].group] = i
-		}
-	}
-	var units []*unit
-	byRoot := make([]*unit, len(photos))
-	for i := range photos {
-		if photos[i].split != train || photos[i].leftOut != "" {
-			continue
-		}
-		root := together.root(i)
-		if byRoot[root] == nil {
-			byRoot[root] = &unit{rank: photos[i].fingerprint}
-			units = append(units, byRoot[root])
-		}
-		byRoot[root].add(&photos[i], known[i])
-	}
-	for _, u := range units {
-		u.rank = fingerprintOf(binary.LittleEndian.AppendUint64(u.rank[:], uint64(seed)))
-	}
-	slices.SortFunc(units, func(a, b *unit) int { return bytes.Compare(a.rank[:], b.rank[:]) })
-	return units
-}
-
-func (u *unit) add(p *photo, known bool) {
-	u.photos, u.known = append(u.photos, p), u.known || known
-	if bytes.Compare(p.fingerprint[:], u.rank[:]) < 0 {
-		u.rank = p.fingerprint
-	}
-	if at := slices.IndexFunc(u.counts, func(c classCount) bool { return c.label == p.label }); at >= 0 {
-		u.counts[at].count++
-	} else {
-		u.counts = append(u.counts, classCount{p.label, 1})
-	}
-}
-
 // holdOut moves units from training into a split until it has about that share of each class, and
-// returns the number of photos moved. Each class gets a photo if it can, and keeps one to train on.
-// available is the number of training photos of each class, and is kept up to date.
-func holdOut(split splitID, share float64, units []*unit, available []int) (drawn int) {
+// returns the number of photos moved. Each class gets a photo if it can, if need be from a divided
+// scene, and keeps one to train on.
+func (p *pool) holdOut(split splitID, share float64) (drawn int) {
 	if share == 0 {
 		return 0
 	}
-	lacking, got := make([]int, len(available)), make([]int, len(available))
-	for label, count := range available {
-		lacking[label] = max(1, int(math.Round(share*float64(count))))
+	lacking, got := make([]int, len(p.available)), make([]int, len(p.available))
+	wanted := func(label int) int { return max(1, int(math.Round(share*float64(p.available[label])))) }
+	for label, largest := range p.largestScenes() {
+		// Beside a scene that is most of its class, the other photos must do for every split.
+		if lacking[label] = wanted(label); largest > p.available[label]/2 {
+			lacking[label] = min(lacking[label], max(1, (p.available[label]-largest)/3))
+		}
 	}
 	takeEach := func(units []*unit, gain func(c classCount) int) {
 		for _, u := range units {
@@ -193,65 +131,33 @@ func holdOut(split splitID, share float64, units []*unit, available []int) (draw
 			for _, c := range u.counts {
 				total += gain(c)
 			}
-			if total <= 0 || !u.canBeSpared(available) {
+			if total <= 0 || !p.canSpare(u) {
 				continue
 			}
-			u.moveTo(split, available)
-			for _, p := range u.photos {
-				lacking[p.label]--
-				got[p.label]++
-				drawn++
+			p.move(u, split)
+			for _, c := range u.counts {
+				lacking[c.label], got[c.label], drawn = lacking[c.label]-c.count, got[c.label]+c.count, drawn+c.count
 			}
 		}
 	}
-	takeEach(units, func(c classCount) int { return abs(lacking[c.label]) - abs(lacking[c.label]-c.count) })
-	if slices.Contains(got, 0) { // a class with only large groups gets its smallest
-		bySize := slices.SortedStableFunc(slices.Values(units), func(a, b *unit) int { return len(a.photos) - len(b.photos) })
-		takeEach(bySize, func(c classCount) int { return max(0, 1-got[c.label]) })
+	draw := func() {
+		units := p.eligible(split)
+		takeEach(units, func(c classCount) int { return abs(lacking[c.label]) - abs(lacking[c.label]-c.count) })
+		if slices.Contains(got, 0) { // a class with only large groups gets its smallest
+			slices.SortStableFunc(units, func(a, b *unit) int { return cmp.Compare(len(a.photos), len(b.photos)) })
+			takeEach(units, func(c classCount) int { return max(0, 1-got[c.label]) })
+		}
+	}
+	draw()
+	if p.divide(func(u *unit) bool { return u.has(func(c classCount) bool { return got[c.label] == 0 }) }) {
+		for label := range lacking {
+			if lacking[label] = 0; got[label] == 0 {
+				lacking[label] = wanted(label)
+			}
+		}
+		draw()
 	}
 	return drawn
 }
 
 func abs(x int) int { return max(x, -x) }
-
-// partition divides the numbers below its length into sets: a union-find forest.
-type partition []int
-
-func newPartition(count int) partition {
-	p := make(partition, count)
-	for i := range p {
-		p[i] = i
-	}
-	return p
-}
-
-// root returns the smallest number of i's set.
-func (p partition) root(i int) int {
-	for p[i] != i {
-		p[i], i = p[p[i]], p[i]
-	}
-	return i
-}
-
-func (p partition) join(a, b int) {
-	a, b = p.root(a), p.root(b)
-	p[max(a, b)] = min(a, b)
-}
-
-// sets returns the sets of two numbers or more, each sorted, in the order of their second numbers.
-func (p partition) sets() [][]int {
-	var sets [][]int
-	position := map[int]int{}
-	for i := range p {
-		root := p.root(i)
-		if root == i {
-			continue
-		}
-		if _, seen := position[root]; !seen {
-			position[root] = len(sets)
-			sets = append(sets, []int{root})
-		}
-		sets[position[root]] = append(sets[position[root]], i)
-	}
-	return sets
-}

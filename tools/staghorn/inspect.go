@@ -100,7 +100,8 @@ func printAudit(audit *dataset.Audit) error {
 	printFindings("Photos under two labels", describeDuplicates(audit, func(d dataset.Duplicate) bool { return d.TwoLabels }))
 	printFindings("Photos in two splits", describeDuplicates(audit, func(d dataset.Duplicate) bool { return d.Leak }))
 	printFindings("Other duplicates", describeDuplicates(audit, func(d dataset.Duplicate) bool { return !d.TwoLabels && !d.Leak }))
-	printFindings("Images left out", describeFiles(audit.LeftOut))
+	printFindings("Scenes of several photos", describeScenes(audit.Scenes))
+	printFindings("Images left out", describeFiles(slices.Concat(audit.LeftOut, audit.Excluded)))
 	return nil
 }
 
@@ -125,6 +126,13 @@ func describeSizes(sizes []dataset.SizeCount) string {
 func describeFiles(files []dataset.Skipped) (lines []string) {
 	for _, file := range files {
 		lines = append(lines, file.Path+": "+file.Reason)
+	}
+	return lines
+}
+
+func describeScenes(scenes []dataset.Scene) (lines []string) {
+	for _, scene := range scenes {
+		lines = append(lines, fmt.Sprintf("%d images (%s), such as %s and %s", len(scene.Paths), strings.Join(scene.Splits, ", "), scene.Paths[0], scene.Paths[1]))
 	}
 	return lines
 }

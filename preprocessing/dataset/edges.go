@@ -1,0 +1,121 @@
+package dataset
+
+import "math"
+
+// edges holds the direction of an image's gradient in each inner cell of a gray grid. Strong gradients
+// all have about the same length, so exposure changes little, and an object counts only for its area.
+type edges struct {
+	side    int
+	vectors []int8 // x and y of each cell
+}
+
+// edgeLength is the length of the vector of a very strong gradient.
+const edgeLength = 127
+
+// edgesOf applies Sobel's operator to a square grid of gray levels.
+func edgesOf[T uint8 | float32](gray []T, gridSide int) edges {
+	side := gridSide - 2
+	gradients, total := make([]float32, 0, 2*side*side), float32(0)
+	for y := range side {
+		above, row, below := gray[y*gridSide:][:gridSide], gray[(y+1)*gridSide:][:gridSide], gray[(y+2)*gridSide:][:gridSide]
+		var sums, rises [3]float32 // down each of the last three columns
+		for x := range row {
+			sums[0], sums[1], sums[2] = sums[1], sums[2], float32(above[x])+2*float32(row[x])+float32(below[x])
+			rises[0], rises[1], rises[2] = rises[1], rises[2], float32(below[x])-float32(above[x])
+			if x >= 2 {
+				dx, dy := (sums[2]-sums[0])/8, (rises[0]+2*rises[1]+rises[2])/8
+				gradients, total = append(gradients, dx, dy), total+sqrt(dx*dx+dy*dy)
+			}
+		}
+	}
+	// Gradients below this many levels a cell are mostly noise, and get short vectors.
+	faint := max(0.5, 0.4*total/float32(side*side))
+	e := edges{side: side, vectors: make([]int8, len(gradients))}
+	for i := 0; i < len(gradients); i += 2 {
+		dx, dy := gradients[i], gradients[i+1]
+		scale := edgeLength / sqrt(dx*dx+dy*dy+faint*faint)
+		e.vectors[i], e.vectors[i+1] = int8(dx*scale), int8(dy*scale)
+	}
+	return e
+}
+
+func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
+
+// smoothness is how well the edges agree with themselves two cells further on, where noise does not.
+func (e edges) smoothness() float32 {
+	return (e.correlate(e, shift{2, 0}).correlation + e.correlate(e, shift{0, 2}).correlation) / 2
+}
+
+// shift is how far one grid's content lies from another's, in cells.
+type shift struct{ x, y int }
+
+// match is how well two images' edges agree at the shift that suits them best.
+type match struct {
+	shift        shift
+	correlation  float32
+	detail       float32 // the vectors' variance: near 0 for a plain image or an even slope, at most 1
+	surroundings float32 // the vectors' mean product in the outer eighth: near 0 around an object on a plain ground
+}
+
+// match tries each shift within radius of start, and goes on from the best while a step improves it.
+func (e edges) match(other edges, start shift, radius int) match {
+	best, bestProduct := start, float32(math.Inf(-1))
+	for centre, tried := start, (shift{e.side, e.side}); ; centre, radius = best, 1 {
+		for y := centre.y - radius; y <= centre.y+radius; y++ {
+			for x := centre.x - radius; x <= centre.x+radius; x++ {
+				if max(abs(x), abs(y)) > e.side/4 || max(abs(x-tried.x), abs(y-tried.y)) <= 1 {
+					continue
+				}
+				if product := e.meanProduct(other, shift{x, y}); product > bestProduct {
+					best, bestProduct = shift{x, y}, product
+				}
+			}
+		}
+		if tried = centre; max(abs(best.x-centre.x), abs(best.y-centre.y)) < radius {
+			return e.correlate(other, best)
+		}
+	}
+}
+
+// overlap returns the parts of row y of the overlap that each has.
+func (e edges) overlap(other edges, s shift, y int) (own, others []int8) {
+	width := 2 * (e.side - abs(s.x))
+	return e.vectors[2*((y+max(0, -s.y))*e.side+max(0, -s.x)):][:width], other.vectors[2*((y+max(0, s.y))*e.side+max(0, s.x)):][:width]
+}
+
+func (e edges) meanProduct(other edges, s shift) float32 {
+	sum := 0
+	for y := range e.side - abs(s.y) {
+		sum += dot(e.overlap(other, s, y))
+	}
+	return float32(sum) / float32((e.side-abs(s.x))*(e.side-abs(s.y)))
+}
+
+func dot(a, b []int8) (sum int) {
+	for i := 1; i < len(a) && i < len(b); i += 2 {
+		sum += int(a[i-1])*int(b[i-1]) + int(a[i])*int(b[i])
+	}
+	return sum
+}
+
+func (e edges) correlate(other edges, s shift) match {
+	var sumA, sumB [2]int // of x and y
+	var aa, bb, ab, inner, innerCells int
+	margin := e.side / 8
+	for y := range e.side - abs(s.y) {
+		rowA, rowB := e.overlap(other, s, y)
+		for i := range rowA {
+			a, b := int(rowA[i]), int(rowB[i])
+			sumA[i&1], sumB[i&1], aa, bb, ab = sumA[i&1]+a, sumB[i&1]+b, aa+a*a, bb+b*b, ab+a*b
+		}
+		if y >= margin && y < e.side-abs(s.y)-margin {
+			inner, innerCells = inner+dot(rowA[2*margin:len(rowA)-2*margin], rowB[2*margin:]), innerCells+len(rowA)/2-2*margin
+		}
+	}
+	cells := (e.side - abs(s.x)) * (e.side - abs(s.y))
+	covariance := func(products int, u, v [2]int) float32 {
+		return float32(products-(u[0]*v[0]+u[1]*v[1])/cells) / float32(cells*edgeLength*edgeLength)
+	}
+	detail := sqrt(covariance(aa, sumA, sumA) * covariance(bb, sumB, sumB))
+	return match{s, covariance(ab, sumA, sumB) / max(detail, 1e-3), detail, float32(ab-inner) / float32((cells-innerCells)*edgeLength*edgeLength)}
+}
