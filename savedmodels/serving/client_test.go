@@ -13,7 +13,7 @@ import (
 func TestTensorFlowServingClients(t *testing.T) {
 	folder, real := t.TempDir(), map[string]string{}
 	var models []Model
-	for _, name := range []string{"half_plus_three", "mixed", "centering", "scaling_signature", "reads_files"} {
+	for _, name := range []string{"half_plus_three", "mixed", "centering", "scaling_signature", "reads_files", "with_asset", "takes_files", "takes_uint8"} {
 		models = append(models, Model{Name: name, Path: filepath.Join(folder, name), Labels: map[string]int64{"stable": 123}})
 	}
 	for _, name := range []string{"tfk2.13_potato", "tf1.13_mnist_savedmodel", "k3_mnist_weights_and_export"} {

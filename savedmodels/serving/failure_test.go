@@ -147,7 +147,7 @@ func TestAPanicFailsOneRequest(t *testing.T) {
 	server.awaitIdle(t)
 
 	photos := []photo{{file: file}, {file: file}, {file: file}}
-	(&activeRequest{ctx: t.Context(), server: server.Server}).prepare(photos, floatTensor(make([]float32, 3), 3)) // it has no version
+	(&activeRequest{ctx: t.Context(), server: server.Server}).forEachPhoto(photos, func(int) error { panic("in a helper") })
 	for _, p := range photos {
 		if statusOf(p.err).Code() != codes.Internal {
 			t.Errorf("a photo gave %v, want an internal error", p.err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/savedmodels/explain"
+	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
@@ -25,7 +26,8 @@ type version struct {
 	signatures map[string]*signature
 	// layers runs the layer graph, if there is one.
 	layers *signature
-	// photos runs images that classifier's recipe has prepared. Without them, noPhotos says why.
+	// photos runs images that classifier's recipe has prepared; it is nil for a model that takes the
+	// files themselves. Without a classifier, noPhotos says why.
 	photos     *batcher
 	classifier *savedmodels.Classifier
 	noPhotos   error
@@ -111,13 +113,19 @@ func layersSignature(model *layers.Model) *corepb.SignatureDef {
 func (l loader) startDescribed(description *savedmodels.Description) error {
 	options := l.server.options.Options
 	l.classifier, l.noPhotos = savedmodels.New(description, options)
-	if l.noPhotos != nil && description.Preprocess != nil {
+	if l.noPhotos != nil && description.Preprocess != nil && !errors.Is(l.noPhotos, savedmodels.ErrOutputsUnknown) {
 		return l.noPhotos // it has a recipe, so it is meant for photos
 	}
 	var run runFunc
 	if l.noPhotos == nil {
-		l.closers, run = append(l.closers, l.classifier.Close), classifierRun(l.classifier)
-		l.photos = l.newBatcher(run, true)
+		l.closers, description = append(l.closers, l.classifier.Close), &l.classifier.Description
+		if !description.TakesFiles() {
+			run = classifierRun(l.classifier)
+			l.photos = l.newBatcher(run, true)
+		}
+	}
+	for _, warning := range description.Warnings {
+		l.server.options.Log.Warn(warning, "model", l.model, "version", l.number)
 	}
 	model := description.Model
 	if model == nil {
@@ -168,14 +176,14 @@ func predictorRun(predictor *engine.Predictor) runFunc {
 
 // startSavedModel runs each signature in TensorFlow, except those that prove to be the layer graph.
 func (l loader) startSavedModel(source savedmodels.Source) error {
-	saved, err := tfgraph.ReadSavedModel(source.Path)
+	saved, err := bundle.Read(source.Path)
 	if err != nil {
 		return err
 	}
 	if err := source.CheckArrived(saved); err != nil {
 		return err
 	}
-	session, values, err := saved.StartSignatures(tfgraph.SessionOptions{Device: l.server.options.device, Threads: l.server.options.Threads})
+	session, values, err := saved.Start(tfgraph.SessionOptions{Device: l.server.options.device, Threads: l.server.options.Threads})
 	if err != nil {
 		return err
 	}

@@ -82,6 +82,16 @@ func (c *restCall) classifyPhotos() ([]photo, error) {
 	if err != nil {
 		return nil, err
 	}
+	if v.photos == nil {
+		c.forEachPhoto(photos, func(i int) error {
+			result, err := v.classifier.Classify(c.ctx, photos[i].file)
+			if err == nil {
+				err = v.answer(&photos[i], result.Scores, int(top))
+			}
+			return err
+		})
+		return photos, c.ctx.Err()
+	}
 	shape := v.classifier.Recipe.Shape()
 	size := shape[0] * shape[1] * shape[2]
 	room, err := c.buffer(4 * size * min(len(photos), c.server.options.MaxBatch))
@@ -93,29 +103,37 @@ func (c *restCall) classifyPhotos() ([]photo, error) {
 			break
 		}
 		images := floatTensor(viewAs[float32](room)[:size*len(some)], append([]int{len(some)}, shape[:]...)...)
-		if c.prepare(some, images); !slices.ContainsFunc(some, func(p photo) bool { return p.err == nil }) {
+		c.forEachPhoto(some, func(i int) error {
+			return v.classifier.Recipe.InputContext(c.ctx, images.rows(i, i+1).floats(), some[i].file)
+		})
+		if !slices.ContainsFunc(some, func(p photo) bool { return p.err == nil }) {
 			continue
+		}
+		for i := range some {
+			if some[i].err != nil { // its row holds whatever the buffer did
+				clear(images.rows(i, i+1).data)
+			}
 		}
 		outputs, err := v.photos.do(c.ctx, []tensor{images})
 		if err != nil {
 			return nil, err
 		}
 		for i := range some {
-			v.answer(&some[i], outputs[0].rows(i, i+1).floats(), int(top))
+			if some[i].err == nil {
+				some[i].err = v.answer(&some[i], outputs[0].rows(i, i+1).floats(), int(top))
+			}
 		}
 	}
 	return photos, c.ctx.Err()
 }
 
-// prepare fills a row of images for each photo, on as many threads as are free.
-func (q *activeRequest) prepare(photos []photo, images tensor) {
+// forEachPhoto calls decode for each photo that is within the limits, on as many threads as are
+// free, and gives each photo its error.
+func (q *activeRequest) forEachPhoto(photos []photo, decode func(i int) error) {
 	var next atomic.Int64
 	work := func() {
 		for i := int(next.Add(1)) - 1; i < len(photos); i = int(next.Add(1)) - 1 {
-			input := images.rows(i, i+1).floats()
-			if photos[i].err = q.preparePhoto(input, photos[i].file); photos[i].err != nil {
-				clear(input)
-			}
+			photos[i].err = photoError(q.decodeInSlot(photos[i].file, func() error { return decode(i) }))
 		}
 	}
 	var helpers sync.WaitGroup
@@ -126,47 +144,41 @@ func (q *activeRequest) prepare(photos []photo, images tensor) {
 	helpers.Wait()
 }
 
-func (q *activeRequest) preparePhoto(input []float32, file []byte) (err error) {
+func (q *activeRequest) decodeInSlot(file []byte, decode func() error) (err error) {
 	defer catchPanic(&err)
 	info, err := preprocessing.Probe(file)
-	if limit := q.server.options.MaxPixels; err == nil && info.Width*info.Height > limit {
+	switch limit := q.server.options.MaxPixels; {
+	case err != nil:
+		return err
+	case info.Width*info.Height > limit:
 		return tooLarge("a photo may have at most %d pixels, got %dx%d", limit, info.Width, info.Height)
-	}
-	if err != nil {
-		return photoError(err)
-	}
-	decode := func() error {
-		err := q.version.classifier.Recipe.InputContext(q.ctx, input, file)
-		return cmp.Or(q.ctx.Err(), photoError(err))
-	}
-	if info.IsHuge() { // it waits for other huge photos, and would keep its slot from small ones meanwhile
-		return decode()
+	case info.IsHuge():
+		return q.server.hugeSlot.do(q.ctx, decode)
 	}
 	return q.server.slots.do(q.ctx, decode)
 }
 
+// photoError gives the faults of a file their codes.
 func photoError(err error) error {
 	switch {
-	case err == nil:
-		return nil
 	case errors.Is(err, preprocessing.ErrTooLarge):
 		return tooLarge("%v", err)
+	case errors.Is(err, preprocessing.ErrNotImage), errors.Is(err, preprocessing.ErrUnsupported), errors.Is(err, preprocessing.ErrDamaged):
+		return invalid("%v", err)
 	}
-	return invalid("%v", err)
+	return err
 }
 
-func (v *version) answer(p *photo, scores []float32, top int) {
-	if p.err != nil {
-		return
-	}
-	if p.err = task.CheckOutputs(scores); p.err != nil {
-		return
+func (v *version) answer(p *photo, scores []float32, top int) error {
+	if err := task.CheckOutputs(scores); err != nil {
+		return err
 	}
 	best := v.classifier.Result(scores)
 	p.Label, p.Confidence, p.Scores = best.Label, best.Confidence, scores
 	for _, ranked := range v.classifier.Top(scores, top) {
 		p.Top = append(p.Top, guess{ranked.Label, ranked.Confidence})
 	}
+	return nil
 }
 
 // readPhotos takes the files of a form, base64 files in JSON, or else the body as one file.

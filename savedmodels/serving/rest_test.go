@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 )
@@ -80,10 +81,21 @@ func TestAModelWithoutARecipeTakesTensorsButNoPhotos(t *testing.T) {
 	model.Preprocess = nil
 	testkit.Must(t, model.Save(path, false))
 	server := start(t, Options{}, Model{Name: "tiny", Path: path})
-	server.send(photoPath, string(file)).expect(t, 400, "--set preprocess.rescale")
+	server.send(photoPath, string(file)).expect(t, 400, "state preprocess.rescale")
 	testkit.Close(t, "tensor", decoded[struct{ Predictions [][]float32 }](t, server.send(tensorPath, instancesOf(inputOf(t, file)))).Predictions[0], want, 1e-5)
 	server = start(t, Options{Options: savedmodels.Options{Set: []string{"preprocess.rescale=1/255"}}}, Model{Name: "tiny", Path: path})
 	testkit.Close(t, "stated", decoded[photoReply](t, server.send(photoPath, string(file))).Predictions[0].Scores, want, 1e-5)
+}
+
+func TestAModelWhoseOutputsAreUnknownStillTakesTensors(t *testing.T) {
+	model, path, file := tinyModel(t, 1), filepath.Join(t.TempDir(), "tanh.keras"), noisePNG(t, 1, side)
+	_, err := model.Model.Add(config.Named("Dense", config.Args{"units": 3, "activation": "tanh"}))
+	testkit.Must(t, err)
+	model.Model.Initialize(1)
+	testkit.Must(t, model.Save(path, false))
+	server := start(t, Options{}, Model{Name: "tiny", Path: path})
+	server.send(photoPath, string(file)).expect(t, 400, "probabilities or logits")
+	server.send(tensorPath, instancesOf(inputOf(t, file))).expect(t, 200, "predictions")
 }
 
 func TestNaNStaysInItsOwnRow(t *testing.T) {

@@ -24,7 +24,8 @@ type Server struct {
 	guard   *guard
 	metrics *metrics
 	routes  *http.ServeMux
-	slots   slots
+	// slots are for decoding and parsing. Huge photos have one of their own, so that they delay no others.
+	slots, hugeSlot slots
 
 	inProgress, memory atomic.Int64
 	draining           atomic.Bool
@@ -47,7 +48,7 @@ func New(models []Model, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{options: options, slots: make(slots, options.Threads), models: map[string]*served{}}
+	s := &Server{options: options, slots: make(slots, options.Threads), hugeSlot: make(slots, 1), models: map[string]*served{}}
 	if s.guard, err = newGuard(options); err != nil {
 		return nil, err
 	}

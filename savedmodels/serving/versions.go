@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/staghorn-ml/staghorn/internal/memory"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	apipb "github.com/wamuir/graft/tensorflow/serving/apis_go_proto"
 )
@@ -186,7 +186,7 @@ func (s *Server) replace(name string, next *served) {
 			if err := leaving.close(); err != nil {
 				s.options.Log.Warn("a version did not close", "model", name, "version", number, "error", err)
 			}
-			debug.FreeOSMemory() // the collector cannot see the size of the graphs that finalizers free
+			memory.Release() // the collector cannot see the size of the graphs that finalizers free
 		})
 	}
 }

@@ -224,7 +224,9 @@ func about(flag string, err error) error {
 
 // rewording returns what puts the flags in place of the library's fields.
 func (f *serveFlags) rewording() func(string) string {
-	return strings.NewReplacer("Options.AllowHosts", "--allow_host", "Options.AllowOrigins", "--allow_origin", "Limits.MaxPixels", "--max_pixels").Replace
+	return strings.NewReplacer("Options.AllowHosts", "--allow_host", "Options.AllowOrigins", "--allow_origin",
+		"Limits.MaxPixels", "--max_pixels", "Limits.MaxBatch", "--max_batch_size",
+		"state preprocess.", "use --set to state preprocess.", "state outputs=", "use --set to state outputs=").Replace
 }
 
 var flagInText = regexp.MustCompile(`--\w+`)

@@ -74,6 +74,41 @@ def save_others():
     return scaling
 
 
+def save_with_asset():
+    """Like TensorFlow Serving's half_plus_two_tf2."""
+    asset = Path(job["folder"], "foo.txt")
+    asset.write_text("asset-file-contents")
+    module = tf.Module()
+    module.asset, module.half = tf.saved_model.Asset(str(asset)), tf.Variable(0.5)
+    signature = traced(lambda x: {"y": module.half * x + 2}, x=([None], tf.float32))
+    tf.saved_model.save(module, destination("with_asset"), signature)
+
+
+def save_photo_models():
+    """Their scores are the softmax of a photo's mean colour."""
+
+    def of_pixels(x):
+        return {"y": tf.nn.softmax(tf.reduce_mean(tf.cast(x, tf.float32), [1, 2]) / 255)}
+
+    def of_files(x):
+        return of_pixels(tf.map_fn(lambda file: tf.io.decode_png(file, 3), x, fn_output_signature=tf.uint8))
+
+    tf.saved_model.save(tf.Module(), destination("takes_files"), traced(of_files, x=([None], tf.string)))
+    tf.saved_model.save(tf.Module(), destination("takes_uint8"), traced(of_pixels, x=([None, 4, 4, 3], tf.uint8)))
+
+
+def check_photos():
+    colour = np.array([255, 0, 102], np.uint8)
+    photo, want = tf.io.encode_png(np.tile(colour, [4, 4, 1])).numpy(), tf.nn.softmax(colour / 255)
+    files = [{"b64": base64.b64encode(file).decode()} for file in (photo, photo[:45])]
+    for name in ["takes_files", "takes_uint8"]:
+        good, cut = rest(f"{name}:predict_image", {"instances": files})["predictions"]
+        np.testing.assert_allclose(good["scores"], want, 1e-5)
+        assert "error" in cut
+        rest(f"{name}:predict_image", {"instances": files[1:]}, 400)
+    np.testing.assert_allclose(rest("takes_files:predict", {"instances": files[:1]})["predictions"][0], want, 1e-5)
+
+
 def rest(path, body=None, code=200):
     url = f"{job['rest']}/v1/models/{path}"
     reply = (
@@ -223,12 +258,16 @@ def difference(name, signature, count):
 
 save_half_plus_three()
 scaling_signature = save_others()
-for model in ["half_plus_three", "mixed", "centering", "scaling_signature"]:
+save_with_asset()
+save_photo_models()
+for model in ["half_plus_three", "mixed", "centering", "scaling_signature", "with_asset", "takes_files", "takes_uint8"]:
     wait_for(model, "AVAILABLE")
 wait_for("reads_files", "ReadFile, which can reach files")
 rest("reads_files:predict", {"inputs": destination("reads_files")}, 404)
 check_rest()
 check_grpc()
+check_photos()
+same(rest("with_asset:predict", {"instances": [1.0, 2.0, 5.0]}), {"predictions": [2.5, 3.0, 4.5]})
 assert difference("scaling_signature", scaling_signature, 3) < 1e-6
 loaded = {name: tf.saved_model.load(path) for name, path in job["real"].items()}
 # Six images of 256 pixels are over gRPC's usual limit of 4 MiB.
