@@ -87,7 +87,13 @@ func everyActivation() string {
 }
 
 func compiled(d *Description, optimizer, loss config.Spec) *Description {
-	d.Compile = &config.Compile{Optimizer: optimizer, Loss: &loss, Metrics: config.Default().Compile.Metrics}
+	topK := config.Named("TopKCategoricalAccuracy", config.Args{"k": 1, "name": "top_1"})
+	metrics := map[string][]config.Spec{
+		"CategoricalCrossentropy":       {topK, config.Named("AUC", config.Args{"num_thresholds": 50, "name": "auc"})},
+		"SparseCategoricalCrossentropy": {config.Named("Sparse"+topK.Name, topK.Args)},
+		"BinaryCrossentropy":            {config.Named("Recall", config.Args{"thresholds": 0.25, "name": "recall"})},
+	}
+	d.Compile = &config.Compile{Optimizer: optimizer, Loss: &loss, Metrics: append([]config.Spec{{Name: "accuracy"}}, metrics[loss.Name]...)}
 	return d
 }
 
@@ -133,7 +139,7 @@ func TestExportsAgreeWithPython(t *testing.T) {
 	}
 	var seen []struct {
 		Outputs    map[string][]float32
-		Losses     map[string][2]float32
+		Losses     map[string][]float32
 		Optimizers map[string]string
 		Variables  int
 		Trainable  []int
@@ -161,7 +167,10 @@ func TestExportsAgreeWithPython(t *testing.T) {
 			}
 		}
 		for loader, want := range seen[i].Losses {
-			testkit.Close(t, fmt.Sprint("evaluating model ", i, " in ", loader), scores[:], want[:], 1e-5)
+			testkit.Close(t, fmt.Sprint("evaluating model ", i, " in ", loader), scores[:], want[:2], 1e-5)
+			if len(want) != 1+len(d.Compile.Metrics) {
+				t.Errorf("%s evaluates model %d to %v, want the loss and %v", loader, i, want, d.Compile.Metrics)
+			}
 			if !strings.HasPrefix(d.Compile.Optimizer.Name, seen[i].Optimizers[loader]) {
 				t.Errorf("model %d has the optimizer %s in %s", i, seen[i].Optimizers[loader], loader)
 			}

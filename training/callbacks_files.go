@@ -24,7 +24,7 @@ func checkInsideRun(argument, path string) error {
 		return fmt.Errorf("%s must be a relative path, which starts at the run folder, got %q", argument, path)
 	}
 	top, _, _ := strings.Cut(cleaned, "/")
-	if top == SavedModelDir || top == FoldsFolder || wholefile.Reserved(top) || wholefile.Reserved(filepath.Base(cleaned)) || cleaned == tensorBoardFolder ||
+	if top == SavedModelDir || top == foldsFolder || wholefile.Reserved(top) || wholefile.Reserved(filepath.Base(cleaned)) || cleaned == tensorBoardFolder ||
 		slices.ContainsFunc(wholefile.Run.Names(), func(name string) bool {
 			return strings.HasPrefix(name+"/", cleaned+"/") || strings.HasPrefix(cleaned, name+"/")
 		}) {

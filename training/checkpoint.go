@@ -8,9 +8,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"unsafe"
 
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 )
 
@@ -38,7 +38,7 @@ func bytesOf(values []float32) []byte {
 
 func (c *checkpoint) write(folder *wholefile.Folder) error {
 	for _, values := range c.arrays[weightsGroup] {
-		if slices.ContainsFunc(values, func(value float32) bool { return !isFinite(value) }) {
+		if !task.Finite(values...) {
 			return diverged(fmt.Sprintf("some weights are no longer numbers after epoch %d", len(c.At.History)))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/staghorn-ml/staghorn/internal/memory"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
@@ -36,16 +37,18 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 	if err != nil {
 		return nil, err
 	}
-	if outputs := max(classifier.Outputs(), 2); len(listing.Classes) != outputs {
+	if outputs := classifier.Task().Classes(); len(listing.Classes) != outputs {
 		return nil, fmt.Errorf("the model tells %d classes apart and stores no names for them, and %s has %d; "+
 			"state all of them, in the order of its outputs, as data.classes", outputs, source, len(listing.Classes))
 	}
 	progressOf := Options{Progress: options.Progress}.progressOf
-	data, err := dataset.Open(ctx, listing, classifier.Recipe, dataset.Options{Threads: options.Threads, Progress: progressOf("Reading the images")})
+	data, err := dataset.Open(ctx, listing, classifier.Recipe, dataset.Options{Threads: options.Threads, TrainedOn: classifier.TrainedOn,
+		Progress: progressOf("Reading the images")})
 	if err != nil {
 		return nil, err
 	}
 	defer data.Close()
+	memory.Release()
 	evaluation, err := evaluateSplit(ctx, classifier, data, data.Test, nil, progressOf("Scoring the images"))
 	if err != nil {
 		return nil, err

@@ -266,8 +266,6 @@ func (f *Fit) storeWeights() error {
 	return f.learner.network.Store(f.learner.session)
 }
 
-func isFinite(value float32) bool { return value-value == 0 }
-
 func diverged(what string) error {
 	return fmt.Errorf("%w: %s. Lower the learning rate, clip the gradients, or check preprocess.rescale",
 		ErrDiverged, what)

@@ -11,7 +11,7 @@ import (
 func (f *Fit) trainFold(ctx context.Context, fold int) (*Result, error) {
 	cfg, options := *f.cfg, f.options
 	cfg.Data.Fold = fold
-	options.Dir, options.Opened = filepath.Join(f.folder.Dir, FoldsFolder, strconv.Itoa(fold)), nil
+	options.Dir, options.Opened = filepath.Join(f.folder.Dir, foldsFolder, strconv.Itoa(fold)), nil
 	options.Force, options.Resume = false, wholefile.Exists(options.Dir)
 	options.SplitLike = f.folder.Dir
 	options.notify("Cross-validating: fold %d of %d", fold, cfg.Data.Folds)

@@ -11,10 +11,10 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// The files of a cross-validated run. Each fold is a run folder in FoldsFolder, named by its number.
+// The files of a cross-validated run. Each fold is a run folder in foldsFolder, named by its number.
 const (
-	FoldsFolder = "folds"
-	FoldsFile   = FoldsFolder + "/metrics.json"
+	foldsFolder = "folds"
+	FoldsFile   = foldsFolder + "/metrics.json"
 )
 
 // Validates reports whether the run has validation images.
@@ -55,6 +55,6 @@ func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
 	if err != nil {
 		return nil, err
 	}
-	return folds, errors.Join(f.folder.Write(FoldsFolder+"/"+PredictionsFile, pooled.predictionsCSV()),
+	return folds, errors.Join(f.folder.Write(foldsFolder+"/"+PredictionsFile, pooled.predictionsCSV()),
 		f.folder.Write(FoldsFile, append(text, '\n')))
 }

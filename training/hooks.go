@@ -3,6 +3,7 @@ package training
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
@@ -121,6 +122,11 @@ func (f *Fit) RestoreWeights(name string) error {
 func (f *Fit) Save(path string) error {
 	if err := f.storeWeights(); err != nil || !f.Leads() {
 		return err
+	}
+	for _, name := range []string{H5File, SavedModelDir} {
+		if filepath.Clean(path) == filepath.Join(f.Dir(), name) {
+			return f.export(f.describe(), name)
+		}
 	}
 	if wholefile.Exists(path) {
 		if earlier, err := savedmodels.Read(path, savedmodels.Options{}); err != nil || len(earlier.TrainedOn) == 0 {

@@ -162,9 +162,9 @@ func (j *job) checkFiles(dir string) error {
 	}
 	if data.Fold == 0 {
 		own := slices.Clone(names)
-		for fold := 1; fold <= data.Folds && wholefile.Exists(filepath.Join(dir, FoldsFolder)); fold++ {
+		for fold := 1; fold <= data.Folds && wholefile.Exists(filepath.Join(dir, foldsFolder)); fold++ {
 			for _, name := range own {
-				names = append(names, fmt.Sprintf("%s/%d/%s", FoldsFolder, fold, name))
+				names = append(names, fmt.Sprintf("%s/%d/%s", foldsFolder, fold, name))
 			}
 		}
 	}

@@ -4,15 +4,14 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"maps"
-	"math/bits"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/staghorn-ml/staghorn/internal/maskedcrc"
 	summarypb "github.com/wamuir/graft/tensorflow/core/framework/summary_go_proto"
 	eventpb "github.com/wamuir/graft/tensorflow/core/util/event_go_proto"
 	histogrampb "github.com/wamuir/graft/tensorflow/tsl/protobuf/for_core_protos_go_proto"
@@ -117,6 +116,5 @@ func appendEvent(path string, length *int64, step int, values []*summarypb.Summa
 
 // appendChecked appends data and its checksum, as a TFRecord file holds them.
 func appendChecked(records, data []byte) []byte {
-	masked := bits.RotateLeft32(crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), -15) + 0xa282ead8
-	return binary.LittleEndian.AppendUint32(append(records, data...), masked)
+	return binary.LittleEndian.AppendUint32(append(records, data...), maskedcrc.Sum(data))
 }

@@ -152,6 +152,7 @@ func (f *Fit) openData(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	memory.Release() // TensorFlow, which is about to need it, cannot reuse Go's garbage
 	if len(f.data.Train.Items) == 0 {
 		err = config.Errorf("data.train", "no image is left to train on")
 	} else if len(f.data.Validation.Items) == 0 && f.listing.HasValidation() {

@@ -140,9 +140,14 @@ func (f *Folder) merge(from *Folder, apply bool) error {
 		switch {
 		case Reserved(name), name == filepath.Base(runLock) && Exists(f.Path(name)): // the lock is in use
 		case entry.IsDir() && apply && Exists(filepath.Join(source, modelNotes)):
-			err = f.Create(name, func(draft string) error {
+			link = func(draft string) error {
 				return walkFiles(source, func(name string) error { return clone(filepath.Join(source, name), filepath.Join(draft, name)) })
-			})
+			}
+			if Open(source, Run).ownerOf(modelNotes) == Run {
+				err = f.Create(name, link)
+			} else { // a Go program's callback saved it
+				err = Create(f.Path(name), true, link)
+			}
 		case entry.IsDir():
 			inner := Open(f.Path(name), Run) // the folders of a search are runs too
 			if err = inner.Check(true, nil); err == nil {

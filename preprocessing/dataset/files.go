@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
+	"github.com/staghorn-ml/staghorn/internal/bounded"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 )
@@ -33,13 +34,7 @@ func readInto(buffer *bytes.Buffer, path string) error {
 		return err
 	}
 	defer file.Close()
-	if size > MaxFileBytes {
-		return &fs.PathError{Op: "read", Path: path, Err: fmt.Errorf("a file may have at most %d bytes, got %d", MaxFileBytes, size)}
-	}
-	buffer.Reset()
-	buffer.Grow(int(size) + bytes.MinRead)
-	_, err = buffer.ReadFrom(io.LimitReader(file, MaxFileBytes))
-	return err
+	return bounded.ReadInto(buffer, file, path, int64(min(size, math.MaxInt64)), MaxFileBytes)
 }
 
 // openFile opens a regular file, on disk or in a zip, and tells its size.
@@ -51,18 +46,11 @@ func openFile(path string) (io.ReadCloser, uint64, error) {
 	if zipped != nil {
 		return zipped.open(name)
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a named pipe would block
+	file, size, err := bounded.Open(path)
 	if err != nil {
 		return nil, 0, err
 	}
-	info, err := file.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
-	}
-	if err != nil {
-		return nil, 0, errors.Join(err, file.Close())
-	}
-	return file, uint64(info.Size()), nil
+	return file, uint64(size), nil
 }
 
 // contents are the names in a folder, sorted, without junk.

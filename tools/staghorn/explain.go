@@ -115,7 +115,7 @@ func (f explainFlags) start(path string, options savedmodels.Options) (explainer
 	defer classifier.Close()
 	warn(classifier.Warnings)
 	labels := classifier.Classes
-	for index := len(labels); index < max(2, classifier.Outputs()); index++ {
+	for index := len(labels); index < classifier.Task().Classes(); index++ {
 		labels = append(labels, strconv.Itoa(index))
 	}
 	if class = slices.Index(labels, f.class); f.class == "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/training"
 	"github.com/staghorn-ml/staghorn/training/cluster"
+	"github.com/staghorn-ml/staghorn/training/metrics"
 	"github.com/staghorn-ml/staghorn/training/report"
 	"github.com/staghorn-ml/staghorn/training/starter"
 )
@@ -102,6 +103,10 @@ func watched(options training.Options, cfg *config.Config, bar *progress) traini
 }
 
 func printSplits(data *dataset.Dataset) {
-	_ = printTable(os.Stderr, countsTable(data.Audit)) // progress that cannot be shown stops nothing
+	rows := countsTable(data.Audit)
+	if len(data.Classes) > metrics.MaxDenseClasses { // only the heading and the totals
+		rows = [][]any{rows[0], rows[len(rows)-1]}
+	}
+	_ = printTable(os.Stderr, rows) // progress that cannot be shown stops nothing
 	warn(data.Warnings)
 }

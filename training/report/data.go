@@ -13,11 +13,11 @@ import (
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 )
 
-// The files of [DataFigures].
+// The files of [dataFigures].
 const (
-	ClassesFigure = "classes.png"
-	SamplesFigure = "samples.png"
-	BatchFigure   = "batch.png"
+	classesFigure = "classes.png"
+	samplesFigure = "samples.png"
+	batchFigure   = "batch.png"
 )
 
 const (
@@ -28,10 +28,10 @@ const (
 
 const batchTitle = "Training images on their way to the model"
 
-// DataFigures draws a data set's class distribution, samples of each class, and some training images
+// dataFigures draws a data set's class distribution, samples of each class, and some training images
 // at each stage on their way to the model. augmenter may be nil.
-func DataFigures(d *dataset.Dataset, augmenter *preprocessing.Augmenter) ([]Figure, error) {
-	classes, err := classDistribution(ClassesFigure, d)
+func dataFigures(d *dataset.Dataset, augmenter *preprocessing.Augmenter) ([]Figure, error) {
+	classes, err := classDistribution(classesFigure, d)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func DataFigures(d *dataset.Dataset, augmenter *preprocessing.Augmenter) ([]Figu
 	if err != nil {
 		return nil, err
 	}
-	batch, err := contactSheet(BatchFigure, batchTitle, stages)
+	batch, err := contactSheet(batchFigure, batchTitle, stages)
 	return []Figure{classes, samples, batch}, err
 }
 
@@ -117,7 +117,7 @@ func classSamples(d *dataset.Dataset) (Figure, error) {
 		}
 		strips = append(strips, row)
 	}
-	return contactSheet(SamplesFigure, "Training images of each class"+note, strips)
+	return contactSheet(samplesFigure, "Training images of each class"+note, strips)
 }
 
 // batchStages returns a row of the same images for each stage that the config has. Normalizing is

@@ -51,16 +51,16 @@ func twoColours(t *testing.T, settings string) (*dataset.Dataset, *preprocessing
 }
 
 func TestFiguresShowTheDataInProportion(t *testing.T) {
-	figures, err := DataFigures(twoColours(t, ""))
+	figures, err := dataFigures(twoColours(t, ""))
 	testkit.Must(t, err)
 	for i, want := range []struct {
 		name        string
 		more, fewer color.Color
 		ratio       float64
 	}{
-		{ClassesFigure, seriesColors[0], seriesColors[1], 3},
-		{SamplesFigure, red, violet, 8.0 / 3},
-		{BatchFigure, red, violet, 3},
+		{classesFigure, seriesColors[0], seriesColors[1], 3},
+		{samplesFigure, red, violet, 8.0 / 3},
+		{batchFigure, red, violet, 3},
 	} {
 		picture, err := png.Decode(bytes.NewReader(figures[i].Content))
 		testkit.Must(t, err)

@@ -10,15 +10,15 @@ import (
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 )
 
-// The files that [Inspect] writes beside those of [DataFigures].
+// The files that [Inspect] writes beside those of [dataFigures].
 const (
-	AuditFile   = "audit.json"
+	auditFile   = "audit.json"
 	ExcludeFile = "exclude.csv"
 )
 
 // InspectOptions say how a data set is inspected. The zero value writes nothing.
 type InspectOptions struct {
-	Dir      string // for the figures, AuditFile and ExcludeFile
+	Dir      string // for the figures, auditFile and ExcludeFile
 	Force    bool   // replace those of an earlier inspection
 	Threads  int
 	Progress func(done, total int)
@@ -66,7 +66,7 @@ func (o InspectOptions) checkDir(data config.Data, listing *dataset.Listing) err
 }
 
 func writeInspection(dir string, d *dataset.Dataset, augmenter *preprocessing.Augmenter) error {
-	figures, err := DataFigures(d, augmenter)
+	figures, err := dataFigures(d, augmenter)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func writeInspection(dir string, d *dataset.Dataset, augmenter *preprocessing.Au
 	if err != nil {
 		return err
 	}
-	files := map[string][]byte{AuditFile: append(audit, '\n'), ExcludeFile: d.Audit.ExcludeList(dir)}
+	files := map[string][]byte{auditFile: append(audit, '\n'), ExcludeFile: d.Audit.ExcludeList(dir)}
 	for _, figure := range figures {
 		files[figure.Name] = figure.Content
 	}

@@ -7,12 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/bounded"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/training"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
@@ -22,7 +23,7 @@ const Version = 1
 
 // The files of a search's folder, beside a run folder for each trial.
 const (
-	ResultFile = "tune.json"
+	resultFile = "tune.json"
 	BestFile   = "best.yaml"
 )
 
@@ -179,7 +180,7 @@ func (t *tuner) claimFolder() (release func() error, err error) {
 		return nil, errors.New("a search is either resumed or replaced, not both")
 	}
 	t.home = wholefile.Open(t.Dir, wholefile.Search)
-	if err := t.home.Check(true, nil, ResultFile, BestFile); err != nil {
+	if err := t.home.Check(true, nil, resultFile, BestFile); err != nil {
 		return nil, err
 	}
 	for _, trial := range t.Trials {
@@ -197,7 +198,7 @@ func (t *tuner) claimFolder() (release func() error, err error) {
 // begin checks that a resumed search is the same, and records the plan.
 func (t *tuner) begin() (err error) {
 	if t.folder = t.home; t.options.Resume {
-		t.folder = t.home.Pending(ResultFile)
+		t.folder = t.home.Pending(resultFile)
 	}
 	if wholefile.IsVacant(t.folder.Dir) {
 		return t.save()
@@ -209,7 +210,7 @@ func (t *tuner) begin() (err error) {
 		return t.save()
 	}
 	var earlier Result
-	if err := readJSON(t.folder.Path(ResultFile), &earlier, &earlier.Version, Version); err != nil {
+	if err := readJSON(t.folder.Path(resultFile), &earlier, &earlier.Version, Version); err != nil {
 		return fmt.Errorf("cannot resume %s: %w", t.Dir, err)
 	}
 	for i, trial := range earlier.Trials {
@@ -278,7 +279,7 @@ func (t *tuner) save() error {
 	if err != nil {
 		return err
 	}
-	return t.folder.Write(ResultFile, append(text, '\n'))
+	return t.folder.Write(resultFile, append(text, '\n'))
 }
 
 // writeBest writes the best trial's resolved config, with its test images back in use.
@@ -294,7 +295,7 @@ func (t *tuner) writeBest() error {
 
 // readJSON fills into from a file, and checks the version that this puts in *version.
 func readJSON(path string, into any, version *int, want int) error {
-	text, err := os.ReadFile(path)
+	text, err := bounded.ReadFile(path, dataset.MaxFileBytes)
 	if err != nil {
 		return err
 	}
