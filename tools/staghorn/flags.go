@@ -44,18 +44,8 @@ func cacheFlag(set *pflag.FlagSet) {
 
 // deviceFlag adds --device. A command that takes a config asks [deviceFor] which one holds.
 func deviceFlag(command *cobra.Command, device *config.Device) {
-	command.Flags().StringVar((*string)(device), "device", string(config.DeviceAuto), deviceUsage)
+	command.Flags().StringVar((*string)(device), "device", string(config.DeviceAuto), "where the model runs: auto, cpu, gpu or gpu:N")
 	markSetting(command.Flag("device"))
-}
-
-const deviceUsage = "where the model runs: auto, cpu, gpu or gpu:N"
-
-// deviceOverride adds --device to a command that takes a config, as a short form of --set device=.
-func deviceOverride(command *cobra.Command, overrides *[]string) {
-	command.Flags().Func("device", deviceUsage+" (default: the config's)", func(device string) error {
-		*overrides = append(*overrides, fmt.Sprintf("device=%q", device))
-		return nil
-	})
 }
 
 // readingFlags adds the flags of a command that reads a MODEL.

@@ -139,7 +139,7 @@ func (f *serveFlags) resolve() (options serving.Options, err error) {
 	options = f.options
 	options.Options, options.MaxBody = *f.running, f.maxBodyMiB<<20
 	options.Timeout, options.Poll = time.Duration(f.timeoutMilliseconds)*time.Millisecond, time.Duration(cmp.Or(f.pollSeconds, -1))*time.Second
-	options.Reword = f.rewording()
+	options.Reword = inFlags
 	if f.anyOrigin && f.source("rest_api_enable_cors_support") >= f.source("allow_origin") {
 		options.AllowOrigins = []string{"*"}
 	}
@@ -222,12 +222,18 @@ func about(flag string, err error) error {
 	return fmt.Errorf("--%s: %w", flag, err)
 }
 
-// rewording returns what puts the flags in place of the library's fields.
-func (f *serveFlags) rewording() func(string) string {
-	return strings.NewReplacer("Options.AllowHosts", "--allow_host", "Options.AllowOrigins", "--allow_origin",
-		"Limits.MaxPixels", "--max_pixels", "Limits.MaxBatch", "--max_batch_size",
-		"state preprocess.", "use --set to state preprocess.", "state outputs=", "use --set to state outputs=").Replace
+// inFlags puts the flags in place of the library's fields, and adds the advice that other commands give.
+func inFlags(message string) string {
+	for _, known := range flagAdvice {
+		if strings.HasSuffix(message, known.cause.Error()) {
+			message += ", " + known.advice
+		}
+	}
+	return flagsForFields.Replace(message)
 }
+
+var flagsForFields = strings.NewReplacer("Options.AllowHosts", "--allow_host", "Options.AllowOrigins", "--allow_origin",
+	"Limits.MaxPixels", "--max_pixels", "Limits.MaxBatch", "--max_batch_size")
 
 var flagInText = regexp.MustCompile(`--\w+`)
 
@@ -236,7 +242,7 @@ func (f *serveFlags) reworded(err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New(flagInText.ReplaceAllStringFunc(f.rewording()(err.Error()), func(name string) string {
+	return errors.New(flagInText.ReplaceAllStringFunc(inFlags(err.Error()), func(name string) string {
 		if flag := f.set.Lookup(name[2:]); flag != nil {
 			return nameOf(flag)
 		}
