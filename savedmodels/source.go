@@ -2,6 +2,8 @@ package savedmodels
 
 import (
 	"fmt"
+
+	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
 )
 
 // Source is where a model is stored.
@@ -17,7 +19,7 @@ func Locate(path string) (Source, error) {
 }
 
 // CheckArrived reports a SavedModel that Staghorn wrote and whose recipe has not been copied with it.
-func (s Source) CheckArrived(saved interface{ WrittenByStaghorn() bool }) error {
+func (s Source) CheckArrived(saved *bundle.SavedModel) error {
 	if saved.WrittenByStaghorn() && !exists(s.Path, notesFile) {
 		return fmt.Errorf("%s is missing; copy the whole folder", notesFile)
 	}

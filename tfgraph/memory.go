@@ -1,6 +1,0 @@
-package tfgraph
-
-import "github.com/staghorn-ml/staghorn/internal/memory"
-
-// ReleaseMemory is [memory.Release].
-func ReleaseMemory() { memory.Release() }
