@@ -18,6 +18,8 @@ void staghorn_register(const char *name, TF_Status *status) {
   TF_OpDefinitionBuilderAddAttr(op, "input_count: int");
   TF_OpDefinitionBuilderAddAttr(op, "output_count: int");
   TF_OpDefinitionBuilderAddAttr(op, "function: int");
+  // Some ops change a variable in place, so TensorFlow's optimizer must not drop one whose outputs nobody reads.
+  TF_OpDefinitionBuilderSetIsStateful(op, true);
   TF_OpDefinitionBuilderSetShapeInferenceFunction(op, TF_ShapeInferenceContextSetUnknownShape);
   TF_RegisterOpDefinition(op, status);
   if (TF_GetCode(status) == TF_OK) {

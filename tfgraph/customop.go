@@ -8,8 +8,10 @@ import "C"
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"unsafe"
 
@@ -21,6 +23,7 @@ const goOpType = "StaghornGoFunction"
 // GoFunction computes an op. It gets the values of the inputs, which other ops may share, and calls
 // allocate once with a shape for each output, whose values it then writes. It returns allocate's
 // error. It must keep none of this memory, and hold no reference to the graph, or neither is freed.
+// A panic in it fails that run of the session.
 type GoFunction func(inputs [][]float32, allocate Allocate) error
 
 // Allocate gives an op its outputs, with unspecified values.
@@ -82,7 +85,13 @@ func staghorn_compute(id C.int64_t, context *C.TF_OpKernelContext) {
 	}
 }
 
-func (c *goCall) run(id int) error {
+func (c *goCall) run(id int) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a kernel of the fast path failed (STAGHORN_FAST_PATH=0 turns it off): %v", cause)
+		}
+	}()
 	function, known := goFunctions.Load(id)
 	if !known {
 		return errors.New("the op " + goOpType + " runs only in the process that built its graph")

@@ -1,6 +1,8 @@
 // The part of TensorFlow's C API for ops and kernels that Go ops use. Its own headers, ops.h and
 // kernels.h, do not compile as C.
 #pragma once
+#include <stdbool.h>
+
 #include "tensorflow/c/c_api.h"
 
 typedef struct TF_KernelBuilder TF_KernelBuilder;
@@ -13,6 +15,7 @@ TF_OpDefinitionBuilder *TF_NewOpDefinitionBuilder(const char *name);
 void TF_OpDefinitionBuilderAddInput(TF_OpDefinitionBuilder *builder, const char *spec);
 void TF_OpDefinitionBuilderAddOutput(TF_OpDefinitionBuilder *builder, const char *spec);
 void TF_OpDefinitionBuilderAddAttr(TF_OpDefinitionBuilder *builder, const char *spec);
+void TF_OpDefinitionBuilderSetIsStateful(TF_OpDefinitionBuilder *builder, bool stateful);
 void TF_OpDefinitionBuilderSetShapeInferenceFunction(TF_OpDefinitionBuilder *builder,
                                                      void (*infer)(TF_ShapeInferenceContext *, TF_Status *));
 void TF_ShapeInferenceContextSetUnknownShape(TF_ShapeInferenceContext *context, TF_Status *status);

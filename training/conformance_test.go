@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"hash/fnv"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
@@ -44,7 +46,7 @@ func newTrial(t *testing.T, c conformanceCase, random *rand.Rand) *trial {
 		Optimizer config.Spec   `yaml:"optimizer"`
 	}
 	testkit.Must(t, config.Unmarshal(fmt.Appendf(nil, "{layers: [%s], head: [Flatten, %s], loss: %s, optimizer: %s}", c.layers,
-		cmp.Or(c.head, `{Dense: {units: 3, activation: softmax}}`), cmp.Or(c.loss, categoricalLoss),
+		cmp.Or(c.head, `{Dense: {units: 3, activation: softmax}}`), cmp.Or(c.loss, task.CategoricalLoss),
 		cmp.Or(c.optimizer, `{SGD: {learning_rate: 0.05}}`)), &written))
 	r := &trial{Input: c.input, ClassWeights: c.classWeights, Random: c.random}
 	if r.Input == nil {
@@ -60,7 +62,7 @@ func newTrial(t *testing.T, c conformanceCase, random *rand.Rand) *trial {
 		testkit.Must(t, err)
 	}
 	r.body = &layers.Model{Nodes: r.whole.Nodes[:len(written.Layers)+1]}
-	r.goal.classWeights = c.classWeights
+	r.goal.task, r.goal.classWeights = task.ForOutputs(r.whole.Output().Shape.Size()), c.classWeights
 	r.goal.loss, _, err = losses.Build(written.Loss)
 	testkit.Must(t, err)
 	r.goal.optimizer, _, err = optimizers.Build(written.Optimizer)
@@ -101,10 +103,10 @@ func (r *trial) batch(t *testing.T, step int) *tfgraph.Tensor {
 func (r *trial) observeLayers(t *testing.T, options engine.Options, into observed) {
 	network := engine.NewNetwork(r.body, options)
 	g := network.Graph
-	pass := network.Forward(engine.Mode{Training: !r.Random, Gradients: true, InputGradient: true})
+	pass := network.Forward(engine.Mode{Training: !r.Random, Gradients: true, Watch: r.body.Nodes[:1]})
 	gradients := pass.Backward(tfgraph.Const(g, r.Cotangent, append([]int{conformanceBatch}, r.body.Output().Shape...)...))
 	names := []string{"output", "penalty", "input gradient", "inference"}
-	fetches := []tfgraph.Value{pass.Output, pass.Penalty, gradients.Input, network.Forward(engine.Mode{}).Output}
+	fetches := []tfgraph.Value{pass.Output, pass.Penalty, gradients.Watched[0], network.Forward(engine.Mode{}).Output}
 	for i, weight := range r.body.TrainedWeights() {
 		names, fetches = append(names, fmt.Sprint("gradient ", i)), append(fetches, gradients.Weights[weight])
 	}
@@ -158,7 +160,9 @@ func (r *trial) observeTraining(t *testing.T, options engine.Options, into obser
 func TestConformanceWithKeras(t *testing.T) {
 	trials := make([]*trial, len(conformanceCases))
 	for i, c := range conformanceCases {
-		trials[i] = newTrial(t, c, rand.New(rand.NewPCG(layers.NameHash(c.layers), 0)))
+		seed := fnv.New64a()
+		seed.Write([]byte(c.layers))
+		trials[i] = newTrial(t, c, rand.New(rand.NewPCG(seed.Sum64(), 0)))
 	}
 	var wanted []observed
 	testkit.Python(t, "testdata/conformance.py", trials, &wanted)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
@@ -68,14 +69,14 @@ func BenchmarkFastPath(b *testing.B) {
 
 func benchmarkLearner(b *testing.B, model *layers.Model, optimizer string, options engine.Options) {
 	const count, classes = 32, 10
-	goal := objective{loss: defaultLoss(classes, layers.ActivationSoftmax)}
+	goal := objective{task: task.ForOutputs(classes), loss: &loss{class: task.CategoricalLoss}}
 	var err error
 	goal.optimizer, _, err = optimizers.Build(config.Named(optimizer, nil))
 	testkit.Must(b, err)
 	l, err := newLearner(model, goal, options)
 	testkit.Must(b, err)
 	defer l.close()
-	batch := lesson{targets: make([]float32, count*classes), rate: 1e-5}
+	batch := stepInput{targets: make([]float32, count*classes), rate: 1e-5}
 	batch.inputs, err = tfgraph.NewTensor[float32](append([]int{count}, model.Input().Shape...)...)
 	testkit.Must(b, err)
 	defer batch.inputs.Free()

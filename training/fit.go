@@ -134,7 +134,7 @@ func (f *Fit) startStage() (release func(), err error) {
 	if trained == f.Model {
 		onTrained = onImages
 	}
-	if f.learner, err = newLearner(trained, objective{f.loss, stage.optimizer, classWeights, f.ranks}, onTrained); err != nil {
+	if f.learner, err = newLearner(trained, objective{f.task, f.loss, stage.optimizer, classWeights, f.ranks}, onTrained); err != nil {
 		return nil, err
 	}
 	var prefix *engine.Predictor

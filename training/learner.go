@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
@@ -12,6 +13,7 @@ import (
 
 // objective is what a learner minimizes, and how.
 type objective struct {
+	task         task.Task
 	loss         *loss
 	optimizer    optimizer
 	classWeights []float32      // nil: all 1
@@ -36,8 +38,8 @@ type learner struct {
 
 func newLearner(model *layers.Model, goal objective, options engine.Options) (*learner, error) {
 	network := engine.NewNetwork(model, options)
-	g, outputs := network.Graph, model.Output().Shape.Size()
-	l := &learner{network: network, classes: max(outputs, 2), ranks: goal.ranks, averages: map[*layers.Weight]*tfgraph.Variable{}}
+	g := network.Graph
+	l := &learner{network: network, classes: goal.task.Classes(), ranks: goal.ranks, averages: map[*layers.Weight]*tfgraph.Variable{}}
 	l.targets = g.Placeholder("targets", tfgraph.Float, -1, l.classes)
 	l.rate, l.count = g.Placeholder("rate", tfgraph.Float), g.Placeholder("count", tfgraph.Float)
 	l.seed = g.Placeholder("seed", tfgraph.Int64, 2)
@@ -46,20 +48,20 @@ func newLearner(model *layers.Model, goal objective, options engine.Options) (*l
 	}
 
 	pass := network.Forward(engine.Mode{Training: true, Gradients: true, Seed: l.seed, Portion: l.exchange.portion})
-	perSample, dLogits := goal.loss.build(g, pass.Logits, l.targets, outputs)
+	perSample, dLogits := goal.loss.build(g, pass.Logits, l.targets, goal.task)
 	share := g.Op("Reciprocal", nil, g.Cast(g.BatchSize(l.targets), tfgraph.Float))
 	if goal.classWeights != nil {
 		share = g.Mul(share, g.Sum(g.Mul(l.targets, tfgraph.Const(g, goal.classWeights, l.classes)), 1))
 	}
-	l.learning = []tfgraph.Value{g.Add(g.Total(g.Mul(perSample, share)), pass.Penalty), l.probabilities(pass)}
+	l.learning = []tfgraph.Value{g.Add(g.Total(g.Mul(perSample, share)), pass.Penalty), l.probabilities(pass, goal.task)}
 	if l.ranks != nil {
 		share = g.Mul(share, l.exchange.portion)
 	}
 	l.addUpdates(pass, pass.Backward(g.Mul(dLogits, g.Reshape(share, -1, 1))), goal.optimizer)
 
 	pass = network.Forward(engine.Mode{})
-	perSample, _ = goal.loss.build(g, pass.Logits, l.targets, outputs)
-	l.assessing = []tfgraph.Value{g.Add(g.Op("Mean", nil, perSample, g.Ints(0)), pass.Penalty), l.probabilities(pass)}
+	perSample, _ = goal.loss.build(g, pass.Logits, l.targets, goal.task)
+	l.assessing = []tfgraph.Value{g.Add(g.Op("Mean", nil, perSample, g.Ints(0)), pass.Penalty), l.probabilities(pass, goal.task)}
 
 	var err error
 	if l.session, err = network.Start(); err != nil {
@@ -73,15 +75,11 @@ func newLearner(model *layers.Model, goal objective, options engine.Options) (*l
 }
 
 // probabilities returns the model's output, after the softmax or sigmoid that it may lack.
-func (l *learner) probabilities(pass *engine.Pass) tfgraph.Value {
-	switch model := l.network.Model; {
-	case model.FinalActivation() != layers.ActivationLinear:
+func (l *learner) probabilities(pass *engine.Pass, kind task.Task) tfgraph.Value {
+	if l.network.Model.FinalActivation() != layers.ActivationLinear {
 		return pass.Output
-	case model.Output().Shape.Size() == 1:
-		return layers.ActivationSigmoid.Apply(l.network.Graph, pass.Output)
-	default:
-		return layers.ActivationSoftmax.Apply(l.network.Graph, pass.Output)
 	}
+	return l.network.Graph.Op(map[string]string{"sigmoid": "Sigmoid", "softmax": "Softmax"}[kind.Activation()], nil, pass.Output)
 }
 
 func (l *learner) addUpdates(pass *engine.Pass, found engine.Gradients, rule optimizer) {
@@ -129,7 +127,7 @@ func (l *learner) addUpdate(g *tfgraph.Graph, weight *layers.Weight, gradient tf
 	}
 	g = g.After(rule.apply(update{g, l.network, variable, gradient, l.rate, l.count, slot, adder(&l.scratch)}))
 	if weight.Constraint != nil {
-		g = g.After(g.Op("AssignVariableOp", nil, variable.Handle, weight.Constraint.Apply(g, current())))
+		g = g.After(g.Op("AssignVariableOp", nil, variable.Handle, engine.Constrain(g, weight, current())))
 	}
 	if tuning.UseEMA {
 		slot("average")
@@ -151,8 +149,6 @@ type stepInput struct {
 	count   int      // the number of the step for this optimizer, from 1
 	seed    [2]int64 // for the random layers
 }
-
-type lesson = stepInput
 
 // step learns from one batch, and returns its loss and the probabilities before the update.
 func (l *learner) step(batch stepInput) (loss float32, probabilities []float32, err error) {

@@ -139,7 +139,7 @@ func startLoss(l *loss, kind task.Task) (s *lossSession, err error) {
 	g := tfgraph.NewGraph()
 	s = &lossSession{task: kind, logits: g.Placeholder("logits", tfgraph.Float, -1, kind.Outputs()),
 		targets: g.Placeholder("targets", tfgraph.Float, -1, kind.Classes())}
-	s.perSample, _ = l.build(g, s.logits, s.targets, kind.Outputs())
+	s.perSample, _ = l.build(g, s.logits, s.targets, kind)
 	s.session, err = tfgraph.NewSession(g, tfgraph.SessionOptions{Inline: true})
 	return s, err
 }

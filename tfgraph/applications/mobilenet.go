@@ -11,6 +11,9 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
+// MobileNetV2 returns that base, for [layers.Specs].
+func MobileNetV2(arguments Arguments) layers.Layer { return layers.Base("MobileNetV2", arguments) }
+
 func init() {
 	architectures["MobileNetV2"] = Architecture{
 		build: mobileNetV2, takesAlpha: true, Positional: "input_shape alpha include_top weights",

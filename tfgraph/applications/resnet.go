@@ -7,6 +7,12 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
+// ResNet18 returns that base, for [layers.Specs].
+func ResNet18(arguments Arguments) layers.Layer { return layers.Base("ResNet18", arguments) }
+
+// ResNet50 returns that base, for [layers.Specs].
+func ResNet50(arguments Arguments) layers.Layer { return layers.Base("ResNet50", arguments) }
+
 func init() {
 	timm := &Timm{Modules: resNetModules, Top: []string{"fc."}, OwnLayer: "layer1.0.conv1"}
 	architectures["ResNet18"] = Architecture{

@@ -7,6 +7,12 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
+// VGG16 returns that base, for [layers.Specs].
+func VGG16(arguments Arguments) layers.Layer { return layers.Base("VGG16", arguments) }
+
+// VGG19 returns that base, for [layers.Specs].
+func VGG19(arguments Arguments) layers.Layer { return layers.Base("VGG19", arguments) }
+
 func init() {
 	timm := &Timm{Modules: vggModules, Top: []string{"pre_logits.", "head."}}
 	architectures["VGG16"] = Architecture{

@@ -4,7 +4,11 @@ import (
 	"fmt"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
+
+// Xception returns that base, for [layers.Specs].
+func Xception(arguments Arguments) layers.Layer { return layers.Base("Xception", arguments) }
 
 func init() {
 	architectures["Xception"] = Architecture{

@@ -4,7 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"slices"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -13,7 +13,8 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -61,14 +62,16 @@ func results(t fataler, model *layers.Model, options Options, mode Mode, count i
 	names, fetches := []string{"output"}, []tfgraph.Value{pass.Output}
 	var gradients Gradients
 	if shape := model.Output().Shape; mode.Gradients {
-		gradients = pass.Backward(tfgraph.Const(network.Graph, noise(shape), batchOf(count, shape)...))
+		gradients = pass.Backward(tfgraph.Const(network.Graph, noise(shape), append([]int{count}, shape...)...))
 	}
 	fetch := func(name string, value tfgraph.Value) {
 		if value.Valid() {
 			names, fetches = append(names, name), append(fetches, value)
 		}
 	}
-	fetch("input gradient", gradients.Input)
+	for _, gradient := range gradients.Watched {
+		fetch("input gradient", gradient)
+	}
 	for i, weight := range model.Weights() {
 		fetch(fmt.Sprint("gradient of ", weight.Name, i), gradients.Weights[weight])
 		fetch(fmt.Sprint("update of ", weight.Name, i), pass.Updates[weight])
@@ -76,7 +79,7 @@ func results(t fataler, model *layers.Model, options Options, mode Mode, count i
 	session, err := network.Start()
 	must(t, err)
 	defer session.Close()
-	x, err := tfgraph.TensorOf(noise(model.Input().Shape), batchOf(count, model.Input().Shape)...)
+	x, err := tfgraph.TensorOf(noise(model.Input().Shape), append([]int{count}, model.Input().Shape...)...)
 	must(t, err)
 	defer x.Free()
 	values, err := session.RunFloats([]tfgraph.Feed{{Input: network.Input, Tensor: x}}, fetches)
@@ -171,7 +174,7 @@ func TestFastPathEqualsStockOps(t *testing.T) {
 				weight.Values[i] += 0.5*random.Float32() - 0.25
 			}
 		}
-		mode := rapid.SampledFrom([]Mode{{Training: true, Gradients: true}, {}, {Gradients: true, InputGradient: true}, {Training: true}}).Draw(t, "mode")
+		mode := rapid.SampledFrom([]Mode{{Training: true, Gradients: true}, {}, {Gradients: true, Watch: model.Nodes[:1]}, {Training: true}}).Draw(t, "mode")
 		compareWithStock(t, model, mode, rapid.SampledFrom([]int{4, 1, 2, 5, 13}).Draw(t, "batch"), normal)
 	}))
 }
@@ -185,7 +188,7 @@ func TestTiedMaximaGoWhereStockOpsSendThem(t *testing.T) {
 					weight.Values[i] = smallInteger(random)
 				}
 			}
-			compareWithStock(t, model, Mode{Gradients: true, InputGradient: true}, 3, smallInteger)
+			compareWithStock(t, model, Mode{Gradients: true, Watch: model.Nodes[:1]}, 3, smallInteger)
 		}
 	})
 }
@@ -196,7 +199,7 @@ func TestThinLayersPassWovenBatchesOn(t *testing.T) {
 	forEachSet(t, func(t *testing.T) {
 		for _, count := range []int{3, 16, 27} {
 			compareWithStock(t, model, Mode{}, count, normal)
-			compareWithStock(t, model, Mode{Gradients: true, InputGradient: true}, count, normal)
+			compareWithStock(t, model, Mode{Gradients: true, Watch: model.Nodes[:1]}, count, normal)
 		}
 	})
 }
@@ -207,19 +210,28 @@ func TestWhatIsFused(t *testing.T) {
 		{BatchNormalization: {name: branch}}, {Add: {inputs: [trunk, branch]}}, ReLU, Flatten, {Dense: 4}, ReLU`)
 	for _, c := range []struct {
 		mode Mode
-		want []int // the number of layers in each step
+		want string
 	}{
-		{Mode{}, []int{5, 4, 1, 2}},
-		{Mode{Training: true, Gradients: true}, []int{4, 1, 1, 1, 1, 1, 1, 2}},
+		{Mode{}, "Pad Convolution Activation Pool Convolution | DepthwiseConvolution Convolution BatchNorm Binary Activation | Reshape | Product Activation"},
+		{Mode{Training: true, Gradients: true}, "Pad Convolution Activation Pool | Convolution | DepthwiseConvolution | Convolution | BatchNorm | Binary | Activation | Reshape | Product Activation"},
 	} {
-		var got []int
-		for _, s := range plan(model, c.mode, true) {
-			got = append(got, len(s.nodes))
-		}
-		if !slices.Equal(got, c.want) {
-			t.Errorf("%+v: steps of %v layers, want %v", c.mode, got, c.want)
+		if got := describeSteps(model, c.mode); got != c.want {
+			t.Errorf("%+v: got the steps %s", c.mode, got)
 		}
 	}
+}
+
+// describeSteps lists the types of the ops in each step of the fast path.
+func describeSteps(model *layers.Model, mode Mode) string {
+	var steps []string
+	for _, step := range newPlan(model, mode, kernels.NewTeam(simd.AVX2)).steps {
+		var names []string
+		for _, value := range step.Ops {
+			names = append(names, reflect.TypeOf(value.Op).Name())
+		}
+		steps = append(steps, strings.Join(names, " "))
+	}
+	return strings.Join(steps, " | ")
 }
 
 func TestOneSwitchTurnsTheFastPathOff(t *testing.T) {

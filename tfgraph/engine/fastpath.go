@@ -5,8 +5,10 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/kernels"
-	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/fastpath"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 )
 
 // FastPath names the vector instructions of the fast path on the CPU, or returns "" where all ops are stock ops.
@@ -41,4 +43,16 @@ func (o Options) newTeam() *kernels.Team {
 	}
 	team.SetThreads(threads)
 	return team
+}
+
+// Fast reports whether the network runs on the fast path.
+func (n *Network) Fast() bool { return n.team != nil }
+
+// Adaptive is a step of Adam or RMSprop on one variable.
+type Adaptive = fastpath.Adaptive
+
+// Update adds an op that takes the step in one pass; the network must be [Network.Fast], and g must be
+// after all uses of the variable's old value.
+func (n *Network) Update(g *tfgraph.Graph, step Adaptive) tfgraph.Value {
+	return fastpath.Update(g, n.team, step)
 }

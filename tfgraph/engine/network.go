@@ -1,11 +1,13 @@
-// Package engine turns a [layers.Model] into a graph that runs: forward, and backward for gradients.
+// Package engine runs a [layers.Model], forward and backward. It lowers the model to the op graph, and
+// hands that to the fast path and the TensorFlow builder.
 package engine
 
 import (
 	"fmt"
 
 	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/kernels"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/tfbuild"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -43,7 +45,7 @@ func NewNetwork(model *layers.Model, options Options) *Network {
 		n.Input = g.Placeholder(input.Name, tfgraph.Float, input.Shape.Batched()...)
 	} else {
 		n.pixels = g.Placeholder("pixels", tfgraph.Uint8, input.Shape.Batched()...)
-		n.Input = g.NamedOp(input.Name, "Identity", nil, options.Pixels.Apply(g.Scope("pixels"), n.pixels))
+		n.Input = g.NamedOp(input.Name, "Identity", nil, scalePixels(g.Scope("pixels"), n.pixels, input.Shape, *options.Pixels))
 	}
 	for _, node := range model.Nodes {
 		for _, weight := range node.Weights {
@@ -51,6 +53,28 @@ func NewNetwork(model *layers.Model, options Options) *Network {
 		}
 	}
 	return n
+}
+
+// scalePixels normalizes by the layer that exports for raw pixels hold. It reverses the channels itself,
+// which is quicker and, on a GPU, more exact than that layer's convolution.
+func scalePixels(g *tfgraph.Graph, pixels tfgraph.Value, shape layers.Shape, scaling tfgraph.PixelScaling) tfgraph.Value {
+	levels := g.Cast(pixels, tfgraph.Float)
+	if scaling.Reversed {
+		levels, scaling.Reversed = g.Op("ReverseV2", nil, levels, g.Ints(3)), false
+	}
+	model, err := layers.NewModel("pixels", shape)
+	if err == nil {
+		err = model.AddPixelScaling(scaling)
+	}
+	if g.Fail(err); err != nil {
+		return levels
+	}
+	return tfbuild.Apply(g, model.Lower(false).Graph, levels)
+}
+
+// Constrain returns a weight's value as its constraint leaves it.
+func Constrain(g *tfgraph.Graph, weight *layers.Weight, value tfgraph.Value) tfgraph.Value {
+	return tfbuild.Apply(g, weight.Constraint.Lower(weight.Shape), value)
 }
 
 // Start opens a session on the graph as it now is, with the model's weights in it. The caller closes it.

@@ -4,13 +4,14 @@ import (
 	"fmt"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
 )
 
 // Constraint is Keras' MaxNorm, UnitNorm or NonNeg: it is applied to a weight after each update.
 type Constraint struct {
-	class    string
-	settings any
+	Name     string
+	Args     config.Args
+	settings any // once it is decoded
 }
 
 type maxNorm struct {
@@ -30,12 +31,17 @@ var constraints = config.Registry[any]{Kind: "constraint", Types: map[string]fun
 
 // DecodeConfig implements [config.Decoder].
 func (c *Constraint) DecodeConfig(decode func(any) error) (err error) {
-	c.settings, c.class, err = decodeNamed(constraints, decode)
+	c.settings, c.Name, err = decodeNamed(constraints, decode)
 	return err
 }
 
 // MarshalYAML writes Keras' serialized form.
-func (c Constraint) MarshalYAML() (any, error) { return serialized{c.class, c.settings}, nil }
+func (c Constraint) MarshalYAML() (any, error) {
+	if c.settings == nil {
+		return config.Named(c.Name, c.Args), nil
+	}
+	return serialized{c.Name, c.settings}, nil
+}
 
 // normAxes returns the axes along which a norm is taken; none for NonNeg or no constraint.
 func (c *Constraint) normAxes() []int {
@@ -53,21 +59,30 @@ func (c *Constraint) normAxes() []int {
 func (c *Constraint) check(shape Shape) error {
 	for _, axis := range c.normAxes() {
 		if axis < -len(shape) || axis >= len(shape) {
-			return fmt.Errorf("the axis of %s must be 0 to %d, got %d", c.class, len(shape)-1, axis)
+			return fmt.Errorf("the axis of %s must be 0 to %d, got %d", c.Name, len(shape)-1, axis)
 		}
 	}
 	return nil
 }
 
-// Apply returns the weight as the constraint leaves it.
-func (c *Constraint) Apply(g *tfgraph.Graph, weight tfgraph.Value) tfgraph.Value {
-	if c.class == "NonNeg" {
-		return g.Op("Relu", nil, weight)
+// Lower returns the op graph that takes a weight of the given shape, and gives it as the constraint leaves it.
+func (c *Constraint) Lower(shape Shape) *ops.Graph {
+	b := ops.Builder{Graph: ops.NewGraph(shape), Layer: "constraint"}
+	b.Graph.Outputs = []*ops.Value{c.lower(b, b.Graph.Input())}
+	return b.Graph
+}
+
+func (c *Constraint) lower(b ops.Builder, weight *ops.Value) *ops.Value {
+	if c.Name == "NonNeg" {
+		return b.Apply(ops.ReLU, weight)
 	}
-	squares := g.Op("Sum", tfgraph.Attrs{"keep_dims": true}, g.Op("Square", nil, weight), g.Ints(c.normAxes()...))
-	norms, wanted := g.Op("Sqrt", nil, squares), g.Scalar(1)
+	sum := ops.Reduce{By: ops.Sum, KeepAxes: true}
+	for _, axis := range c.normAxes() {
+		sum.Axes = append(sum.Axes, (axis+len(weight.Shape))%len(weight.Shape))
+	}
+	norms, wanted := b.Apply(ops.Sqrt, b.Apply(sum, b.Apply(ops.Square, weight))), b.Scalar(1)
 	if settings, ok := c.settings.(*maxNorm); ok {
-		wanted = g.Clip(norms, 0, settings.MaxValue)
+		wanted = b.Clip(norms, 0, settings.MaxValue)
 	}
-	return g.Mul(weight, g.Div(wanted, g.Add(norms, g.Scalar(1e-7))))
+	return b.Mul(weight, b.Div(wanted, b.Add(norms, b.Scalar(1e-7))))
 }

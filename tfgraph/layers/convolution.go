@@ -1,141 +1,131 @@
 package layers
 
-import (
-	"fmt"
-
-	"github.com/staghorn-ml/staghorn/tfgraph"
-)
-
-// Sliding holds the arguments that all convolutions share.
-type Sliding struct {
-	KernelSize   [2]int `yaml:"kernel_size" required:"true" min:"1" max:"1024"`
-	Strides      [2]int `yaml:"strides" min:"1" max:"1024"`
-	Padding      string `yaml:"padding" choices:"valid same"`
-	DilationRate [2]int `yaml:"dilation_rate" min:"1" max:"128"`
-	ChannelsLast `yaml:",inline"`
-}
-
-func defaultSliding() Sliding {
-	return Sliding{KernelSize: [2]int{1, 1}, Strides: [2]int{1, 1}, Padding: "valid", DilationRate: [2]int{1, 1}}
-}
-
-// Window returns how the kernel slides.
-func (s Sliding) Window() Window { return Window{s.KernelSize, s.Strides, s.DilationRate, s.Padding} }
+import "github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
 
 // Conv2D convolves with a kernel of shape (height, width, channels / groups, filters).
 type Conv2D struct {
-	Filters int `yaml:"filters" required:"true" min:"1" max:"1048576"`
-	Sliding `yaml:",inline"`
-	Groups  int `yaml:"groups" min:"1" max:"1024"`
-	Kernel  `yaml:",inline"`
-	Biased  `yaml:",inline"`
+	Filters           int    `yaml:"filters" required:"true" min:"1" max:"1048576"`
+	KernelSize        [2]int `yaml:"kernel_size" required:"true" min:"1" max:"1024"`
+	Strides           [2]int `yaml:"strides" min:"1" max:"1024"`
+	Padding           string `yaml:"padding" choices:"valid same"`
+	DilationRate      [2]int `yaml:"dilation_rate" min:"1" max:"128"`
+	channelsLast      `yaml:",inline"`
+	Groups            int            `yaml:"groups" min:"1" max:"1024"`
+	KernelInitializer Initializer    `yaml:"kernel_initializer"`
+	KernelRegularizer *Regularizer   `yaml:"kernel_regularizer"`
+	KernelConstraint  *Constraint    `yaml:"kernel_constraint"`
+	Activation        ActivationName `yaml:"activation"`
+	UseBias           *bool          `yaml:"use_bias"`
+	BiasInitializer   Initializer    `yaml:"bias_initializer"`
+	BiasRegularizer   *Regularizer   `yaml:"bias_regularizer"`
+	BiasConstraint    *Constraint    `yaml:"bias_constraint"`
 }
 
-// Depthwise holds the arguments for a kernel of shape (height, width, channels, depth_multiplier).
-type Depthwise struct {
-	Sliding              `yaml:",inline"`
-	DepthMultiplier      int          `yaml:"depth_multiplier" min:"1" max:"1024"`
-	DepthwiseInitializer Initializer  `yaml:"depthwise_initializer"`
-	DepthwiseRegularizer *Regularizer `yaml:"depthwise_regularizer"`
-	DepthwiseConstraint  *Constraint  `yaml:"depthwise_constraint"`
-}
-
-// DepthwiseConv2D convolves each channel on its own.
+// DepthwiseConv2D convolves each channel on its own, with a kernel of shape (height, width, channels,
+// depth_multiplier).
 type DepthwiseConv2D struct {
-	Depthwise `yaml:",inline"`
-	Biased    `yaml:",inline"`
+	KernelSize           [2]int `yaml:"kernel_size" required:"true" min:"1" max:"1024"`
+	Strides              [2]int `yaml:"strides" min:"1" max:"1024"`
+	Padding              string `yaml:"padding" choices:"valid same"`
+	DilationRate         [2]int `yaml:"dilation_rate" min:"1" max:"128"`
+	channelsLast         `yaml:",inline"`
+	DepthMultiplier      int            `yaml:"depth_multiplier" min:"1" max:"1024"`
+	DepthwiseInitializer Initializer    `yaml:"depthwise_initializer"`
+	DepthwiseRegularizer *Regularizer   `yaml:"depthwise_regularizer"`
+	DepthwiseConstraint  *Constraint    `yaml:"depthwise_constraint"`
+	Activation           ActivationName `yaml:"activation"`
+	UseBias              *bool          `yaml:"use_bias"`
+	BiasInitializer      Initializer    `yaml:"bias_initializer"`
+	BiasRegularizer      *Regularizer   `yaml:"bias_regularizer"`
+	BiasConstraint       *Constraint    `yaml:"bias_constraint"`
 }
 
 // SeparableConv2D is a depthwise convolution followed by a 1x1 convolution.
 type SeparableConv2D struct {
-	Filters              int `yaml:"filters" required:"true" min:"1" max:"1048576"`
-	Depthwise            `yaml:",inline"`
-	PointwiseInitializer Initializer  `yaml:"pointwise_initializer"`
-	PointwiseRegularizer *Regularizer `yaml:"pointwise_regularizer"`
-	PointwiseConstraint  *Constraint  `yaml:"pointwise_constraint"`
-	Biased               `yaml:",inline"`
+	Filters              int    `yaml:"filters" required:"true" min:"1" max:"1048576"`
+	KernelSize           [2]int `yaml:"kernel_size" required:"true" min:"1" max:"1024"`
+	Strides              [2]int `yaml:"strides" min:"1" max:"1024"`
+	Padding              string `yaml:"padding" choices:"valid same"`
+	DilationRate         [2]int `yaml:"dilation_rate" min:"1" max:"128"`
+	channelsLast         `yaml:",inline"`
+	DepthMultiplier      int            `yaml:"depth_multiplier" min:"1" max:"1024"`
+	DepthwiseInitializer Initializer    `yaml:"depthwise_initializer"`
+	DepthwiseRegularizer *Regularizer   `yaml:"depthwise_regularizer"`
+	DepthwiseConstraint  *Constraint    `yaml:"depthwise_constraint"`
+	PointwiseInitializer Initializer    `yaml:"pointwise_initializer"`
+	PointwiseRegularizer *Regularizer   `yaml:"pointwise_regularizer"`
+	PointwiseConstraint  *Constraint    `yaml:"pointwise_constraint"`
+	Activation           ActivationName `yaml:"activation"`
+	UseBias              *bool          `yaml:"use_bias"`
+	BiasInitializer      Initializer    `yaml:"bias_initializer"`
+	BiasRegularizer      *Regularizer   `yaml:"bias_regularizer"`
+	BiasConstraint       *Constraint    `yaml:"bias_constraint"`
 }
 
+var oneByOne = [2]int{1, 1}
+
 func init() {
-	depthwise := func() Depthwise {
-		return Depthwise{Sliding: defaultSliding(), DepthMultiplier: 1, DepthwiseInitializer: initializerNamed("GlorotUniform")}
-	}
-	register("Conv2D", func() Layer {
-		return &Conv2D{Filters: 1, Sliding: defaultSliding(), Groups: 1, Kernel: defaultKernel(), Biased: defaultBiased()}
+	register(oneImage, func() Layer {
+		return &Conv2D{Filters: 1, KernelSize: oneByOne, Strides: oneByOne, Padding: "valid", DilationRate: oneByOne, Groups: 1,
+			KernelInitializer: glorotUniform, Activation: ActivationLinear, UseBias: new(true), BiasInitializer: zeros}
 	}, "Convolution2D")
-	register("DepthwiseConv2D", func() Layer { return &DepthwiseConv2D{depthwise(), defaultBiased()} })
-	register("SeparableConv2D", func() Layer {
-		return &SeparableConv2D{Filters: 1, Depthwise: depthwise(), PointwiseInitializer: initializerNamed("GlorotUniform"), Biased: defaultBiased()}
+	register(oneImage, func() Layer {
+		return &DepthwiseConv2D{KernelSize: oneByOne, Strides: oneByOne, Padding: "valid", DilationRate: oneByOne, DepthMultiplier: 1,
+			DepthwiseInitializer: glorotUniform, Activation: ActivationLinear, UseBias: new(true), BiasInitializer: zeros}
+	})
+	register(oneImage, func() Layer {
+		return &SeparableConv2D{Filters: 1, KernelSize: oneByOne, Strides: oneByOne, Padding: "valid", DilationRate: oneByOne, DepthMultiplier: 1,
+			DepthwiseInitializer: glorotUniform, PointwiseInitializer: glorotUniform, Activation: ActivationLinear, UseBias: new(true), BiasInitializer: zeros}
 	}, "SeparableConvolution2D")
 }
 
-// Build implements [Layer].
-func (l *Conv2D) Build(inputs []Shape) (Shape, []*Weight, error) {
-	input, err := oneImage(inputs)
-	if err != nil {
-		return nil, nil, err
+// window refuses a window that cannot slide over x.
+func (c *call) window(x *ops.Value, size, strides, dilation [2]int, padding string) ops.Window {
+	w := ops.Window{Size: size, Strides: strides, Dilation: dilation, Same: padding == "same"}
+	if height, width := x.Shape[1], x.Shape[2]; w.Dilated() && strides != oneByOne {
+		c.refuse("strides must be 1 where dilation_rate is above 1, got %v and %v", strides, dilation)
+	} else if !w.Same && (w.Span(0) > height || w.Span(1) > width) {
+		c.refuse("the %dx%d window does not fit its %dx%d input; raise preprocess.target_size, "+
+			"remove a pooling layer before it, or use padding: same", w.Span(0), w.Span(1), height, width)
 	}
-	if input[2]%l.Groups != 0 || l.Filters%l.Groups != 0 {
-		return nil, nil, fmt.Errorf("groups must divide the %d input channels and the %d filters, got %d", input[2], l.Filters, l.Groups)
-	}
-	output, err := l.Window().output(input, l.Filters)
-	return output, l.withBias(l.Filters, l.kernel(l.KernelSize[0], l.KernelSize[1], input[2]/l.Groups, l.Filters)), err
+	return w
 }
 
-// Forward implements [Layer].
-func (l *Conv2D) Forward(c *Call) tfgraph.Value {
-	if l.Groups == 1 {
-		return l.finish(c, l.Window().convolve(c, "Conv2D", c.Inputs[0], c.Weights[0]))
+func (l Conv2D) lower(c *call, x *ops.Value) *ops.Value {
+	if channelsOf(x)%l.Groups != 0 || l.Filters%l.Groups != 0 {
+		return c.refuse("groups must divide the %d input channels and the %d filters, got %d", channelsOf(x), l.Filters, l.Groups)
 	}
-	lastAxis, split := c.Int(3), tfgraph.Attrs{"num_split": l.Groups}
-	inputs, kernels := c.Op("Split", split, lastAxis, c.Inputs[0]), c.Op("Split", split, lastAxis, c.Weights[0])
-	groups := make(tfgraph.Values, l.Groups)
-	for i := range groups {
-		groups[i] = l.Window().convolve(c, "Conv2D", inputs.Sibling(i), kernels.Sibling(i))
+	op := ops.Convolution{Window: c.window(x, l.KernelSize, l.Strides, l.DilationRate, l.Padding), Groups: l.Groups}
+	inputs := []*ops.Value{x, c.trained("kernel", l.KernelInitializer, l.KernelRegularizer, l.KernelConstraint,
+		l.KernelSize[0], l.KernelSize[1], channelsOf(x)/l.Groups, l.Filters)}
+	if *l.UseBias {
+		inputs = append(inputs, c.trained("bias", l.BiasInitializer, l.BiasRegularizer, l.BiasConstraint, l.Filters))
 	}
-	return l.finish(c, c.Op("ConcatV2", nil, groups, lastAxis))
+	return c.activate(l.Activation, c.Apply(op, inputs...))
 }
 
-func (d Depthwise) build(inputs []Shape) (Shape, *Weight, error) {
-	input, err := oneImage(inputs)
-	if err != nil {
-		return nil, nil, err
+func (l DepthwiseConv2D) lower(c *call, x *ops.Value) *ops.Value {
+	op := ops.DepthwiseConvolution{Window: c.window(x, l.KernelSize, l.Strides, l.DilationRate, l.Padding)}
+	if l.Strides[0] != l.Strides[1] {
+		c.refuse("both strides of a depthwise convolution must be equal, got %v", l.Strides)
 	}
-	if d.Strides[0] != d.Strides[1] {
-		return nil, nil, fmt.Errorf("both strides of a depthwise convolution must be equal, got %v", d.Strides)
+	inputs := []*ops.Value{x, c.trained("depthwise_kernel", l.DepthwiseInitializer, l.DepthwiseRegularizer, l.DepthwiseConstraint,
+		l.KernelSize[0], l.KernelSize[1], channelsOf(x), l.DepthMultiplier)}
+	if *l.UseBias {
+		inputs = append(inputs, c.trained("bias", l.BiasInitializer, l.BiasRegularizer, l.BiasConstraint, channelsOf(x)*l.DepthMultiplier))
 	}
-	output, err := d.Window().output(input, input[2]*d.DepthMultiplier)
-	return output, trained("depthwise_kernel", d.DepthwiseInitializer, d.DepthwiseRegularizer, d.DepthwiseConstraint,
-		d.KernelSize[0], d.KernelSize[1], input[2], d.DepthMultiplier), err
+	return c.activate(l.Activation, c.Apply(op, inputs...))
 }
 
-func (d Depthwise) convolve(c *Call) tfgraph.Value {
-	return d.Window().convolve(c, "DepthwiseConv2dNative", c.Inputs[0], c.Weights[0])
-}
-
-// Build implements [Layer].
-func (l *DepthwiseConv2D) Build(inputs []Shape) (Shape, []*Weight, error) {
-	output, kernel, err := l.build(inputs)
-	if err != nil {
-		return nil, nil, err
+func (l SeparableConv2D) lower(c *call, x *ops.Value) *ops.Value {
+	x = DepthwiseConv2D{KernelSize: l.KernelSize, Strides: l.Strides, Padding: l.Padding, DilationRate: l.DilationRate,
+		DepthMultiplier: l.DepthMultiplier, DepthwiseInitializer: l.DepthwiseInitializer, DepthwiseRegularizer: l.DepthwiseRegularizer,
+		DepthwiseConstraint: l.DepthwiseConstraint, UseBias: new(false)}.lower(c, x)
+	inputs := []*ops.Value{x, c.trained("pointwise_kernel", l.PointwiseInitializer, l.PointwiseRegularizer, l.PointwiseConstraint,
+		1, 1, channelsOf(x), l.Filters)}
+	if *l.UseBias {
+		inputs = append(inputs, c.trained("bias", l.BiasInitializer, l.BiasRegularizer, l.BiasConstraint, l.Filters))
 	}
-	return output, l.withBias(output[2], kernel), nil
-}
-
-// Forward implements [Layer].
-func (l *DepthwiseConv2D) Forward(c *Call) tfgraph.Value { return l.finish(c, l.convolve(c)) }
-
-// Build implements [Layer].
-func (l *SeparableConv2D) Build(inputs []Shape) (Shape, []*Weight, error) {
-	between, depthwise, err := l.build(inputs)
-	if err != nil {
-		return nil, nil, err
-	}
-	pointwise := trained("pointwise_kernel", l.PointwiseInitializer, l.PointwiseRegularizer, l.PointwiseConstraint, 1, 1, between[2], l.Filters)
-	return Shape{between[0], between[1], l.Filters}, l.withBias(l.Filters, depthwise, pointwise), checkShape(between)
-}
-
-// Forward implements [Layer].
-func (l *SeparableConv2D) Forward(c *Call) tfgraph.Value {
-	return l.finish(c, defaultSliding().Window().convolve(c, "Conv2D", l.convolve(c), c.Weights[1]))
+	pointwise := ops.Convolution{Window: ops.Window{Size: oneByOne, Strides: oneByOne, Dilation: oneByOne}, Groups: 1}
+	return c.activate(l.Activation, c.Apply(pointwise, inputs...))
 }

@@ -1,9 +1,9 @@
 package layers
 
 import (
-	"fmt"
+	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
 )
 
 // Dropout zeroes a share of the values in training, and scales up the rest to keep their sum.
@@ -18,61 +18,35 @@ type Dropout struct {
 type SpatialDropout2D struct {
 	Rate         float64 `yaml:"rate" required:"true" min:"0" below:"1"`
 	Seed         *int64  `yaml:"seed"`
-	ChannelsLast `yaml:",inline"`
+	channelsLast `yaml:",inline"`
 }
 
 func init() {
-	register("Dropout", func() Layer { return &Dropout{} })
-	register("SpatialDropout2D", func() Layer { return &SpatialDropout2D{} })
+	register(oneInput, func() Layer { return &Dropout{} })
+	register(oneImage, func() Layer { return &SpatialDropout2D{} })
 }
 
-func (*Dropout) random()          {}
-func (*SpatialDropout2D) random() {}
-
-// Build implements [Layer].
-func (l *Dropout) Build(inputs []Shape) (Shape, []*Weight, error) {
-	shape, err := oneInput(inputs)
-	if err != nil || l.NoiseShape == nil {
-		return shape, nil, err
-	}
-	if len(l.NoiseShape) != len(shape)+1 {
-		return nil, nil, fmt.Errorf("noise_shape must have %d sizes for an input of shape %v, got %d", len(shape)+1, shape, len(l.NoiseShape))
+func (l Dropout) lower(c *call, x *ops.Value) *ops.Value {
+	shape := slices.Clone(x.Shape)
+	if l.NoiseShape != nil && len(l.NoiseShape) != len(shape) {
+		return c.refuse("noise_shape must have %d sizes for an input of shape %v, got %d", len(shape), shapeOf(x), len(l.NoiseShape))
 	}
 	for axis, size := range l.NoiseShape {
-		if size != nil && *size != 1 && (axis == 0 || *size != shape[axis-1]) {
-			return nil, nil, fmt.Errorf("each size of noise_shape must be null, 1 or that of the input %v, got %d", shape, *size)
+		if size == nil {
+			continue
 		}
-	}
-	return shape, nil, nil
-}
-
-// Forward implements [Layer].
-func (l *Dropout) Forward(c *Call) tfgraph.Value {
-	x := c.Inputs[0]
-	if !c.Training || l.Rate == 0 {
-		return c.Op("Identity", nil, x)
-	}
-	limits := make([]int, len(c.inputShape())+1)
-	for axis := range limits {
-		limits[axis] = tfgraph.MaxElements
-		if l.NoiseShape != nil && l.NoiseShape[axis] != nil {
-			limits[axis] = *l.NoiseShape[axis]
+		if *size != 1 && (axis == 0 || *size != shape[axis]) {
+			return c.refuse("each size of noise_shape must be null, 1 or that of the input %v, got %d", shapeOf(x), *size)
 		}
+		shape[axis] = *size
 	}
-	noiseShape := c.Op("Minimum", nil, c.Op("Shape", nil, x), c.Ints(limits...))
-	noise := Seeded{l.Seed}.noise(c, "StatelessRandomUniform", noiseShape, 0)
-	factors := c.Op("SelectV2", nil, c.Op("GreaterEqual", nil, noise, c.Scalar(l.Rate)), c.Scalar(1/(1-l.Rate)), c.Scalar(0))
-	return c.Mul(x, c.Op("StopGradient", nil, factors))
+	if !c.draws() || l.Rate == 0 {
+		return x
+	}
+	kept := c.Apply(ops.GreaterEqual, c.noise(ops.Noise{Shape: shape}, l.Seed, 0), c.Scalar(l.Rate))
+	return c.Mul(x, c.Apply(ops.Select{}, kept, c.Scalar(1/(1-l.Rate)), c.Scalar(0)))
 }
 
-// Build implements [Layer].
-func (l *SpatialDropout2D) Build(inputs []Shape) (Shape, []*Weight, error) {
-	shape, err := oneImage(inputs)
-	return shape, nil, err
-}
-
-// Forward implements [Layer].
-func (l *SpatialDropout2D) Forward(c *Call) tfgraph.Value {
-	shared := 1
-	return (&Dropout{Rate: l.Rate, Seed: l.Seed, NoiseShape: []*int{nil, &shared, &shared, nil}}).Forward(c)
+func (l SpatialDropout2D) lower(c *call, x *ops.Value) *ops.Value {
+	return Dropout{Rate: l.Rate, Seed: l.Seed, NoiseShape: []*int{nil, new(1), new(1), nil}}.lower(c, x)
 }

@@ -9,11 +9,15 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Initializer is a rule for a weight's first values.
+// Initializer is a rule for a weight's first values, by Keras' name and arguments:
+// Initializer{Name: "HeNormal"}.
 type Initializer struct {
-	class string
-	rule  initialRule
+	Name string
+	Args config.Args
+	rule initialRule // once it is decoded
 }
+
+var zeros, ones, glorotUniform = initializerNamed("Zeros"), initializerNamed("Ones"), initializerNamed("GlorotUniform")
 
 // initialRule returns a function that gives a weight's values one after another.
 type initialRule interface {
@@ -47,17 +51,22 @@ var initializers = config.Registry[initialRule]{
 }
 
 func initializerNamed(class string) Initializer {
-	return Initializer{class, initializers.Types[class]()}
+	return Initializer{Name: class, rule: initializers.Types[class]()}
 }
 
 // DecodeConfig implements [config.Decoder].
 func (i *Initializer) DecodeConfig(decode func(any) error) (err error) {
-	i.rule, i.class, err = decodeNamed(initializers, decode)
+	i.rule, i.Name, err = decodeNamed(initializers, decode)
 	return err
 }
 
 // MarshalYAML writes Keras' serialized form.
-func (i Initializer) MarshalYAML() (any, error) { return serialized{i.class, i.rule}, nil }
+func (i Initializer) MarshalYAML() (any, error) {
+	if i.rule == nil {
+		return config.Named(i.Name, i.Args), nil
+	}
+	return serialized{i.Name, i.rule}, nil
+}
 
 // serialized is the form in which Keras stores an object.
 type serialized struct {
@@ -80,8 +89,8 @@ func (i Initializer) check(shape Shape) error {
 	return nil
 }
 
-// Draw returns values for a weight. An initializer with its own seed ignores random.
-func (i Initializer) Draw(shape Shape, random *rand.Rand) []float32 {
+// draw returns values for a weight. An initializer with its own seed ignores random.
+func (i Initializer) draw(shape Shape, random *rand.Rand) []float32 {
 	if rule, ok := i.rule.(interface{ ownSeed() *int64 }); ok && rule.ownSeed() != nil {
 		random = rand.New(rand.NewPCG(uint64(*rule.ownSeed()), 0))
 	}
@@ -93,12 +102,12 @@ func (i Initializer) Draw(shape Shape, random *rand.Rand) []float32 {
 	return values
 }
 
-// Seeded is the seed argument of the random initializers.
-type Seeded struct {
+// seeded is the seed argument of the random initializers.
+type seeded struct {
 	Seed *int64 `yaml:"seed"`
 }
 
-func (s Seeded) ownSeed() *int64 { return s.Seed }
+func (s seeded) ownSeed() *int64 { return s.Seed }
 
 type fixed struct{ value float64 }
 
@@ -113,7 +122,7 @@ func (c *constant) source(Shape, *rand.Rand) func() float64 { return func() floa
 type normal struct {
 	Mean      float64 `yaml:"mean"`
 	StdDev    float64 `yaml:"stddev" min:"0"`
-	Seeded    `yaml:",inline"`
+	seeded    `yaml:",inline"`
 	truncated bool // at two standard deviations
 }
 
@@ -130,7 +139,7 @@ func (n *normal) source(_ Shape, random *rand.Rand) func() float64 {
 type uniform struct {
 	Min    float64 `yaml:"minval"`
 	Max    float64 `yaml:"maxval"`
-	Seeded `yaml:",inline"`
+	seeded `yaml:",inline"`
 }
 
 func (u *uniform) source(_ Shape, random *rand.Rand) func() float64 {
@@ -141,7 +150,7 @@ type varianceScaling struct {
 	Scale        float64 `yaml:"scale" above:"0"`
 	Mode         string  `yaml:"mode" choices:"fan_in fan_out fan_avg"`
 	Distribution string  `yaml:"distribution" choices:"truncated_normal untruncated_normal normal uniform"`
-	Seeded       `yaml:",inline"`
+	seeded       `yaml:",inline"`
 }
 
 // truncatedDeviation is the standard deviation of a unit normal cut at plus and minus 2.
@@ -167,7 +176,7 @@ func (v *varianceScaling) source(shape Shape, random *rand.Rand) func() float64 
 
 // preset is a VarianceScaling under its author's name, which takes only a seed.
 type preset struct {
-	Seeded  `yaml:",inline"`
+	seeded  `yaml:",inline"`
 	scaling varianceScaling
 }
 
@@ -183,7 +192,7 @@ func (p *preset) source(shape Shape, random *rand.Rand) func() float64 {
 
 type orthogonal struct {
 	Gain   float64 `yaml:"gain"`
-	Seeded `yaml:",inline"`
+	seeded `yaml:",inline"`
 }
 
 func (*orthogonal) check(shape Shape) error {

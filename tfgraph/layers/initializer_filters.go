@@ -16,7 +16,7 @@ const maxPatch = 512
 
 // dirac makes each of the first filters copy one input channel, and draws the others as HeUniform does.
 type dirac struct {
-	Seeded `yaml:",inline"`
+	seeded `yaml:",inline"`
 }
 
 func (*dirac) check(shape Shape) error {
@@ -59,7 +59,7 @@ func (*whitening) check(shape Shape) error {
 }
 
 func (*whitening) source(shape Shape, random *rand.Rand) func() float64 {
-	return initializerNamed("GlorotUniform").rule.source(shape, random)
+	return glorotUniform.rule.source(shape, random)
 }
 
 // KerasKnowsInitializer reports whether Keras can load a model that names an initializer's class.

@@ -29,7 +29,7 @@ func TestInitializersDrawAsKerasDoes(t *testing.T) {
 		serialized, err := config.MarshalJSON(initializer)
 		testkit.Must(t, err)
 		request.Initializers = append(request.Initializers, string(serialized))
-		values := initializer.Draw(shape, rand.New(rand.NewPCG(1, 1)))
+		values := initializer.draw(shape, rand.New(rand.NewPCG(1, 1)))
 		slices.Sort(values)
 		var quantiles []float32
 		for _, level := range levels {
@@ -45,7 +45,7 @@ func TestInitializersDrawAsKerasDoes(t *testing.T) {
 
 func TestOrthogonalColumnsAreOrthonormal(t *testing.T) {
 	const rows, columns = 12, 5
-	values := initializerNamed("Orthogonal").Draw(Shape{2, 6, columns}, rand.New(rand.NewPCG(1, 1)))
+	values := initializerNamed("Orthogonal").draw(Shape{2, 6, columns}, rand.New(rand.NewPCG(1, 1)))
 	for a := range columns {
 		for b := range columns {
 			var dot float64
@@ -64,7 +64,7 @@ func TestOrthogonalColumnsAreOrthonormal(t *testing.T) {
 
 func TestDiracCopiesChannelsAndDrawsTheOtherFilters(t *testing.T) {
 	const side, channels, filters = 3, 2, 4
-	for at, value := range initializerNamed("Dirac").Draw(Shape{side, side, channels, filters}, rand.New(rand.NewPCG(1, 1))) {
+	for at, value := range initializerNamed("Dirac").draw(Shape{side, side, channels, filters}, rand.New(rand.NewPCG(1, 1))) {
 		position, channel, filter := at/filters/channels, at/filters%channels, at%filters
 		if copies := position == side*side/2 && channel == filter; copies != (value == 1) || (value == 0) != (filter < channels && !copies) {
 			t.Errorf("position %d of filter %d has %v for channel %d", position, filter, value, channel)

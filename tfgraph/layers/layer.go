@@ -1,49 +1,27 @@
 // Package layers holds Keras' layers and [Model], a graph of named layers with weights.
 //
-// Each layer is a struct whose fields are its Keras arguments, under their Keras names. Images are
-// channels-last, and a [Shape] leaves out the batch dimension.
+// Each layer is a struct whose fields are its Keras arguments, under their Keras names. [Specs] turns
+// such structs into a config's layers. Images are channels-last, and a [Shape] leaves out the batch
+// dimension.
 package layers
 
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
 )
 
 // Layer is one kind of computation. It holds settings only; its [Node] holds the weights.
 type Layer interface {
-	// Build checks the shapes of the inputs, and returns the shape of the output and the weights, in
-	// Keras' order and without values.
-	Build(inputs []Shape) (Shape, []*Weight, error)
-	// Forward adds the layer's ops. TensorFlow must be able to differentiate them.
-	Forward(call *Call) tfgraph.Value
+	// lower adds the layer's ops, given its first input, and returns its output. The output's shape and
+	// the layer's weights follow from this too.
+	lower(c *call, x *ops.Value) *ops.Value
 }
-
-// Random is implemented by the layers whose output in training is drawn at random.
-type Random interface {
-	Layer
-	random()
-}
-
-// Call is one use of a layer in a graph.
-type Call struct {
-	*tfgraph.Graph
-	Node     *Node
-	Inputs   []tfgraph.Value
-	Weights  []tfgraph.Value
-	Training bool
-	// Seed is an int64 pair for stateless random ops, unique to the layer and the step. It is set in
-	// training, for a [Random] layer.
-	Seed tfgraph.Value
-	// Updates takes new values for weights that the optimizer does not train.
-	Updates map[*Weight]tfgraph.Value
-}
-
-func (c *Call) inputShape() Shape { return c.Node.Inputs[0].Shape }
 
 // Shape is the size of each dimension of one sample.
 type Shape []int
@@ -80,14 +58,16 @@ type Weight struct {
 	Constraint  *Constraint
 }
 
-func trained(name string, initializer Initializer, regularizer *Regularizer, constraint *Constraint, shape ...int) *Weight {
-	return &Weight{Name: name, Shape: shape, Initializer: initializer, Regularizer: regularizer, Constraint: constraint}
-}
+var (
+	registry   = config.Registry[Layer]{Kind: "layer", Types: map[string]func() Layer{}, Aliases: map[string]string{}}
+	inputRules = map[string]func([]Shape) error{}
+)
 
-var registry = config.Registry[Layer]{Kind: "layer", Types: map[string]func() Layer{}, Aliases: map[string]string{}}
-
-func register(class string, defaults func() Layer, aliases ...string) {
-	registry.Types[class] = defaults
+// register adds a class, which is named after the struct that holds its defaults. takes checks the
+// number and the rank of its inputs.
+func register(takes func([]Shape) error, defaults func() Layer, aliases ...string) {
+	class := reflect.TypeOf(defaults()).Elem().Name()
+	registry.Types[class], inputRules[class] = defaults, takes
 	for _, alias := range aliases {
 		registry.Aliases[alias] = class
 	}
@@ -101,42 +81,28 @@ func Spellings() []string {
 	return slices.AppendSeq(append(Classes(), "Input", InputClass), maps.Keys(registry.Aliases))
 }
 
-// ChannelsLast is the data_format argument of the layers that work on images.
-type ChannelsLast struct {
+// channelsLast is the data_format argument of the layers that work on images.
+type channelsLast struct {
 	DataFormat string `yaml:"data_format,omitempty" choices:"channels_last"`
 }
 
-func oneInput(inputs []Shape) (Shape, error) {
+func oneInput(inputs []Shape) error {
 	if len(inputs) != 1 {
-		return nil, fmt.Errorf("takes one input, got %d; join them with Add or Concatenate", len(inputs))
+		return fmt.Errorf("takes one input, got %d; join them with Add or Concatenate", len(inputs))
 	}
-	return inputs[0], nil
+	return nil
 }
 
-func oneImage(inputs []Shape) (Shape, error) {
-	shape, err := oneInput(inputs)
-	if err == nil && len(shape) != 3 {
-		err = fmt.Errorf("takes an input of shape (None, height, width, channels), got %v; put it before Flatten or global pooling", shape)
+func oneImage(inputs []Shape) error {
+	if len(inputs) == 1 && len(inputs[0]) != 3 {
+		return fmt.Errorf("takes an input of shape (None, height, width, channels), got %v; put it before Flatten or global pooling", inputs[0])
 	}
-	return shape, err
+	return oneInput(inputs)
 }
 
-// elementwise is embedded by layers that keep the shape of their one input and have no weights.
-type elementwise struct{}
-
-func (elementwise) Build(inputs []Shape) (Shape, []*Weight, error) {
-	shape, err := oneInput(inputs)
-	return shape, nil, err
-}
-
-// dimension turns a Keras axis, where 0 is the batch and -1 the last, into an index of shape.
-func dimension(axis int, shape Shape) (int, error) {
-	index := axis - 1
-	if axis < 0 {
-		index = len(shape) + axis
+func severalInputs(inputs []Shape) error {
+	if len(inputs) < 2 {
+		return fmt.Errorf("takes two or more inputs, got %d; name them with inputs: [a, b]", len(inputs))
 	}
-	if index < 0 || index >= len(shape) {
-		return 0, fmt.Errorf("axis must be 1 to %d or -1 to -%[1]d for an input of shape %v, got %d", len(shape), shape, axis)
-	}
-	return index, nil
+	return nil
 }

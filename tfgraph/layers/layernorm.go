@@ -1,50 +1,39 @@
 package layers
 
-import (
-	"fmt"
-
-	"github.com/staghorn-ml/staghorn/tfgraph"
-)
+import "github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
 
 // LayerNormalization normalizes along the last axis, within each sample. Its weights are gamma (if
 // Scale) and beta (if Center).
 type LayerNormalization struct {
-	Axis       [1]int  `yaml:"axis"` // must be the last
-	Epsilon    float64 `yaml:"epsilon" above:"0"`
-	Affine     `yaml:",inline"`
-	RMSScaling bool `yaml:"rms_scaling,omitempty"` // must be false
+	Axis             [1]int       `yaml:"axis"` // must be the last
+	Epsilon          float64      `yaml:"epsilon" above:"0"`
+	Center           *bool        `yaml:"center"`
+	Scale            *bool        `yaml:"scale"`
+	BetaInitializer  Initializer  `yaml:"beta_initializer"`
+	GammaInitializer Initializer  `yaml:"gamma_initializer"`
+	BetaRegularizer  *Regularizer `yaml:"beta_regularizer"`
+	GammaRegularizer *Regularizer `yaml:"gamma_regularizer"`
+	BetaConstraint   *Constraint  `yaml:"beta_constraint"`
+	GammaConstraint  *Constraint  `yaml:"gamma_constraint"`
+	RMSScaling       bool         `yaml:"rms_scaling,omitempty"` // must be false
 }
 
 func init() {
-	register("LayerNormalization", func() Layer {
-		return &LayerNormalization{Axis: [1]int{-1}, Epsilon: 1e-3, Affine: defaultAffine()}
+	register(oneInput, func() Layer {
+		return &LayerNormalization{Axis: [1]int{-1}, Epsilon: 1e-3, Center: new(true), Scale: new(true), BetaInitializer: zeros, GammaInitializer: ones}
 	})
 }
 
-// Build implements [Layer].
-func (l *LayerNormalization) Build(inputs []Shape) (Shape, []*Weight, error) {
-	shape, err := oneInput(inputs)
-	if err != nil {
-		return nil, nil, err
+func (l LayerNormalization) lower(c *call, x *ops.Value) *ops.Value {
+	if l.Axis[0] != -1 && l.Axis[0] != len(x.Shape)-1 || l.RMSScaling {
+		return c.refuse("axis must be -1 and rms_scaling false, got %d and %v", l.Axis[0], l.RMSScaling)
 	}
-	if l.Axis[0] != -1 && l.Axis[0] != len(shape) || l.RMSScaling {
-		return nil, nil, fmt.Errorf("axis must be -1 and rms_scaling false, got %d and %v", l.Axis[0], l.RMSScaling)
+	y := c.Apply(ops.LayerNorm{Epsilon: l.Epsilon}, x)
+	if *l.Scale {
+		y = c.Mul(y, c.trained("gamma", l.GammaInitializer, l.GammaRegularizer, l.GammaConstraint, channelsOf(x)))
 	}
-	return shape, l.weights(shape[len(shape)-1]), nil
-}
-
-// Forward implements [Layer].
-func (l *LayerNormalization) Forward(c *Call) tfgraph.Value {
-	mean := func(x tfgraph.Value) tfgraph.Value {
-		return c.Op("Mean", tfgraph.Attrs{"keep_dims": true}, x, c.Ints(len(c.Node.Shape)))
-	}
-	centred := c.Sub(c.Inputs[0], mean(c.Inputs[0]))
-	y := c.Mul(centred, c.Op("Rsqrt", nil, c.Add(mean(c.Op("Square", nil, centred)), c.Scalar(l.Epsilon))))
-	if l.Scale {
-		y = c.Mul(y, c.Weights[0])
-	}
-	if l.Center {
-		y = c.Add(y, c.Weights[len(c.Weights)-1])
+	if *l.Center {
+		y = c.Add(y, c.trained("beta", l.BetaInitializer, l.BetaRegularizer, l.BetaConstraint, channelsOf(x)))
 	}
 	return y
 }

@@ -1,17 +1,29 @@
 package layers
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
 )
 
-// Merge is Add or Multiply. A size of 1 is broadcast, and an input of lower rank lines up with the
-// last axes, so that a vector can scale the channels of an image.
-type Merge struct {
-	Op string `yaml:"-"` // TensorFlow's op for two inputs
-}
+// Add is the sum of its inputs. A size of 1 is broadcast, and an input of lower rank lines up with the
+// last axes, so that a vector can act on the channels of an image.
+type Add struct{}
+
+// Subtract takes its second input from its first. They broadcast as those of [Add] do.
+type Subtract struct{}
+
+// Multiply is the product of its inputs, which broadcast as those of [Add] do.
+type Multiply struct{}
+
+// Average is the mean of its inputs, which broadcast as those of [Add] do.
+type Average struct{}
+
+// Maximum is the largest of its inputs, which broadcast as those of [Add] do.
+type Maximum struct{}
+
+// Minimum is the smallest of its inputs, which broadcast as those of [Add] do.
+type Minimum struct{}
 
 // Concatenate joins its inputs along an axis, the last by default.
 type Concatenate struct {
@@ -19,74 +31,56 @@ type Concatenate struct {
 }
 
 func init() {
-	register("Add", func() Layer { return &Merge{Op: "AddV2"} })
-	register("Multiply", func() Layer { return &Merge{Op: "Mul"} })
-	register("Concatenate", func() Layer { return &Concatenate{Axis: -1} })
-}
-
-func severalInputs(inputs []Shape) error {
-	if len(inputs) < 2 {
-		return fmt.Errorf("takes two or more inputs, got %d; name them with inputs: [a, b]", len(inputs))
+	for _, layer := range []Layer{&Add{}, &Subtract{}, &Multiply{}, &Average{}, &Maximum{}, &Minimum{}} {
+		register(severalInputs, func() Layer { return layer })
 	}
-	return nil
+	register(severalInputs, func() Layer { return &Concatenate{Axis: -1} })
 }
 
-// widen puts sizes of 1 in front of a shape until it has the rank.
-func widen(shape Shape, rank int) Shape {
-	return append(slices.Repeat(Shape{1}, max(0, rank-len(shape))), shape...)
-}
+func (Add) lower(c *call, _ *ops.Value) *ops.Value      { return c.merge(ops.Add) }
+func (Multiply) lower(c *call, _ *ops.Value) *ops.Value { return c.merge(ops.Multiply) }
+func (Maximum) lower(c *call, _ *ops.Value) *ops.Value  { return c.merge(ops.Maximum) }
+func (Minimum) lower(c *call, _ *ops.Value) *ops.Value  { return c.merge(ops.Minimum) }
 
-// Build implements [Layer].
-func (l *Merge) Build(inputs []Shape) (Shape, []*Weight, error) {
-	var output Shape
-	for _, input := range inputs {
-		output = widen(output, len(input))
-		for axis, size := range widen(input, len(output)) {
-			if size != output[axis] && size != 1 && output[axis] != 1 {
-				return nil, nil, fmt.Errorf("the inputs must have the same shape, got %v", inputs)
-			}
-			output[axis] = max(output[axis], size)
-		}
+func (Subtract) lower(c *call, _ *ops.Value) *ops.Value {
+	if len(c.inputs) > 2 {
+		return c.refuse("takes two inputs, got %d", len(c.inputs))
 	}
-	return output, nil, severalInputs(inputs)
+	return c.merge(ops.Subtract)
 }
 
-// Forward implements [Layer].
-func (l *Merge) Forward(c *Call) tfgraph.Value {
-	var merged tfgraph.Value
-	for i, x := range c.Inputs {
-		if shape := c.Node.Inputs[i].Shape; len(shape) < len(c.Node.Shape) {
-			x = c.Reshape(x, widen(shape, len(c.Node.Shape)).Batched()...)
+func (Average) lower(c *call, _ *ops.Value) *ops.Value {
+	return c.Div(c.merge(ops.Add), c.Scalar(float64(len(c.inputs))))
+}
+
+// merge combines the inputs from left to right.
+func (c *call) merge(op ops.Binary) (merged *ops.Value) {
+	rank := len(slices.MaxFunc(c.inputs, func(a, b *ops.Value) int { return len(a.Shape) - len(b.Shape) }).Shape)
+	for _, x := range c.inputs {
+		if missing := rank - len(x.Shape); missing > 0 {
+			x = c.Reshape(x, append(slices.Repeat([]int{1}, missing), shapeOf(x)...)...)
 		}
-		if i > 0 {
-			x = c.Op(l.Op, nil, merged, x)
+		if merged == nil {
+			merged = x
+			continue
 		}
-		merged = x
+		if !slices.EqualFunc(merged.Shape, x.Shape, func(a, b int) bool { return a == b || a == 1 || b == 1 }) {
+			c.refuse("the inputs must have the same shape, got %v", c.node.inputShapes())
+		}
+		merged = c.Apply(op, merged, x)
 	}
 	return merged
 }
 
-// Build implements [Layer].
-func (l *Concatenate) Build(inputs []Shape) (Shape, []*Weight, error) {
-	if err := severalInputs(inputs); err != nil {
-		return nil, nil, err
+func (l Concatenate) lower(c *call, x *ops.Value) *ops.Value {
+	axis := c.axis(l.Axis, x)
+	if axis == 0 {
+		return nil
 	}
-	output := slices.Clone(inputs[0])
-	axis, err := dimension(l.Axis, output)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, input := range inputs[1:] {
-		if len(input) != len(output) || !slices.Equal(input[:axis], output[:axis]) || !slices.Equal(input[axis+1:], output[axis+1:]) {
-			return nil, nil, fmt.Errorf("the inputs must have the same shape apart from axis %d, got %v", l.Axis, inputs)
+	for _, other := range c.inputs[1:] {
+		if len(other.Shape) != len(x.Shape) || !slices.Equal(other.Shape[:axis], x.Shape[:axis]) || !slices.Equal(other.Shape[axis+1:], x.Shape[axis+1:]) {
+			return c.refuse("the inputs must have the same shape apart from axis %d, got %v", l.Axis, c.node.inputShapes())
 		}
-		output[axis] += input[axis]
 	}
-	return output, nil, nil
-}
-
-// Forward implements [Layer].
-func (l *Concatenate) Forward(c *Call) tfgraph.Value {
-	axis, _ := dimension(l.Axis, c.Node.Shape)
-	return c.Op("ConcatV2", nil, tfgraph.Values(c.Inputs), c.Int(axis+1))
+	return c.Apply(ops.Concat{Axis: axis}, c.inputs...)
 }

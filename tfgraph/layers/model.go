@@ -14,7 +14,7 @@ import (
 // Limits on a model, far above real use.
 const (
 	MaxLayers     = 10_000
-	MaxParameters = 1 << 30
+	maxParameters = 1 << 30
 	maxRank       = 4
 )
 
@@ -44,19 +44,15 @@ type Node struct {
 	Inference           bool
 	ActivityRegularizer *Regularizer
 	Line                int // in the config; 0 if unknown
+
+	random, keepsValues bool
 }
 
 // IsRandom reports whether the node's output in training is drawn at random.
-func (n *Node) IsRandom() bool {
-	_, random := n.Layer.(Random)
-	return random && !n.Inference
-}
+func (n *Node) IsRandom() bool { return n.random && !n.Inference }
 
 // KeepsValues reports whether the node, in prediction, at most gives its input another shape.
-func (n *Node) KeepsValues() bool {
-	_, random := n.Layer.(Random)
-	return random || slices.Contains([]string{"Identity", "Flatten", "Reshape"}, n.Class)
-}
+func (n *Node) KeepsValues() bool { return n.keepsValues }
 
 // NewModel returns a model that has only its input, named input_layer.
 func NewModel(name string, input Shape) (*Model, error) {
@@ -95,17 +91,6 @@ func (m *Model) Find(name string) (*Node, error) {
 	return m.Node(name), err
 }
 
-// placement holds the arguments that every layer takes.
-type placement struct {
-	Name                string       `yaml:"name"`
-	Inputs              []string     `yaml:"inputs"`
-	Trainable           bool         `yaml:"trainable"`
-	Training            *bool        `yaml:"training"` // false runs the layer as in prediction; nil: as the model runs
-	ActivityRegularizer *Regularizer `yaml:"activity_regularizer"`
-	InputShape          []int        `yaml:"input_shape"`
-	DType               string       `yaml:"dtype" choices:"float32"`
-}
-
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.\-]{0,199}$`)
 
 // Add appends a layer, which takes the last one's output unless its `inputs` name others. Any layer
@@ -123,14 +108,15 @@ func (m *Model) Add(spec config.Spec) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	place := placement{Trainable: true, Inputs: []string{m.Output().Name}}
+	restoreDefaults(layer, registry.Types[class]())
+	place := With{Inputs: []string{m.Output().Name}}
 	if err := common.Decode(&place); err != nil {
 		return nil, err
 	}
 	if place.Training != nil && *place.Training {
 		return nil, spec.Errorf("training must be false or left out, got true; no layer runs in training mode during prediction")
 	}
-	node := &Node{Class: class, Layer: layer, Trainable: place.Trainable, Inference: place.Training != nil,
+	node := &Node{Class: class, Layer: layer, Trainable: place.Trainable == nil || *place.Trainable, Inference: place.Training != nil,
 		ActivityRegularizer: place.ActivityRegularizer, Line: spec.Line}
 	if err := m.connect(node, place); err != nil {
 		return nil, spec.Errorf("%w", err)
@@ -139,17 +125,16 @@ func (m *Model) Add(spec config.Spec) (*Node, error) {
 	return node, nil
 }
 
-func (m *Model) connect(node *Node, place placement) (err error) {
+func (m *Model) connect(node *Node, place With) (err error) {
 	if node.Name, err = m.nameFor(node.Class, place.Name); err != nil {
 		return err
 	}
-	var shapes []Shape
 	for _, name := range place.Inputs {
 		input, err := m.Find(name)
 		if err != nil {
 			return fmt.Errorf("inputs must be layers listed earlier: %w", err)
 		}
-		node.Inputs, shapes = append(node.Inputs, input), append(shapes, input.Shape)
+		node.Inputs = append(node.Inputs, input)
 	}
 	// Keras ignores an input_shape on any layer but the first.
 	if len(m.Nodes) == 1 {
@@ -157,18 +142,15 @@ func (m *Model) connect(node *Node, place placement) (err error) {
 			return err
 		}
 	}
-	if node.Shape, node.Weights, err = node.Layer.Build(shapes); err != nil {
+	if err := node.build(); err != nil {
 		return err
-	}
-	if err := checkShape(node.Shape); err != nil {
-		return fmt.Errorf("the output %w", err)
 	}
 	parameters, _ := m.Parameters()
 	for _, weight := range node.Weights {
 		count, err := tfgraph.Elements(weight.Shape)
-		if parameters += count; err != nil || parameters > MaxParameters {
+		if parameters += count; err != nil || parameters > maxParameters {
 			return fmt.Errorf("a model may have at most %d parameters, and this %s has shape %v; pool more before it",
-				MaxParameters, weight.Name, []int(weight.Shape))
+				maxParameters, weight.Name, []int(weight.Shape))
 		}
 		if err := errors.Join(weight.Initializer.check(weight.Shape), weight.Constraint.check(weight.Shape)); err != nil {
 			return fmt.Errorf("%s: %w", weight.Name, err)

@@ -81,9 +81,9 @@ func trainOnce(t *testing.T, model *layers.Model, batch int, step int64, options
 	t.Helper()
 	model.Initialize(1)
 	network := engine.NewNetwork(model, options)
-	pass := network.Forward(engine.Mode{Training: true, Gradients: true, InputGradient: true, Seed: tfgraph.Const(network.Graph, []int64{1, step}, 2)})
+	pass := network.Forward(engine.Mode{Training: true, Gradients: true, Watch: model.Nodes[:1], Seed: tfgraph.Const(network.Graph, []int64{1, step}, 2)})
 	gradients := pass.Backward(pass.Logits)
-	fetches := []tfgraph.Value{pass.Output, gradients.Input}
+	fetches := []tfgraph.Value{pass.Output, gradients.Watched[0]}
 	for _, gradient := range gradients.Weights {
 		fetches = append(fetches, gradient)
 	}

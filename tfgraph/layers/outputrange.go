@@ -39,9 +39,10 @@ func (n *Node) outputRange(inputs []interval.Interval) interval.Interval {
 		}
 		return x
 	}
+	if name := n.ownActivation(); name != "" {
+		return name.rangeOf(interval.All)
+	}
 	switch layer := n.Layer.(type) {
-	case interface{ activationRange() interval.Interval }:
-		return layer.activationRange()
 	case *Activation:
 		return layer.Activation.rangeOf(x)
 	case *Rescaling:
@@ -64,8 +65,20 @@ func (n *Node) outputRange(inputs []interval.Interval) interval.Interval {
 	return interval.Unknown
 }
 
-// activationRange is the range of a dense or convolutional layer.
-func (b Biased) activationRange() interval.Interval { return b.Activation.rangeOf(interval.All) }
+// ownActivation returns the activation of a dense or convolutional layer, and "" for any other.
+func (n *Node) ownActivation() ActivationName {
+	switch layer := n.Layer.(type) {
+	case *Dense:
+		return layer.Activation
+	case *Conv2D:
+		return layer.Activation
+	case *DepthwiseConv2D:
+		return layer.Activation
+	case *SeparableConv2D:
+		return layer.Activation
+	}
+	return ""
+}
 
 func (a ActivationName) rangeOf(input interval.Interval) interval.Interval {
 	switch a {

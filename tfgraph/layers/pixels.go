@@ -3,23 +3,19 @@ package layers
 import (
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 )
 
 // AddPixelScaling appends the frozen layer normalize_pixels, which turns levels from 0 to 255 into a
 // model's input. It is a Rescaling or, as no other layer of Keras can reverse channels, a 1x1 convolution.
 func (m *Model) AddPixelScaling(scaling tfgraph.PixelScaling) error {
-	args := config.Args{"name": "normalize_pixels", "trainable": false}
-	if !scaling.Reversed {
-		args["scale"], args["offset"] = perChannelOf(scaling.Scale), perChannelOf(scaling.Offset)
-		_, err := m.Add(config.Named("Rescaling", args))
-		return err
-	}
 	channels := len(scaling.Scale)
-	args["filters"], args["kernel_size"] = channels, 1
-	node, err := m.Add(config.Named("Conv2D", args))
-	if err != nil {
+	var layer Layer = Rescaling{Scale: perChannelOf(scaling.Scale), Offset: perChannelOf(scaling.Offset)}
+	if scaling.Reversed {
+		layer = Conv2D{Filters: channels, KernelSize: oneByOne}
+	}
+	node, err := m.Add(specOf(With{Layer: layer, Name: "normalize_pixels", Trainable: new(false)}))
+	if err != nil || !scaling.Reversed {
 		return err
 	}
 	kernel := make([]float32, channels*channels)

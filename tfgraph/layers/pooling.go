@@ -1,76 +1,54 @@
 package layers
 
-import "github.com/staghorn-ml/staghorn/tfgraph"
+import (
+	"cmp"
 
-// Pooling2D is MaxPooling2D or AveragePooling2D. The pool is 2x2, and moves by its own size, by default.
-type Pooling2D struct {
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+)
+
+// MaxPooling2D keeps the largest value of each window. The pool is 2x2, and moves by its own size, by default.
+type MaxPooling2D struct {
 	PoolSize     [2]int  `yaml:"pool_size" min:"1" max:"1024"`
 	Strides      *[2]int `yaml:"strides" min:"1" max:"1024"` // nil: pool_size
 	Padding      string  `yaml:"padding" choices:"valid same"`
-	ChannelsLast `yaml:",inline"`
-	Max          bool `yaml:"-"`
+	channelsLast `yaml:",inline"`
 }
 
-// GlobalPooling2D is GlobalMaxPooling2D or GlobalAveragePooling2D: one value for each channel.
-type GlobalPooling2D struct {
+// AveragePooling2D is [MaxPooling2D] with the mean of each window.
+type AveragePooling2D MaxPooling2D
+
+// GlobalMaxPooling2D keeps the largest value of each channel.
+type GlobalMaxPooling2D struct {
 	KeepDims     bool `yaml:"keepdims"`
-	ChannelsLast `yaml:",inline"`
-	Max          bool `yaml:"-"`
+	channelsLast `yaml:",inline"`
 }
+
+// GlobalAveragePooling2D is [GlobalMaxPooling2D] with the mean of each channel.
+type GlobalAveragePooling2D GlobalMaxPooling2D
 
 func init() {
-	register("MaxPooling2D", func() Layer { return &Pooling2D{PoolSize: [2]int{2, 2}, Padding: "valid", Max: true} }, "MaxPool2D")
-	register("AveragePooling2D", func() Layer { return &Pooling2D{PoolSize: [2]int{2, 2}, Padding: "valid"} }, "AvgPool2D")
-	register("GlobalMaxPooling2D", func() Layer { return &GlobalPooling2D{Max: true} }, "GlobalMaxPool2D")
-	register("GlobalAveragePooling2D", func() Layer { return &GlobalPooling2D{} }, "GlobalAvgPool2D")
+	register(oneImage, func() Layer { return &MaxPooling2D{PoolSize: [2]int{2, 2}, Padding: "valid"} }, "MaxPool2D")
+	register(oneImage, func() Layer { return &AveragePooling2D{PoolSize: [2]int{2, 2}, Padding: "valid"} }, "AvgPool2D")
+	register(oneImage, func() Layer { return &GlobalMaxPooling2D{} }, "GlobalMaxPool2D")
+	register(oneImage, func() Layer { return &GlobalAveragePooling2D{} }, "GlobalAvgPool2D")
 }
 
-// Window returns how the pool slides.
-func (l *Pooling2D) Window() Window {
-	window := Window{Size: l.PoolSize, Strides: l.PoolSize, Dilation: [2]int{1, 1}, Padding: l.Padding}
-	if l.Strides != nil {
-		window.Strides = *l.Strides
-	}
-	return window
+func (l MaxPooling2D) window(c *call, x *ops.Value) ops.Window {
+	return c.window(x, l.PoolSize, *cmp.Or(l.Strides, &l.PoolSize), oneByOne, l.Padding)
 }
 
-// Build implements [Layer].
-func (l *Pooling2D) Build(inputs []Shape) (Shape, []*Weight, error) {
-	input, err := oneImage(inputs)
-	if err != nil {
-		return nil, nil, err
-	}
-	output, err := l.Window().output(input, input[2])
-	return output, nil, err
+func (l MaxPooling2D) lower(c *call, x *ops.Value) *ops.Value {
+	return c.Apply(ops.Pool{Window: l.window(c, x), Max: true}, x)
 }
 
-// Forward implements [Layer].
-func (l *Pooling2D) Forward(c *Call) tfgraph.Value {
-	attrs := l.Window().attrs()
-	attrs["ksize"] = []int{1, l.PoolSize[0], l.PoolSize[1], 1}
-	if l.Max {
-		return c.Op("MaxPool", attrs, c.Inputs[0])
-	}
-	return c.Op("AvgPool", attrs, c.Inputs[0])
+func (l AveragePooling2D) lower(c *call, x *ops.Value) *ops.Value {
+	return c.Apply(ops.Pool{Window: MaxPooling2D(l).window(c, x)}, x)
 }
 
-// Build implements [Layer].
-func (l *GlobalPooling2D) Build(inputs []Shape) (Shape, []*Weight, error) {
-	input, err := oneImage(inputs)
-	if err != nil {
-		return nil, nil, err
-	}
-	if l.KeepDims {
-		return Shape{1, 1, input[2]}, nil, nil
-	}
-	return Shape{input[2]}, nil, nil
+func (l GlobalMaxPooling2D) lower(c *call, x *ops.Value) *ops.Value {
+	return c.Apply(ops.Reduce{By: ops.Max, Axes: []int{1, 2}, KeepAxes: l.KeepDims}, x)
 }
 
-// Forward implements [Layer].
-func (l *GlobalPooling2D) Forward(c *Call) tfgraph.Value {
-	reduction := "Mean"
-	if l.Max {
-		reduction = "Max"
-	}
-	return c.Op(reduction, tfgraph.Attrs{"keep_dims": l.KeepDims}, c.Inputs[0], c.Ints(1, 2))
+func (l GlobalAveragePooling2D) lower(c *call, x *ops.Value) *ops.Value {
+	return c.Apply(ops.Reduce{By: ops.Mean, Axes: []int{1, 2}, KeepAxes: l.KeepDims}, x)
 }

@@ -1,9 +1,6 @@
 package layers
 
-import (
-	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-)
+import "github.com/staghorn-ml/staghorn/config"
 
 // Regularizer adds L1 * sum(|x|) + L2 * sum(x * x) to the loss. It is written `{l2: 0.01}`,
 // `{l1: 0.01, l2: 0.01}`, or by Keras' names L1, L2 and L1L2.
@@ -47,21 +44,3 @@ func (r *Regularizer) DecodeConfig(decode func(any) error) error {
 
 // MarshalYAML writes Keras' serialized form.
 func (r Regularizer) MarshalYAML() (any, error) { return serialized{"L1L2", bothFactors(r)}, nil }
-
-// Penalty returns what x adds to the loss.
-func (r *Regularizer) Penalty(g *tfgraph.Graph, x tfgraph.Value) tfgraph.Value {
-	penalty := g.Scale(g.Op("L2Loss", nil, x), 2*r.L2)
-	if r.L1 != 0 {
-		penalty = g.Add(penalty, g.Scale(g.Total(g.Op("Abs", nil, x)), r.L1))
-	}
-	return penalty
-}
-
-// Gradient returns the gradient of [Regularizer.Penalty].
-func (r *Regularizer) Gradient(g *tfgraph.Graph, x tfgraph.Value) tfgraph.Value {
-	gradient := g.Scale(x, 2*r.L2)
-	if r.L1 != 0 {
-		gradient = g.Add(gradient, g.Scale(g.Op("Sign", nil, x), r.L1))
-	}
-	return gradient
-}

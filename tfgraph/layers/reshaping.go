@@ -1,15 +1,18 @@
 package layers
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
 )
+
+// Identity hands its input on.
+type Identity struct{}
 
 // Flatten turns each sample into a vector.
 type Flatten struct {
-	ChannelsLast `yaml:",inline"`
+	channelsLast `yaml:",inline"`
 }
 
 // Reshape gives each sample a new shape, in which one size may be -1.
@@ -17,64 +20,50 @@ type Reshape struct {
 	TargetShape []int `yaml:"target_shape" required:"true" min:"-1"`
 }
 
+// Permute puts the dimensions of each sample, counted from 1, in a new order.
+type Permute struct {
+	Dims []int `yaml:"dims" required:"true"`
+}
+
 // ZeroPadding2D adds rows and columns of zeros, one on each side by default.
 type ZeroPadding2D struct {
-	Padding      [2][2]int `yaml:"padding" min:"0" max:"4096"` // top and bottom, left and right
-	ChannelsLast `yaml:",inline"`
+	Padding      *[2][2]int `yaml:"padding" min:"0" max:"4096"` // top and bottom, left and right
+	channelsLast `yaml:",inline"`
 }
 
 func init() {
-	register("Flatten", func() Layer { return &Flatten{} })
-	register("Reshape", func() Layer { return &Reshape{} })
-	register("ZeroPadding2D", func() Layer { return &ZeroPadding2D{Padding: [2][2]int{{1, 1}, {1, 1}}} })
+	register(oneInput, func() Layer { return &Identity{} })
+	register(oneInput, func() Layer { return &Flatten{} })
+	register(oneInput, func() Layer { return &Reshape{} })
+	register(oneInput, func() Layer { return &Permute{} })
+	register(oneImage, func() Layer { return &ZeroPadding2D{Padding: &[2][2]int{{1, 1}, {1, 1}}} })
 }
 
-// Build implements [Layer].
-func (*Flatten) Build(inputs []Shape) (Shape, []*Weight, error) {
-	shape, err := oneInput(inputs)
-	return Shape{shape.Size()}, nil, err
-}
+func (Identity) lower(_ *call, x *ops.Value) *ops.Value { return x }
 
-// Forward implements [Layer].
-func (*Flatten) Forward(c *Call) tfgraph.Value {
-	return c.Reshape(c.Inputs[0], c.Node.Shape.Batched()...)
-}
+func (Flatten) lower(c *call, x *ops.Value) *ops.Value { return c.Reshape(x, x.Size()) }
 
-// Build implements [Layer].
-func (l *Reshape) Build(inputs []Shape) (Shape, []*Weight, error) {
-	input, err := oneInput(inputs)
-	if err != nil {
-		return nil, nil, err
-	}
-	output := Shape(slices.Clone(l.TargetShape))
-	if free := slices.Index(output, -1); free >= 0 {
-		output[free] = 1
-		if known, err := tfgraph.Elements(output); err == nil && known > 0 {
-			output[free] = input.Size() / known
+func (l Reshape) lower(c *call, x *ops.Value) *ops.Value {
+	shape := slices.Clone(l.TargetShape)
+	if free := slices.Index(shape, -1); free >= 0 {
+		shape[free] = 1
+		if known, err := tfgraph.Elements(shape); err == nil && known > 0 {
+			shape[free] = x.Size() / known
 		}
 	}
-	if count, err := tfgraph.Elements(output); err != nil || count != input.Size() {
-		return nil, nil, fmt.Errorf("target_shape must hold the %d values of the input %v, got %v", input.Size(), input, l.TargetShape)
+	if count, err := tfgraph.Elements(shape); err != nil || count != x.Size() {
+		return c.refuse("target_shape must hold the %d values of the input %v, got %v", x.Size(), shapeOf(x), l.TargetShape)
 	}
-	return output, nil, nil
+	return c.Reshape(x, shape...)
 }
 
-// Forward implements [Layer].
-func (*Reshape) Forward(c *Call) tfgraph.Value {
-	return c.Reshape(c.Inputs[0], c.Node.Shape.Batched()...)
-}
-
-// Build implements [Layer].
-func (l *ZeroPadding2D) Build(inputs []Shape) (Shape, []*Weight, error) {
-	input, err := oneImage(inputs)
-	if err != nil {
-		return nil, nil, err
+func (l Permute) lower(c *call, x *ops.Value) *ops.Value {
+	if input := shapeOf(x); !slices.Equal(slices.Sorted(slices.Values(l.Dims)), []int{1, 2, 3, 4}[:len(input)]) {
+		return c.refuse("dims must hold each of 1 to %d once for an input of shape %v, got %v", len(input), input, l.Dims)
 	}
-	rows, columns := l.Padding[0], l.Padding[1]
-	return Shape{rows[0] + input[0] + rows[1], columns[0] + input[1] + columns[1], input[2]}, nil, nil
+	return c.Apply(ops.Transpose{Order: append([]int{0}, l.Dims...)}, x)
 }
 
-// Forward implements [Layer].
-func (l *ZeroPadding2D) Forward(c *Call) tfgraph.Value {
-	return c.Op("Pad", nil, c.Inputs[0], c.Pairs([2]int{}, l.Padding[0], l.Padding[1], [2]int{}))
+func (l ZeroPadding2D) lower(c *call, x *ops.Value) *ops.Value {
+	return c.Apply(ops.Pad{Pads: *l.Padding}, x)
 }

@@ -1,11 +1,6 @@
 package layers
 
-import (
-	"errors"
-	"fmt"
-
-	"github.com/staghorn-ml/staghorn/tfgraph"
-)
+import "github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
 
 // PerChannel is one number, or one for each position of the last axis.
 type PerChannel []float64
@@ -18,19 +13,16 @@ func (p PerChannel) MarshalYAML() (any, error) {
 	return []float64(p), nil
 }
 
-func (p PerChannel) check(name string, input Shape) error {
-	if channels := input[len(input)-1]; len(p) != 1 && len(p) != channels {
-		return fmt.Errorf("%s must be one number or %d, one for each channel, got %d", name, channels, len(p))
+// perChannel returns an argument as a constant. It refuses one of another length than 1 or channels.
+func (c *call) perChannel(name string, p PerChannel, channels int) *ops.Value {
+	if len(p) != 1 && len(p) != channels {
+		c.refuse("%s must be one number or %d, one for each channel, got %d", name, channels, len(p))
 	}
-	return nil
-}
-
-func (p PerChannel) constant(g *tfgraph.Graph) tfgraph.Value {
 	values := make([]float32, len(p))
 	for i, value := range p {
 		values[i] = float32(value)
 	}
-	return tfgraph.Const(g, values, len(p))
+	return c.Apply(ops.Constant{Values: values, Shape: []int{len(p)}})
 }
 
 // Rescaling computes x * scale + offset.
@@ -42,64 +34,39 @@ type Rescaling struct {
 // Normalization computes (x - mean) / sqrt(variance) along the last axis, or its inverse. Where
 // mean and variance are not given, they are the weights that Keras' adapt leaves.
 type Normalization struct {
-	Axis     *[1]int    `yaml:"axis"` // nil: one mean and variance for all values
+	Axis     *[1]int    `yaml:"axis" nullable:"true"` // null is one mean and variance for all values
 	Mean     PerChannel `yaml:"mean,omitempty"`
 	Variance PerChannel `yaml:"variance,omitempty" min:"0"`
 	Invert   bool       `yaml:"invert"`
 }
 
 func init() {
-	register("Rescaling", func() Layer { return &Rescaling{Offset: PerChannel{0}} })
-	register("Normalization", func() Layer { return &Normalization{Axis: &[1]int{-1}} })
+	register(oneInput, func() Layer { return &Rescaling{Offset: PerChannel{0}} })
+	register(oneInput, func() Layer { return &Normalization{Axis: &[1]int{-1}} })
 }
 
-// Build implements [Layer].
-func (l *Rescaling) Build(inputs []Shape) (Shape, []*Weight, error) {
-	shape, err := oneInput(inputs)
-	if err != nil {
-		return nil, nil, err
-	}
-	return shape, nil, errors.Join(l.Scale.check("scale", shape), l.Offset.check("offset", shape))
+func (l Rescaling) lower(c *call, x *ops.Value) *ops.Value {
+	return c.Add(c.Mul(x, c.perChannel("scale", l.Scale, channelsOf(x))), c.perChannel("offset", l.Offset, channelsOf(x)))
 }
 
-// Forward implements [Layer].
-func (l *Rescaling) Forward(c *Call) tfgraph.Value {
-	return c.Add(c.Mul(c.Inputs[0], l.Scale.constant(c.Graph)), l.Offset.constant(c.Graph))
-}
-
-// Build implements [Layer].
-func (l *Normalization) Build(inputs []Shape) (Shape, []*Weight, error) {
-	shape, err := oneInput(inputs)
-	if err != nil {
-		return nil, nil, err
-	}
-	var statistics Shape
+func (l Normalization) lower(c *call, x *ops.Value) *ops.Value {
+	var shape Shape
 	if l.Axis != nil {
-		if l.Axis[0] != -1 && l.Axis[0] != len(shape) {
-			return nil, nil, fmt.Errorf("axis must be -1 or null, got %d", l.Axis[0])
+		if l.Axis[0] != -1 && l.Axis[0] != len(x.Shape)-1 {
+			return c.refuse("axis must be -1 or null, got %d", l.Axis[0])
 		}
-		statistics = shape[len(shape)-1:]
+		shape = Shape{channelsOf(x)}
 	}
+	var mean, variance *ops.Value
 	if l.Mean != nil || l.Variance != nil {
-		channels := Shape{statistics.Size()}
-		return shape, nil, errors.Join(l.Mean.check("mean", channels), l.Variance.check("variance", channels))
+		mean, variance = c.perChannel("mean", l.Mean, shape.Size()), c.perChannel("variance", l.Variance, shape.Size())
+	} else {
+		mean, variance = c.statistic("mean", zeros, shape...), c.statistic("variance", ones, shape...)
+		c.statistic("count", zeros)
 	}
-	return shape, []*Weight{
-		{Name: "mean", Shape: statistics, Statistic: true, Initializer: initializerNamed("Zeros")},
-		{Name: "variance", Shape: statistics, Statistic: true, Initializer: initializerNamed("Ones")},
-		{Name: "count", Statistic: true, Initializer: initializerNamed("Zeros")},
-	}, nil
-}
-
-// Forward implements [Layer].
-func (l *Normalization) Forward(c *Call) tfgraph.Value {
-	statistics := c.Weights
-	if l.Mean != nil {
-		statistics = []tfgraph.Value{l.Mean.constant(c.Graph), l.Variance.constant(c.Graph)}
-	}
-	mean, deviation := statistics[0], c.Op("Maximum", nil, c.Op("Sqrt", nil, statistics[1]), c.Scalar(1e-7))
+	deviation := c.Apply(ops.Maximum, c.Apply(ops.Sqrt, variance), c.Scalar(1e-7))
 	if l.Invert {
-		return c.Add(mean, c.Mul(c.Inputs[0], deviation))
+		return c.Add(mean, c.Mul(x, deviation))
 	}
-	return c.Div(c.Sub(c.Inputs[0], mean), deviation)
+	return c.Div(c.Sub(x, mean), deviation)
 }

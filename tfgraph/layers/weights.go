@@ -60,15 +60,15 @@ func (m *Model) Initialize(seed int64) {
 	for _, node := range m.Nodes {
 		for _, weight := range node.Weights {
 			if weight.Values == nil {
-				source := rand.NewPCG(uint64(seed), NameHash(node.Name+"/"+weight.Name))
-				weight.Values = weight.Initializer.Draw(weight.Shape, rand.New(source))
+				source := rand.NewPCG(uint64(seed), nameHash(node.Name+"/"+weight.Name))
+				weight.Values = weight.Initializer.draw(weight.Shape, rand.New(source))
 			}
 		}
 	}
 }
 
-// NameHash turns a name into a number that keeps its random stream apart from those of others.
-func NameHash(name string) uint64 {
+// nameHash turns a name into a number that keeps its random stream apart from those of others.
+func nameHash(name string) uint64 {
 	hash := fnv.New64a()
 	hash.Write([]byte(name))
 	return hash.Sum64()

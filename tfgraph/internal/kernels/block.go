@@ -9,7 +9,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 )
 
 // Grid is the shape of one image.

@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+import "github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 
 // direct convolves in place: under one row of the kernel, a pixel's inputs are contiguous, so each
 // row of outputs is a product with one run for each row of the kernel.

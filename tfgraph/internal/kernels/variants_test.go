@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 )
 
 // TestEveryBranchOfTheAssembly holds each specialized piece of code against its plain Go twin. The

@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+import "github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 
 // region is a rectangle of one image. It may reach outside the image.
 type region struct{ image, top, left, rows, columns int }

@@ -2,12 +2,13 @@ package kernels
 
 import (
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/staghorn-ml/staghorn/internal/denormals"
-	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 )
 
 // Team runs kernels, one at a time, and keeps their scratch memory. It is safe for concurrent use.
@@ -42,15 +43,17 @@ func (t *Team) RouteBytes(b *Block) int {
 	return g.Height * g.Width * b.routePixel(t.set)
 }
 
-// exclusively runs one kernel.
+// exclusively runs one kernel. If that panics, the team stays usable.
 func (t *Team) exclusively(kernel func()) {
 	t.turn.Lock()
 	defer t.turn.Unlock()
+	defer func() {
+		t.shared.reset()
+		for _, w := range t.workers {
+			w.reset()
+		}
+	}()
 	denormals.Flush(kernel)
-	t.shared.reset()
-	for _, w := range t.workers {
-		w.reset()
-	}
 }
 
 // worker is what one thread computes with.
@@ -87,6 +90,7 @@ type round struct {
 	tasks      int64
 	next, done atomic.Int64
 	finished   chan struct{}
+	failure    atomic.Pointer[any] // what a task panicked with
 }
 
 func (r *round) open() bool { return r != nil && r.next.Load() < r.tasks }
@@ -98,18 +102,27 @@ func (r *round) work(w *worker) {
 			task -= jobs[0].tasks
 		}
 		w.used = 0
-		jobs[0].do(w, task)
+		r.attempt(jobs[0], w, task)
 		if r.done.Add(1) == r.tasks {
 			close(r.finished)
 		}
 	}
 }
 
+func (r *round) attempt(j job, w *worker, task int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.failure.Store(new(cause))
+		}
+	}()
+	j.do(w, task)
+}
+
 // patience is how long a thread without work stays awake. Waking one takes about as long.
 const patience = 150 * time.Microsecond
 
 // run returns once all tasks are done. It never waits for a helper to start: other goroutines may
-// hold the processors.
+// hold the processors. A task's panic goes on in the caller, once no other task uses its memory.
 func (t *Team) run(jobs ...job) {
 	r := &round{jobs: jobs, finished: make(chan struct{})}
 	for _, j := range jobs {
@@ -128,10 +141,14 @@ func (t *Team) run(jobs ...job) {
 			<-r.finished
 		}
 	}
+	if cause := r.failure.Load(); cause != nil {
+		panic(*cause) //nolint:forbidigo // the op that called the kernel turns it into an error
+	}
 }
 
 func (t *Team) help(w *worker) {
 	defer w.awake.Store(false)
+	debug.SetPanicOnFault(true)
 	for idle := time.Now(); time.Since(idle) < patience; {
 		if r := t.current.Load(); r.open() {
 			denormals.Flush(func() { r.work(w) })

@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+import "github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 
 // A dense layer is a block on images of one pixel. Its weights far outnumber its inputs, so they are
 // read once, in their own order, a slab at a time.

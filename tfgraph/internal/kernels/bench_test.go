@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 )
 
 func noise(n int) []float32 {

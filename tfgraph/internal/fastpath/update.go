@@ -1,10 +1,11 @@
-package engine
+package fastpath
 
 import (
 	"math"
 
 	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 )
 
 // Adaptive is a step of Adam on one variable or, without Mean, of RMSprop with no momentum.
@@ -15,12 +16,9 @@ type Adaptive struct {
 	MeanDecay, SquareDecay, Epsilon float64
 }
 
-// Fast reports whether the network runs on the fast path.
-func (n *Network) Fast() bool { return n.team != nil }
-
-// Update adds an op that takes the step in one pass; the network must be [Network.Fast]. Reading a
-// variable gives its own memory, which the op changes. So g must be after all uses of the old value.
-func (n *Network) Update(g *tfgraph.Graph, step Adaptive) tfgraph.Value {
+// Update adds an op that takes the step in one pass. Reading a variable gives its own memory, which
+// the op changes. So g must be after all uses of the old value.
+func Update(g *tfgraph.Graph, team *kernels.Team, step Adaptive) tfgraph.Value {
 	var o operands
 	read := func(handle tfgraph.Value) operand {
 		if !handle.Valid() {
@@ -30,7 +28,7 @@ func (n *Network) Update(g *tfgraph.Graph, step Adaptive) tfgraph.Value {
 	}
 	weights, means, squares := read(step.Variable), read(step.Mean), read(step.Square)
 	gradients, rate, count := o.add(step.Gradient), o.add(step.Rate), o.add(step.Count)
-	team, meanDecay, squareDecay, epsilon := n.team, float32(step.MeanDecay), float32(step.SquareDecay), float32(step.Epsilon)
+	meanDecay, squareDecay, epsilon := float32(step.MeanDecay), float32(step.SquareDecay), float32(step.Epsilon)
 	return g.GoOp("update", 1, func(in [][]float32, allocate tfgraph.Allocate) error {
 		p := simd.Descent{Weights: weights.of(in), Gradients: gradients.of(in), Means: means.of(in), Squares: squares.of(in),
 			Rate: rate.of(in)[0], MeanRate: 1 - meanDecay, SquareRate: 1 - squareDecay, Inner: epsilon}

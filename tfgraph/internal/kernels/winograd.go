@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+import "github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 
 // Winograd's method turns a 6x6 tile of inputs into 4x4 outputs of a 3x3 kernel, 3x3 of a 4x4 or
 // 2x2 of a 5x5, with one multiplication for each of the 36 positions. Over channels and filters,

@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+import "github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 
 // Descend takes a step of Adam or RMSprop on all of step.Weights, in one pass.
 func (t *Team) Descend(step simd.Descent) {

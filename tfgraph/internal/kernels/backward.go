@@ -3,7 +3,7 @@ package kernels
 import (
 	"math/bits"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 )
 
 // Gradients are the data of a backward pass over a batch.

@@ -3,7 +3,7 @@ package kernels
 import (
 	"math"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 )
 
 // Norm is the values of a batch normalization, one of each for a channel.

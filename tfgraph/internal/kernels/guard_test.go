@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 )
 
 var nan = float32(math.NaN())

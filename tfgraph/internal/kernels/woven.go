@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+import "github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 
 // Ten channels fill only 10 of the 16 lanes that they take. So thin layers weave 16 images into one
 // that has 16 times the channels, a lane for each image. Transforms, limits and pools treat it like

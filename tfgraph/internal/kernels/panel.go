@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/staghorn-ml/staghorn/tfgraph/kernels/simd"
+import "github.com/staghorn-ml/staghorn/tfgraph/internal/kernels/simd"
 
 // kernel is the weights of a convolution.
 type kernel struct {
