@@ -8,6 +8,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/tools/port/internal/python"
 )
 
 func TestWorkIsBounded(t *testing.T) {
@@ -17,7 +18,7 @@ func TestWorkIsBounded(t *testing.T) {
 		"import keras\nclass A(keras.Model):\n  def call(self, x): return self(x)\nA().compile()",
 		"class A:\n  pass\na = A(); A.__call__ = a; a()", "import keras; a = keras.layers.Lambda(0)\nclass A: pass\nA.__init__ = A; A()",
 	} {
-		if _, err := script(t.Context(), "a.py", []byte(code), project(), Options{}); err == nil || !strings.Contains(err.Error(), "line ") {
+		if _, err := script(t.Context(), "a.py", []byte(code), projectWith(), Options{}); err == nil || !strings.Contains(err.Error(), "line ") {
 			t.Errorf("%.40s: got %v", code, err)
 		}
 	}
@@ -30,7 +31,7 @@ func holdsItsPromise(t *testing.T, code string) {
 			t.Fatalf("%v from\n%s\n%s", failure, code, debug.Stack())
 		}
 	}()
-	result, err := script(t.Context(), "a.py", []byte(code), project(), Options{Data: "absent"})
+	result, err := script(t.Context(), "a.py", []byte(code), projectWith(), Options{Data: "absent"})
 	if err != nil {
 		return
 	}
@@ -43,18 +44,18 @@ func holdsItsPromise(t *testing.T, code string) {
 func TestMixedScripts(t *testing.T) {
 	expressions := make([][]string, len(ported))
 	for i, c := range ported {
-		var collect func(n *node)
-		collect = func(n *node) {
-			if among(n.kind, "call attribute subscript identifier integer string list tuple binary_operator none") {
-				expressions[i] = append(expressions[i], n.text)
+		var collect func(n *python.Node)
+		collect = func(n *python.Node) {
+			if python.Among(n.Kind, "call attribute subscript identifier integer string list tuple binary_operator none") {
+				expressions[i] = append(expressions[i], n.Text)
 			}
-			for _, child := range n.children {
+			for _, child := range n.Children {
 				collect(child)
 			}
 		}
-		tree, err := parseCode(c[0], place{})
+		cells, err := python.ParseFile("a.py", []byte(c[0]), "")
 		testkit.Must(t, err)
-		collect(tree)
+		collect(cells[0])
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(from []string) string { return from[random.IntN(len(from))] }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,19 +16,8 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
-)
-
-const (
-	maxFileBytes   = 128 << 20 // a notebook holds its pictures too
-	maxCodeBytes   = 1 << 20
-	maxNesting     = 200
-	maxCallDepth   = 100
-	maxSteps       = 1_000_000
-	maxItems       = 1000 // of a range or a repeated list that is followed item by item
-	maxText        = 4096
-	maxCallers     = 100 // files beside the script that are searched for one that calls it
-	stepsPerLookUp = 50  // of a file, or of a base class
-	maxRemarks     = 16  // that one value carries
+	"github.com/staghorn-ml/staghorn/tools/port/internal/libraries"
+	"github.com/staghorn-ml/staghorn/tools/port/internal/python"
 )
 
 // Options say what to port.
@@ -51,41 +39,28 @@ type Result struct {
 
 // File ports a .py script, an .ipynb notebook, or any saved model.
 func File(ctx context.Context, path string, options Options) (*Result, error) {
-	if !among(strings.ToLower(filepath.Ext(path)), ".py .ipynb") {
+	if !python.Among(strings.ToLower(filepath.Ext(path)), ".py .ipynb") {
 		return savedModel(path, options)
 	}
-	data, err := readLimited(os.DirFS(filepath.Dir(path)), filepath.Base(path))
+	data, err := python.ReadLimited(os.DirFS(filepath.Dir(path)), filepath.Base(path))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
-	result, err := script(ctx, path, data, surroundingsOf(path), options)
+	result, err := script(ctx, path, data, &libraries.Surroundings{Project: python.ProjectIn(filepath.Dir(path)), Dir: filepath.Dir(path)}, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return result, nil
 }
 
-func readLimited(folder fs.FS, name string) ([]byte, error) {
-	info, err := fs.Stat(folder, name)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errors.New("must be a plain file")
-	case info.Size() > maxFileBytes:
-		return nil, fmt.Errorf("may have at most %d MB; clear the notebook's outputs", maxFileBytes>>20)
-	}
-	return fs.ReadFile(folder, name)
-}
-
-func script(ctx context.Context, path string, data []byte, around *surroundings, options Options) (*Result, error) {
-	around.data, around.earlierRuns = options.Data, map[string]bool{}
-	in, err := around.start(around.home+"/"+filepath.Base(path), data, options.Arguments)
+func script(ctx context.Context, path string, data []byte, around *libraries.Surroundings, options Options) (*Result, error) {
+	around.Data = options.Data
+	all, err := around.FindFits(filepath.Base(path), data, options.Arguments)
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{sections: &dict{}}
-	fits, err := d.choose(in.fits, options.Model)
+	d := &draft{sections: &python.Dict{}}
+	fits, err := d.choose(all, options.Model)
 	if err != nil {
 		return nil, err
 	}
@@ -94,17 +69,17 @@ func script(ctx context.Context, path string, data []byte, around *surroundings,
 }
 
 // choose returns the calls of fit on one model, and lists the models if there are several.
-func (d *draft) choose(all []*fit, wanted string) ([]*fit, error) {
-	var models []*model
+func (d *draft) choose(all []*libraries.Fit, wanted string) ([]*libraries.Fit, error) {
+	var models []*libraries.Model
 	var labels []string
-	var chosen *model
+	var chosen *libraries.Model
 	for _, f := range all {
-		if !slices.Contains(models, f.model) {
-			models = append(models, f.model)
-			labels = append(labels, fmt.Sprintf("%d %s (%v)", len(models), cmp.Or(f.model.name, "unnamed"), f.origin.at))
+		if !slices.Contains(models, f.Model) {
+			models = append(models, f.Model)
+			labels = append(labels, fmt.Sprintf("%d %s (%v)", len(models), cmp.Or(f.Model.Name, "unnamed"), f.Origin.At))
 		}
-		if wanted == "" || wanted == f.model.name || wanted == strconv.Itoa(slices.Index(models, f.model)+1) {
-			chosen = f.model
+		if wanted == "" || wanted == f.Model.Name || wanted == strconv.Itoa(slices.Index(models, f.Model)+1) {
+			chosen = f.Model
 		}
 	}
 	if chosen == nil {
@@ -116,29 +91,29 @@ func (d *draft) choose(all []*fit, wanted string) ([]*fit, error) {
 			d.note(nil, "  %s", label)
 		}
 	}
-	return slices.DeleteFunc(all, func(f *fit) bool { return f.model != chosen }), nil
+	return slices.DeleteFunc(all, func(f *libraries.Fit) bool { return f.Model != chosen }), nil
 }
 
-func (d *draft) write(ctx context.Context, fits []*fit, around *surroundings) {
+func (d *draft) write(ctx context.Context, fits []*libraries.Fit, around *libraries.Surroundings) {
 	f := fits[0]
-	d.problems, d.notes = append(d.problems, f.problems...), append(d.notes, f.notes...)
-	if f.train.reader == nil { // Keras' own loader takes every image too
-		d.notes = slices.DeleteFunc(d.notes, func(r remark) bool { return r.text == byEnding })
+	d.problems, d.notes = append(d.problems, f.Problems...), append(d.notes, f.Notes...)
+	if f.Train.Reader == nil { // Keras' own loader takes every image too
+		d.notes = slices.DeleteFunc(d.notes, func(r python.Remark) bool { return r.Text == libraries.ByEnding })
 	}
-	if train := f.train.source.path; train != "" && around.data == "" && !around.exists(train) {
+	if train := f.Train.Source.Path; train != "" && around.Data == "" && !around.Exists(train) {
 		d.note(nil, "%s was not found; --data names the training images where they are now.", train)
 	}
-	if f.doubt != nil {
-		d.note(f.origin, "the script trains this model depending on %s", f.doubt.excerpt())
+	if f.Doubt != nil {
+		d.note(f.Origin, "the script trains this model depending on %s", f.Doubt.Excerpt())
 	}
-	d.sections.set("seed", f.seed)
-	d.writeData(f, around.data)
-	d.writePreprocess(f, f.graph[0].shape)
+	d.sections.Set("seed", f.Seed)
+	d.writeData(f, around.Data)
+	d.writePreprocess(f, f.Graph[0].Shape)
 	d.writeModel(f, func() int {
-		if f.train.classes > 0 || around.data == "" && f.train.source.path == "" {
-			return f.train.classes
+		if f.Train.Classes > 0 || around.Data == "" && f.Train.Source.Path == "" {
+			return f.Train.Classes
 		}
-		listing, err := dataset.List(ctx, config.Data{Train: cmp.Or(around.data, around.locate(f.train.source.path))})
+		listing, err := dataset.List(ctx, config.Data{Train: cmp.Or(around.Data, around.Locate(f.Train.Source.Path))})
 		if err != nil {
 			return 0
 		}
@@ -150,7 +125,7 @@ func (d *draft) write(ctx context.Context, fits []*fit, around *surroundings) {
 }
 
 // verify builds the model, so that what Staghorn refuses is named with the script's line.
-func (d *draft) verify(ctx context.Context, f *fit, around *surroundings) {
+func (d *draft) verify(ctx context.Context, f *libraries.Fit, around *libraries.Surroundings) {
 	if len(d.problems) > 0 {
 		return
 	}
@@ -164,27 +139,27 @@ func (d *draft) verify(ctx context.Context, f *fit, around *surroundings) {
 	} else if errors.As(err, &mistake) {
 		mistake.Line = 0
 	}
-	d.problem(f.model.origin, "the config is refused (%v); correct it", err)
+	d.problem(f.Model.Origin, "the config is refused (%v); correct it", err)
 }
 
 // findWeights points a config at the files that it starts from, and reports whether its model can be built.
-func (d *draft) findWeights(cfg *config.Config, around *surroundings) bool {
+func (d *draft) findWeights(cfg *config.Config, around *libraries.Surroundings) bool {
 	found := func(path string) bool {
-		if !around.exists(path) {
+		if !around.Exists(path) {
 			d.note(nil, "%s was not found, so it was not checked against the config.", path)
 		}
-		return around.exists(path)
+		return around.Exists(path)
 	}
 	for _, layer := range cfg.Model.Layers {
-		if weights, _ := layer.Args["weights"].(string); weights != "" && !among(weights, "imagenet none") {
-			if layer.Args["weights"] = around.locate(weights); !found(weights) {
+		if weights, _ := layer.Args["weights"].(string); weights != "" && !python.Among(weights, "imagenet none") {
+			if layer.Args["weights"] = around.Locate(weights); !found(weights) {
 				layer.Args["weights"] = "none"
 			}
 		}
 	}
-	from, _ := d.section("model").get("from").(string)
+	from, _ := d.section("model").Get("from").(string)
 	if from != "" {
-		cfg.Model.From = around.locate(from)
+		cfg.Model.From = around.Locate(from)
 	}
 	return from == "" || found(from)
 }

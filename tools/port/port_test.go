@@ -11,6 +11,8 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/tools/port/internal/libraries"
+	"github.com/staghorn-ml/staghorn/tools/port/internal/python"
 )
 
 // around is a script with code in its third line, between the model and its training.
@@ -20,13 +22,13 @@ func around(code string) string {
 		code + "\nm.compile(o, 'sparse_categorical_crossentropy')\nm.fit(x, y, callbacks=c)\n"
 }
 
-// project is a folder with a module, and with more files as pairs of a name and a text.
-func project(files ...string) *surroundings {
+// projectWith is a folder with a module, and with more files as pairs of a name and a text.
+func projectWith(files ...string) *libraries.Surroundings {
 	folder := fstest.MapFS{"helper.py": {Data: []byte("class Scaler:\n  def __init__(self, n): self.n = n\n  def on(self, x): return x / self.n\n")}}
 	for file := range slices.Chunk(files, 2) {
 		folder[file[0]] = &fstest.MapFile{Data: []byte(file[1])}
 	}
-	return &surroundings{folder: folder, home: ".", dir: "testdata"}
+	return &libraries.Surroundings{Project: &python.Project{Folder: folder, Home: "."}, Dir: "testdata"}
 }
 
 // loader is a script that reads photos by hand, with a line before its inner loop (3), one in it (5) and one after both (8).
@@ -139,7 +141,7 @@ var refused = map[int][]string{
 
 func TestScriptsAreFollowed(t *testing.T) {
 	for _, c := range ported {
-		result, err := script(t.Context(), "a.py", []byte(c[0]), project(), Options{})
+		result, err := script(t.Context(), "a.py", []byte(c[0]), projectWith(), Options{})
 		if err != nil || len(result.Problems) > 0 || !strings.Contains(string(result.Config), c[1]) {
 			t.Errorf("%s\nwant %q, got %v, %s", c[0], c[1], err, cmp.Or(result, &Result{}).Config)
 		}
@@ -149,7 +151,7 @@ func TestScriptsAreFollowed(t *testing.T) {
 func TestWhatIsNotPortedIsNamedAndRefused(t *testing.T) {
 	for line, scripts := range refused {
 		for _, code := range scripts {
-			result, err := script(t.Context(), "a.py", []byte(code), project(), Options{})
+			result, err := script(t.Context(), "a.py", []byte(code), projectWith(), Options{})
 			testkit.Must(t, err)
 			if _, err := config.Parse(result.Config); err == nil || !strings.Contains(string(result.Config), fmt.Sprintf("TO DO (line %d)", line)) {
 				t.Errorf("%s\ngot %v from\n%s", code, err, result.Config)
@@ -178,7 +180,7 @@ func TestTrainingIsFoundWhereverItStarts(t *testing.T) {
 		{code: defines + "import sys; sys.path.insert(0, 'lib'); from base import M; train(M)", files: []string{"lib/base.py", "M = 5"}, want: "rescale: 0.2"},
 		{code: defines + "import lib.sizes; train(lib.sizes.N)", files: []string{"lib/sizes.py", "from .base import M\nN = 2 * M", "lib/base.py", "M = 5"}, want: "rescale: 0.1"},
 	} {
-		result, err := script(t.Context(), "a.py", []byte(c.code), project(append(c.files, "a.py", c.code)...), Options{Arguments: c.arguments})
+		result, err := script(t.Context(), "a.py", []byte(c.code), projectWith(append(c.files, "a.py", c.code)...), Options{Arguments: c.arguments})
 		if got := fmt.Sprintf("%v %s", err, cmp.Or(result, &Result{}).Config); !strings.Contains(got, c.want) || strings.Contains(got, "TO DO") {
 			t.Errorf("%s\nwant %q, got %s", c.code, c.want, got)
 		}
@@ -202,7 +204,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"python2.py": "print 'a %d' % 1,\nprint >>f, `1`, 10L\ntry: pass\nexcept IOError, e: pass\n" + code,
 		"colab.py":   "!pip install keras\nfiles = !ls\nif True:\n  %tensorflow_version 2.x\nget_ipython().system('ls')\n" + code,
 	} {
-		result, err := script(t.Context(), name, []byte(text), project(), Options{})
+		result, err := script(t.Context(), name, []byte(text), projectWith(), Options{})
 		if err != nil || len(result.Problems) > 0 || !strings.Contains(string(result.Config), "rescale: 1/255") {
 			t.Errorf("%s: got %v, %s", name, err, cmp.Or(result, &Result{}).Config)
 		}

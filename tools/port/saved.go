@@ -10,6 +10,8 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+	"github.com/staghorn-ml/staghorn/tools/port/internal/libraries"
+	"github.com/staghorn-ml/staghorn/tools/port/internal/python"
 )
 
 // savedModel writes the config that trains a saved model's architecture afresh.
@@ -21,11 +23,11 @@ func savedModel(path string, options Options) (*Result, error) {
 	if saved.Model == nil {
 		return nil, fmt.Errorf("%s holds no list of layers; port the script that made it", path)
 	}
-	d := &draft{sections: &dict{}}
+	d := &draft{sections: &python.Dict{}}
 	d.note(nil, "The layers start from random weights; model.from in their place keeps the saved ones.")
 	d.note(nil, "A model stores no splits, augmentation, epochs or callbacks; add them.")
-	if d.section("data").set("train", options.Data); options.Data == "" {
-		d.section("data").set("train", placeholder)
+	if d.section("data").Set("train", options.Data); options.Data == "" {
+		d.section("data").Set("train", libraries.Placeholder)
 		d.problem(nil, "name the class folders as data.train")
 	}
 	preprocess := saved.Preprocess
@@ -50,11 +52,11 @@ func savedModel(path string, options Options) (*Result, error) {
 		specs = append(specs, spec)
 	}
 	if saved.Classes != nil {
-		d.section("data").set("classes", fromJSON(saved.Classes))
+		d.section("data").Set("classes", fromJSON(saved.Classes))
 	}
-	d.sections.set("preprocess", fromJSON(preprocess))
-	d.section("model").set("layers", fromJSON(specs))
-	d.sections.set("compile", fromJSON(saved.Compile))
+	d.sections.Set("preprocess", fromJSON(preprocess))
+	d.section("model").Set("layers", fromJSON(specs))
+	d.sections.Set("compile", fromJSON(saved.Compile))
 	return d.result("Ported from " + path), nil
 }
 
@@ -96,24 +98,24 @@ func shortestSpec(node, before *layers.Node) (config.Spec, error) {
 }
 
 // fromJSON returns a part of a config as lists and dicts.
-func fromJSON(part any) value {
+func fromJSON(part any) python.Value {
 	var tree any
 	if text, err := config.MarshalJSON(part); err != nil || json.Unmarshal(text, &tree) != nil {
-		return placeholder
+		return libraries.Placeholder
 	}
-	var convert func(v any) value
-	convert = func(v any) value {
+	var convert func(v any) python.Value
+	convert = func(v any) python.Value {
 		switch v := v.(type) {
 		case []any:
-			items := &list{}
+			items := &python.List{}
 			for _, item := range v {
-				items.items = append(items.items, convert(item))
+				items.Items = append(items.Items, convert(item))
 			}
 			return items
 		case map[string]any:
-			entries := &dict{}
+			entries := &python.Dict{}
 			for _, key := range slices.Sorted(maps.Keys(v)) {
-				entries.set(key, convert(v[key]))
+				entries.Set(key, convert(v[key]))
 			}
 			return entries
 		}

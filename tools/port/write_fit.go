@@ -4,84 +4,87 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/staghorn-ml/staghorn/tools/port/internal/libraries"
+	"github.com/staghorn-ml/staghorn/tools/port/internal/python"
 )
 
-func (d *draft) refuseRest(args *dict, n *node) {
-	for _, key := range args.keys {
-		if isOn(args.get(key)) {
+func (d *draft) refuseRest(args *python.Dict, n *python.Node) {
+	for _, key := range args.Keys {
+		if python.IsOn(args.Get(key)) {
 			d.problem(n, "the argument %v has no key; do without it", key)
 		}
 	}
-	d.arguments(&dict{open: args.open}, n)
+	d.arguments(&python.Dict{Open: args.Open}, n)
 }
 
-func (d *draft) epochs(f *fit) value {
-	if epochs, known := f.epochs.(int); known && epochs <= 0 {
-		return d.plain(unknown{f.origin}, "epochs", f.origin)
+func (d *draft) epochs(f *libraries.Fit) python.Value {
+	if epochs, known := f.Epochs.(int); known && epochs <= 0 {
+		return d.plain(python.Unknown{Origin: f.Origin}, "epochs", f.Origin)
 	}
-	return d.plain(f.epochs, "epochs", f.origin)
+	return d.plain(f.Epochs, "epochs", f.Origin)
 }
 
 // fitSection returns the keys of one call of fit, but for its epochs.
-func (d *draft) fitSection(f *fit) *dict {
-	section, args, n := &dict{}, f.args, f.origin
-	batch, ordered := f.train.batch, f.train.ordered
+func (d *draft) fitSection(f *libraries.Fit) *python.Dict {
+	section, args, n := &python.Dict{}, f.Args, f.Origin
+	batch, ordered := f.Train.Batch, f.Train.Ordered
 	if batch == nil {
-		batch, ordered = args.or("batch_size", 32), !isOn(args.or("shuffle", true))
+		batch, ordered = args.Or("batch_size", 32), !python.IsOn(args.Or("shuffle", true))
 	}
 	if batch != 32 {
-		section.set("batch_size", d.plain(batch, "batch_size", n))
+		section.Set("batch_size", d.plain(batch, "batch_size", n))
 	}
 	if ordered {
-		section.set("shuffle", false)
+		section.Set("shuffle", false)
 	}
-	d.writeSteps(section, "steps_per_epoch", f, f.train, batch)
-	if data := d.section("data"); data.has("validation") || data.has("validation_split") {
-		d.writeSteps(section, "validation_steps", f, f.validation, batch)
+	d.writeSteps(section, "steps_per_epoch", f, f.Train, batch)
+	if data := d.section("data"); data.Has("validation") || data.Has("validation_split") {
+		d.writeSteps(section, "validation_steps", f, f.Validation, batch)
 	}
-	if weights := args.get("class_weight"); isBalanced(weights) {
-		section.set("class_weight", "balanced")
+	if weights := args.Get("class_weight"); isBalanced(weights) {
+		section.Set("class_weight", "balanced")
 	} else if weights != nil {
-		section.set("class_weight", d.plain(weights, "class_weight", n))
+		section.Set("class_weight", d.plain(weights, "class_weight", n))
 	}
-	if callbacks := d.callbacks(f); len(callbacks.items) > 0 {
-		section.set("callbacks", callbacks)
+	if callbacks := d.callbacks(f); len(callbacks.Items) > 0 {
+		section.Set("callbacks", callbacks)
 	}
-	d.refuseRest(args.without("x", "y", "batch_size", "epochs", "initial_epoch", "verbose", "callbacks", "validation_split", "validation_data",
+	d.refuseRest(args.Without("x", "y", "batch_size", "epochs", "initial_epoch", "verbose", "callbacks", "validation_split", "validation_data",
 		"shuffle", "class_weight", "steps_per_epoch", "validation_steps", "workers", "use_multiprocessing", "max_queue_size", "validation_batch_size",
 		"samples_per_epoch", "nb_val_samples"), n)
 	return section
 }
 
-func isBalanced(weights value) bool {
-	byClass, ok := weights.(*dict)
-	return weights == balancedWeights ||
-		ok && len(byClass.keys) > 0 && !slices.ContainsFunc(byClass.keys, func(key value) bool { return byClass.get(key) != balancedWeights })
+func isBalanced(weights python.Value) bool {
+	byClass, ok := weights.(*python.Dict)
+	return weights == libraries.BalancedWeights ||
+		ok && len(byClass.Keys) > 0 && !slices.ContainsFunc(byClass.Keys, func(key python.Value) bool { return byClass.Get(key) != libraries.BalancedWeights })
 }
 
 // writeSteps leaves out a number of steps that is the whole split.
-func (d *draft) writeSteps(section *dict, key string, f *fit, x *images, batch value) {
-	steps, samples := f.args.get(key), f.args.get(map[string]string{"steps_per_epoch": "samples_per_epoch", "validation_steps": "nb_val_samples"}[key])
+func (d *draft) writeSteps(section *python.Dict, key string, f *libraries.Fit, x *libraries.Images, batch python.Value) {
+	steps, samples := f.Args.Get(key), f.Args.Get(map[string]string{"steps_per_epoch": "samples_per_epoch", "validation_steps": "nb_val_samples"}[key])
 	if steps == nil && samples == nil || x == nil {
 		return
 	}
-	own, _ := number(x.batch)
-	size, _ := number(batch)
-	if all, counted := samples.(count); counted { // Keras 1 counts images
-		all.factor /= own
+	own, _ := python.Number(x.Batch)
+	size, _ := python.Number(batch)
+	if all, counted := samples.(libraries.Count); counted { // Keras 1 counts images
+		all.Factor /= own
 		steps = all
-	} else if images, ok := number(samples); ok && own > 0 {
+	} else if images, ok := python.Number(samples); ok && own > 0 {
 		steps = images / own
 	} else if samples != nil {
-		steps = unknown{originOf(samples, f.origin)}
+		steps = python.Unknown{Origin: python.OriginOf(samples, f.Origin)}
 	}
 	switch counted := steps.(type) {
-	case count:
-		whole := counted.batches && counted.factor == 1 || !counted.batches && (math.Abs(counted.factor*size-1) < tolerance || math.Abs(counted.factor*own-1) < tolerance)
-		if whole && counted.of == nil && counted.listed {
-			d.note(f.origin, "%s counts files in folders; here it is the whole split", key)
+	case libraries.Count:
+		whole := counted.Batches && counted.Factor == 1 || !counted.Batches && (math.Abs(counted.Factor*size-1) < tolerance || math.Abs(counted.Factor*own-1) < tolerance)
+		if whole && counted.Of == nil && counted.Listed {
+			d.note(f.Origin, "%s counts files in folders; here it is the whole split", key)
 		}
-		if whole && (counted.of == nil || counted.of.source == x.source && math.Abs(counted.of.share-x.share) < tolerance) {
+		if whole && (counted.Of == nil || counted.Of.Source == x.Source && math.Abs(counted.Of.Share-x.Share) < tolerance) {
 			return
 		}
 	case float64:
@@ -89,74 +92,69 @@ func (d *draft) writeSteps(section *dict, key string, f *fit, x *images, batch v
 	}
 	if whole, ok := steps.(int); ok && own > 0 && size > 0 && own != size {
 		steps = int(math.Ceil(float64(whole) * own / size))
-		d.note(f.origin, "validation runs in batches of the training size, over as many images")
+		d.note(f.Origin, "validation runs in batches of the training size, over as many images")
 	}
-	section.set(key, d.plain(steps, key, f.origin))
+	section.Set(key, d.plain(steps, key, f.Origin))
 }
 
 // writeFit writes the first call of fit, and each later one on the same model as a stage.
-func (d *draft) writeFit(fits []*fit) {
+func (d *draft) writeFit(fits []*libraries.Fit) {
 	fits = d.joined(fits)
 	first, section := fits[0], d.section("fit")
-	section.set("epochs", d.epochs(first))
+	section.Set("epochs", d.epochs(first))
 	shared := d.fitSection(first)
-	for _, key := range shared.keys {
-		section.set(key, shared.get(key))
-	}
-	stages := &list{}
+	section.Update(shared)
+	stages := &python.List{}
 	for i, f := range fits[1:] {
-		stage := dictOf("epochs", d.epochs(f), "optimizer", d.optimizer(f))
+		stage := python.DictOf("epochs", d.epochs(f), "optimizer", d.optimizer(f))
 		if base := baseOf(f); base != nil {
-			rule := d.freezing(f, base)
-			for _, key := range rule.keys {
-				stage.set(key, rule.get(key))
-			}
+			stage.Update(d.freezing(f, base))
 		}
-		stages.items = append(stages.items, stage)
-		section.set("stages", stages)
-		d.problems = slices.Concat(d.problems, f.problems, f.train.problems)
-		if f.doubt != nil || fits[i].doubt != nil {
-			d.problem(f.origin, "the script may run only one of its calls of fit; keep the stages that you mean")
+		stages.Items = append(stages.Items, stage)
+		section.Set("stages", stages)
+		d.problems = slices.Concat(d.problems, f.Problems, f.Train.Problems)
+		if f.Doubt != nil || fits[i].Doubt != nil {
+			d.problem(f.Origin, "the script may run only one of its calls of fit; keep the stages that you mean")
 		}
-		if !d.continues(first, f) || flowText(d.fitSection(f)) != flowText(shared) {
-			d.problem(f.origin, "this fit has other data, layers, loss or arguments than the first, and stages share those; check them, or make it a run with model.from")
+		if !d.continues(first, f) || libraries.FlowText(d.fitSection(f)) != libraries.FlowText(shared) {
+			d.problem(f.Origin, "this fit has other data, layers, loss or arguments than the first, and stages share those; check them, or make it a run with model.from")
 		}
-		if f.compiled == fits[i].compiled {
-			d.note(f.origin, "Keras keeps the optimizer's state for this fit; a stage starts it afresh")
+		if f.Compiled == fits[i].Compiled {
+			d.note(f.Origin, "Keras keeps the optimizer's state for this fit; a stage starts it afresh")
 		}
 	}
 }
 
 // continues reports whether a later fit differs from the first only in what a stage can state.
-func (d *draft) continues(first, f *fit) bool {
-	for layer, frozen := range f.frozen {
-		if layer.base == nil && frozen != first.frozen[layer] {
+func (d *draft) continues(first, f *libraries.Fit) bool {
+	for layer, frozen := range f.Frozen {
+		if layer.Base == nil && frozen != first.Frozen[layer] {
 			return false
 		}
 	}
-	describe := func(f *fit) string {
-		text := f.train.recipe() + flowText(f.train.augment) + flowText(f.train.share) + flowText(len(f.train.layers))
-		if f.compiled != nil {
-			text += plainName(className(f.compiled.args.get("loss")))
+	describe := func(f *libraries.Fit) string {
+		text := f.Train.Recipe() + libraries.FlowText(f.Train.Augment) + libraries.FlowText(f.Train.Share) + libraries.FlowText(len(f.Train.Layers))
+		if f.Compiled != nil {
+			text += libraries.PlainName(className(f.Compiled.Args.Get("loss")))
 		}
 		return text
 	}
-	return slices.Equal(first.graph, f.graph) && first.train.source == f.train.source && describe(first) == describe(f)
+	return slices.Equal(first.Graph, f.Graph) && first.Train.Source == f.Train.Source && describe(first) == describe(f)
 }
 
 // joined makes one fit of those that only go on where the one before stopped, as a loop over epochs does.
-func (d *draft) joined(fits []*fit) []*fit {
+func (d *draft) joined(fits []*libraries.Fit) []*libraries.Fit {
 	kept := fits[:1:1]
 	for _, f := range fits[1:] {
 		last := kept[len(kept)-1]
-		before, counted := last.epochs.(int)
-		more, bothCounted := f.epochs.(int)
-		if !counted || !bothCounted || f.compiled != last.compiled || f.doubt != last.doubt || !maps.Equal(f.frozen, last.frozen) ||
-			f.hasCallback("EarlyStopping ReduceLROnPlateau LearningRateScheduler") || !d.continues(last, f) || flowText(d.fitSection(f)) != flowText(d.fitSection(last)) {
+		before, counted := last.Epochs.(int)
+		more, bothCounted := f.Epochs.(int)
+		if !counted || !bothCounted || f.Compiled != last.Compiled || f.Doubt != last.Doubt || !maps.Equal(f.Frozen, last.Frozen) ||
+			hasCallback(f, "EarlyStopping ReduceLROnPlateau LearningRateScheduler") || !d.continues(last, f) || libraries.FlowText(d.fitSection(f)) != libraries.FlowText(d.fitSection(last)) {
 			kept = append(kept, f)
 			continue
 		}
-		last.epochs, d.problems = before+more, slices.Concat(d.problems, f.problems, f.train.problems)
+		last.Epochs, d.problems = before+more, slices.Concat(d.problems, f.Problems, f.Train.Problems)
 	}
 	return kept
 }

@@ -4,110 +4,113 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/staghorn-ml/staghorn/tools/port/internal/libraries"
+	"github.com/staghorn-ml/staghorn/tools/port/internal/python"
 )
 
 // writeModel lists the layers. classes gives the number of classes in the data, or 0.
-func (d *draft) writeModel(f *fit, classes func() int) {
-	listed := &list{}
-	add := func(spec value) { listed.items = append(listed.items, spec) }
-	for _, layer := range f.train.layers {
-		add(d.spec(layer.class, layer.args.without("input_shape", "name"), layer.origin))
+func (d *draft) writeModel(f *libraries.Fit, classes func() int) {
+	listed := &python.List{}
+	add := func(spec python.Value) { listed.Items = append(listed.Items, spec) }
+	for _, layer := range f.Train.Layers {
+		add(d.spec(layer.Class, layer.Args.Without("input_shape", "name"), layer.Origin))
 	}
-	if len(f.train.dimensions) == 1 {
+	if len(f.Train.Dimensions) == 1 {
 		add("Flatten")
 	}
-	names := branchNames(f.graph)
-	used := map[*object]bool{}
-	var lastDense *tensor
-	for _, t := range f.graph {
-		if t.layer != nil && t.layer.class == "Dense" {
+	names := branchNames(f.Graph)
+	used := map[*libraries.Object]bool{}
+	var lastDense *libraries.Tensor
+	for _, t := range f.Graph {
+		if t.Layer != nil && t.Layer.Class == "Dense" {
 			lastDense = t
 		}
 	}
-	geometric, flat := !f.train.isScaled(), false
-	for i, t := range f.graph {
-		layer := t.layer
+	geometric, flat := !f.Train.IsScaled(), false
+	for i, t := range f.Graph {
+		layer := t.Layer
 		if layer == nil {
-			if i > 0 || names[t] != "" && len(listed.items) > 0 {
-				d.problem(t.origin, "a model has one input, which its first layer takes; check the layers' inputs")
+			if i > 0 || names[t] != "" && len(listed.Items) > 0 {
+				d.problem(t.Origin, "a model has one input, which its first layer takes; check the layers' inputs")
 			}
 			continue
 		}
-		args := layer.args.without("input_shape", "batch_input_shape", "input_dim", "name", "trainable")
-		args, flat = d.channelsLast(f, layer, args, flat), flat || layer.class == "Flatten" || strings.HasPrefix(layer.class, "Global")
-		if _, known := args.get("units").(int); t == lastDense && !known && d.hasClassOutputs(f) {
+		args := layer.Args.Without("input_shape", "batch_input_shape", "input_dim", "name", "trainable")
+		args, flat = d.channelsLast(f, layer, args, flat), flat || layer.Class == "Flatten" || strings.HasPrefix(layer.Class, "Global")
+		if _, known := args.Get("units").(int); t == lastDense && !known && d.hasClassOutputs(f) {
 			if count := classes(); count > 0 {
-				d.note(layer.origin, "the last Dense has one unit for each of the data's %d classes", count)
-				args.set("units", count)
+				d.note(layer.Origin, "the last Dense has one unit for each of the data's %d classes", count)
+				args.Set("units", count)
 			} else {
-				d.problem(layer.origin, "the last Dense has one unit for each class; write their number, or port again with --data")
-				args.set("units", placeholder)
+				d.problem(layer.Origin, "the last Dense has one unit for each class; write their number, or port again with --data")
+				args.Set("units", libraries.Placeholder)
 			}
 		}
-		switch mode := layer.args.get("mode"); {
-		case layer.class == "preprocess_input" && geometric && mode != "" && len(names) == 0:
-			d.section("preprocess").set("preprocess_input", mode)
+		switch mode := layer.Args.Get("mode"); {
+		case layer.Class == "preprocess_input" && geometric && mode != "" && len(names) == 0:
+			d.section("preprocess").Set("preprocess_input", mode)
 			geometric = false
 			continue
-		case layer.class == savedClass:
-			d.writeSaved(f, t, len(listed.items) == 0 && names[t] == "")
+		case layer.Class == libraries.SavedClass:
+			d.writeSaved(f, t, len(listed.Items) == 0 && names[t] == "")
 			continue
-		case layer.parts != nil:
+		case layer.Parts != nil:
 			args = d.baseArguments(f, t, args)
-		case !slices.Contains(layerNames, layer.class) && len(layer.problems) == 0:
-			d.problem(layer.origin, "Staghorn has no layer %s; replace it", layer.class)
-		case used[layer] && !among(layer.class, "Activation ReLU LeakyReLU Dropout MaxPooling2D AveragePooling2D"):
-			d.problem(layer.origin, "this layer is used twice, and layers cannot share weights; keep two, or one")
-		case f.frozen[layer]:
-			args.set("trainable", false)
+		case !slices.Contains(libraries.LayerNames, layer.Class) && len(layer.Problems) == 0:
+			d.problem(layer.Origin, "Staghorn has no layer %s; replace it", layer.Class)
+		case used[layer] && !python.Among(layer.Class, "Activation ReLU LeakyReLU Dropout MaxPooling2D AveragePooling2D"):
+			d.problem(layer.Origin, "this layer is used twice, and layers cannot share weights; keep two, or one")
+		case f.Frozen[layer]:
+			args.Set("trainable", false)
 		}
-		used[layer], geometric = true, geometric && among(layer.class, "RandomFlip RandomRotation RandomZoom RandomTranslation")
+		used[layer], geometric = true, geometric && python.Among(layer.Class, "RandomFlip RandomRotation RandomZoom RandomTranslation")
 		if names[t] != "" {
-			args.set("name", names[t])
+			args.Set("name", names[t])
 		}
-		if len(t.inputs) != 1 || i == 0 || t.inputs[0] != f.graph[i-1] {
-			inputs := &list{}
-			for _, input := range t.inputs {
-				inputs.items = append(inputs.items, names[input])
+		if len(t.Inputs) != 1 || i == 0 || t.Inputs[0] != f.Graph[i-1] {
+			inputs := &python.List{}
+			for _, input := range t.Inputs {
+				inputs.Items = append(inputs.Items, names[input])
 			}
-			args.set("inputs", inputs)
+			args.Set("inputs", inputs)
 		}
-		add(d.spec(layer.class, args, layer.origin))
+		add(d.spec(layer.Class, args, layer.Origin))
 	}
-	if len(listed.items) > 0 || !d.section("model").has("from") {
-		d.section("model").set("layers", listed)
+	if len(listed.Items) > 0 || !d.section("model").Has("from") {
+		d.section("model").Set("layers", listed)
 	}
 }
 
 // channelsLast restates the arguments of a layer that takes its channels first. flat says that the image has been flattened.
-func (d *draft) channelsLast(f *fit, layer *object, args *dict, flat bool) *dict {
-	if format := args.get("data_format"); format == "tf" || format == "channels_last" || f.channelsFirst {
-		args = args.without("data_format")
+func (d *draft) channelsLast(f *libraries.Fit, layer *libraries.Object, args *python.Dict, flat bool) *python.Dict {
+	if format := args.Get("data_format"); format == "tf" || format == "channels_last" || f.ChannelsFirst {
+		args = args.Without("data_format")
 	}
 	switch {
-	case !f.channelsFirst || flat:
-	case among(layer.class, "BatchNormalization Concatenate") && args.get("axis") == 1:
-		return args.without("axis")
-	case among(layer.class, "BatchNormalization LayerNormalization Concatenate Reshape Permute Dense Softmax Normalization "+savedClass):
-		d.problem(layer.origin, "this %s works on the axes of an image whose channels are first; restate it for channels last", layer.class)
+	case !f.ChannelsFirst || flat:
+	case python.Among(layer.Class, "BatchNormalization Concatenate") && args.Get("axis") == 1:
+		return args.Without("axis")
+	case python.Among(layer.Class, "BatchNormalization LayerNormalization Concatenate Reshape Permute Dense Softmax Normalization "+libraries.SavedClass):
+		d.problem(layer.Origin, "this %s works on the axes of an image whose channels are first; restate it for channels last", layer.Class)
 	}
 	return args
 }
 
 // hasClassOutputs reports whether the loss needs one output for each class.
-func (d *draft) hasClassOutputs(f *fit) bool {
-	return f.compiled != nil && strings.Contains(plainName(className(f.compiled.args.get("loss"))), "categoricalcrossentropy")
+func (d *draft) hasClassOutputs(f *libraries.Fit) bool {
+	return f.Compiled != nil && strings.Contains(libraries.PlainName(className(f.Compiled.Args.Get("loss"))), "categoricalcrossentropy")
 }
 
 // branchNames names the tensors that are taken by a layer other than the next.
-func branchNames(graph []*tensor) map[*tensor]string {
-	names := map[*tensor]string{}
+func branchNames(graph []*libraries.Tensor) map[*libraries.Tensor]string {
+	names := map[*libraries.Tensor]string{}
 	for i, t := range graph {
-		if i > 0 && len(t.inputs) == 1 && t.inputs[0] == graph[i-1] {
+		if i > 0 && len(t.Inputs) == 1 && t.Inputs[0] == graph[i-1] {
 			continue
 		}
-		for _, input := range t.inputs {
-			if input.layer == nil {
+		for _, input := range t.Inputs {
+			if input.Layer == nil {
 				names[input] = "input_layer"
 			} else if names[input] == "" {
 				names[input] = fmt.Sprintf("branch_%d", len(names)+1)
