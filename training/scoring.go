@@ -48,10 +48,9 @@ func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, data
 	case data.Validation:
 		e.Scores.MarkOptimistic("these are the validation images, which steered the training, as there are no test images")
 	}
-	e.Scores.MarkOptimistic(split.Optimistic)
-	if seen := countTrainedOn(split, classifier.TrainedOn); seen > 0 && !e.Scores.Optimistic {
-		e.Scores.MarkOptimistic(fmt.Sprintf("the model was trained on %d of these %d images", seen, len(split.Items)))
-		e.Warnings = append(e.Warnings, e.Scores.OptimisticReason)
+	if split.Optimistic != "" {
+		e.Scores.MarkOptimistic(split.Optimistic)
+		e.Warnings = append(e.Warnings, split.Optimistic)
 	}
 	return e, nil
 }
@@ -162,19 +161,6 @@ func (s *lossSession) sum(logits, targets []float32) (total float64, err error) 
 		total += float64(value)
 	}
 	return total, nil
-}
-
-func countTrainedOn(split *dataset.Split, trainedOn []dataset.Fingerprint) (count int) {
-	seen := map[dataset.Fingerprint]bool{}
-	for _, fingerprint := range trainedOn {
-		seen[fingerprint] = true
-	}
-	for _, item := range split.Items {
-		if seen[item.Fingerprint] {
-			count++
-		}
-	}
-	return count
 }
 
 // lossOf returns the loss that a model was compiled with, or else the one that suits its output.

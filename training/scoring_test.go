@@ -15,7 +15,38 @@ import (
 
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/training/metrics"
 )
+
+func saveInClass(t *testing.T, root string, class, number int, picture image.Image) {
+	t.Helper()
+	var file bytes.Buffer
+	dir := filepath.Join(root, fmt.Sprint("class", class))
+	testkit.Must(t, png.Encode(&file, picture))
+	testkit.Must(t, os.MkdirAll(dir, 0o777))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(number, ".png")), file.Bytes(), 0o666))
+}
+
+func TestARunAndItsFoldsCountScenes(t *testing.T) {
+	const scenes, frames, side, block = 24, 5, 64, 8
+	root, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
+	for scene := range scenes {
+		levels := random.Perm(side / block * side / block)
+		for frame := range frames {
+			picture := image.NewGray(image.Rect(0, 0, side, side))
+			for at := range picture.Pix {
+				picture.Pix[at] = uint8(3*levels[at/side/block*side/block+at%side/block] + random.IntN(8))
+			}
+			saveInClass(t, root, scene%4, scene*frames+frame, picture)
+		}
+	}
+	result := train(t, tinyConfig(t, "data.train="+root, "data.validation_split=0", "data.test_split=0.33", "data.folds=2", "fit.epochs=1"), Options{})
+	for want, s := range map[int]*metrics.Scores{8: result.Scores, 16: result.Folds.Pooled} {
+		if s.Scenes != want || s.Images != frames*want || s.Optimistic || s.AccuracyInterval[1]-s.AccuracyInterval[0] < 0.19 {
+			t.Errorf("%s: got %d images of %d scenes, %v and %q, want %d scenes", s.Split, s.Images, s.Scenes, s.AccuracyInterval, s.OptimisticReason, want)
+		}
+	}
+}
 
 func TestEvaluatingOneClassAveragesOverThatClass(t *testing.T) {
 	result := train(t, tinyConfig(t, "fit.epochs=8"), Options{})
@@ -43,12 +74,9 @@ func TestARunOfManyClassesGrowsWithItsImages(t *testing.T) {
 	const classes = 1500
 	root, random := t.TempDir(), rand.NewChaCha8([32]byte{})
 	for i := range 2 * classes {
-		picture, dir := image.NewGray(image.Rect(0, 0, 8, 8)), filepath.Join(root, fmt.Sprint("class", i/2))
+		picture := image.NewGray(image.Rect(0, 0, 8, 8))
 		_, _ = random.Read(picture.Pix)
-		var file bytes.Buffer
-		testkit.Must(t, png.Encode(&file, picture))
-		testkit.Must(t, os.MkdirAll(dir, 0o777))
-		testkit.Must(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".png")), file.Bytes(), 0o666))
+		saveInClass(t, root, i/2, i, picture)
 	}
 	result := train(t, tinyConfig(t, "data.train="+root, "data.validation_split=0.5", "preprocess.target_size=2", "fit={epochs: 1, batch_size: 256}",
 		fmt.Sprintf("model.layers=[Flatten, {Dense: {units: %d, activation: softmax}}]", classes)), Options{})

@@ -114,16 +114,16 @@ func view(ctx context.Context, t *testing.T, result *training.Result) (page rend
 	if !strings.Contains(page.Text[:200], headline) || !slices.Equal(page.Classes, result.Scores.Classes) {
 		t.Errorf("want %q first and the classes %q, got %q and %q", headline, result.Scores.Classes, page.Text[:200], page.Classes)
 	}
-	figures, err := os.ReadDir(filepath.Join(result.Dir, "figures"))
+	figures, err := filepath.Glob(filepath.Join(result.Dir, "figures", "*.svg"))
 	testkit.Must(t, err)
 	if want := 8 + min(1, result.Scores.Images-int(result.Scores.Accuracy*float64(result.Scores.Images)+0.5)); len(figures) != want {
 		t.Errorf("got the figures %v, want %d", figures, want)
 	}
 	for _, figure := range figures {
-		content, err := os.ReadFile(filepath.Join(result.Dir, "figures", figure.Name()))
+		content, err := os.ReadFile(figure)
 		testkit.Must(t, err)
 		if err := xml.Unmarshal(content, new(struct{})); err != nil || bytes.Contains(content, []byte("<marquee")) {
-			t.Errorf("%s is not sound XML, or holds a name as markup: %v", figure.Name(), err)
+			t.Errorf("%s is not sound XML, or holds a name as markup: %v", figure, err)
 		}
 	}
 	return page

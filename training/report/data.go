@@ -102,7 +102,9 @@ func classDistribution(name string, d *dataset.Dataset) (Figure, error) {
 func classSamples(d *dataset.Dataset) (Figure, error) {
 	byClass := make([][]dataset.Item, len(d.Classes))
 	for _, item := range d.Train.Items {
-		byClass[item.Label] = append(byClass[item.Label], item)
+		for _, class := range d.Labels().ClassesOf(item.Label) {
+			byClass[class] = append(byClass[class], item)
+		}
 	}
 	labels, note := shownClasses(d, mostSampleRows)
 	var strips []strip
