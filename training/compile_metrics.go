@@ -154,9 +154,9 @@ func (a *accuracy) add(counts []float64, sample *scoredSample) {
 }
 
 type topK struct {
-	hitRate
-	K    int    `yaml:"k" min:"1"`
-	Name string `yaml:"name"`
+	hitRate `yaml:"-"`
+	K       int    `yaml:"k" min:"1"`
+	Name    string `yaml:"name"`
 }
 
 func (t *topK) name() string { return t.Name }
@@ -170,7 +170,7 @@ func (t *topK) add(counts []float64, sample *scoredSample) {
 
 // thresholded is precision or recall, over all outputs together.
 type thresholded struct {
-	hitRate
+	hitRate     `yaml:"-"`
 	Threshold   float64 `yaml:"thresholds" min:"0" max:"1"`
 	Name        string  `yaml:"name"`
 	ofPredicted bool

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/training/metrics"
@@ -153,7 +154,7 @@ func (f *Fit) statedMetrics() []config.Spec {
 	stated := []config.Spec{{Name: "accuracy"}}
 	for _, spec := range f.cfg.Compile.Metrics {
 		metric, class, _ := metricTypes.Build(spec) // they have been checked
-		if class == "TopKCategoricalAccuracy" && f.cfg.Compile.Loss.Name == sparseLoss {
+		if class == "TopKCategoricalAccuracy" && f.cfg.Compile.Loss.Name == task.SparseLoss {
 			class = "Sparse" + class
 		}
 		if resolved, err := config.SpecOf(class, metric); err == nil && class != "accuracy" {

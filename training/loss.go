@@ -16,8 +16,6 @@ type loss struct {
 	class          string
 }
 
-const sparseLoss = task.SparseLoss
-
 var losses = config.Registry[*loss]{Kind: "loss", Types: map[string]func() *loss{
 	task.CategoricalLoss: func() *loss { return &loss{class: task.CategoricalLoss} },
 	task.SparseLoss:      func() *loss { return &loss{class: task.SparseLoss} },

@@ -48,11 +48,11 @@ func TestSaveCarriesTheStatedMetricsAndReplacesOnlyItsOwn(t *testing.T) {
 		}
 		return f.Save(filepath.Join(dir, "saved.keras"))
 	}}
-	run := train(t, tinyConfig(t, "compile.metrics=[AUC, {TopKCategoricalAccuracy: {k: 2}}]"), Options{Callbacks: []Callback{save}})
+	run := train(t, tinyConfig(t, "compile.metrics=[AUC, {TopKCategoricalAccuracy: {k: 2}}, Recall]"), Options{Callbacks: []Callback{save}})
 	for _, path := range []string{run.Dir, filepath.Join(dir, "saved.keras")} {
 		saved, err := savedmodels.Read(path, savedmodels.Options{})
 		testkit.Must(t, err)
-		if got := saved.Compile.Metrics; len(got) != 3 || got[1].Name != "AUC" || got[2].Args["k"] != 2 {
+		if got := saved.Compile.Metrics; len(got) != 4 || len(got[3].Args) != 2 || got[1].Name != "AUC" || got[2].Args["k"] != 2 {
 			t.Errorf("%s has the metrics %v", path, got)
 		}
 	}

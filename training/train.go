@@ -210,7 +210,7 @@ func splitsCSV(data *dataset.Dataset) []byte {
 	rows := [][]string{{"filepath", "label", "split"}}
 	for _, split := range []*dataset.Split{data.Train, data.Validation, data.Test} {
 		for _, item := range split.Items {
-			rows = append(rows, []string{sheet.Text(item.Path), sheet.Text(data.Classes[item.Label]), split.Name})
+			rows = append(rows, []string{sheet.Text(item.Path), sheet.Text(data.Labels().Name(item.Label, data.Classes)), split.Name})
 		}
 	}
 	return sheet.Encode(rows)

@@ -22,6 +22,9 @@ func compareCommand() *cobra.Command {
 	asJSON := jsonFlag(command)
 
 	command.RunE = func(_ *cobra.Command, args []string) error {
+		if err := wholefile.CheckNamed(force, nil, figure); err != nil {
+			return err
+		}
 		comparison, err := search.Compare(args...)
 		if err != nil {
 			return err
