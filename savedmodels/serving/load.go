@@ -210,6 +210,7 @@ func (l loader) startSavedModel(source savedmodels.Source) error {
 			s.batcher = l.layers.batcher
 			continue
 		}
+		s.allowRows()
 		if needsSession = true; name == defaultSignature || len(l.stored) == 1 {
 			if err := s.try(); err != nil {
 				return err

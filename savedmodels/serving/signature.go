@@ -16,6 +16,8 @@ type signature struct {
 	name, method    string
 	inputs, outputs []port // by name
 	batcher         *batcher
+	// rowByRow is set if it was saved for one row. Its inputs then take any number, which run one by one.
+	rowByRow bool
 	// refusal says why it cannot be called, such as a sparse input.
 	refusal error
 }
@@ -40,6 +42,19 @@ func newSignature(name string, stored *corepb.SignatureDef, values map[string]tf
 		s.refusal = invalid("the signature %q has no outputs", name)
 	}
 	return s
+}
+
+// allowRows lets a signature that was saved for exactly one row take several, as TensorFlow Serving
+// does for its own example. The model still sees only the shape that it states.
+func (s *signature) allowRows() {
+	if slices.ContainsFunc(slices.Concat(s.inputs, s.outputs), func(p port) bool { return len(p.shape) == 0 || p.shape[0] != 1 }) ||
+		slices.ContainsFunc(s.outputs, func(p port) bool { return slices.Contains(p.shape, -1) }) {
+		return
+	}
+	s.rowByRow, s.batcher.maxRows = true, 1
+	for i, input := range s.inputs {
+		s.inputs[i].shape = withRows(input.shape, -1)
+	}
 }
 
 func portsOf(stored map[string]*corepb.TensorInfo, values map[string]tfgraph.Value) []port {
@@ -116,6 +131,9 @@ func (q *activeRequest) call(s *signature, inputs []tensor) ([]tensor, error) {
 				return nil, err
 			}
 		}
+	}
+	if s.rowByRow && len(inputs) > 0 && commonRows(inputs) == 0 {
+		return nil, invalid("the inputs %q must all have the same number of rows", portNames(s.inputs))
 	}
 	outputs, err := s.batcher.do(q.ctx, inputs)
 	for i, output := range outputs {

@@ -75,12 +75,12 @@ def save_others():
 
 
 def save_with_asset():
-    """Like TensorFlow Serving's half_plus_two_tf2."""
+    """Like TensorFlow Serving's half_plus_two_tf2, which states one row and is sent three."""
     asset = Path(job["folder"], "foo.txt")
     asset.write_text("asset-file-contents")
     module = tf.Module()
     module.asset, module.half = tf.saved_model.Asset(str(asset)), tf.Variable(0.5)
-    signature = traced(lambda x: {"y": module.half * x + 2}, x=([None], tf.float32))
+    signature = traced(lambda x: {"y": module.half * x + 2}, x=([1], tf.float32))
     tf.saved_model.save(module, destination("with_asset"), signature)
 
 
