@@ -236,7 +236,7 @@ func (c *restCall) readForm(boundary string) ([]photo, error) {
 	return photos, nil
 }
 
-// explainImage is predictImage, with each photo's Grad-CAM overlay as a data URL.
+// explainImage is predictImage, with each photo's heat map overlay as a data URL.
 func (c *restCall) explainImage() ([]byte, error) {
 	photos, err := c.classifyPhotos()
 	if err != nil {
