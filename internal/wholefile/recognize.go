@@ -71,7 +71,7 @@ var legacy = slices.Concat(scoreSignatures(Run, runLock), []signature{
 	sign(Search, "tune.json", "best.yaml", `^# Trial \d+, the best of`),
 	sign(Inspection, "", "audit.json", `^\{\n  "version": \d+,\n  "images"`),
 	sign(Inspection, "audit.json", "exclude.csv", `^filepath,reason\n`),
-	sign(Inspection, "audit.json", "classes.png samples.png batch.png", `^.PNG.{4,29}IDATx`),
+	sign(Inspection, "audit.json", "classes.png samples.png batch.png", `^.PNG.{4,33}IDATx`),
 	sign(Explanation, "", "*.gradcam.png *.gradcam-[0-9]*.png", `^.PNG.{4,33}IDATx\x01`),
 }, scoreSignatures(Evaluation, "predictions.csv"))
 

@@ -3,6 +3,8 @@ package wholefile
 import (
 	"errors"
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -162,6 +164,28 @@ func TestASearchKilledAsItBeganIsVacant(t *testing.T) {
 	put(t, filepath.Join(dir, recordFile), recordHeader)
 	if !IsVacant(dir) {
 		t.Error("a draft counts as an earlier search")
+	}
+}
+
+func TestPicturesAreRecognisedWithoutARecord(t *testing.T) {
+	dir := t.TempDir()
+	put(t, filepath.Join(dir, "audit.json"), "{\n  \"version\": 1,\n  \"images\": 24")
+	for _, c := range []struct {
+		name  string
+		level png.CompressionLevel
+		want  Owner
+	}{
+		{"classes.png", png.DefaultCompression, Inspection},
+		{"cat.gradcam-2.png", png.BestSpeed, Explanation},
+		{"dog.gradcam.png", png.DefaultCompression, ""}, // as Pillow compresses
+		{"cat/classes.png", png.DefaultCompression, ""},
+	} {
+		var file strings.Builder
+		must(t, (&png.Encoder{CompressionLevel: c.level}).Encode(&file, image.NewGray(image.Rect(0, 0, 9, 9))))
+		put(t, filepath.Join(dir, c.name), file.String())
+		if got := Open(dir, Run).ownerOf(c.name); got != c.want {
+			t.Errorf("%s: got the owner %q, want %q", c.name, got, c.want)
+		}
 	}
 }
 

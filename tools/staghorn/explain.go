@@ -42,11 +42,11 @@ type explainFlags struct {
 }
 
 func explainCommand() *cobra.Command {
-	command := &cobra.Command{Use: "explain MODEL FILE|DIR...", Short: "Draw where a model looks in images (Grad-CAM)", Args: takes(2, -1)}
+	command := &cobra.Command{Use: "explain MODEL FILE|DIR...", Short: "Draw where a model finds the evidence for a class", Args: takes(2, -1)}
 	var flags explainFlags
 	command.Flags().StringVarP(&flags.dir, "output", "o", "explanations", "the folder for the pictures")
 	command.Flags().StringVar(&flags.class, "class", "", "the class to find evidence for (default: the predicted one)")
-	command.Flags().StringVar(&flags.layer, "layer", "", "the layer to look at (default: the last with feature maps)")
+	command.Flags().StringVar(&flags.layer, "layer", "", "use Grad-CAM at this layer (default: all the feature maps that the model's head reads)")
 	forceFlag(command, &flags.force)
 	model, asJSON := runningFlags(command), jsonFlag(command)
 
@@ -157,7 +157,7 @@ func (e explained) print(asJSON bool) error {
 		return json.NewEncoder(os.Stdout).Encode(e)
 	}
 	if !slices.ContainsFunc(e.Heat, func(row []float32) bool { return slices.Max(row) > 0 }) {
-		warn([]string{fmt.Sprintf("no part of %s speaks for %s at the layer %s; try another with --layer", e.Path, e.Label, e.Layer)})
+		warn([]string{fmt.Sprintf("no part of %s speaks for %s", e.Path, e.Label)})
 	}
 	_, err := fmt.Printf("%s\t%s\t%s\t%s\n", printable(e.Path), printable(e.Label), report.Percent(e.Confidence), printable(e.Picture))
 	return err
