@@ -99,6 +99,9 @@ var conformanceCases = []conformanceCase{
 	{layers: smallConv, loss: `{CategoricalCrossentropy: {label_smoothing: 0.2}}`, classWeights: []float32{0.5, 3, 1}},
 	{layers: smallConv, loss: `{CategoricalCrossentropy: {from_logits: true}}`, head: `{Dense: {units: 3}}`},
 	{layers: smallConv, head: `{Dense: {units: 3}}, Softmax`},
+	{layers: smallConv, head: `{Dense: {units: 3, activation: softmax}}, Identity`},
+	{layers: smallConv, head: `{Reshape: {target_shape: [7, 6, 5]}}, {Conv2D: {filters: 3, kernel_size: 1, activation: softmax}}, GlobalAveragePooling2D`},
+	{layers: smallConv, loss: `BinaryCrossentropy`, head: `{Reshape: {target_shape: [7, 6, 5]}}, {Conv2D: {filters: 1, kernel_size: 1, activation: sigmoid}}, GlobalAveragePooling2D`},
 	{layers: smallConv, head: `{Dense: {units: 3, activation: sigmoid}}`},
 	{layers: smallConv, loss: `SparseCategoricalCrossentropy`, classWeights: []float32{0.5, 3, 1}},
 	{layers: smallConv, loss: `{SparseCategoricalCrossentropy: {from_logits: true}}`, head: `{Dense: {units: 3}}`},
@@ -113,6 +116,8 @@ var conformanceCases = []conformanceCase{
 	{layers: smallConv, optimizer: `Adam`},
 	{layers: smallConv, optimizer: `{Adam: {learning_rate: 0.02, beta_1: 0.5, beta_2: 0.6, epsilon: 0.001, amsgrad: true}}`},
 	{layers: smallConv, optimizer: `AdamW`},
+	// Groups leave a convolution to stock ops, so TensorFlow's optimizer sees the fast path's update ops.
+	{layers: `{Conv2D: {filters: 6, kernel_size: 3, groups: 2, activation: tanh}}, ` + smallConv, optimizer: `{AdamW: {weight_decay: 0.5, use_ema: true}}`},
 	{layers: smallConv, optimizer: `{AdamW: {weight_decay: 0.5}}`},
 	{layers: smallConv, optimizer: `Muon`},
 	{layers: `GlobalMaxPooling2D, {Dense: {units: 9}}, {Dense: {units: 5, name: plain}}`, optimizer: `{Muon: {learning_rate: 0.01, momentum: 0.6,

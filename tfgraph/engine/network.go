@@ -34,6 +34,7 @@ type Network struct {
 	pixels    tfgraph.Value // takes uint8 images, from which Input is then computed
 	options   Options
 	team      *kernels.Team // nil without the fast path
+	optimize  bool          // a pass has stock ops for TensorFlow's optimizer to work on
 }
 
 // NewNetwork adds a model's input and variables to a new graph.
@@ -88,7 +89,8 @@ func (n *Network) Start() (*tfgraph.Session, error) {
 			values = append(values, weight.Values)
 		}
 	}
-	session, err := tfgraph.NewSession(n.Graph, tfgraph.SessionOptions{Device: n.options.Device, Threads: n.options.Threads, Sequential: n.Fast()})
+	session, err := tfgraph.NewSession(n.Graph, tfgraph.SessionOptions{
+		Device: n.options.Device, Threads: n.options.Threads, Sequential: n.Fast(), Optimize: n.optimize})
 	if err != nil {
 		return nil, err
 	}

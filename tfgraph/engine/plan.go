@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/staghorn-ml/staghorn/tfgraph/internal/fastpath"
 	"github.com/staghorn-ml/staghorn/tfgraph/internal/kernels"
 	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
@@ -33,6 +35,18 @@ func newPlan(model *layers.Model, mode Mode, team *kernels.Team) plan {
 		p.steps = tfbuild.Steps(p.Graph)
 	}
 	return p
+}
+
+// hasHeavyStockOps reports whether stock ops compute a product, a convolution or a LayerNorm, which
+// are what TensorFlow's optimizer fuses. Without any, it would only delay the first run.
+func (p plan) hasHeavyStockOps() bool {
+	return slices.ContainsFunc(p.steps, func(step tfbuild.Step) bool {
+		switch step.Output().Op.(type) {
+		case ops.Product, ops.Convolution, ops.DepthwiseConvolution, ops.LayerNorm:
+			return step.Stock
+		}
+		return false
+	})
 }
 
 // Activations returns how many values a forward pass computes and stores for one image: in all, and in

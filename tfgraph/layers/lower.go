@@ -39,9 +39,7 @@ func (m *Model) Lower(training bool, watched ...*Node) Lowered {
 		}
 	}
 	output := l.Nodes[m.Output()]
-	if l.Logits = output; m.FinalActivation() != ActivationLinear {
-		l.Logits = output.Inputs[0]
-	}
+	l.Logits = logitsOf(ops.Builder{Graph: g, Layer: "logits"}, output, m.FinalActivation())
 	g.Outputs = append([]*ops.Value{output, l.Logits}, observed...)
 	return l
 }

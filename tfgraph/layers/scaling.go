@@ -34,7 +34,7 @@ type Rescaling struct {
 // Normalization computes (x - mean) / sqrt(variance) along the last axis, or its inverse. Where
 // mean and variance are not given, they are the weights that Keras' adapt leaves.
 type Normalization struct {
-	Axis     *[1]int    `yaml:"axis" nullable:"true"` // null is one mean and variance for all values
+	Axis     *[1]int    `yaml:"axis" nullable:"true"` // null gives one mean and variance for all values
 	Mean     PerChannel `yaml:"mean,omitempty"`
 	Variance PerChannel `yaml:"variance,omitempty" min:"0"`
 	Invert   bool       `yaml:"invert"`

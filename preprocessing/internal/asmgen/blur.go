@@ -6,6 +6,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 // four returns that many new registers, each from create.
@@ -14,17 +16,17 @@ func four(create func() vector) []vector { return []vector{create(), create(), c
 func blurDown() {
 	kernel("blurDownAVX2")
 	dst, src, stride, weights, count := base("sums"), base("src"), param("stride"), base("weights"), length("weights")
-	cover(length("sums"), 64, func(i reg.GPVirtual) {
-		from, sums := lea(at(src, i, 1)), four(func() vector { return loadVector(ints(-0x7fff8000)) }) // two words of -1<<15
-		loop(count, 1, func(k reg.GPVirtual) {
-			weight := opN(build.VPBROADCASTW, at(weights, k, 2))
+	asmkit.Cover(length("sums"), 64, func(i reg.GPVirtual) {
+		from, sums := asmkit.Lea(asmkit.At(src, i, 1)), four(func() vector { return loadVector(ints(-0x7fff8000)) }) // two words of -1<<15
+		asmkit.Loop(count, 1, func(k reg.GPVirtual) {
+			weight := opN(build.VPBROADCASTW, asmkit.At(weights, k, 2))
 			for n, sum := range sums {
 				build.VPADDW(opN(build.VPMULLW, weight, opN(build.VPMOVZXBW, mem{Base: from, Disp: 16 * n})), sum, sum)
 			}
 			build.ADDQ(stride, from)
 		})
 		for n, sum := range sums {
-			build.VMOVDQU(sum, at(dst, i, 2).Offset(32*n))
+			build.VMOVDQU(sum, asmkit.At(dst, i, 2).Offset(32*n))
 		}
 	})
 }
@@ -32,22 +34,22 @@ func blurDown() {
 func blurAcross() {
 	kernel("blurAcrossAVX2")
 	dst, sums, step, weights, count := base("dst"), base("sums"), param("step"), base("weights"), length("weights")
-	cover(length("dst"), 32, func(i reg.GPVirtual) {
-		from, totals := lea(at(sums, i, 2)), four(func() vector { return loadVector(ints(goConstant("blurBias"))) })
-		loop(count, 2, func(k reg.GPVirtual) {
-			pair := broadcast(at(weights, k, 2))
+	asmkit.Cover(length("dst"), 32, func(i reg.GPVirtual) {
+		from, totals := asmkit.Lea(asmkit.At(sums, i, 2)), four(func() vector { return loadVector(ints(goConstant("blurBias"))) })
+		asmkit.Loop(count, 2, func(k reg.GPVirtual) {
+			pair := broadcast(asmkit.At(weights, k, 2))
 			for n := range 2 {
-				first, second := loadVector(mem{Base: from, Disp: 32 * n}), loadVector(at(from, step, 2).Offset(32*n))
+				first, second := loadVector(mem{Base: from, Disp: 32 * n}), loadVector(asmkit.At(from, step, 2).Offset(32*n))
 				build.VPADDD(opN(build.VPMADDWD, pair, opN(build.VPUNPCKLWD, second, first)), totals[2*n], totals[2*n])
 				build.VPADDD(opN(build.VPMADDWD, pair, opN(build.VPUNPCKHWD, second, first)), totals[2*n+1], totals[2*n+1])
 			}
-			build.LEAQ(at(from, step, 4), from)
+			build.LEAQ(asmkit.At(from, step, 4), from)
 		})
 		for _, total := range totals {
 			build.VPSRLD(operand.U8(16), total, total)
 		}
 		packed := opN(build.VPACKUSWB, opN(build.VPACKSSDW, totals[3], totals[2]), opN(build.VPACKSSDW, totals[1], totals[0]))
-		build.VMOVDQU(opN(build.VPERMQ, operand.U8(0b11_01_10_00), packed), at(dst, i, 1))
+		build.VMOVDQU(opN(build.VPERMQ, operand.U8(0b11_01_10_00), packed), asmkit.At(dst, i, 1))
 	})
 }
 
@@ -64,16 +66,16 @@ func medianRow() {
 	build.VMOVQ(needed, neededBytes)
 	majority := opN(build.VPBROADCASTB, neededBytes)
 	atLeast := func(a operand.Op, b vector) vector { return opN(build.VPCMPEQB, b, opN(build.VPMINUB, a, b)) }
-	cover(length("dst"), 128, func(i reg.GPVirtual) {
+	asmkit.Cover(length("dst"), 128, func(i reg.GPVirtual) {
 		medians, bit := four(zero), loadVector(ints(-0x7f7f7f80)) // four bytes of 0x80
-		loop(operand.U32(8), 1, func(reg.GPVirtual) {
+		asmkit.Loop(operand.U32(8), 1, func(reg.GPVirtual) {
 			for _, median := range medians {
 				build.VPOR(bit, median, median)
 			}
-			row, counts := lea(at(src, i, 1)), four(zero)
-			loop(size, 1, func(reg.GPVirtual) {
-				from := lea(mem{Base: row})
-				loop(size, 1, func(reg.GPVirtual) {
+			row, counts := asmkit.Lea(asmkit.At(src, i, 1)), four(zero)
+			asmkit.Loop(size, 1, func(reg.GPVirtual) {
+				from := asmkit.Lea(mem{Base: row})
+				asmkit.Loop(size, 1, func(reg.GPVirtual) {
 					for n, count := range counts {
 						build.VPSUBB(atLeast(mem{Base: from, Disp: 32 * n}, medians[n]), count, count)
 					}
@@ -87,7 +89,7 @@ func medianRow() {
 			build.VPSRLW(operand.U8(1), bit, bit)
 		})
 		for n, median := range medians {
-			build.VMOVDQU(median, at(dst, i, 1).Offset(32*n))
+			build.VMOVDQU(median, asmkit.At(dst, i, 1).Offset(32*n))
 		}
 	})
 }
@@ -98,9 +100,9 @@ func smallMedian(size int) func() {
 	return func() {
 		kernel(fmt.Sprintf("median%dAVX2", size))
 		dst, src, stride, step := base("dst"), base("src"), param("stride"), param("step")
-		cover(length("dst"), 32, func(i reg.GPVirtual) {
+		asmkit.Cover(length("dst"), 32, func(i reg.GPVirtual) {
 			var kept []vector
-			row, from := lea(at(src, i, 1)), build.GP64()
+			row, from := asmkit.Lea(asmkit.At(src, i, 1)), build.GP64()
 			for n := range size * size {
 				if n%size == 0 {
 					build.MOVQ(row, from)
@@ -112,7 +114,7 @@ func smallMedian(size int) func() {
 					kept = withoutExtremes(kept)
 				}
 			}
-			build.VMOVDQU(kept[0], at(dst, i, 1))
+			build.VMOVDQU(kept[0], asmkit.At(dst, i, 1))
 		})
 	}
 }

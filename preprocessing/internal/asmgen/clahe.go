@@ -4,6 +4,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 const levels = operand.U32(256)
@@ -11,9 +13,9 @@ const levels = operand.U32(256)
 func clipCounts() {
 	kernel("clipCountsAVX2")
 	counts, limit, excess := param("counts"), broadcastParam("limit"), zero()
-	loop(levels, 16, func(i reg.GPVirtual) {
+	asmkit.Loop(levels, 16, func(i reg.GPVirtual) {
 		for n := range 2 {
-			place := at(counts, i, 4).Offset(32 * n)
+			place := asmkit.At(counts, i, 4).Offset(32 * n)
 			whole := loadVector(place)
 			clipped := opN(build.VPMINSD, limit, whole)
 			build.VMOVDQU(clipped, place)
@@ -36,8 +38,8 @@ func accumulate() {
 	kernel("accumulateAVX2")
 	dst, counts, extra, scale := param("dst"), param("counts"), broadcastParam("extra"), broadcastParam("scale")
 	carried := zero()
-	loop(levels, 8, func(i reg.GPVirtual) {
-		sums := opN(build.VPADDD, at(counts, i, 4), extra)
+	asmkit.Loop(levels, 8, func(i reg.GPVirtual) {
+		sums := opN(build.VPADDD, asmkit.At(counts, i, 4), extra)
 		for _, bytes := range []operand.U8{4, 8} {
 			build.VPADDD(op(build.VPSLLDQ, bytes, sums), sums, sums)
 		}
@@ -46,19 +48,19 @@ func accumulate() {
 		build.VPBLENDD(operand.U8(0x0f), ints(0), swapped, fromLow)
 		sums = opN(build.VPADDD, carried, opN(build.VPADDD, fromLow, sums))
 		build.VPADDD(opN(build.VPADDD, totals, swapped), carried, carried)
-		storeLevels(opN(build.VCVTPS2DQ, opN(build.VMULPS, scale, opN(build.VCVTDQ2PS, sums))), at(dst, i, 1))
+		storeLevels(opN(build.VCVTPS2DQ, opN(build.VMULPS, scale, opN(build.VCVTDQ2PS, sums))), asmkit.At(dst, i, 1))
 	})
 }
 
 func interleave() {
 	kernel("interleaveAVX2")
 	dst, curves := param("dst"), []reg.Register{param("a"), param("b"), param("c"), param("d")}
-	loop(levels, 8, func(i reg.GPVirtual) {
-		corners := opN(build.VPMOVZXBD, at(curves[0], i, 1))
+	asmkit.Loop(levels, 8, func(i reg.GPVirtual) {
+		corners := opN(build.VPMOVZXBD, asmkit.At(curves[0], i, 1))
 		for n := 1; n < len(curves); n++ {
-			build.VPOR(opN(build.VPSLLD, operand.U8(8*n), opN(build.VPMOVZXBD, at(curves[n], i, 1))), corners, corners)
+			build.VPOR(opN(build.VPSLLD, operand.U8(8*n), opN(build.VPMOVZXBD, asmkit.At(curves[n], i, 1))), corners, corners)
 		}
-		build.VMOVDQU(corners, at(dst, i, 4))
+		build.VMOVDQU(corners, asmkit.At(dst, i, 4))
 	})
 }
 
@@ -71,8 +73,8 @@ func blendCurves() {
 	weigh := func(a, shareOfA, b, shareOfB vector) vector {
 		return opN(build.VADDPS, opN(build.VMULPS, a, shareOfA), opN(build.VMULPS, b, shareOfB))
 	}
-	loop(length("row"), 8, func(i reg.GPVirtual) {
-		corners := gather(table, opN(build.VPADDD, at(cells, i, 4), opN(build.VPMOVZXBD, at(row, i, 1))), 4)
+	asmkit.Loop(length("row"), 8, func(i reg.GPVirtual) {
+		corners := gather(table, opN(build.VPADDD, asmkit.At(cells, i, 4), opN(build.VPMOVZXBD, asmkit.At(row, i, 1))), 4)
 		corner := func(n int) vector {
 			return opN(build.VCVTDQ2PS, opN(build.VPSHUFB, shuffle(func(_, i int) int {
 				if i%4 != 0 {
@@ -81,9 +83,9 @@ func blendCurves() {
 				return i + n
 			}), corners))
 		}
-		right := loadVector(at(shares, i, 4))
+		right := loadVector(asmkit.At(shares, i, 4))
 		left := opN(build.VSUBPS, right, one)
 		top, bottom := weigh(corner(0), left, corner(1), right), weigh(corner(2), left, corner(3), right)
-		storeLevels(opN(build.VCVTPS2DQ, weigh(top, topShare, bottom, bottomShare)), at(row, i, 1))
+		storeLevels(opN(build.VCVTPS2DQ, weigh(top, topShare, bottom, bottomShare)), asmkit.At(row, i, 1))
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 // loadRGB loads 8 pixels, and returns a function that gives one of their channels as integers. The
@@ -25,12 +27,12 @@ func loadRGB(from mem) (channel func(c int) vector) {
 func toLuma() {
 	kernel("toLumaAVX2")
 	luma, rgb, weights := base("luma"), base("rgb"), param("weights")
-	cover(length("luma"), 8, func(i reg.GPVirtual) {
-		channel, sum := loadRGB(at(rgb, lea(at(i, i, 2)), 1)), loadVector(ints(1<<15))
+	asmkit.Cover(length("luma"), 8, func(i reg.GPVirtual) {
+		channel, sum := loadRGB(asmkit.At(rgb, asmkit.Lea(asmkit.At(i, i, 2)), 1)), loadVector(ints(1<<15))
 		for c := range 3 {
 			build.VPADDD(opN(build.VPMULLD, broadcast(mem{Base: weights, Disp: 4 * c}), channel(c)), sum, sum)
 		}
-		storeLevels(opN(build.VPSRLD, operand.U8(16), sum), at(luma, i, 1))
+		storeLevels(opN(build.VPSRLD, operand.U8(16), sum), asmkit.At(luma, i, 1))
 	})
 }
 
@@ -43,9 +45,9 @@ func relight() {
 	descale := func(v vector) vector {
 		return opN(build.VPSRAD, operand.U8(bits), opN(build.VPADDD, ints(1<<(bits-1)), v))
 	}
-	loop(length("before"), 8, func(i reg.GPVirtual) {
-		place := at(rgb, lea(at(i, i, 2)), 1)
-		channel, old, y := loadRGB(place), opN(build.VPMOVZXBD, at(before, i, 1)), opN(build.VPMOVZXBD, at(after, i, 1))
+	asmkit.Loop(length("before"), 8, func(i reg.GPVirtual) {
+		place := asmkit.At(rgb, asmkit.Lea(asmkit.At(i, i, 2)), 1)
+		channel, old, y := loadRGB(place), opN(build.VPMOVZXBD, asmkit.At(before, i, 1)), opN(build.VPMOVZXBD, asmkit.At(after, i, 1))
 		chroma := func(c int, factor string) vector {
 			v := descale(times(opN(build.VPSUBD, old, channel(c)), factor))
 			return opN(build.VPMINSD, ints(goConstant("topChroma")), opN(build.VPMAXSD, ints(goConstant("leastChroma")), v))

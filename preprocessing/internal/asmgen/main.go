@@ -14,6 +14,8 @@ import (
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 	"golang.org/x/tools/go/packages"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 type (
@@ -36,8 +38,7 @@ func main() {
 		smallMedian(3), smallMedian(5),
 	} {
 		generate()
-		build.VZEROUPPER()
-		build.RET()
+		asmkit.Return()
 	}
 	build.Generate()
 }
@@ -72,16 +73,6 @@ func address(c gotypes.Component) mem {
 	resolved, err := c.Resolve()
 	must(err)
 	return resolved.Addr
-}
-
-func at(pointer, index reg.Register, scale uint8) mem {
-	return mem{Base: pointer, Index: index, Scale: scale}
-}
-
-func lea(m mem) reg.GPVirtual {
-	pointer := build.GP64()
-	build.LEAQ(m, pointer)
-	return pointer
 }
 
 // op runs an instruction of two sources, in Go's operand order, into a new register.
@@ -157,34 +148,6 @@ func shuffle(source func(half, i int) int) mem {
 		content[i] = byte(source(i/16, i%16))
 	}
 	return constant(content)
-}
-
-var labels int
-
-func newLabel(name string) string {
-	labels++
-	return fmt.Sprintf("%s%d", name, labels)
-}
-
-// loop runs body at least once, for 0, step and so on while that is below limit.
-func loop(limit operand.Op, step int, body func(i reg.GPVirtual)) {
-	i, top := build.GP64(), newLabel("loop")
-	build.XORL(i.As32(), i.As32())
-	build.Label(top)
-	body(i)
-	build.ADDQ(operand.U32(step), i)
-	build.CMPQ(i, limit)
-	build.JLT(operand.LabelRef(top))
-}
-
-// cover is loop for a count of at least step that step need not divide: the last round is moved back.
-func cover(count reg.Register, step int, body func(i reg.GPVirtual)) {
-	last := lea(mem{Base: count, Disp: -step})
-	loop(count, step, func(i reg.GPVirtual) {
-		build.CMPQ(i, last)
-		build.CMOVQGT(last, i)
-		body(i)
-	})
 }
 
 // storeLevels saturates 8 integers to bytes and stores them.

@@ -7,6 +7,8 @@ import (
 	"github.com/mmcloughlin/avo/gotypes"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 func resampleRGB() {
@@ -22,13 +24,13 @@ func resampleRGB() {
 		return 3*half + i/4
 	}))
 	spreadWeights := loadVector(shuffle(func(half, i int) int { return 4*half + i%4 }))
-	loop(length("windows"), 1, func(reg.GPVirtual) {
+	asmkit.Loop(length("windows"), 1, func(reg.GPVirtual) {
 		start, weights := load(window.Field("start")), load(window.Field("weights").Base())
-		from := lea(at(src, lea(at(start, start, 2)), 1))
+		from := asmkit.Lea(asmkit.At(src, asmkit.Lea(asmkit.At(start, start, 2)), 1))
 		sums := zero()
-		loop(load(window.Field("weights").Len()), 2, func(k reg.GPVirtual) {
+		asmkit.Loop(load(window.Field("weights").Len()), 2, func(k reg.GPVirtual) {
 			pixels := opN(build.VPSHUFB, spread, opN(build.VPBROADCASTQ, mem{Base: from}))
-			pair := opN(build.VPSHUFB, spreadWeights, opN(build.VPBROADCASTQ, at(weights, k, 4)))
+			pair := opN(build.VPSHUFB, spreadWeights, opN(build.VPBROADCASTQ, asmkit.At(weights, k, 4)))
 			build.VPADDD(opN(build.VPMULLD, pair, pixels), sums, sums)
 			build.ADDQ(operand.U8(6), from)
 		})
@@ -48,18 +50,18 @@ func resampleRGB() {
 func weighRows() {
 	kernel("weighRowsAVX2")
 	dst, src, stride, weights, count := base("dst"), base("src"), param("stride"), base("weights"), length("weights")
-	cover(length("dst"), 16, func(i reg.GPVirtual) {
+	asmkit.Cover(length("dst"), 16, func(i reg.GPVirtual) {
 		half := ints(goConstant("pillowHalf"))
-		from, sums := lea(at(src, i, 1)), []vector{loadVector(half), loadVector(half)}
-		loop(count, 1, func(k reg.GPVirtual) {
-			weight := broadcast(at(weights, k, 4))
+		from, sums := asmkit.Lea(asmkit.At(src, i, 1)), []vector{loadVector(half), loadVector(half)}
+		asmkit.Loop(count, 1, func(k reg.GPVirtual) {
+			weight := broadcast(asmkit.At(weights, k, 4))
 			for n, sum := range sums {
 				build.VPADDD(opN(build.VPMULLD, weight, opN(build.VPMOVZXBD, mem{Base: from, Disp: 8 * n})), sum, sum)
 			}
 			build.ADDQ(stride, from)
 		})
 		for n, sum := range sums {
-			storeLevels(opN(build.VPSRAD, operand.U8(goConstant("pillowBits")), sum), at(dst, i, 1).Offset(8*n))
+			storeLevels(opN(build.VPSRAD, operand.U8(goConstant("pillowBits")), sum), asmkit.At(dst, i, 1).Offset(8*n))
 		}
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"github.com/mmcloughlin/avo/gotypes"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 const (
@@ -22,7 +24,7 @@ func locate(row gotypes.Component, name string, pixels vector) (cell, weight vec
 	}
 	position := opN(build.VADDPS, field("start"), opN(build.VMULPS, field("step"), pixels))
 
-	folded := newLabel("folded")
+	folded := asmkit.Label("folded")
 	build.CMPB(address(row.Field("folds")), operand.U8(0))
 	build.JEQ(operand.LabelRef(folded))
 	lead := field("lead")
@@ -71,7 +73,7 @@ func blend(top, topWeights, bottom, bottomWeights, scale, offset vector) vector 
 func bottomRows(src reg.Register, row gotypes.Component) reg.GPVirtual {
 	stride := build.GP64()
 	build.MOVLQSX(address(row.Field("stride")), stride)
-	return lea(at(src, stride, 1).Offset(-2))
+	return asmkit.Lea(asmkit.At(src, stride, 1).Offset(-2))
 }
 
 // warpChunk is how many pixels are located before any is sampled. Two short loops overlap their
@@ -107,8 +109,8 @@ func sampleRGB() {
 	build.Label("ordered")
 
 	located := build.AllocLocal(3 * 4 * warpChunk)
-	last := lea(mem{Base: width, Disp: -8})
-	loop(width, warpChunk, func(chunk reg.GPVirtual) {
+	last := asmkit.Lea(mem{Base: width, Disp: -8})
+	asmkit.Loop(width, warpChunk, func(chunk reg.GPVirtual) {
 		count := build.GP64()
 		build.MOVQ(width, count)
 		build.SUBQ(chunk, count)
@@ -117,8 +119,8 @@ func sampleRGB() {
 		build.CMPQ(count, full)
 		build.CMOVQGT(full, count)
 		eachVector := func(body func(i reg.GPVirtual, slots mem)) {
-			loop(count, 8, func(k reg.GPVirtual) {
-				i := lea(at(chunk, k, 1))
+			asmkit.Loop(count, 8, func(k reg.GPVirtual) {
+				i := asmkit.Lea(asmkit.At(chunk, k, 1))
 				build.CMPQ(i, last)
 				build.CMOVQGT(last, i)
 				body(i, located.Idx(k, 4))
@@ -139,7 +141,7 @@ func sampleRGB() {
 				results[k] = blend(opN(build.VPSHUFB, topPairs, pixels), opN(build.VPSHUFD, own, top),
 					opN(build.VPSHUFB, bottomPairs, pixels), opN(build.VPSHUFD, own, bottom), scale, offset)
 			}
-			storeRGB(results, mem{Base: lea(at(dst, lea(at(i, i, 2)), 4))})
+			storeRGB(results, mem{Base: asmkit.Lea(asmkit.At(dst, asmkit.Lea(asmkit.At(i, i, 2)), 4))})
 		})
 	})
 }
@@ -150,8 +152,8 @@ func gatherTwo(top, bottom reg.Register, lowOffset, highOffset mem) vector {
 	for k, slot := range []mem{lowOffset, highOffset} {
 		offset := build.GP64()
 		build.MOVL(slot, offset.As32())
-		halves[k] = opN(build.VPBROADCASTQ, at(top, offset, 1))
-		build.VPBLENDD(operand.U8(0b1100_1100), opN(build.VPBROADCASTQ, at(bottom, offset, 1)), halves[k], halves[k])
+		halves[k] = opN(build.VPBROADCASTQ, asmkit.At(top, offset, 1))
+		build.VPBLENDD(operand.U8(0b1100_1100), opN(build.VPBROADCASTQ, asmkit.At(bottom, offset, 1)), halves[k], halves[k])
 	}
 	build.VPBLENDD(operand.U8(0b1111_0000), halves[1], halves[0], halves[0])
 	return halves[0]
@@ -180,7 +182,7 @@ func storeRGB(p [4]vector, to mem) {
 // gather loads the 32 bits at pointer + index*scale for 8 indices.
 func gather(pointer reg.Register, indices vector, scale uint8) vector {
 	dst, all := zero(), loadVector(ints(-1))
-	build.VPGATHERDD(all, at(pointer, indices, scale), dst)
+	build.VPGATHERDD(all, asmkit.At(pointer, indices, scale), dst)
 	return dst
 }
 
@@ -197,19 +199,19 @@ func sampleGray() {
 			return i/4*4 + start + i%4/2
 		}), gather(pointer, offsets, 1))
 	}
-	cover(param("width"), 8, func(i reg.GPVirtual) {
+	asmkit.Cover(param("width"), 8, func(i reg.GPVirtual) {
 		offsets, top, bottom := taps(row, i, 1)
-		build.VMOVUPS(blend(pairs(src, offsets, 0), top, pairs(below, offsets, 2), bottom, scale, offset), at(dst, i, 4))
+		build.VMOVUPS(blend(pairs(src, offsets, 0), top, pairs(below, offsets, 2), bottom, scale, offset), asmkit.At(dst, i, 4))
 	})
 }
 
 // mapEach stores the mapped and finished values of source, for count values.
 func mapEach(dst, count reg.Register, source func(i reg.Register, k int) vector, finish func(vector) vector) {
 	m, period := build.Dereference(build.Param("m")), int(goConstant("mapPeriod"))
-	loop(count, period, func(i reg.GPVirtual) {
+	asmkit.Loop(count, period, func(i reg.GPVirtual) {
 		for k := 0; k < period; k += 8 {
 			v := opN(build.VMULPS, address(m.Field("scale").Index(k)), source(i, k))
-			build.VMOVUPS(finish(opN(build.VADDPS, address(m.Field("offset").Index(k)), v)), at(dst, i, 4).Offset(4*k))
+			build.VMOVUPS(finish(opN(build.VADDPS, address(m.Field("offset").Index(k)), v)), asmkit.At(dst, i, 4).Offset(4*k))
 		}
 	})
 }
@@ -218,7 +220,7 @@ func mapLevels() {
 	kernel("mapLevelsAVX2")
 	values, low, high := base("values"), broadcastParam("low"), broadcastParam("high")
 	mapEach(values, length("values"),
-		func(i reg.Register, k int) vector { return loadVector(at(values, i, 4).Offset(4 * k)) },
+		func(i reg.Register, k int) vector { return loadVector(asmkit.At(values, i, 4).Offset(4 * k)) },
 		func(v vector) vector { return opN(build.VMINPS, high, opN(build.VMAXPS, low, v)) })
 }
 
@@ -227,7 +229,7 @@ func mapBytes() {
 	src := base("src")
 	mapEach(base("dst"), length("src"),
 		func(i reg.Register, k int) vector {
-			return opN(build.VCVTDQ2PS, opN(build.VPMOVZXBD, at(src, i, 1).Offset(k)))
+			return opN(build.VCVTDQ2PS, opN(build.VPMOVZXBD, asmkit.At(src, i, 1).Offset(k)))
 		},
 		func(v vector) vector { return v })
 }

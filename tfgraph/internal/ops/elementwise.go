@@ -32,6 +32,7 @@ const (
 	Negate Unary = iota
 	Square
 	Sqrt
+	Log
 	Sin
 	Cos
 )

@@ -11,6 +11,8 @@ import (
 // Step computes a run of ops, of whose results only the last one's ever exists.
 type Step struct {
 	Ops []*ops.Value
+	// Stock says that TensorFlow's own ops compute the step.
+	Stock bool
 	// Build adds TensorFlow's ops, and returns the result.
 	Build func(p *Pass) (tfgraph.Value, Backward)
 }
@@ -29,7 +31,7 @@ func Steps(graph *ops.Graph) []Step {
 		switch value.Op.(type) {
 		case ops.Input, ops.Weight:
 		default:
-			steps = append(steps, Step{[]*ops.Value{value}, func(p *Pass) (tfgraph.Value, Backward) { return p.stock(value, uses) }})
+			steps = append(steps, Step{[]*ops.Value{value}, true, func(p *Pass) (tfgraph.Value, Backward) { return p.stock(value, uses) }})
 		}
 	}
 	return steps

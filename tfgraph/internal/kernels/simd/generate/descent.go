@@ -4,6 +4,8 @@ import (
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 func descend() {
@@ -20,17 +22,17 @@ func descend() {
 	}
 	r.eachVector(func(offset reg.Register) {
 		step, square, weight := vector(0), vector(1), vector(3)
-		asm.VMOVUPS(indexed(gradients, offset), step)
+		asm.VMOVUPS(asmkit.At(gradients, offset, 1), step)
 		asm.VMULPS(step, step, square)
-		approach(indexed(squares, offset), square, squareRate)
-		r.unlessZero("Means", func() { approach(indexed(means, offset), step, meanRate) })
+		approach(asmkit.At(squares, offset, 1), square, squareRate)
+		r.unlessZero("Means", func() { approach(asmkit.At(means, offset, 1), step, meanRate) })
 		asm.VADDPS(inner, square, square)
 		asm.VSQRTPS(square, square)
 		asm.VADDPS(outer, square, square)
 		asm.VDIVPS(square, step, step)
-		asm.VMOVUPS(indexed(weights, offset), weight)
+		asm.VMOVUPS(asmkit.At(weights, offset, 1), weight)
 		asm.VFNMADD231PS(rate, step, weight)
-		asm.VMOVUPS(weight, indexed(weights, offset))
+		asm.VMOVUPS(weight, asmkit.At(weights, offset, 1))
 	})
-	end()
+	asmkit.Return()
 }

@@ -4,6 +4,8 @@ import (
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 const dotRows, dotColumns, dotBytes = 2, 5, 64
@@ -13,12 +15,12 @@ func dots() {
 	aStep, bStep, aTile, sums, sumsRow := r.stride("AStep"), r.stride("BStep"), r.load("A"), r.load("Sums"), asm.GP64()
 	asm.IMUL3Q(operand.I32(dotColumns*vectorBytes()), r.field("ColumnTiles"), sumsRow)
 	t := tile{r, dotRows, dotColumns}
-	r.repeat(r.load("RowTiles"), func() {
+	asmkit.Repeat(r.load("RowTiles"), func() {
 		bTile := r.load("B")
-		r.repeat(r.load("ColumnTiles"), func() {
+		asmkit.Repeat(r.load("ColumnTiles"), func() {
 			t.each(func(sum reg.Register, _ int) { zero(sum) })
-			a, b := copyOf(aTile), copyOf(bTile)
-			r.repeat(r.load("Depth"), func() {
+			a, b := asmkit.Copy(aTile), asmkit.Copy(bTile)
+			asmkit.Repeat(r.load("Depth"), func() {
 				for offset := 0; offset < dotBytes; offset += vectorBytes() {
 					t.dotTerm(at(a).Offset(offset), at(b).Offset(offset))
 				}
@@ -27,7 +29,7 @@ func dots() {
 			})
 			for column := range dotColumns {
 				addTo(at(sums).Offset(column*vectorBytes()), t.sum(0, column))
-				addTo(indexed(sums, sumsRow).Offset(column*vectorBytes()), t.sum(1, column))
+				addTo(asmkit.At(sums, sumsRow, 1).Offset(column*vectorBytes()), t.sum(1, column))
 			}
 			advance(dotColumns*vectorBytes(), sums)
 			advance(dotColumns*dotBytes, bTile)
@@ -35,7 +37,7 @@ func dots() {
 		asm.ADDQ(sumsRow, sums)
 		advance(dotRows*dotBytes, aTile)
 	})
-	end()
+	asmkit.Return()
 }
 
 func (t tile) dotTerm(a, b operand.Mem) {

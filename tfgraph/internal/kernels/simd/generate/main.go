@@ -12,6 +12,8 @@ import (
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 var lanes = flag.Int("lanes", 8, "float32 values in a vector: 8 for AVX2, 16 for AVX-512")
@@ -52,19 +54,14 @@ func vector(number int) reg.Register {
 type routine struct {
 	structName string
 	arguments  reg.Register
-	labels     int
 	stack      []operand.Mem
 	slots      int // of the stack, in use
 }
 
 func begin(name, structName string) *routine {
 	asm.TEXT(fmt.Sprint(name, *lanes), asm.NOSPLIT, "func(p *byte)")
+	asmkit.RestartLabels()
 	return &routine{structName: structName, arguments: asm.Load(asm.Param("p"), asm.GP64())}
-}
-
-func end() {
-	asm.VZEROUPPER()
-	asm.RET()
 }
 
 func (r *routine) field(name string) operand.Mem {
@@ -72,19 +69,13 @@ func (r *routine) field(name string) operand.Mem {
 }
 
 // load returns a register with an integer field, or with the address of a slice's first element.
-func (r *routine) load(name string) reg.GPVirtual { return copyOf(r.field(name)) }
+func (r *routine) load(name string) reg.GPVirtual { return asmkit.Copy(r.field(name)) }
 
 // stride returns a register with a field that counts float32 values, in bytes.
 func (r *routine) stride(name string) reg.GPVirtual {
 	bytes := r.load(name)
 	asm.SHLQ(operand.U8(2), bytes)
 	return bytes
-}
-
-func copyOf(value operand.Op) reg.GPVirtual {
-	register := asm.GP64()
-	asm.MOVQ(value, register)
-	return register
 }
 
 // spill moves a value to the stack, to spare a register.
@@ -97,25 +88,11 @@ func (r *routine) spill(value reg.Register) operand.Mem {
 	return slot
 }
 
-func (r *routine) label(kind string) string {
-	r.labels++
-	return fmt.Sprint(kind, r.labels)
-}
-
-// repeat emits a loop that counts down a register or stack slot, which must be above zero.
-func (r *routine) repeat(counter operand.Op, body func()) {
-	top := r.label("loop")
-	asm.Label(top)
-	body()
-	asm.DECQ(counter)
-	asm.JNZ(operand.LabelRef(top))
-}
-
 // eachVector emits a loop over the field Vectors; offset is the vector's distance in bytes.
 func (r *routine) eachVector(body func(offset reg.Register)) {
 	offset := asm.GP64()
 	asm.XORQ(offset, offset)
-	r.repeat(r.load("Vectors"), func() {
+	asmkit.Repeat(r.load("Vectors"), func() {
 		body(offset)
 		advance(vectorBytes(), offset)
 	})
@@ -123,7 +100,7 @@ func (r *routine) eachVector(body func(offset reg.Register)) {
 
 // unlessZero emits code that is skipped when a field is 0 or nil.
 func (r *routine) unlessZero(name string, body func()) {
-	skip := r.label("skip")
+	skip := asmkit.Label("skip")
 	asm.CMPQ(r.field(name), operand.I8(0))
 	asm.JEQ(operand.LabelRef(skip))
 	body()
@@ -132,11 +109,11 @@ func (r *routine) unlessZero(name string, body func()) {
 
 // when emits code that runs, and then returns, if an integer field has a value.
 func (r *routine) when(name string, value int, body func()) {
-	next := r.label("next")
+	next := asmkit.Label("next")
 	asm.CMPQ(r.field(name), operand.I8(value))
 	asm.JNE(operand.LabelRef(next))
 	body()
-	end()
+	asmkit.Return()
 	asm.Label(next)
 }
 
@@ -148,10 +125,6 @@ func advance(bytes int, pointers ...reg.Register) {
 
 func at(base reg.Register) operand.Mem { return operand.Mem{Base: base} }
 
-func indexed(base, offset reg.Register) operand.Mem {
-	return operand.Mem{Base: base, Index: offset, Scale: 1}
-}
-
 // series addresses places a stride apart, three for each register.
 type series struct {
 	bases  []reg.Register
@@ -159,10 +132,9 @@ type series struct {
 }
 
 func newSeries(first operand.Op, stride reg.Register, places int) series {
-	s := series{[]reg.Register{copyOf(first)}, stride}
+	s := series{[]reg.Register{asmkit.Copy(first)}, stride}
 	for len(s.bases)*3 < places {
-		base := asm.GP64()
-		asm.LEAQ(operand.Mem{Base: s.bases[len(s.bases)-1], Index: stride, Scale: 2}, base)
+		base := asmkit.Lea(asmkit.At(s.bases[len(s.bases)-1], stride, 2))
 		asm.ADDQ(stride, base)
 		s.bases = append(s.bases, base)
 	}
@@ -173,7 +145,7 @@ func (s series) at(place int) operand.Mem {
 	if place%3 == 0 {
 		return at(s.bases[place/3])
 	}
-	return operand.Mem{Base: s.bases[place/3], Index: s.stride, Scale: uint8(place % 3)}
+	return asmkit.At(s.bases[place/3], s.stride, uint8(place%3))
 }
 
 func (s series) add(bytes operand.Op) {
@@ -218,14 +190,13 @@ func (r *routine) gapAfterVectors(name string) reg.Register {
 
 // storeClipped writes the lanes of v that lie before the address end. It may overwrite register 15.
 func (r *routine) storeClipped(v reg.Register, to, end operand.Mem) {
-	whole, done, room := r.label("whole"), r.label("done"), asm.GP64()
+	whole, done, room := asmkit.Label("whole"), asmkit.Label("done"), asm.GP64()
 	asm.LEAQ(to, room)
 	asm.SUBQ(end, room)
 	asm.CMPQ(room, operand.I8(-vectorBytes()))
 	asm.JLE(operand.LabelRef(whole))
-	mask := asm.GP64()
-	asm.LEAQ(laneMasks().Offset(vectorBytes()), mask)
-	asm.VMOVUPS(indexed(mask, room), vector(15))
+	mask := asmkit.Lea(laneMasks().Offset(vectorBytes()))
+	asm.VMOVUPS(asmkit.At(mask, room, 1), vector(15))
 	if wide() {
 		asm.VPMOVD2M(vector(15), reg.K1)
 		asm.VMOVUPS(v, reg.K1, to)
@@ -249,7 +220,7 @@ var laneMasks = sync.OnceValue(func() operand.Mem {
 
 // endOf returns the address after a slice field.
 func (r *routine) endOf(name string) operand.Mem {
-	end := copyOf(r.field(name).Offset(8))
+	end := asmkit.Copy(r.field(name).Offset(8))
 	asm.SHLQ(operand.U8(2), end)
 	asm.ADDQ(r.field(name), end)
 	return r.spill(end)

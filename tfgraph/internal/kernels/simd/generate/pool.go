@@ -4,6 +4,8 @@ import (
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 const maxWindow = 3
@@ -43,16 +45,16 @@ func pool() {
 	r.when("Window", 1, func() { r.poolRow(1, pooler.average) })
 	for side := 2; side <= maxWindow; side++ {
 		r.when("Window", side, func() {
-			maximum := r.label("maximum")
+			maximum := asmkit.Label("maximum")
 			asm.CMPB(r.field("Average"), operand.U8(0))
 			asm.JEQ(operand.LabelRef(maximum))
 			r.poolRow(side, pooler.average)
-			end()
+			asmkit.Return()
 			asm.Label(maximum)
 			r.poolRow(side, pooler.maximum)
 		})
 	}
-	end()
+	asmkit.Return()
 }
 
 // pooler reduces a window, whose values are in the registers from 0 on.
@@ -67,11 +69,11 @@ func (r *routine) poolRow(side int, reduce func(pooler) reg.Register) {
 	srcPixel, srcRow, dstPixel := r.stride("SrcPixel"), r.spill(r.stride("SrcRow")), r.spill(r.stride("DstPixel"))
 	src, dst, scales, shifts := r.load("Src"), r.load("Dst"), r.load("Scale"), r.load("Shift")
 	dstEnd := r.endOf("Dst")
-	r.repeat(r.spill(r.load("Pixels")), func() {
+	asmkit.Repeat(r.spill(r.load("Pixels")), func() {
 		r.eachVector(func(offset reg.Register) {
 			scale, shift, row := vector(10), vector(11), newSeries(src, srcPixel, side)
-			asm.VMOVUPS(indexed(scales, offset), scale)
-			asm.VMOVUPS(indexed(shifts, offset), shift)
+			asm.VMOVUPS(asmkit.At(scales, offset, 1), scale)
+			asm.VMOVUPS(asmkit.At(shifts, offset, 1), shift)
 			row.add(offset)
 			for place := range p.places {
 				if place > 0 && place%side == 0 {
@@ -80,7 +82,7 @@ func (r *routine) poolRow(side int, reduce func(pooler) reg.Register) {
 				asm.VMOVUPS(row.at(place%side), vector(place))
 				asm.VFMADD213PS(shift, scale, vector(place))
 			}
-			r.storeClipped(reduce(p), indexed(dst, offset), dstEnd)
+			r.storeClipped(reduce(p), asmkit.At(dst, offset, 1), dstEnd)
 			advance(p.places*maskBytes(), p.routes)
 		})
 		for range side {
@@ -141,7 +143,7 @@ func spread() {
 	for side := 1; side <= maxWindow; side++ {
 		r.when("Window", side, func() { r.spreadRow(side) })
 	}
-	end()
+	asmkit.Return()
 }
 
 // masker returns a function that emits: into = value in the lanes of a mask, and 0 in the others.
@@ -169,18 +171,18 @@ func (r *routine) spreadRow(side int) {
 	masked := masker(r.broadcast("Factor", 14))
 	srcPixel, dstPixel := r.spill(r.stride("SrcPixel")), r.stride("DstPixel")
 	src, dst, routes, sums := r.load("Src"), r.load("Dst"), r.load("Routes"), r.load("Sums")
-	r.repeat(r.load("Pixels"), func() {
+	asmkit.Repeat(r.load("Pixels"), func() {
 		left, offset, masks := r.load("Vectors"), asm.GP64(), asm.GP64()
 		asm.IMUL3Q(operand.U8(vectorBytes()), left, offset)
 		asm.IMUL3Q(operand.U8(side*side*maskBytes()), left, masks)
 		asm.ADDQ(routes, masks)
 		window := newSeries(dst, dstPixel, side)
 		window.add(offset)
-		r.repeat(left, func() {
+		asmkit.Repeat(left, func() {
 			advance(-vectorBytes(), offset, window.bases[0])
 			advance(-side*side*maskBytes(), masks)
 			gradient := vector(13)
-			asm.VMOVUPS(indexed(src, offset), gradient)
+			asm.VMOVUPS(asmkit.At(src, offset, 1), gradient)
 			for place := range side {
 				masked(at(masks).Offset(place*maskBytes()), vector(place))
 				asm.VMULPS(gradient, vector(place), vector(place))
@@ -190,7 +192,7 @@ func (r *routine) spreadRow(side int) {
 				for place := 1; place < side; place++ {
 					asm.VADDPS(vector(place), vector(0), vector(0))
 				}
-				addTo(indexed(sums, offset), vector(0))
+				addTo(asmkit.At(sums, offset, 1), vector(0))
 			})
 		})
 		for range side {

@@ -4,6 +4,8 @@ import (
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 const (
@@ -20,7 +22,7 @@ func multiply() {
 			}
 		})
 	}
-	end()
+	asmkit.Return()
 }
 
 // tile is a block of sums in registers. The registers after them are for operands.
@@ -54,16 +56,16 @@ func (t tile) emit() {
 	aRow, aStep, bStep := t.stride("ARow"), t.stride("AStep"), t.stride("BStep")
 	aGap, bGap := t.gap("ARun", aStep), t.gap("BRun", bStep)
 	cRow := t.spill(t.stride("CRow"))
-	repeats, aStart, bStart, cStart := t.load("Repeats"), t.spill(t.load("A")), t.spill(t.load("B")), t.spill(copyOf(operand.I32(0)))
+	repeats, aStart, bStart, cStart := t.load("Repeats"), t.spill(t.load("A")), t.spill(t.load("B")), t.spill(asmkit.Copy(operand.I32(0)))
 	asm.INCQ(repeats)
-	t.repeat(t.spill(repeats), func() {
-		aTile, cOffset := copyOf(aStart), copyOf(cStart)
+	asmkit.Repeat(t.spill(repeats), func() {
+		aTile, cOffset := asmkit.Copy(aStart), asmkit.Copy(cStart)
 		sweep := func(t tile, count string) {
-			t.repeat(t.load(count), func() {
+			asmkit.Repeat(t.load(count), func() {
 				t.each(func(sum reg.Register, _ int) { zero(sum) })
-				a, b := newSeries(aTile, aRow, t.rows), copyOf(bStart)
-				t.repeat(t.load("Runs"), func() {
-					t.repeat(t.load("Depth"), func() {
+				a, b := newSeries(aTile, aRow, t.rows), asmkit.Copy(bStart)
+				asmkit.Repeat(t.load("Runs"), func() {
+					asmkit.Repeat(t.load("Depth"), func() {
 						t.term(a, b)
 						a.add(aStep)
 						asm.ADDQ(bStep, b)
@@ -141,17 +143,17 @@ func filter() {
 	asm.IMUL3Q(operand.U8(vectorBytes()), tapBytes, tapBytes)
 	srcTap, srcRow, dstPixel := r.spill(r.stride("SrcTap")), r.spill(r.stride("SrcRow")), r.spill(r.stride("DstPixel"))
 	src, dst := r.spill(r.load("Src")), r.spill(r.load("Dst"))
-	r.repeat(r.spill(r.load("Groups")), func() {
+	asmkit.Repeat(r.spill(r.load("Groups")), func() {
 		r.eachVector(func(offset reg.Register) {
-			row, weights, weight := copyOf(src), r.load("Weights"), vector(depthwisePixels)
+			row, weights, weight := asmkit.Copy(src), r.load("Weights"), vector(depthwisePixels)
 			asm.ADDQ(offset, row)
 			for pixel := range depthwisePixels {
 				zero(vector(pixel))
 			}
-			r.repeat(r.load("Height"), func() {
+			asmkit.Repeat(r.load("Height"), func() {
 				pixels := newSeries(row, srcPixel, depthwisePixels)
-				r.repeat(r.load("Width"), func() {
-					asm.VMOVUPS(indexed(weights, offset), weight)
+				asmkit.Repeat(r.load("Width"), func() {
+					asm.VMOVUPS(asmkit.At(weights, offset, 1), weight)
 					for pixel := range depthwisePixels {
 						asm.VFMADD231PS(pixels.at(pixel), weight, vector(pixel))
 					}
@@ -160,9 +162,9 @@ func filter() {
 				})
 				asm.ADDQ(srcRow, row)
 			})
-			out := copyOf(dst)
+			out := asmkit.Copy(dst)
 			for pixel := range depthwisePixels {
-				asm.VMOVUPS(vector(pixel), indexed(out, offset))
+				asm.VMOVUPS(vector(pixel), asmkit.At(out, offset, 1))
 				asm.ADDQ(dstPixel, out)
 			}
 		})
@@ -172,5 +174,5 @@ func filter() {
 		asm.IMUL3Q(operand.U8(depthwisePixels), dstPixel, group)
 		asm.ADDQ(group, dst)
 	})
-	end()
+	asmkit.Return()
 }

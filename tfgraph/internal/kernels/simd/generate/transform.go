@@ -3,6 +3,8 @@ package main
 import (
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 const points = 6
@@ -18,15 +20,15 @@ func transform() {
 		r.when("Outputs", terms, func() { r.sweep(points, terms, transposed(terms)) })
 	}
 	r.sweep(points, points, imageData())
-	end()
+	asmkit.Return()
 }
 
 func (r *routine) sweep(inputs, outputs int, compute formula) {
 	srcPoint, dstPoint := r.stride("SrcPoint"), r.stride("DstPoint")
 	src, dst := newSeries(r.field("Src"), srcPoint, inputs), newSeries(r.field("Dst"), dstPoint, outputs)
 	srcGap, dstGap := r.gapAfterVectors("SrcStep"), r.gapAfterVectors("DstStep")
-	r.repeat(r.load("Count"), func() {
-		r.repeat(r.load("Vectors"), func() {
+	asmkit.Repeat(r.load("Count"), func() {
+		asmkit.Repeat(r.load("Vectors"), func() {
 			for input := range inputs {
 				asm.VMOVUPS(src.at(input), vector(input))
 			}

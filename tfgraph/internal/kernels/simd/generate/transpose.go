@@ -4,6 +4,8 @@ import (
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/staghorn-ml/staghorn/internal/asmkit"
 )
 
 // transpose moves blocks of 8 rows by 4 columns. It uses 8 lanes at either width.
@@ -11,9 +13,9 @@ func transpose() {
 	r := begin("transpose", "Transposition")
 	srcRow, dstRow, src, dst := r.stride("SrcRow"), r.stride("DstRow"), r.load("Src"), r.load("Dst")
 	y := func(number int) reg.Register { return reg.LookupPhysical(reg.KindVector, reg.Index(number), reg.S256) }
-	r.repeat(r.load("down"), func() {
-		rows, out := newSeries(src, srcRow, 8), copyOf(dst)
-		r.repeat(r.load("across"), func() {
+	asmkit.Repeat(r.load("down"), func() {
+		rows, out := newSeries(src, srcRow, 8), asmkit.Copy(dst)
+		asmkit.Repeat(r.load("across"), func() {
 			for i := range 4 {
 				asm.VBROADCASTF128(rows.at(i), y(i))
 				asm.VINSERTF128(operand.U8(1), rows.at(i+4), y(i), y(i))
@@ -33,5 +35,5 @@ func transpose() {
 		asm.LEAQ(operand.Mem{Base: src, Index: srcRow, Scale: 8}, src)
 		advance(8*4, dst)
 	})
-	end()
+	asmkit.Return()
 }
