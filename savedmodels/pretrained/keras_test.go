@@ -67,8 +67,10 @@ func TestApplicationsEqualKeras(t *testing.T) {
 	dir := t.TempDir()
 	var made []kerasMade
 	testkit.Python(t, "testdata/applications.py", dir, &made)
-	if len(made) != 5 {
-		t.Fatalf("Keras made %d applications", len(made))
+	for _, name := range applications.Names() {
+		if applications.Describe(name).KerasFile != nil && !slices.ContainsFunc(made, func(m kerasMade) bool { return m.Name == name }) {
+			t.Fatalf("%s has no row in testdata/applications.py", name)
+		}
 	}
 	for _, want := range made {
 		built, err := load(t, fmt.Sprintf("{preprocess: {target_size: [%d, %d]}, model: {layers: [%s: {weights: %q, include_top: %v}]}}",
