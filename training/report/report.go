@@ -88,9 +88,9 @@ func (p *page) drawings(threads int) []drawing {
 func (r *Run) photosOf(predictions []metrics.Prediction) []Photo {
 	photos := make([]Photo, len(predictions))
 	for i, p := range predictions {
-		photos[i] = Photo{Path: p.Path, Label: r.Scores.Classes[p.Predicted], Confidence: p.Confidence()}
+		photos[i] = Photo{Path: p.Path, Label: r.Data.Labels().Name(p.Predicted, r.Scores.Classes), Confidence: p.Confidence()}
 		if !p.Correct() {
-			photos[i].Truth = r.Scores.Classes[p.True]
+			photos[i].Truth = r.Data.Labels().Name(p.True, r.Scores.Classes)
 		}
 	}
 	return photos
