@@ -4,7 +4,6 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/training/report"
 )
 
@@ -22,7 +21,7 @@ func (f *Fit) conclude(ctx context.Context, e *Evaluation) (result *Result, err 
 	if e.Folds, err = f.crossValidate(ctx); err != nil {
 		return nil, err
 	}
-	if result = (&Result{f.Dir(), (*config.Config)(f.cfg), f.at.History, e}); !f.Leads() {
+	if result = (&Result{f.Dir(), f.cfg, f.at.History, e}); !f.Leads() {
 		return result, nil
 	}
 	run := &report.Run{Name: f.cfg.Name, Data: f.data, Config: f.cfg, History: f.at.History, Augmenter: f.augmenter}

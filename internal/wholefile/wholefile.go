@@ -51,7 +51,7 @@ func CheckNamed(force bool, inputs []string, paths ...string) error {
 }
 
 // CheckModelFolder is [CheckNamed] for a SavedModel, which replaces only a SavedModel that Staghorn
-// wrote and that holds nothing else.
+// wrote and that holds nothing else, or an empty folder.
 func CheckModelFolder(force bool, inputs []string, path string) error {
 	return check(force, inputs, []string{path}, checkModelFolder)
 }
@@ -121,7 +121,7 @@ func checkFile(path string) error {
 func checkModelFolder(path string) error {
 	if info, err := os.Lstat(path); err != nil {
 		return nil
-	} else if !info.IsDir() || !Exists(filepath.Join(path, modelNotes)) {
+	} else if !info.IsDir() || !IsVacant(path) && !Exists(filepath.Join(path, modelNotes)) {
 		return refuse(path, "is not a SavedModel that Staghorn wrote")
 	}
 	folder := Open(path, Model)

@@ -88,8 +88,11 @@ func isDraft(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), ".
 // runAndSignal sends the signal once so many drafts have been seen under dir, unless the command ends first.
 func runAndSignal(t *testing.T, command *exec.Cmd, drafts int, signal syscall.Signal) (sent bool) {
 	testkit.Must(t, command.Start())
-	ended := make(chan error)
-	go func() { ended <- command.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		_ = command.Wait() // the caller reads ProcessState
+		close(ended)
+	}()
 	for seen := map[string]bool{}; len(seen) < drafts; {
 		select {
 		case <-ended:
