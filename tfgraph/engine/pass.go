@@ -64,8 +64,9 @@ func (n *Network) Forward(mode Mode) *Pass {
 			p.Updates[weight] = update
 		}
 	}
+	// Either may be the input itself, which a session cannot both feed and fetch.
 	p.Output = g.Scope("output").Op("Identity", nil, values[p.plan.Nodes[n.Model.Output()]])
-	p.Logits, p.Penalty = values[p.plan.Logits], p.penalty()
+	p.Logits, p.Penalty = g.Scope("logits").Op("Identity", nil, values[p.plan.Logits]), p.penalty()
 	for _, node := range mode.Watch {
 		p.Watched = append(p.Watched, values[p.plan.Nodes[node]])
 	}
