@@ -48,11 +48,7 @@ func (d *draft) plain(v python.Value, key python.Value, n *python.Node) python.V
 		return d.spec(v.Class, v.Args, v.Origin)
 	case *python.List:
 		if v.Open == nil {
-			items := &python.List{}
-			for _, item := range v.Items {
-				items.Items = append(items.Items, d.plain(item, key, n))
-			}
-			return items
+			return &python.List{Items: python.Each(v.Items, func(item python.Value) python.Value { return d.plain(item, key, n) })}
 		}
 	case *python.Dict:
 		if v.Open == nil {

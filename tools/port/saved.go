@@ -66,10 +66,7 @@ func shortestSpec(node, before *layers.Node) (config.Spec, error) {
 	if err != nil {
 		return whole, err
 	}
-	var inputs []string
-	for _, input := range node.Inputs {
-		inputs = append(inputs, input.Name)
-	}
+	inputs := python.Each(node.Inputs, func(input *layers.Node) string { return input.Name })
 	spec := config.Named(node.Class, config.Args{"name": node.Name, "inputs": inputs})
 	maps.Copy(spec.Args, whole.Args)
 	for _, key := range slices.Sorted(maps.Keys(whole.Args)) {
@@ -103,23 +100,19 @@ func fromJSON(part any) python.Value {
 	if text, err := config.MarshalJSON(part); err != nil || json.Unmarshal(text, &tree) != nil {
 		return libraries.Placeholder
 	}
-	var convert func(v any) python.Value
-	convert = func(v any) python.Value {
-		switch v := v.(type) {
-		case []any:
-			items := &python.List{}
-			for _, item := range v {
-				items.Items = append(items.Items, convert(item))
-			}
-			return items
-		case map[string]any:
-			entries := &python.Dict{}
-			for _, key := range slices.Sorted(maps.Keys(v)) {
-				entries.Set(key, convert(v[key]))
-			}
-			return entries
+	return fromTree(tree)
+}
+
+func fromTree(v any) python.Value {
+	switch v := v.(type) {
+	case []any:
+		return &python.List{Items: python.Each(v, fromTree)}
+	case map[string]any:
+		entries := &python.Dict{}
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			entries.Set(key, fromTree(v[key]))
 		}
-		return v
+		return entries
 	}
-	return convert(tree)
+	return v
 }

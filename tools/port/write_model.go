@@ -69,11 +69,7 @@ func (d *draft) writeModel(f *libraries.Fit, classes func() int) {
 			args.Set("name", names[t])
 		}
 		if len(t.Inputs) != 1 || i == 0 || t.Inputs[0] != f.Graph[i-1] {
-			inputs := &python.List{}
-			for _, input := range t.Inputs {
-				inputs.Items = append(inputs.Items, names[input])
-			}
-			args.Set("inputs", inputs)
+			args.Set("inputs", &python.List{Items: python.Each(t.Inputs, func(input *libraries.Tensor) python.Value { return names[input] })})
 		}
 		add(d.spec(layer.Class, args, layer.Origin))
 	}

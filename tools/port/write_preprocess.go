@@ -48,11 +48,7 @@ func (d *draft) writePreprocess(f *libraries.Fit, shape python.Value) {
 		section.Set("resize_mode", x.ResizeMode)
 	}
 	if len(x.Filters) > 0 {
-		filters := &python.List{}
-		for _, filter := range x.Filters {
-			filters.Items = append(filters.Items, d.plain(filter, "a filter", f.Origin))
-		}
-		section.Set("filters", filters)
+		section.Set("filters", &python.List{Items: python.Each(x.Filters, func(filter *python.Dict) python.Value { return d.plain(filter, "a filter", f.Origin) })})
 	}
 	if x.Order == "YCrCb" || x.Planes != [3]*python.Dict{} || x.Order == "BGR" && (x.Mode != "" || baseOf(f) != nil) {
 		d.problem(f.Origin, "the images are not RGB, or only some channels are filtered; check the filters and preprocess_input")

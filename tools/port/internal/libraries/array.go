@@ -10,11 +10,7 @@ import (
 )
 
 // one returns each image of an array in turn.
-func (x *Images) one() *Images {
-	c := x.copy()
-	c.single = true
-	return c
-}
+func (x *Images) one() *Images { return x.taken(rows{share: 1, one: true}) }
 
 func isFilledByHand(v python.Value) bool { x, ok := v.(*Images); return ok && x.Reader != nil }
 
@@ -76,14 +72,12 @@ func (in *tracer) asImages(v python.Value, n *python.Node) *Images {
 }
 
 func (x *Images) setClasses(folders []string) {
-	names := &python.List{}
+	names := &python.Dict{} // each once
 	for _, folder := range folders {
-		if !slices.Contains(names.Items, python.Value(folder)) {
-			names.Items = append(names.Items, folder)
-		}
+		names.Set(folder, nil)
 	}
 	if len(folders) > 0 {
-		x.Keys, x.Classes = python.DictOf("classes", names), len(names.Items)
+		x.Keys, x.Classes = python.DictOf("classes", &python.List{Items: names.Keys}), len(names.Keys)
 	}
 }
 
@@ -122,22 +116,17 @@ func (x *Images) taken(r rows) *Images {
 
 // narrowed records that code picks some of the images by a rule of its own, unless by is nil.
 func (x *Images) narrowed(by *python.Node) *Images {
-	if by == nil || len(x.Problems) >= maxRemarks {
+	if by == nil {
 		return x
 	}
-	c := x.copy()
-	c.Problems = append(c.Problems, python.Remarkf(by, "%s picks some of the images; narrow data to them (classes, exclude, or a CSV file), or use all", by.Excerpt()))
-	return c
+	return x.withProblem(by, "%s picks some of the images; narrow data to them (classes, exclude, or a CSV file), or use all")
 }
 
 func (x *Images) item(index python.Value, n *python.Node) python.Value {
 	if plane, ok := planeOf(index); ok {
 		return &channel{of: x.copy(), index: plane}
 	}
-	indices, several := python.ItemsOf(index)
-	if !several {
-		indices = []python.Value{index}
-	}
+	indices := python.Alternatives(index)
 	whole := func(v python.Value) bool { return v == python.Span{} || v == nil || isNewAxis(v) }
 	if all(indices, whole) {
 		return x
@@ -168,9 +157,7 @@ func (x *Images) shape() []python.Value {
 
 // reshaped allows the shapes that keep each image's pixels in order: flat, or with one channel more or less.
 func (x *Images) reshaped(shape []python.Value, n *python.Node) *Images {
-	if len(shape) == 1 {
-		shape, _ = python.ItemsOf(shape[0])
-	}
+	shape = unpacked(shape)
 	c := x.copy()
 	if first, _ := PairOf(&python.List{Items: shape}); x.single && (first == x.Size || len(shape) == 1) || x.single && len(shape) == 3 && shape[0] == 1 {
 		shape = append([]python.Value{1}, shape...) // one image, without an axis for the batch
@@ -198,13 +185,50 @@ func (x *Images) reshaped(shape []python.Value, n *python.Node) *Images {
 
 // transposed allows moving the channels in front of the rows.
 func (x *Images) transposed(axes []python.Value, n *python.Node) *Images {
-	if len(axes) == 1 {
-		axes, _ = python.ItemsOf(axes[0])
-	}
-	if order := FlowText(&python.List{Items: axes}); order != "[0, 3, 1, 2]" && order != "[2, 0, 1]" || x.Channels == 0 {
+	if order := FlowText(&python.List{Items: unpacked(axes)}); order != "[0, 3, 1, 2]" && order != "[2, 0, 1]" || x.Channels == 0 {
 		return x.failed(n)
 	}
 	c := x.copy()
 	c.Dimensions = []python.Value{x.Channels, x.Size[0], x.Size[1]}
+	return c
+}
+
+// unpacked returns numbers that are given one by one, or as one tuple.
+func unpacked(arguments []python.Value) []python.Value {
+	if len(arguments) == 1 {
+		arguments, _ = python.ItemsOf(arguments[0])
+	}
+	return arguments
+}
+
+// statistic is the mean or the standard deviation of some images.
+type statistic struct {
+	deviation bool
+	of        *Images
+	axes      string
+}
+
+func statisticOf(x *Images, name string, args *python.Dict, n *python.Node) python.Value {
+	if len(args.Without("a", "axis", "keepdims", "dtype").Keys) > 0 {
+		return python.Unknown{Origin: n}
+	}
+	return statistic{name == "std", x.copy(), FlowText(args.Get("axis"))}
+}
+
+// standardized subtracts a mean, or divides centred images by a standard deviation.
+func (x *Images) standardized(operator string, s statistic, n *python.Node) *Images {
+	kind := map[bool]string{true: "samplewise", false: "featurewise"}[s.of.single]
+	centres := !s.deviation && operator == "-" && len(x.Normalizing.Keys) == 0 && s.of.Offset == x.Offset
+	scales := s.deviation && operator == "/" && slices.Equal(x.Normalizing.Keys, []python.Value{kind + "_center"})
+	if !centres && !scales || s.of.Scale != x.Scale || s.of.Mode != x.Mode || s.of.Share == 0 || s.of.single && s.axes != "null" {
+		return x.failed(n)
+	}
+	c := x.copy()
+	c.Normalizing, c.Offset = x.Normalizing.Without(), 0
+	c.Normalizing.Set(kind+map[bool]string{true: "_center", false: "_std_normalization"}[centres], true)
+	overAll := slices.Contains([]string{"null", "[0, 1, 2, 3]"}, s.axes)
+	if !s.of.single && s.axes != "[0, 1, 2]" && (!overAll || x.Channels != 1) && centres {
+		return c.withProblem(n, "the mean in %s is not one for each channel, as featurewise_center's is; accept that, or state preprocess.mean and std")
+	}
 	return c
 }

@@ -108,11 +108,7 @@ func (in *tracer) fit(m *Model, name string, c python.Call) python.Value {
 	f.Frozen, f.Problems, f.Notes = frozenLayers(f.Graph), slices.Concat(in.Problems, m.problems), slices.Clone(in.notes)
 	in.Spend(n, len(f.Problems)+len(f.Notes)+len(in.fits))
 	if callbacks, ok := python.ItemsOf(args.Get("callbacks")); ok {
-		flat := in.ListOf()
-		for _, callback := range callbacks {
-			in.Extend(flat, alternatives(callback)...)
-		}
-		args.Set("callbacks", flat)
+		args.Set("callbacks", in.ListOf(slices.Concat(python.Each(callbacks, python.Alternatives)...)...))
 	}
 	f.Train = in.labelled(args.Get("x"), args.Get("y"), n)
 	if pair, _ := python.ItemsOf(args.Get("validation_data")); len(pair) == 2 {

@@ -25,7 +25,6 @@ func FlowText(v python.Value) string {
 	budget := python.MaxItems * 10
 	var write func(v python.Value) string
 	write = func(v python.Value) string {
-		var parts []string
 		if budget--; budget < 0 {
 			return Placeholder
 		}
@@ -45,18 +44,12 @@ func FlowText(v python.Value) string {
 			}
 			return strconv.Quote(strings.ToValidUTF8(v, "?"))
 		case *python.List:
-			for _, item := range v.Items {
-				parts = append(parts, write(item))
-			}
-			return "[" + strings.Join(parts, ", ") + "]"
+			return "[" + strings.Join(python.Each(v.Items, write), ", ") + "]"
 		case *python.Dict:
 			if v == nil {
 				return "null"
 			}
-			for _, key := range v.Keys {
-				parts = append(parts, write(key)+": "+write(v.Get(key)))
-			}
-			return "{" + strings.Join(parts, ", ") + "}"
+			return "{" + strings.Join(python.Each(v.Keys, func(key python.Value) string { return write(key) + ": " + write(v.Get(key)) }), ", ") + "}"
 		}
 		return Placeholder
 	}

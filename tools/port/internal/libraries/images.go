@@ -59,14 +59,6 @@ func (x *Images) copy() *Images {
 	return &c
 }
 
-func (x *Images) failed(n *python.Node) *Images {
-	c := x.copy()
-	if len(c.Problems) < maxRemarks {
-		c.Problems = append(c.Problems, python.Remarkf(n, "%s changes the images in a way that has no key; state it under preprocess or data", n.Excerpt()))
-	}
-	return c
-}
-
 func (x *Images) noted(n *python.Node, text string) *Images {
 	c := x.copy()
 	if len(c.Notes) < maxRemarks {
@@ -95,10 +87,7 @@ func (x *Images) length() python.Value {
 // Recipe is equal for images that are prepared alike.
 func (x *Images) Recipe() string {
 	text := FlowText(x.Scale) + FlowText(x.Offset) + x.Mode + x.Order + FlowText(x.Normalizing) + FlowText(x.Size[0]) + FlowText(x.Size[1])
-	for _, filter := range x.Filters {
-		text += FlowText(filter)
-	}
-	return text + FlowText(len(x.Problems))
+	return text + FlowText(&python.List{Items: python.AsValues(x.Filters)}) + FlowText(len(x.Problems))
 }
 
 func (x *Images) arithmetic(operator string, operand python.Value, n *python.Node) *Images {
@@ -144,14 +133,14 @@ func (in *tracer) imagesAttribute(x *Images, name string, n *python.Node) (pytho
 }
 
 func (in *tracer) imagesMethod(x *Images, name string, c python.Call) python.Value {
-	switch name {
+	switch y := x.copy(); name {
 	case "astype":
 		return x.converted(c.First(), c.Origin)
 	case "copy", "cache", "prefetch", "numpy", "squeeze":
-		return x.copy()
+		return y
 	case "repeat":
 		if c.Count() == 0 {
-			return x.copy()
+			return y
 		}
 	case "mean", "std":
 		return statisticOf(x, name, c.Named("axis"), c.Origin)
@@ -174,16 +163,14 @@ func (in *tracer) imagesMethod(x *Images, name string, c python.Call) python.Val
 		return x.resizedByPillow(c.Named("size resample"), c.Origin)
 	case "convert":
 		if channels, ok := map[python.Value]int{"RGB": 3, "L": 1}[c.First()]; ok {
-			y := x.copy()
 			y.Channels = channels
 			return y
 		}
 	case "shuffle":
-		y := x.copy()
 		y.Ordered = false
 		return y
 	case "batch":
-		if y := x.copy(); x.Batch == nil {
+		if x.Batch == nil {
 			y.Batch = c.First()
 			return y
 		}
@@ -194,9 +181,8 @@ func (in *tracer) imagesMethod(x *Images, name string, c python.Call) python.Val
 	case "skip":
 		return x.stretch(python.Span{c.First()}, c.Origin)
 	case "map":
-		each := x.copy()
-		each.single = x.Batch == nil
-		result := in.Call(c.First(), python.CallWith(c.Origin, each, python.Marker("mapped")))
+		y.single = x.Batch == nil
+		result := in.Call(c.First(), python.CallWith(c.Origin, y, python.Marker("mapped")))
 		if items, _ := python.ItemsOf(result); len(items) == 2 && (items[1] == python.Marker("mapped") || x.Reader != nil) && isPixels(items[0]) {
 			mapped := in.asImages(items[0], c.Origin).copy()
 			mapped.single = false
@@ -235,4 +221,17 @@ func (in *tracer) classesOf(x *Images, counted bool, n *python.Node) python.Valu
 		return in.Call(python.External("builtins.len"), python.CallWith(n, x.Keys.Or("classes", classes)))
 	}
 	return x.Keys.Or("classes", classes)
+}
+
+func (x *Images) failed(n *python.Node) *Images {
+	return x.withProblem(n, "%s changes the images in a way that has no key; state it under preprocess or data")
+}
+
+// withProblem adds a problem whose format quotes the code.
+func (x *Images) withProblem(n *python.Node, format string) *Images {
+	c := x.copy()
+	if len(c.Problems) < maxRemarks {
+		c.Problems = append(c.Problems, python.Remarkf(n, format, n.Excerpt()))
+	}
+	return c
 }

@@ -50,7 +50,7 @@ func currentName(name string) string {
 	}[name], name)
 }
 
-var oldArguments = map[python.Value]string{
+var oldArguments = map[python.Value]python.Value{
 	"lr": "learning_rate", "border_mode": "padding", "subsample": "strides", "nb_filter": "filters", "output_dim": "units",
 	"init": "kernel_initializer", "W_regularizer": "kernel_regularizer", "b_regularizer": "bias_regularizer", "W_constraint": "kernel_constraint",
 	"bias": "use_bias", "p": "rate", "nb_epoch": "epochs", "generator": "x", "input": "inputs", "output": "outputs",
@@ -60,11 +60,7 @@ var oldArguments = map[python.Value]string{
 func renamed(args *python.Dict) *python.Dict {
 	current := &python.Dict{Open: args.Open}
 	for _, key := range args.Keys {
-		if name, old := oldArguments[key]; old {
-			current.Set(name, args.Get(key))
-		} else {
-			current.Set(key, args.Get(key))
-		}
+		current.Set(cmp.Or(oldArguments[key], key), args.Get(key))
 	}
 	return current
 }
@@ -101,7 +97,7 @@ func (in *tracer) callKeras(name python.External, c python.Call) (python.Value, 
 		merging := &Object{Class: strings.ToUpper(last[:1]) + last[1:], Args: args.Without("inputs"), Origin: c.Origin}
 		return in.applyCall(merging, python.CallWith(c.Origin, args.Get("inputs"))), true
 	case last == "Input":
-		return in.input(c.Named("shape").Get("shape"), c.Origin), true
+		return &Tensor{Shape: c.Named("shape").Get("shape"), Origin: c.Origin}, true
 	case unicode.IsUpper(rune(last[0])) && strings.Contains(string(name), "applications"):
 		m := in.newModel(c.Origin)
 		m.input.Shape = c.Keywords.Get("input_shape")
@@ -182,4 +178,12 @@ type Object struct {
 	Parts     []*Object // a base's layers, in Keras' order
 	isStack   bool      // the base has no branches
 	Base      *Model    // the application or saved model that this is a part of
+}
+
+// WithoutKey returns a problem for each argument that is on.
+func WithoutKey(args *python.Dict, n *python.Node) []python.Remark {
+	on := slices.DeleteFunc(slices.Clone(args.Keys), func(key python.Value) bool { return !python.IsOn(args.Get(key)) })
+	return python.Each(on, func(key python.Value) python.Remark {
+		return python.Remarkf(n, "the argument %v has no key; do without it", key)
+	})
 }

@@ -36,14 +36,6 @@ func isHidden(v python.Value) bool {
 	return strings.HasPrefix(name, ".") && !imageEnding.MatchString(name) || python.Among(name, "Thumbs.db desktop.ini __MACOSX")
 }
 
-// alternatives returns the items of a list, or else the value alone.
-func alternatives(v python.Value) []python.Value {
-	if items, ok := python.ItemsOf(v); ok {
-		return items
-	}
-	return []python.Value{v}
-}
-
 func all(items []python.Value, test func(python.Value) bool) bool {
 	return len(items) > 0 && !slices.ContainsFunc(items, func(v python.Value) bool { return !test(v) })
 }
@@ -52,7 +44,7 @@ const ByEnding = "the script picks files by their ending; here every image in th
 
 // testsEnding reports whether v names types of image files, and then notes that all types count here.
 func (in *tracer) testsEnding(v python.Value, n *python.Node) bool {
-	is := all(alternatives(v), func(v python.Value) bool { text, _ := v.(string); return imageEnding.MatchString(text) })
+	is := all(python.Alternatives(v), func(v python.Value) bool { text, _ := v.(string); return imageEnding.MatchString(text) })
 	if is {
 		in.note(n, ByEnding)
 	}
@@ -68,7 +60,7 @@ func (in *tracer) compareNames(operator string, a, b python.Value, n *python.Nod
 		return test, in.testsEnding(b, n)
 	case isEntry(b):
 		return test, isHidden(a) || in.testsEnding(a, n)
-	case listed && all(alternatives(b), isHidden):
+	case listed && all(python.Alternatives(b), isHidden):
 		return test, true
 	case listed && isList && names.Open == nil && strings.Trim(name.text, "*") == "":
 		test.Names = names
@@ -120,14 +112,10 @@ func (in *tracer) entryMethod(e entry, name string, c python.Call) python.Value 
 	switch first := c.First(); {
 	case python.Among(name, "lower strip"):
 		return e
-	case name == "endswith" && in.testsEnding(first, c.Origin), python.Among(name, "startswith endswith") && all(alternatives(first), isHidden):
+	case name == "endswith" && in.testsEnding(first, c.Origin), python.Among(name, "startswith endswith") && all(python.Alternatives(first), isHidden):
 		return python.FileTest{Origin: c.Origin}
 	case name == "split" && (first == "/" || first == `\`):
-		parts := in.ListOf()
-		for part := range strings.SplitSeq(e.text, "/") {
-			in.Extend(parts, e.part(part))
-		}
-		return parts
+		return in.ListOf(python.Each(strings.Split(e.text, "/"), e.part)...)
 	case python.Among(name, "split rsplit") && first == ".":
 		return in.ListOf(python.Unknown{Origin: c.Origin}, ending{})
 	}

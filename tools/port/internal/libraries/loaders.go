@@ -12,7 +12,7 @@ import (
 type generator struct {
 	args   *python.Dict
 	origin *python.Node
-	fitted *Images
+	fitted bool
 }
 
 var publicSets = map[string]struct{ side, channels, classes, train, test int }{
@@ -91,11 +91,7 @@ func (in *tracer) streamed(x *Images, args *python.Dict, split python.Value, n *
 	in.seedFrom(args.Get("seed"))
 	rest := args.Without(append(handled, "batch_size", "shuffle", "seed", "subset", "directory", "color_mode", "interpolation",
 		"save_to_dir", "save_prefix", "save_format", "follow_links", "verbose", "validate_filenames")...)
-	for _, key := range rest.Keys {
-		if python.IsOn(rest.Get(key)) {
-			x.Problems = append(x.Problems, python.Remarkf(n, "the argument %v has no key; do without it", key))
-		}
-	}
+	x.Problems = append(x.Problems, WithoutKey(rest, n)...)
 	held, known := python.Number(cmp.Or(split, 0))
 	switch subset := args.Get("subset"); {
 	case args.Open != nil || subset != nil && !known:
@@ -133,10 +129,7 @@ func (in *tracer) generatorMethod(g *generator, name string, c python.Call) pyth
 	var args *python.Dict
 	switch name {
 	case "fit":
-		g.fitted = in.asImages(c.First(), c.Origin)
-		if g.fitted == nil {
-			g.fitted = in.newImages(source{})
-		}
+		g.fitted = true
 		return nil
 	case "flow":
 		args = c.Named("x y batch_size shuffle")
@@ -199,7 +192,7 @@ func (in *tracer) generated(g *generator, x *Images) *Images {
 		name, _ := key.(string)
 		switch v := rest.Get(key); {
 		case !python.IsOn(v) || name == "fill_mode" && v == "nearest" || name == "data_format":
-		case strings.HasPrefix(name, "featurewise_") && g.fitted == nil:
+		case strings.HasPrefix(name, "featurewise_") && !g.fitted:
 			x = x.noted(n, name+" is left out, as Keras skips it for a generator that was not fitted")
 		case !normalized && (strings.HasPrefix(name, "featurewise_") || strings.HasPrefix(name, "samplewise_")):
 			x.Normalizing.Set(name, v)
@@ -222,9 +215,5 @@ func (in *tracer) filesAsImages(v python.Value, n *python.Node) python.Value {
 	if !ok || !all(files.Items, isEntry) {
 		return v
 	}
-	each := &python.List{Open: n}
-	for _, file := range files.Items {
-		each.Items = append(each.Items, in.newImages(source{}).readFrom(file, n))
-	}
-	return each
+	return &python.List{Items: python.Each(files.Items, func(file python.Value) python.Value { return in.newImages(source{}).readFrom(file, n) }), Open: n}
 }

@@ -29,12 +29,8 @@ type Model struct {
 	problems      []python.Remark
 }
 
-func (in *tracer) input(shape python.Value, n *python.Node) *Tensor {
-	return &Tensor{Shape: shape, Origin: n}
-}
-
 func (in *tracer) newModel(n *python.Node) *Model {
-	input := in.input(nil, n)
+	input := &Tensor{Origin: n}
 	return &Model{input: input, output: input, Origin: n, born: in.Steps}
 }
 
@@ -79,14 +75,7 @@ func (in *tracer) applyCall(layer python.Value, c python.Call) python.Value {
 	if x, ok := c.First().(*Images); ok {
 		return in.applyToImages(layer, x, c.Origin)
 	}
-	arguments, several := python.ItemsOf(c.First())
-	if !several {
-		arguments = []python.Value{c.First()}
-	}
-	var inputs []*Tensor
-	for _, argument := range arguments {
-		inputs = append(inputs, in.tensorOf(argument, c.Origin))
-	}
+	inputs := python.Each(python.Alternatives(c.First()), func(argument python.Value) *Tensor { return in.tensorOf(argument, c.Origin) })
 	if len(inputs) == 0 {
 		return python.Unknown{Origin: c.Origin}
 	}
@@ -107,11 +96,11 @@ func (in *tracer) tensorOf(v python.Value, n *python.Node) *Tensor {
 	if t, ok := v.(*Tensor); ok {
 		return t
 	}
-	return &Tensor{Layer: opaque(v, n), Inputs: []*Tensor{in.input(nil, n)}, Origin: n}
+	return &Tensor{Layer: opaque(v, n), Inputs: []*Tensor{&Tensor{Origin: n}}, Origin: n}
 }
 
 func (in *tracer) applyToImages(layer python.Value, x *Images, n *python.Node) *Images {
-	for _, t := range in.walk(in.tensorOf(in.apply(layer, n, in.input(nil, n)), n)) {
+	for _, t := range in.walk(in.tensorOf(in.apply(layer, n, &Tensor{Origin: n}), n)) {
 		switch {
 		case t.Layer == nil:
 		case t.Layer.Class == "Rescaling":
@@ -148,7 +137,10 @@ func (in *tracer) apply(layer python.Value, n *python.Node, inputs ...*Tensor) p
 		case layer.Class == "InputLayer":
 			return inputs[0]
 		case layer.Class == "Lambda":
-			return in.tensorOf(in.callLambda(layer, inputs[0]), layer.Origin)
+			if _, isLayer := layer.Args.Get("function").(*Object); isLayer {
+				return in.tensorOf(nil, layer.Origin)
+			}
+			return in.tensorOf(in.Call(layer.Args.Get("function"), python.CallWith(layer.Origin, inputs[0])), layer.Origin)
 		case layer.Base == nil:
 			output := &Tensor{Layer: layer, Inputs: inputs, Origin: n}
 			layer.output = cmp.Or(layer.output, output)
@@ -165,13 +157,6 @@ func (in *tracer) apply(layer python.Value, n *python.Node, inputs ...*Tensor) p
 	return &Tensor{Layer: opaque(layer, n), Inputs: inputs, Origin: n}
 }
 
-func (in *tracer) callLambda(layer *Object, input *Tensor) python.Value {
-	if _, isLayer := layer.Args.Get("function").(*Object); isLayer {
-		return nil
-	}
-	return in.Call(layer.Args.Get("function"), python.CallWith(layer.Origin, input))
-}
-
 // replay repeats a model's layers on another input.
 func (in *tracer) replay(m *Model, input *Tensor, adjust func(*Tensor)) *Tensor {
 	copies := map[*Tensor]*Tensor{}
@@ -183,10 +168,7 @@ func (in *tracer) replay(m *Model, input *Tensor, adjust func(*Tensor)) *Tensor 
 			continue
 		}
 		repeated := *t
-		repeated.Inputs = nil
-		for _, before := range t.Inputs {
-			repeated.Inputs = append(repeated.Inputs, cmp.Or(copies[before], input))
-		}
+		repeated.Inputs = python.Each(t.Inputs, func(before *Tensor) *Tensor { return cmp.Or(copies[before], input) })
 		adjust(&repeated)
 		copies[t] = &repeated
 	}
@@ -208,23 +190,14 @@ func (in *tracer) makeModel(name string, c python.Call) python.Value {
 	switch name {
 	case "Sequential":
 		if listed := c.Named("layers").Get("layers"); listed != nil {
-			items, known := python.ItemsOf(listed)
-			if !known {
-				items = []python.Value{listed}
-			}
-			for _, layer := range items {
+			for _, layer := range python.Alternatives(listed) {
 				m.output = in.tensorOf(in.apply(layer, c.Origin, m.output), c.Origin)
 			}
 		}
 	case "Model":
 		args := renamed(c.Named("inputs outputs"))
-		only := func(key string) *Tensor {
-			if items, _ := python.ItemsOf(args.Get(key)); len(items) == 1 {
-				return in.tensorOf(items[0], c.Origin)
-			}
-			return in.tensorOf(args.Get(key), c.Origin)
-		}
-		if m.input, m.output = only("inputs"), only("outputs"); m.input.Layer != nil && m.input.Layer.Class != Placeholder {
+		m.input, m.output = in.tensorOf(Only(args.Get("inputs")), c.Origin), in.tensorOf(Only(args.Get("outputs")), c.Origin)
+		if m.input.Layer != nil && m.input.Layer.Class != Placeholder {
 			m.problems = []python.Remark{python.Remarkf(c.Origin, "a model takes one image, from an Input; check its first layers")}
 		}
 	case "clone_model":

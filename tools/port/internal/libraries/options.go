@@ -38,11 +38,7 @@ func (in *tracer) argv(n *python.Node) python.Value {
 	if in.taken = true; len(in.words) == 0 {
 		return python.Unknown{Origin: n}
 	}
-	words := in.ListOf(in.File())
-	for _, word := range in.words {
-		in.Extend(words, word)
-	}
-	return words
+	return in.ListOf(append([]python.Value{in.File()}, python.AsValues(in.words)...)...)
 }
 
 // callOptions knows argparse and Abseil's flags.

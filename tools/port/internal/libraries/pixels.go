@@ -38,7 +38,7 @@ func (in *tracer) callPixels(name python.External, c python.Call) (python.Value,
 	if x == nil {
 		return nil, false
 	}
-	switch {
+	switch y := x.copy(); {
 	case python.Among(last, "array asarray cast convert_to_tensor"):
 		return x.converted(c.Named("x dtype").Get("dtype"), n), true
 	case python.Among(last, "uint8 float32"):
@@ -47,9 +47,8 @@ func (in *tracer) callPixels(name python.External, c python.Call) (python.Value,
 		return x.converted("float32", n), true
 	case python.Among(last, "copy expand_dims squeeze stack vstack fromarray read_file"),
 		last == "concatenate" && c.Named("arrays axis").Or("axis", 0) == 0:
-		return x.copy(), true
+		return y, true
 	case python.Among(last, "decode_jpeg decode_png decode_image"):
-		y := x.copy()
 		y.Channels, _ = c.Named("contents channels").Get("channels").(int)
 		return y, true
 	case last == "convert_image_dtype" && x.Interpolation == "" && !x.IsScaled() && !x.real: // resizing gives floats, which it leaves as they are
@@ -63,11 +62,10 @@ func (in *tracer) callPixels(name python.External, c python.Call) (python.Value,
 	case name == "skimage.transform.resize" && len(c.Named("image output_shape").Without("mode", "anti_aliasing").Keys) == 2:
 		return x.resizedBySkimage(c.Named("image output_shape").Get("output_shape"), n), true
 	case name == "PIL.ImageOps.fit":
-		y := x.resizedByPillow(c.Named("image size resample").Without("image"), n).copy()
+		y = x.resizedByPillow(c.Named("image size resample").Without("image"), n).copy()
 		y.ResizeMode = "crop"
 		return y, true
 	case last == "resize" && name.In("numpy", "matplotlib"):
-		y := x.copy()
 		y.Size, _ = PairOf(c.Named("a new_shape").Get("new_shape"))
 		y.Problems = append(y.Problems, python.Remarkf(n, "%s is NumPy's, which cuts or repeats the pixels and does not scale the image; here it is scaled, so expect another result", n.Excerpt()))
 		return y, true
@@ -81,7 +79,6 @@ func (in *tracer) callPixels(name python.External, c python.Call) (python.Value,
 		size, _ := PairOf(c.Named("images size").Get("size"))
 		return x.resized(size, "tf_bilinear", n), true
 	case last == "preprocess_input" && !x.IsScaled() && modeOf(name) != "" && c.Count() == 1:
-		y := x.copy()
 		y.Mode = modeOf(name)
 		return y, true
 	}
@@ -91,17 +88,11 @@ func (in *tracer) callPixels(name python.External, c python.Call) (python.Value,
 // modeOf returns the mode of an application's preprocess_input, or "".
 func modeOf(name python.External) string {
 	module := python.External(strings.TrimSuffix(string(name), ".preprocess_input")).Last()
-	switch {
-	case python.Among(module, "resnet imagenet_utils"): // Keras' modules that no base is named after
-		return "caffe"
-	case python.Among(module, "mobilenet inception_v3 inception_resnet_v2 resnet_v2 nasnet"):
-		return "tf"
-	case module == "densenet":
-		return "torch"
-	case applications.PreprocessModes()[module] != module:
-		return applications.PreprocessModes()[module]
+	if mode := applications.PreprocessModes()[module]; mode != "" && mode != module {
+		return mode
 	}
-	return ""
+	return map[string]string{"resnet": "caffe", "imagenet_utils": "caffe", "densenet": "torch", // the modules that no base is named after
+		"mobilenet": "tf", "inception_v3": "tf", "inception_resnet_v2": "tf", "resnet_v2": "tf", "nasnet": "tf"}[module]
 }
 
 func (in *tracer) loaded(name python.External, c python.Call) *Images {
@@ -127,4 +118,58 @@ func (in *tracer) loaded(name python.External, c python.Call) *Images {
 	size, _ := PairOf(args.Get("target_size"))
 	interpolation, _ := args.Or("interpolation", "nearest").(string)
 	return x.resized(size, interpolation, c.Origin)
+}
+
+func (x *Images) resized(size [2]int, interpolation string, n *python.Node) *Images {
+	if size == x.Size && size[0] > 0 {
+		return x
+	}
+	if size[0] <= 0 || size[1] <= 0 || interpolation == "" || x.Interpolation != "" || len(x.Filters) > 0 {
+		return x.failed(n)
+	}
+	c := x.copy()
+	c.Size, c.Interpolation, c.Dimensions = size, interpolation, nil
+	return c
+}
+
+// resizeFilters maps the resizing filters of OpenCV and Pillow to Staghorn's, and says which are the same.
+var resizeFilters = map[string]struct {
+	name string
+	same bool
+}{
+	"INTER_LINEAR": {"tf_bilinear", true}, "INTER_NEAREST": {"nearest", false}, "INTER_AREA": {"bilinear", false},
+	"INTER_CUBIC": {"bicubic", false}, "INTER_LANCZOS4": {"lanczos", false},
+	"NEAREST": {"nearest", true}, "BILINEAR": {"bilinear", true}, "BICUBIC": {"bicubic", true},
+	"LANCZOS": {"lanczos", false}, "ANTIALIAS": {"lanczos", false}, "scikit-image": {"bilinear", false},
+}
+
+// resizedNear resizes with the nearest of Staghorn's filters, and says so if it is not the same.
+func (x *Images) resizedNear(size [2]int, filter string, n *python.Node) *Images {
+	near, known := resizeFilters[filter]
+	if known && !near.same {
+		x = x.noted(n, "the images are resized with "+near.name+", the nearest here to "+filter)
+	}
+	return x.resized(size, near.name, n)
+}
+
+func (x *Images) resizedByPillow(args *python.Dict, n *python.Node) *Images {
+	size, _ := PairOf(args.Get("size"))
+	filter, _ := args.Or("resample", python.External("BICUBIC")).(python.External)
+	if len(args.Without("size", "resample").Keys) > 0 {
+		return x.failed(n)
+	}
+	return x.resizedNear([2]int{size[1], size[0]}, filter.Last(), n)
+}
+
+// resizedBySkimage also scales whole levels to the range from 0 to 1.
+func (x *Images) resizedBySkimage(shape python.Value, n *python.Node) *Images {
+	size, _ := PairOf(shape)
+	y := x.resizedNear(size, "scikit-image", n).copy()
+	if dimensions, _ := python.ItemsOf(shape); len(dimensions) == 3 {
+		y.Channels, _ = dimensions[2].(int)
+	}
+	if x.IsScaled() || x.real {
+		return y
+	}
+	return y.arithmetic("/", 255, n).noted(n, "scikit-image's resize divides by 255, which is part of rescale")
 }

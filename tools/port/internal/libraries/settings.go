@@ -36,11 +36,7 @@ func (in *tracer) settingValue(item *yaml.Node, n *python.Node, depth int) pytho
 	}
 	switch item.Kind {
 	case yaml.SequenceNode:
-		items := in.ListOf()
-		for _, child := range item.Content {
-			items.Items = append(items.Items, in.settingValue(child, n, depth+1))
-		}
-		return items
+		return in.ListOf(python.Each(item.Content, func(child *yaml.Node) python.Value { return in.settingValue(child, n, depth+1) })...)
 	case yaml.MappingNode:
 		entries := &python.Dict{Born: in.Steps}
 		for pair := range slices.Chunk(item.Content, 2) {

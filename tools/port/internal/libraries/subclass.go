@@ -19,8 +19,11 @@ func (in *tracer) callSubclass(self *python.Instance, n *python.Node, inputs []*
 		return &Tensor{Layer: opaque(self, n), Inputs: inputs, Origin: n}
 	}
 	for _, name := range strings.Fields("train_step compute_loss") {
-		if own, overrides := self.Class.Member(name); overrides {
-			in.Unfollowed(definitionOf(own, n))
+		own, overrides := self.Class.Member(name)
+		if f, ok := own.(*python.Function); ok {
+			in.Unfollowed(f.Definition)
+		} else if overrides {
+			in.Unfollowed(n)
 		}
 	}
 	if strings.Contains(forward.Definition.Text, "add_loss") {
@@ -30,13 +33,6 @@ func (in *tracer) callSubclass(self *python.Instance, n *python.Node, inputs []*
 		in.Call(in.Attribute(self, "build", n), python.CallWith(n, python.Unknown{Origin: n}))
 	}
 	return in.tensorOf(in.Call(forward.BoundTo(self), python.Call{Positional: []python.Value{inputs[0]}, Keywords: python.DictOf("training", trainingMode), Origin: n}), n)
-}
-
-func definitionOf(v python.Value, fallback *python.Node) *python.Node {
-	if f, ok := v.(*python.Function); ok {
-		return f.Definition
-	}
-	return fallback
 }
 
 // subclassedModel returns the model that an instance stands for, if the attribute is one of a Keras model's.

@@ -112,11 +112,10 @@ func (in *tracer) tableImages(args *python.Dict, n *python.Node) *Images {
 		x.Keys.Set("directory", args.Or("directory", "."))
 		x = x.noted(n, "the table is read as it is in its file; changes to its values are not followed")
 	} else if listed && len(files.Items) > 0 {
-		each := &python.List{Open: n}
-		for _, file := range files.Items {
-			each.Items = append(each.Items, x.readFrom(in.joinPath("/", n, args.Or("directory", "."), file), t.source.Origin))
-		}
-		x = in.asImages(each, n).withLabels(t.columns.Get(labelColumn), n)
+		read := python.Each(files.Items, func(file python.Value) python.Value {
+			return x.readFrom(in.joinPath("/", n, args.Or("directory", "."), file), t.source.Origin)
+		})
+		x = in.asImages(&python.List{Items: read, Open: n}, n).withLabels(t.columns.Get(labelColumn), n)
 	}
 	return x.taken(t.rows).narrowed(t.narrowed)
 }

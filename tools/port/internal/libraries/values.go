@@ -153,3 +153,11 @@ func (in *tracer) Accumulates(before, after python.Value) bool {
 	_, filled := after.(*Images)
 	return filled && (!isPixels(before) || isFilledByHand(before))
 }
+
+// Only returns the item of a list of one, or else the value itself.
+func Only(v python.Value) python.Value {
+	if items := python.Alternatives(v); len(items) == 1 {
+		return items[0]
+	}
+	return v
+}

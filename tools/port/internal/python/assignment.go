@@ -121,10 +121,7 @@ func (in *Interpreter) Extend(l *List, items ...Value) {
 	in.Steps += len(items)
 	if in.Doubts(l.Born) {
 		l.Open, in.growing = in.Doubt.Origin, append(in.growing, l)
-		items = slices.Clone(items)
-		for i, item := range items {
-			items[i] = in.library.Selected(item, l.Born)
-		}
+		items = Each(items, func(item Value) Value { return in.library.Selected(item, l.Born) })
 	}
 	l.Items = append(l.Items, items...)
 }
@@ -132,9 +129,6 @@ func (in *Interpreter) Extend(l *List, items ...Value) {
 // narrow records that code has dropped some of a list's items.
 func (in *Interpreter) narrow(l *List, by *Node) {
 	if in.Spend(by, 1+len(l.Items)) {
-		l.Items = slices.Clone(l.Items)
-		for i, item := range l.Items {
-			l.Items[i] = in.library.Narrowed(item, by)
-		}
+		l.Items = Each(l.Items, func(item Value) Value { return in.library.Narrowed(item, by) })
 	}
 }

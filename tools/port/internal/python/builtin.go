@@ -77,11 +77,8 @@ func (in *Interpreter) builtin(name string, c Call) Value {
 		in.dictMethod(entries, "update", c)
 		return entries
 	case name == "len":
-		switch first.(type) {
-		case *List, *Dict:
-			if _, known := Truth(first); known {
-				return sizeOf(first)
-			}
+		if size, known := sizeOf(first); known {
+			return size
 		}
 	case name == "int" && isNumber:
 		return int(x)

@@ -139,11 +139,9 @@ func (in *Interpreter) dictMethod(d *Dict, name string, c Call) Value {
 		in.Spread(copied, d, c.Origin)
 		return copied
 	case Among(name, "keys values items"):
-		view := in.ListOf()
-		for _, key := range d.Keys {
-			in.Extend(view, map[string]Value{"keys": key, "values": d.Get(key), "items": in.ListOf(key, d.Get(key))}[name])
-		}
-		return view
+		return in.ListOf(Each(d.Keys, func(key Value) Value {
+			return map[string]Value{"keys": key, "values": d.Get(key), "items": in.ListOf(key, d.Get(key))}[name]
+		})...)
 	}
 	return Unknown{c.Origin}
 }

@@ -130,10 +130,7 @@ func (in *Interpreter) comprehension(n *Node) Value {
 }
 
 func (in *Interpreter) index(subscript *Node) Value {
-	var indices []Value
-	for _, index := range subscript.fields("subscript") {
-		indices = append(indices, in.eval(index))
-	}
+	indices := Each(subscript.fields("subscript"), in.eval)
 	if len(indices) == 1 {
 		return indices[0]
 	}

@@ -33,7 +33,8 @@ func (in *Interpreter) operation(n *Node) Value {
 		for i := 1; i+1 < len(n.Children); i += 2 {
 			operator := strings.Join(strings.Fields(n.Children[i].Text), " ")
 			a, b := in.eval(n.Children[i-1]), in.eval(n.Children[i+1])
-			in.Spend(n, sizeOf(b))
+			size, _ := sizeOf(b)
+			in.Spend(n, size)
 			result := in.Compare(operator, a, b, n)
 			if result == false || len(n.Children) == 3 {
 				return result

@@ -50,10 +50,7 @@ var (
 )
 
 func (in *Interpreter) percentFormat(template string, filling Value, n *Node) Value {
-	items, isList := ItemsOf(filling)
-	if !isList {
-		items = []Value{filling}
-	}
+	items := Alternatives(filling)
 	if len(percentField.FindAllString(template, -1)) != len(items) {
 		return Unknown{n}
 	}
@@ -105,11 +102,7 @@ func (in *Interpreter) textMethod(text, name string, c Call) Value {
 	case name == "endswith" && isText:
 		return strings.HasSuffix(text, part)
 	case name == "split" && isText && len(c.Positional) == 1:
-		parts := in.ListOf()
-		for piece := range strings.SplitSeq(text, part) {
-			in.Extend(parts, piece)
-		}
-		return parts
+		return in.ListOf(AsValues(strings.Split(text, part))...)
 	}
 	return Unknown{c.Origin}
 }

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -65,12 +66,7 @@ func (d *Dict) Has(key Value) bool { _, found := d.values[key]; return found }
 func (d *Dict) Get(key Value) Value { return d.values[key] }
 
 // Or returns the value of key, or fallback if it is absent or None.
-func (d *Dict) Or(key, fallback Value) Value {
-	if v := d.Get(key); v != nil {
-		return v
-	}
-	return fallback
-}
+func (d *Dict) Or(key, fallback Value) Value { return cmp.Or(d.Get(key), fallback) }
 
 // Update copies the entries of another dict.
 func (d *Dict) Update(from *Dict) {
@@ -219,28 +215,14 @@ func Truth(v Value) (holds, known bool) {
 	switch v := v.(type) {
 	case nil, bool, int, float64, string:
 		return v != nil && v != false && v != 0 && v != 0.0 && v != "", true
-	case *List:
-		return len(v.Items) > 0, v.Open == nil
-	case *Dict:
-		return len(v.Keys) > 0, v.Open == nil
 	case *Function, *Instance, *Class, interface{ AlwaysTrue() }:
 		return true, true
 	}
-	return false, false
+	size, known := sizeOf(v)
+	return size > 0, known
 }
 
 func IsOn(v Value) bool { holds, known := Truth(v); return holds || !known }
-
-// sizeOf returns the number of items in a list or a dict.
-func sizeOf(v Value) int {
-	switch v := v.(type) {
-	case *List:
-		return len(v.Items)
-	case *Dict:
-		return len(v.Keys)
-	}
-	return 0
-}
 
 // Sentences returns remarks as printable lines, each once.
 func Sentences(remarks []Remark) (lines []string) {
@@ -256,4 +238,34 @@ func Sentences(remarks []Remark) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// Alternatives returns the items of a list, or else the value alone.
+func Alternatives(v Value) []Value {
+	if items, ok := ItemsOf(v); ok {
+		return items
+	}
+	return []Value{v}
+}
+
+// Each returns the result of a function for each item.
+func Each[T, R any](items []T, f func(T) R) (results []R) {
+	for _, item := range items {
+		results = append(results, f(item))
+	}
+	return results
+}
+
+// AsValues returns a slice as the items of a list.
+func AsValues[T any](items []T) []Value { return Each(items, func(item T) Value { return item }) }
+
+// sizeOf returns the number of items in a list or a dict, and whether those are all.
+func sizeOf(v Value) (size int, known bool) {
+	switch v := v.(type) {
+	case *List:
+		return len(v.Items), v.Open == nil
+	case *Dict:
+		return len(v.Keys), v.Open == nil
+	}
+	return 0, false
 }
