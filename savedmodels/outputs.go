@@ -61,7 +61,7 @@ func (c *Classifier) establishKind() (outputKind, error) {
 	case span.Known() && span != interval.All, c.outputKind == otherLoss:
 		return "", ErrOutputsUnknown
 	case span == interval.All:
-		if c.Outputs() > 1 { // a linear layer may only add up the classes of a softmax
+		if c.Task().Activation() == "softmax" { // a linear layer may only add up the classes of a softmax
 			if row, err := c.trial(0); err != nil || sumsToOne(row) {
 				return probabilities, err
 			}
@@ -80,21 +80,26 @@ func (c *Classifier) Probabilities(scores []float32) []float64 {
 	if len(scores) == 0 {
 		return nil
 	}
+	reading := task.ForOutputs(len(scores))
 	if c.kind == probabilities {
-		scores = intoUnit(scores)
+		scores = intoUnit(scores, reading)
 	}
-	return task.ForOutputs(len(scores)).Probabilities(nil, scores, c.kind == logits)
+	return reading.Probabilities(nil, scores, c.kind == logits)
 }
 
 // intoUnit is for outputs that were trained as probabilities with nothing to bound them. Where they
-// pass 0 or 1, one is clipped, and several are scaled to sum to 1 in the same order.
-func intoUnit(scores []float32) []float32 {
+// pass 0 or 1, independent ones are clipped, and others are scaled to sum to 1 in the same order.
+func intoUnit(scores []float32, reading task.Task) []float32 {
 	low := min(0, slices.Min(scores))
 	switch {
 	case low == 0 && slices.Max(scores) <= 1:
 		return scores
-	case len(scores) == 1:
-		return []float32{min(max(scores[0], 0), 1)}
+	case reading.Activation() == "sigmoid":
+		clipped := make([]float32, len(scores))
+		for i, score := range scores {
+			clipped[i] = min(max(score, 0), 1)
+		}
+		return clipped
 	}
 	var sum float32
 	shares := make([]float32, len(scores))

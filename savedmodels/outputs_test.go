@@ -91,8 +91,8 @@ func TestAStatementOfTheOutputsIsStored(t *testing.T) {
 }
 
 func TestUnboundedProbabilitiesKeepTheirOrder(t *testing.T) {
-	testkit.Close(t, "one", intoUnit([]float32{1.5}), []float32{1}, 0)
-	testkit.Close(t, "several", intoUnit([]float32{-1, 2, 0}), []float32{0, 0.75, 0.25}, 1e-6)
+	testkit.Close(t, "one", intoUnit([]float32{1.5}, task.ForOutputs(1)), []float32{1}, 0)
+	testkit.Close(t, "several", intoUnit([]float32{-1, 2, 0}, task.ForOutputs(3)), []float32{0, 0.75, 0.25}, 1e-6)
 }
 
 func checkHeadsOfSignatures(t *testing.T, folder string) {

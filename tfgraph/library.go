@@ -22,7 +22,6 @@ import "C"
 
 import (
 	"sync"
-	"unsafe"
 
 	tf "github.com/wamuir/graft/tensorflow"
 )
@@ -40,7 +39,7 @@ func CUDA() bool { return bool(C.cuda_enabled()) }
 func OpList() []byte {
 	buffer := C.TF_GetAllOpList()
 	defer C.TF_DeleteBuffer(buffer)
-	return C.GoBytes(unsafe.Pointer(buffer.data), C.int(buffer.length))
+	return C.GoBytes(buffer.data, C.int(buffer.length))
 }
 
 var startingSession sync.Mutex

@@ -38,12 +38,12 @@ type SessionOptions struct {
 	Optimize bool
 }
 
-// MaxThreads bounds [SessionOptions.Threads].
-const MaxThreads = 1024
+// maxThreads bounds [SessionOptions.Threads].
+const maxThreads = 1024
 
 func (o SessionOptions) graft() (*tf.SessionOptions, error) {
-	if o.Threads < 0 || o.Threads > MaxThreads {
-		return nil, fmt.Errorf("the thread limit must be 0 (all processors) to %d, got %d", MaxThreads, o.Threads)
+	if o.Threads < 0 || o.Threads > maxThreads {
+		return nil, fmt.Errorf("the thread limit must be 0 (all processors) to %d, got %d", maxThreads, o.Threads)
 	}
 	if o.Threads == 0 {
 		o.Threads = runtime.GOMAXPROCS(0)

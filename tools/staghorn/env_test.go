@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -24,6 +25,9 @@ func TestEnvironmentFollowsALinkToTheInstalledTree(t *testing.T) {
 	root := folder + "/my tools/lib/staghorn"
 	if want := `"-L` + root + `/link" "-Wl,-rpath,` + root + `/lib"`; variables["CGO_LDFLAGS"] != want {
 		t.Errorf("got %s, want %s", variables["CGO_LDFLAGS"], want)
+	}
+	if got := variables["TF_ENABLE_ONEDNN_OPTS"]; (got == "1") != (runtime.GOARCH == "amd64") {
+		t.Errorf("TF_ENABLE_ONEDNN_OPTS is %q on %s", got, runtime.GOARCH)
 	}
 	if _, err := buildEnvironment(installed("a,b")); err == nil || !strings.Contains(err.Error(), "a comma") {
 		t.Errorf("a comma in the path gave %v", err)
