@@ -96,7 +96,7 @@ func (in *tracer) tensorOf(v python.Value, n *python.Node) *Tensor {
 	if t, ok := v.(*Tensor); ok {
 		return t
 	}
-	return &Tensor{Layer: opaque(v, n), Inputs: []*Tensor{&Tensor{Origin: n}}, Origin: n}
+	return &Tensor{Layer: opaque(v, n), Inputs: []*Tensor{{Origin: n}}, Origin: n}
 }
 
 func (in *tracer) applyToImages(layer python.Value, x *Images, n *python.Node) *Images {
