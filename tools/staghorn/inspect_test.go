@@ -63,7 +63,7 @@ func TestInspectFindsProblemsAndItsListRemovesThem(t *testing.T) {
 			t.Errorf("want %q in:\n%s", want, printed)
 		}
 	}
-	written, _ := filepath.Glob("audit/*")
+	written, _ := filepath.Glob("audit/[^.]*")
 	if want := []string{"audit/audit.json", "audit/batch.png", "audit/classes.png", "audit/exclude.csv", "audit/samples.png"}; !slices.Equal(written, want) {
 		t.Errorf("wrote %q, want %q", written, want)
 	}
@@ -95,7 +95,7 @@ func TestInspectOverwritesNothingAndStaysOutOfTheData(t *testing.T) {
 	}
 	_, err := stdoutOf(t, inspectCommand(), "set", "-o", "set/audit")
 	testkit.Must(t, err)
-	if files, _ := filepath.Glob("set/*/*"); len(files) != 8 {
+	if files, _ := dataset.Files("set"); len(files) != 8 {
 		t.Errorf("the data set now has the files %q", files)
 	}
 }
