@@ -48,6 +48,12 @@ func resolve(ctx context.Context, stated *config.Config, options Options) (*job,
 		func() error { return j.chooseDevice(cmp.Or(options.Device, cfg.Device)) },
 		func() (err error) { j.Built, err = pretrained.Build(ctx, j.cfg); return err },
 		func() (err error) { j.augmenter, err = preprocessing.NewAugmenter(cfg.Augment, cfg.Seed); return err },
+		func() error {
+			if options.Resume || cfg.Data.Fold > 0 { // a run that was begun goes on as it was
+				return nil
+			}
+			return j.CheckScaling()
+		},
 		j.checkOutput,
 		j.checkWhitening,
 		j.chooseLoss,
@@ -62,6 +68,9 @@ func resolve(ctx context.Context, stated *config.Config, options Options) (*job,
 		if err := check(); err != nil {
 			return nil, cfg.Locate(err)
 		}
+	}
+	for _, warning := range j.Warnings {
+		options.notify("Warning: %s", warning)
 	}
 	return j, nil
 }

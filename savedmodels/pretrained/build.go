@@ -26,7 +26,10 @@ type Built struct {
 	Classes   []string
 	TrainedOn []dataset.Fingerprint
 
+	Warnings []string // about reading model.from
+
 	application *application
+	stored      *config.Preprocess // the recipe of model.from, if it has one
 }
 
 // Build checks and builds the model. It completes cfg.Preprocess with what the weights imply, and
@@ -54,6 +57,11 @@ func (b *Built) LoadWeights(ctx context.Context, notify func(string)) error {
 		return nil
 	}
 	return b.application.load(ctx, notify)
+}
+
+// CheckScaling returns an error if the recipe scales pixels that the model scales again.
+func (b *Built) CheckScaling() error {
+	return (&savedmodels.Description{Model: b.Model, Preprocess: b.stored}).CheckScaling(b.Recipe.Preprocess)
 }
 
 func isApplication(spec config.Spec) bool {
@@ -127,7 +135,7 @@ func (b *Built) readSaved(cfg *config.Config) error {
 		return config.Errorf("model.from", "%w", err)
 	}
 	cfg.Preprocess = cfg.PreprocessOver(preprocess)
-	b.Model, b.TrainedOn = saved.Model, saved.TrainedOn
+	b.Model, b.TrainedOn, b.Warnings, b.stored = saved.Model, saved.TrainedOn, saved.Warnings, saved.Preprocess
 	if cfg.Model.CutAt == "" && len(cfg.Model.Layers) == 0 {
 		b.Classes = saved.Classes
 	}

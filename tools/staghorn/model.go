@@ -34,6 +34,9 @@ func readModelOrConfig(ctx context.Context, path string, options savedmodels.Opt
 				return fmt.Errorf("the layer %s of %s has no weights yet; train the config, and export its run", node.Name, path)
 			}
 		}
+		if err := built.CheckScaling(); err != nil {
+			return cfg.Locate(err)
+		}
 		return cfg.Locate(built.LoadWeights(ctx, notify))
 	}, nil
 }
