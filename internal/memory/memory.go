@@ -1,4 +1,4 @@
-// Package memory hands unused memory back to the system, in the programs that ask for it.
+// Package memory tells how much memory a process may take, and hands back what it no longer uses.
 package memory
 
 import "runtime/debug"

@@ -1,0 +1,109 @@
+package training
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/memory"
+	"github.com/staghorn-ml/staghorn/internal/task"
+	"github.com/staghorn-ml/staghorn/tfgraph/engine"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+)
+
+const (
+	floatBytes = 4
+	// runtimeBytes is what TensorFlow's sessions and the decoders take, whatever the model.
+	runtimeBytes = 100 << 20
+	// adviceMargin divides the batch size that would just fit, since a real step can take more than its estimate.
+	adviceMargin = 2
+)
+
+// footprint is an estimate of the memory that a stage takes on one rank, in bytes.
+type footprint struct{ fixed, perImage int }
+
+// checkMemory refuses a run that the memory of this rank could not hold, and says what could be held.
+func (j *job) checkMemory(options engine.Options) error {
+	_, localRanks := j.ranks.Local()
+	limit, err := memory.Available(localRanks)
+	if err != nil {
+		return err
+	}
+	defer j.stages[0].freeze(j.Model)
+	ranks := j.ranks.Size()
+	batch := (min(j.cfg.Fit.BatchSize, j.trainingImages()) + ranks - 1) / ranks
+	for _, s := range j.stages {
+		need, err := j.footprintOf(s, options)
+		if err != nil {
+			return err
+		}
+		fits := (limit.Bytes - need.fixed) / need.perImage
+		switch advised := ranks * min(max(fits/adviceMargin, 1), j.Model.MaxBatch()); {
+		case fits < 1:
+			total, trained := j.Model.Parameters()
+			return config.Errorf("model", "with %d parameters, of which %s trains %d, it needs about %s even for one image at a time, and %s leaves %s; "+
+				"use a smaller model or preprocess.target_size, or freeze layers", total, s.class, trained, size(need.fixed+need.perImage), limit.Of, size(limit.Bytes))
+		case batch > fits:
+			return config.Errorf("fit.batch_size", "%d needs about %s, and %s leaves %s; use %d, or lower preprocess.target_size",
+				j.cfg.Fit.BatchSize, size(need.fixed+batch*need.perImage), limit.Of, size(limit.Bytes), advised)
+		case batch > j.Model.MaxBatch():
+			return config.Errorf("fit.batch_size", "%d makes a layer's output larger than a tensor can be; use %d, or lower preprocess.target_size", j.cfg.Fit.BatchSize, advised)
+		}
+	}
+	return nil
+}
+
+func size(bytes int) string { return fmt.Sprintf("%.2f GB", float64(bytes)/1e9) }
+
+// trainingImages returns about how many images the splits will leave to train on.
+func (j *job) trainingImages() (images int) {
+	for _, count := range j.listing.Counts() {
+		images += count
+	}
+	return max(1, int(float64(images)*(1-j.cfg.Data.TestSplit)*(1-j.cfg.Data.ValidationSplit)))
+}
+
+// footprintOf counts the host's memory. A GPU holds the session's share, and reports when it runs out.
+func (j *job) footprintOf(s stage, options engine.Options) (footprint, error) {
+	s.freeze(j.Model)
+	slots, err := slotsPerWeight(s.optimizer)
+	total, trained := j.Model.Parameters()
+	image := j.Model.Input().Shape.Size()
+	// The model's own weights, a checkpoint's copy of the slots, and two batches of images.
+	fixed, perImage := total+slots*trained, 2*image
+	for _, weight := range j.Model.Weights() {
+		fixed -= len(weight.Values) // held already
+	}
+	if slices.ContainsFunc(j.cfg.Fit.Callbacks, func(c config.Spec) bool { return c.Args["restore_best_weights"] == true }) {
+		fixed += trained
+	}
+	head := s.trainedPart(j.Model)
+	if head != j.Model {
+		features := j.trainingImages() * head.Input().Shape.Size()
+		if j.augmenter == nil && floatBytes*features <= j.cfg.Fit.FeatureCacheMB<<20 {
+			fixed, perImage = fixed+features, head.Input().Shape.Size()
+		} else if !options.Device.IsGPU() {
+			_, largest := engine.Activations(j.Model.Until(s.frozenEnd(j.Model)), options, false)
+			perImage += 2 * largest
+		}
+	}
+	if !options.Device.IsGPU() {
+		// The session's weights, gradients and slots; every activation, and two gradients at a time.
+		all, largest := engine.Activations(head, options, true)
+		fixed, perImage = fixed+total+(1+slots)*trained, perImage+all+2*largest
+	}
+	return footprint{runtimeBytes + floatBytes*fixed + min(j.cfg.Data.CacheBytes(), j.listing.Len()*image), floatBytes * perImage}, err
+}
+
+// slotsPerWeight returns how many copies of each trained weight an optimizer keeps, by giving it one.
+func slotsPerWeight(rule optimizer) (int, error) {
+	model, err := layers.NewModel("probe", layers.Shape{2})
+	if err == nil {
+		_, err = model.Add(config.Named("Dense", config.Args{"units": 2, "use_bias": false}))
+	}
+	if err != nil {
+		return 0, err
+	}
+	l := buildLearner(model, objective{task: task.ForOutputs(2), loss: &loss{class: task.CategoricalLoss}, optimizer: rule}, engine.Options{})
+	return len(l.slots), nil
+}
