@@ -14,6 +14,7 @@ import (
 	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
 	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 )
@@ -34,10 +35,6 @@ type job struct {
 	changing []*layers.Weight
 }
 
-func newJob(ctx context.Context, stated *config.Config, ranks *cluster.Group) (*job, error) {
-	return resolve(ctx, stated, Options{Ranks: ranks})
-}
-
 // resolve checks a stated config, which it leaves as it is, and settles all that its run uses.
 func resolve(ctx context.Context, stated *config.Config, options Options) (*job, error) {
 	cfg := *stated
@@ -48,21 +45,21 @@ func resolve(ctx context.Context, stated *config.Config, options Options) (*job,
 		func() error { return j.chooseDevice(cmp.Or(options.Device, cfg.Device)) },
 		func() (err error) { j.Built, err = pretrained.Build(ctx, j.cfg); return err },
 		func() (err error) { j.augmenter, err = preprocessing.NewAugmenter(cfg.Augment, cfg.Seed); return err },
+		j.checkOutput,
 		func() error {
 			if options.Resume || cfg.Data.Fold > 0 { // a run that was begun goes on as it was
 				return nil
 			}
-			return j.CheckScaling()
+			return cmp.Or(j.CheckScaling(), j.checkLogits())
 		},
-		j.checkOutput,
 		j.checkWhitening,
 		j.chooseLoss,
 		func() (err error) { j.metrics, err = newMetrics(cfg.Compile.Metrics); return err },
 		j.planStages,
-		j.checkMemory,
 		func() error { return j.list(ctx) },
 		j.checkClasses,
 		j.resolveCallbacks,
+		func() error { return j.checkMemory(engine.Options{Device: j.device, StockOps: options.StockOps}) },
 		func() error { _, err := j.classWeights(nil); return err },
 	} {
 		if err := check(); err != nil {
@@ -103,6 +100,15 @@ func (j *job) checkOutput() error {
 	return nil
 }
 
+// checkLogits refuses outputs that the loss would take for logits, and that cannot be.
+func (j *job) checkLogits() error {
+	span, signDecides := j.Model.OutputRange(), j.task.FirstClass() > 0
+	if j.Model.FinalActivation() == layers.ActivationLinear && (span.InUnit() || span.Low >= 0 && signDecides) {
+		return j.outputError("the outputs would be trained as logits, but they cannot be negative; end the model in a sigmoid, a softmax or a linear layer")
+	}
+	return nil
+}
+
 func (j *job) chooseLoss() (err error) {
 	activation := j.Model.FinalActivation()
 	j.loss = &loss{class: j.task.DefaultLoss()}
@@ -122,31 +128,6 @@ func (j *job) chooseLoss() (err error) {
 	resolved, err := config.SpecOf(j.loss.class, j.loss)
 	j.cfg.Compile.Loss = &resolved
 	return err
-}
-
-// checkMemory refuses a batch whose largest layer alone could not be held.
-func (j *job) checkMemory() error {
-	memory, err := machineMemory()
-	if err != nil {
-		return err
-	}
-	var largest, all int
-	for _, node := range j.Model.Nodes {
-		largest, all = max(largest, node.Shape.Size()), all+node.Shape.Size()
-	}
-	if trained := j.stages[len(j.stages)-1].trainedPart(j.Model); trained != j.Model {
-		all = largest
-		for _, node := range trained.Nodes {
-			all += node.Shape.Size()
-		}
-	}
-	_, neighbours := j.ranks.Local()
-	most := j.ranks.Size() * min(j.Model.MaxBatch(), int(memory)/neighbours/(4*all))
-	if j.cfg.Fit.BatchSize > most {
-		return config.Errorf("fit.batch_size", "must be at most %d for this model in this machine's memory, got %d; "+
-			"lower it or preprocess.target_size", most, j.cfg.Fit.BatchSize)
-	}
-	return nil
 }
 
 func (j *job) list(ctx context.Context) (err error) {

@@ -1,6 +1,7 @@
 package training
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -92,7 +93,7 @@ func (j *job) footprintOf(s stage, options engine.Options) (footprint, error) {
 		all, largest := engine.Activations(head, options, true)
 		fixed, perImage = fixed+total+(1+slots)*trained, perImage+all+2*largest
 	}
-	return footprint{runtimeBytes + floatBytes*fixed + min(j.cfg.Data.CacheBytes(), j.listing.Len()*image), floatBytes * perImage}, err
+	return footprint{runtimeBytes + floatBytes*fixed + min(*cmp.Or(j.cfg.Data.CacheMB, new(128))<<20, j.listing.Len()*image), floatBytes * perImage}, err
 }
 
 // slotsPerWeight returns how many copies of each trained weight an optimizer keeps, by giving it one.
@@ -104,6 +105,10 @@ func slotsPerWeight(rule optimizer) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	l := buildLearner(model, objective{task: task.ForOutputs(2), loss: &loss{class: task.CategoricalLoss}, optimizer: rule}, engine.Options{})
-	return len(l.slots), nil
+	model.Initialize(0)
+	l, err := newLearner(model, objective{task: task.ForOutputs(2), loss: &loss{class: task.CategoricalLoss}, optimizer: rule}, engine.Options{Threads: 1})
+	if err != nil {
+		return 0, err
+	}
+	return len(l.slots), l.close()
 }

@@ -15,7 +15,7 @@ import (
 // readModelOrConfig reads a saved model, or builds that of a config. The weights of a config's base
 // are there only once loadWeights has been called; it refuses a config with other layers to train.
 func readModelOrConfig(ctx context.Context, path string, options savedmodels.Options) (_ *savedmodels.Description, loadWeights func() error, _ error) {
-	if !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+	if !isConfig(path) {
 		saved, err := savedmodels.Read(path, options)
 		return saved, func() error { return nil }, err
 	}
@@ -39,4 +39,9 @@ func readModelOrConfig(ctx context.Context, path string, options savedmodels.Opt
 		}
 		return cfg.Locate(built.LoadWeights(ctx, notify))
 	}, nil
+}
+
+// isConfig tells a config from a model by its name. The index of sharded weights is JSON too.
+func isConfig(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) && !strings.HasSuffix(path, ".weights.json")
 }
