@@ -22,7 +22,7 @@ const (
 var activations = map[string]ops.Op{
 	"linear": nil, "relu": ops.ReLU, "relu6": ops.ReLU6, "sigmoid": ops.Sigmoid, "softmax": ops.Softmax{}, "tanh": ops.Tanh,
 	"elu": ops.ELU, "selu": ops.SELU, "softplus": ops.Softplus, "softsign": ops.Softsign, "swish": ops.Swish,
-	"leaky_relu": ops.LeakyReLU{Slope: 0.2}, "gelu": ops.GELU, "mish": ops.Mish,
+	"leaky_relu": ops.LeakyReLU{Slope: 0.2}, "gelu": ops.GELU, "mish": ops.Mish, "log_softmax": ops.Softmax{Log: true},
 }
 
 // Activations returns the names of all activation functions.

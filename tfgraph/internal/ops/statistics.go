@@ -15,8 +15,8 @@ type BatchNorm struct {
 // LayerNorm gives each vector along the last axis a mean of 0 and a variance of 1.
 type LayerNorm struct{ Epsilon float64 }
 
-// Softmax turns each vector along the last axis into probabilities.
-type Softmax struct{}
+// Softmax turns each vector along the last axis into probabilities, or into their logarithms.
+type Softmax struct{ Log bool }
 
 // Reduce combines the elements along some axes, which it drops or keeps with a size of 1.
 type Reduce struct {

@@ -13,7 +13,7 @@ import (
 // opTypes names the ops that are one of TensorFlow's, without attributes.
 var opTypes = map[ops.Op]string{
 	ops.ReLU: "Relu", ops.ReLU6: "Relu6", ops.Sigmoid: "Sigmoid", ops.Tanh: "Tanh", ops.ELU: "Elu", ops.SELU: "Selu",
-	ops.Softplus: "Softplus", ops.Softsign: "Softsign", ops.Softmax{}: "Softmax", ops.Select{}: "SelectV2",
+	ops.Softplus: "Softplus", ops.Softsign: "Softsign", ops.Softmax{}: "Softmax", ops.Softmax{Log: true}: "LogSoftmax", ops.Select{}: "SelectV2",
 	ops.Negate: "Neg", ops.Square: "Square", ops.Sqrt: "Sqrt", ops.Log: "Log", ops.Sin: "Sin", ops.Cos: "Cos",
 	ops.Add: "AddV2", ops.Subtract: "Sub", ops.Multiply: "Mul", ops.Divide: "RealDiv", ops.Maximum: "Maximum", ops.Minimum: "Minimum",
 	ops.Greater: "Greater", ops.GreaterEqual: "GreaterEqual",
