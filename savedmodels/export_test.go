@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,8 +22,8 @@ import (
 
 var formats = []string{"model.h5", "model.keras", "saved_model"}
 
-// everyLayer has branches whose order here is not Keras', with weights of equal shapes.
-const everyLayer = `
+// manyLayers has branches whose order here is not Keras', with weights of equal shapes.
+const manyLayers = `
 - Resizing: {height: 14, width: 13, crop_to_aspect_ratio: true}
 - RandomFlip
 - RandomRotation: 0.2
@@ -71,7 +72,6 @@ const everyLayer = `
 - LayerNormalization
 - Dropout: {rate: 0.5, noise_shape: [null, 1], seed: 3}
 - GaussianDropout: 0.5
-- Identity
 - Activation: tanh
 - Dense: 3
 - Softmax
@@ -98,8 +98,8 @@ func compiled(d *Description, optimizer, loss config.Spec) *Description {
 }
 
 func exportCases(t *testing.T) []*Description {
-	return []*Description{
-		compiled(describe(newModel(t, everyLayer, 9, 10, 3), "ĉoral", "null", "1"),
+	cases := []*Description{
+		compiled(describe(newModel(t, manyLayers, 9, 10, 3), "ĉoral", "null", "1"),
 			config.Named("AdamW", config.Args{"learning_rate": 0.01, "weight_decay": 0.004, "amsgrad": false, "clipnorm": nil}),
 			config.Named("CategoricalCrossentropy", config.Args{"from_logits": false, "label_smoothing": 0})),
 		compiled(describe(newModel(t, everyActivation(), 3, 3, 1), "a", "b", "c"),
@@ -109,6 +109,25 @@ func exportCases(t *testing.T) []*Description {
 			config.Named("RMSprop", config.Args{"learning_rate": map[string]any{"CosineDecay": 0.1}, "rho": 0.9, "centered": true}),
 			config.Named("BinaryCrossentropy", config.Args{"from_logits": false})),
 	}
+	// A layer that those lack is exported as its row has it.
+	for _, class := range layers.Classes() {
+		row := slices.IndexFunc(testkit.LayerCases, func(c testkit.LayerCase) bool { return slices.Contains(words.FindAllString(c.Layers, -1), class) })
+		if row >= 0 && !hasClass(cases, class) {
+			model := newModel(t, "[{Conv2D: {filters: 4, kernel_size: 1, name: first}}, "+strings.ReplaceAll(testkit.LayerCases[row].Layers, "input_layer", "first")+
+				", Flatten, {Dense: {units: 2, activation: softmax}}]", 9, 8, 3)
+			cases = append(cases, compiled(describe(model, "a", "b"), config.Named("SGD", config.Args{"learning_rate": 1}),
+				config.Named("SparseCategoricalCrossentropy", config.Args{"from_logits": false})))
+		}
+	}
+	return cases
+}
+
+var words = regexp.MustCompile(`\w+`)
+
+func hasClass(cases []*Description, class string) bool {
+	return slices.ContainsFunc(cases, func(d *Description) bool {
+		return slices.ContainsFunc(d.Model.Nodes, func(node *layers.Node) bool { return node.Class == class })
+	})
 }
 
 func saveAll(t *testing.T, d *Description) string {
@@ -120,10 +139,10 @@ func saveAll(t *testing.T, d *Description) string {
 }
 
 func TestExportsCoverEveryLayer(t *testing.T) {
-	model := newModel(t, everyLayer, 9, 10, 3)
+	cases := exportCases(t)
 	for _, class := range layers.Classes() {
-		if !slices.ContainsFunc(model.Nodes, func(node *layers.Node) bool { return node.Class == class }) {
-			t.Errorf("everyLayer lacks %s", class)
+		if !hasClass(cases, class) {
+			t.Errorf("no exported model has %s; add a row to testkit.LayerCases", class)
 		}
 	}
 }

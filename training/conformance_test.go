@@ -202,7 +202,7 @@ func TestConformanceTableOmitsNothing(t *testing.T) {
 	}
 	for _, name := range slices.Concat(layers.Classes(), losses.Names(), optimizers.Names()) {
 		if !slices.Contains(covered, name) {
-			t.Errorf("%s has no row in conformanceCases", name)
+			t.Errorf("%s has no row in conformanceCases or testkit.LayerCases", name)
 		}
 	}
 }

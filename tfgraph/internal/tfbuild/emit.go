@@ -13,7 +13,7 @@ import (
 // opTypes names the ops that are one of TensorFlow's, without attributes.
 var opTypes = map[ops.Op]string{
 	ops.ReLU: "Relu", ops.ReLU6: "Relu6", ops.Sigmoid: "Sigmoid", ops.Tanh: "Tanh", ops.ELU: "Elu", ops.SELU: "Selu",
-	ops.Softplus: "Softplus", ops.Softsign: "Softsign", ops.Softmax{}: "Softmax", ops.Softmax{Log: true}: "LogSoftmax", ops.Select{}: "SelectV2",
+	ops.Softplus: "Softplus", ops.Softsign: "Softsign", ops.Select{}: "SelectV2",
 	ops.Negate: "Neg", ops.Square: "Square", ops.Sqrt: "Sqrt", ops.Log: "Log", ops.Sin: "Sin", ops.Cos: "Cos",
 	ops.Add: "AddV2", ops.Subtract: "Sub", ops.Multiply: "Mul", ops.Divide: "RealDiv", ops.Maximum: "Maximum", ops.Minimum: "Minimum",
 	ops.Greater: "Greater", ops.GreaterEqual: "GreaterEqual",
@@ -38,7 +38,12 @@ func (p *Pass) Emit(value *ops.Value, in ...tfgraph.Value) tfgraph.Value {
 			return g.Sub(g.Op("Relu", nil, in[0]), g.Scale(g.Op("Relu", nil, g.Op("Neg", nil, in[0])), op.Slope))
 		}
 		return g.Op("LeakyRelu", tfgraph.Attrs{"alpha": op.Slope}, in[0])
-	case ops.Unary, ops.Binary, ops.Select, ops.Softmax:
+	case ops.Softmax:
+		if op.Log { // TensorFlow's gradient of it is right only for a matrix
+			return g.Reshape(g.Op("LogSoftmax", nil, g.Reshape(in[0], -1, value.Shape[len(value.Shape)-1])), value.Shape...)
+		}
+		return g.Op("Softmax", nil, in[0])
+	case ops.Unary, ops.Binary, ops.Select:
 		inputs := make([]tfgraph.Input, len(in))
 		for i, x := range in {
 			inputs[i] = x
