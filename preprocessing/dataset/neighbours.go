@@ -95,7 +95,8 @@ func comparePairs(p, q pair) int {
 }
 
 const (
-	nearestKept  = 6  // neighbours of each point
+	nearestKept  = 8  // neighbours of each point
+	laterReach   = 24 // bits farther, after the first round
 	searchOrders = 16 // each by other bits of the hash
 	searchWindow = 16 // points that follow one in an order and are compared with it
 )
@@ -122,7 +123,7 @@ func (n *nearest) offer(neighbour uint64) {
 // distance. Sorting by some bits of the hash often puts near points side by side, so many such orders
 // find most of them in n log n time. Each round sorts by other bits.
 func nearPairs(ctx context.Context, points []point, round, threads int) ([]pair, error) {
-	farthest := farthestNeighbour(len(points))
+	farthest := farthestNeighbour(len(points)) + min(round, 1)*laterReach
 	none := uint64(farthest+1) << 32
 	type searcher struct {
 		found  []nearest

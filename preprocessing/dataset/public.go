@@ -82,7 +82,7 @@ func asZip(ctx context.Context, path string) (string, error) {
 		fmt.Fprintln(content, name, fingerprintOf(files[name]))
 	}
 	zipped, err := download.CachePath("datasets", fmt.Sprintf("%.6x-v%d.zip", content.Sum(nil), zipVersion))
-	if err != nil || wholefile.Absent(zipped) != nil {
+	if err != nil || wholefile.Exists(zipped) {
 		return zipped, err
 	}
 	set, err := parsePublished(files)

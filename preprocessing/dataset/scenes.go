@@ -23,9 +23,10 @@ const (
 // allowance, so that a large set of look-alikes takes little time. Work is counted in comparisons of
 // two signatures.
 const (
-	leastAllowance = 500
-	decodingShare  = 64 // the allowance grows by one part in so many of the work of decoding all images
-	successRefund  = 2  // a pair that agrees gives back so many times its work
+	leastAllowance  = 500
+	decodingShare   = 64 // the allowance grows by one part in so many of the work of decoding all images
+	framesAllowance = 12 // times as much, in a set that turns out to be mostly frames
+	successRefund   = 2  // a pair that agrees gives back so many times its work
 )
 
 // decodingWork is about what decoding a photo costs.
@@ -73,9 +74,12 @@ func findScenes(ctx context.Context, photos []photo, scenes partition, threads i
 		if !joined {
 			break
 		}
-		// Where most images are alone, those have had their chance.
+		// Where most images are alone, those have had their chance. Where most are frames, the rest
+		// probably are too, and are worth a longer search.
 		if framed := slices.DeleteFunc(slices.Clone(points), func(p point) bool { return frames[p.scene] == 1 }); len(framed) < len(points)/2 {
 			points, f.allowance = framed, leastAllowance+f.allowance*len(framed)/len(points)
+		} else if round == 0 {
+			f.allowance *= framesAllowance
 		}
 	}
 	return nil

@@ -56,7 +56,7 @@ func (s Share) completePhotos(photos []photo, failures []error) error {
 	}
 	own := Findings{Listed: len(photos)}
 	for i := s.Rank; i < len(photos); i += s.Ranks {
-		p := &photos[i]
+		p := photos[i] // a copy, as the photos are written while other ranks read this
 		f := finding{"", p.fingerprint[:], p.info, p.signature.gray[:], p.signature.hash, p.signature.contrast}
 		if failures[i] != nil {
 			f.Failure = failures[i].Error()
