@@ -36,14 +36,6 @@ func Exists(path string) bool {
 	return err == nil
 }
 
-// Absent returns an error that wraps [fs.ErrExist] if something is at path.
-func Absent(path string) error {
-	if Exists(path) {
-		return fmt.Errorf("%s: %w", path, fs.ErrExist)
-	}
-	return nil
-}
-
 // CheckNamed says, before any work is done, whether files that the user named may be written. With
 // force a file is replaced, unless it is one of the inputs. Empty paths are ignored.
 func CheckNamed(force bool, inputs []string, paths ...string) error {

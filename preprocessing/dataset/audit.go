@@ -11,8 +11,8 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/sheet"
 )
 
-// AuditVersion is the version of an [Audit]'s JSON form.
-const AuditVersion = 1
+// auditVersion is the version of an [Audit]'s JSON form.
+const auditVersion = 1
 
 // imbalanceWorthTelling is the ratio of the largest training class to the smallest that gets a warning.
 const imbalanceWorthTelling = 3
@@ -67,7 +67,7 @@ type Copy struct {
 // audit fills in the data set's Audit and Warnings, once it is split.
 func (d *Dataset) audit(listing *Listing, photos []photo, related relations) {
 	a := &Audit{
-		Version: AuditVersion, Images: len(photos), Classes: d.Classes, Skipped: d.Skipped,
+		Version: auditVersion, Images: len(photos), Classes: d.Classes, Skipped: d.Skipped,
 		Counts: map[string][]int{}, Formats: map[string]int{}, ColorModes: map[string]int{},
 		LeftOut: []Skipped{}, Excluded: append([]Skipped{}, listing.excluded...), Scenes: []Scene{},
 		Duplicates: []Duplicate{}, Warnings: append([]string{}, listing.warnings...),

@@ -234,8 +234,8 @@ func (d *Dataset) decodeAll(ctx context.Context, entries []entry, progress func(
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	var reporting sync.Mutex
 	done, own := 0, d.share.owned(len(entries))
-	err := parallel(ctx, make([]reader, d.threads), own, func(r *reader, turn int) error {
-		i := d.share.Rank + turn*d.share.Ranks
+	err := parallel(ctx, make([]reader, d.threads), own, func(r *reader, nth int) error {
+		i := d.share.Rank + nth*d.share.Ranks
 		failures[i] = d.decode(r, &photos[i])
 		if withPath, ok := errors.AsType[*fs.PathError](failures[i]); ok {
 			failures[i] = withPath.Err

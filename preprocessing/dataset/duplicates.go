@@ -47,7 +47,7 @@ func findDuplicates(ctx context.Context, photos []photo, threads int, framesToo 
 }
 
 // resembling returns the sets among the candidates whose signatures resemble each other. Sorting
-// by one word of the hash puts such photos side by side most of the time, and each word gets a turn.
+// by one word of the hash puts such photos side by side most of the time, and each word is tried.
 func resembling(photos []photo, candidates []int) [][]int {
 	alike := newPartition(len(photos))
 	order, hashes := make([]uint64, len(candidates)), make([]hash, len(candidates))

@@ -69,6 +69,20 @@ func (s *signature) layout() hash {
 	return hashOf(&vector)
 }
 
+// hasPlainBorder reports whether most of the outermost cells are like the first.
+func (s *signature) hasPlainBorder() bool {
+	const last = signatureSide - 1
+	alike := 0
+	for i := range last {
+		for _, cell := range [...]int{i, i*signatureSide + last, signatureCells - 1 - i, (last - i) * signatureSide} {
+			if abs(int(s.gray[cell])-int(s.gray[0])) <= 1 {
+				alike++
+			}
+		}
+	}
+	return alike >= 3*last
+}
+
 func dot8(a, b []float32) float32 {
 	_, _ = a[7], b[7]
 	return (a[0]*b[0] + a[1]*b[1]) + (a[2]*b[2] + a[3]*b[3]) + ((a[4]*b[4] + a[5]*b[5]) + (a[6]*b[6] + a[7]*b[7]))
@@ -79,6 +93,7 @@ type point struct {
 	layout hash
 	photo  int32
 	scene  int32 // as far as it is known
+	plain  bool  // it has a plain border
 }
 
 // pair is two points, a before b, and how unlike they are.
@@ -119,8 +134,9 @@ func (n *nearest) offer(neighbour uint64) {
 	n[at] = neighbour
 }
 
-// nearPairs pairs each point with its nearest few of other scenes, and returns the pairs sorted by
-// distance. Sorting by some bits of the hash often puts near points side by side, so many such orders
+// nearPairs pairs each point with its nearest few of other scenes, and returns the nearest pairs
+// first, but those on a plain ground last, as the nearest look-alikes are among them.
+// Sorting by some bits of the hash often puts near points side by side, so many such orders
 // find most of them in n log n time. Each round sorts by other bits.
 func nearPairs(ctx context.Context, points []point, round, threads int) ([]pair, error) {
 	farthest := farthestNeighbour(len(points)) + min(round, 1)*laterReach
@@ -134,10 +150,10 @@ func nearPairs(ctx context.Context, points []point, round, threads int) ([]pair,
 	for i := range searchers {
 		searchers[i].found = slices.Repeat([]nearest{nearest(slices.Repeat([]uint64{none}, nearestKept))}, len(points))
 	}
-	err := parallel(ctx, searchers, searchOrders, func(s *searcher, turn int) error {
+	err := parallel(ctx, searchers, searchOrders, func(s *searcher, nth int) error {
 		s.order, s.sorted = resized(s.order, len(points)), resized(s.sorted, len(points))
 		for i := range points {
-			s.order[i] = bits.RotateLeft64(points[i].layout[turn%4], turn/4*16+round*5)<<32 | uint64(i)
+			s.order[i] = bits.RotateLeft64(points[i].layout[nth%4], nth/4*16+round*5)<<32 | uint64(i)
 		}
 		slices.Sort(s.order)
 		for at, key := range s.order {
@@ -165,7 +181,11 @@ func nearPairs(ctx context.Context, points []point, round, threads int) ([]pair,
 		}
 		for _, neighbour := range found {
 			if b := int32(neighbour); neighbour != none {
-				pairs = append(pairs, pair{min(a, b), max(a, b), int32(neighbour >> 32)})
+				p := pair{min(a, b), max(a, b), int32(neighbour >> 32)}
+				if points[a].plain && points[b].plain {
+					p.distance += signatureCells
+				}
+				pairs = append(pairs, p)
 			}
 		}
 	}

@@ -101,7 +101,8 @@ func (f *sceneFinder) points(ctx context.Context) ([]point, error) {
 		points[i] = point{photo: photo, scene: int32(f.scenes.root(int(photo)))}
 	}
 	return points, parallel(ctx, f.readers, len(points), func(_ *reader, i int) error {
-		points[i].layout = f.photos[points[i].photo].signature.layout()
+		s := &f.photos[points[i].photo].signature
+		points[i].layout, points[i].plain = s.layout(), s.hasPlainBorder()
 		return nil
 	})
 }
