@@ -51,10 +51,9 @@ type shift struct{ x, y int }
 
 // match is how well two images' edges agree at the shift that suits them best.
 type match struct {
-	shift        shift
-	correlation  float32
-	detail       float32 // the vectors' variance: near 0 for a plain image or an even slope, at most 1
-	surroundings float32 // the vectors' mean product in the outer eighth: near 0 around an object on a plain ground
+	shift       shift
+	correlation float32
+	detail      float32 // the vectors' variance: near 0 for a plain image or an even slope, at most 1
 }
 
 // match tries each shift within radius of start, and goes on from the best while a step improves it.
@@ -100,22 +99,20 @@ func dot(a, b []int8) (sum int) {
 
 func (e edges) correlate(other edges, s shift) match {
 	var sumA, sumB [2]int // of x and y
-	var aa, bb, ab, inner, innerCells int
-	margin := e.side / 8
-	for y := range e.side - abs(s.y) {
-		rowA, rowB := e.overlap(other, s, y)
-		for i := range rowA {
-			a, b := int(rowA[i]), int(rowB[i])
-			sumA[i&1], sumB[i&1], aa, bb, ab = sumA[i&1]+a, sumB[i&1]+b, aa+a*a, bb+b*b, ab+a*b
-		}
-		if y >= margin && y < e.side-abs(s.y)-margin {
-			inner, innerCells = inner+dot(rowA[2*margin:len(rowA)-2*margin], rowB[2*margin:]), innerCells+len(rowA)/2-2*margin
+	var aa, bb int
+	width, height := e.side-abs(s.x), e.side-abs(s.y)
+	for y := range height {
+		a, b := e.overlap(other, s, y)
+		for i := 1; i < len(a) && i < len(b); i += 2 {
+			ax, ay, bx, by := int(a[i-1]), int(a[i]), int(b[i-1]), int(b[i])
+			sumA[0], sumA[1], aa = sumA[0]+ax, sumA[1]+ay, aa+ax*ax+ay*ay
+			sumB[0], sumB[1], bb = sumB[0]+bx, sumB[1]+by, bb+bx*bx+by*by
 		}
 	}
-	cells := (e.side - abs(s.x)) * (e.side - abs(s.y))
-	covariance := func(products int, u, v [2]int) float32 {
-		return float32(products-(u[0]*v[0]+u[1]*v[1])/cells) / float32(cells*edgeLength*edgeLength)
+	cells := float32(width * height)
+	covariance := func(meanProduct float32, u, v [2]int) float32 {
+		return (meanProduct - float32(u[0]*v[0]+u[1]*v[1])/cells/cells) / (edgeLength * edgeLength)
 	}
-	detail := sqrt(covariance(aa, sumA, sumA) * covariance(bb, sumB, sumB))
-	return match{s, covariance(ab, sumA, sumB) / max(detail, 1e-3), detail, float32(ab-inner) / float32((cells-innerCells)*edgeLength*edgeLength)}
+	detail := sqrt(max(0, covariance(float32(aa)/cells, sumA, sumA)*covariance(float32(bb)/cells, sumB, sumB)))
+	return match{shift: s, correlation: covariance(e.meanProduct(other, s), sumA, sumB) / max(detail, 1e-3), detail: detail}
 }

@@ -69,20 +69,6 @@ func (s *signature) layout() hash {
 	return hashOf(&vector)
 }
 
-// hasPlainBorder reports whether most of the outermost cells are like the first.
-func (s *signature) hasPlainBorder() bool {
-	const last = signatureSide - 1
-	alike := 0
-	for i := range last {
-		for _, cell := range [...]int{i, i*signatureSide + last, signatureCells - 1 - i, (last - i) * signatureSide} {
-			if abs(int(s.gray[cell])-int(s.gray[0])) <= 1 {
-				alike++
-			}
-		}
-	}
-	return alike >= 3*last
-}
-
 func dot8(a, b []float32) float32 {
 	_, _ = a[7], b[7]
 	return (a[0]*b[0] + a[1]*b[1]) + (a[2]*b[2] + a[3]*b[3]) + ((a[4]*b[4] + a[5]*b[5]) + (a[6]*b[6] + a[7]*b[7]))
@@ -93,7 +79,7 @@ type point struct {
 	layout hash
 	photo  int32
 	scene  int32 // as far as it is known
-	plain  bool  // it has a plain border
+	plain  bool  // it shows an object on a plain ground
 }
 
 // pair is two points, a before b, and how unlike they are.

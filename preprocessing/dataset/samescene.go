@@ -1,22 +1,44 @@
 package dataset
 
+import "slices"
+
 // fineSide is the side of the grid that decides whether two images show one scene. Images smaller than
 // that are compared on a grid of half the side.
 const fineSide = 64
 
-// matchSignatures gives a first, coarse answer.
-func matchSignatures(a, b *signature) match {
-	return edgesOf(a.gray[:], signatureSide).match(edgesOf(b.gray[:], signatureSide), shift{}, 2)
+// hasPlainGround reports whether most of the outermost cells are of about one level, as around a digit.
+func (s *signature) hasPlainGround() bool {
+	const last = signatureSide - 1
+	var border [4 * last]uint8
+	for i := range last {
+		copy(border[4*i:], []uint8{s.gray[i], s.gray[i*signatureSide+last], s.gray[signatureCells-1-i], s.gray[(last-i)*signatureSide]})
+	}
+	slices.Sort(border[:])
+	const most = len(border) * 4 / 5
+	for i, level := range border[most-1:] {
+		if float32(level-border[i]) <= s.contrast*0.6 {
+			return true
+		}
+	}
+	return false
+}
+
+// coarseMatch is how well two signatures match.
+type coarseMatch struct {
+	match
+	plain bool // either has a plain ground
+}
+
+func matchSignatures(a, b *signature) coarseMatch {
+	m := edgesOf(a.gray[:], signatureSide).match(edgesOf(b.gray[:], signatureSide), shift{}, 2)
+	return coarseMatch{m, a.hasPlainGround() || b.hasPlainGround()}
 }
 
 // A coarse match may be possible, and so worth decoding the images again; likely; or certain. The
 // X-rays of two people can be likely.
-func (m match) isPossible() bool { return m.correlation >= 0.45 }
-func (m match) isLikely() bool   { return m.correlation >= 0.8 && m.surroundings >= plainCoarse }
-func (m match) isCertain() bool  { return m.correlation >= 0.97 && m.surroundings >= 0.5 }
-
-// Surroundings that agree less than this, on the coarse grid and the fine one, are a plain ground.
-const plainCoarse, plainFine = 0.4, 0.1
+func (m coarseMatch) isPossible() bool { return m.correlation >= 0.45 }
+func (m coarseMatch) isLikely() bool   { return m.correlation >= 0.8 && !m.plain }
+func (m coarseMatch) isCertain() bool  { return m.correlation >= 0.97 && m.detail >= 0.5 && !m.plain }
 
 // fineEdges are an image's edges on a fine grid.
 type fineEdges struct {
@@ -32,14 +54,14 @@ func fineEdgesOf(gray []float32, side int) fineEdges {
 // sameScene tells frames of one scene from images that only look alike. Look-alikes share their large
 // forms, so they agree about as well as either does with itself a little shifted, and worse on the fine
 // grid than on the coarse one. Frames also share their details.
-func sameScene(a, b *fineEdges, coarse match) bool {
+func sameScene(a, b *fineEdges, coarse coarseMatch) bool {
 	scale := (a.side + 2) / signatureSide
 	fine := a.match(b.edges, shift{coarse.shift.x * scale, coarse.shift.y * scale}, scale/2)
 	byForms := 1.3 * (a.smoothness + b.smoothness) / 2
-	if fine.surroundings < plainFine && coarse.surroundings < plainCoarse {
+	if coarse.plain {
 		// An object on a plain ground has only itself to tell by, and a digit has too few cells of detail.
-		const margin, enough, leastDetail = 0.12, 0.92, 500
-		return fine.correlation >= min(byForms+margin, enough) && fine.detail*float32(a.side*a.side) >= leastDetail
+		const margin, least, enough, leastDetail = 0.12, 0.55, 0.92, 450
+		return fine.correlation >= min(max(byForms+margin, least), enough) && fine.correlation*fine.detail*float32(a.side*a.side) >= leastDetail
 	}
 	const leastTogether = 0.95 // of the two correlations
 	var margin, enough, loss float32 = 0.08, 0.65, 0.2

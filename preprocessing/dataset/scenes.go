@@ -102,7 +102,7 @@ func (f *sceneFinder) points(ctx context.Context) ([]point, error) {
 	}
 	return points, parallel(ctx, f.readers, len(points), func(_ *reader, i int) error {
 		s := &f.photos[points[i].photo].signature
-		points[i].layout, points[i].plain = s.layout(), s.hasPlainBorder()
+		points[i].layout, points[i].plain = s.layout(), s.hasPlainGround()
 		return nil
 	})
 }
@@ -110,7 +110,7 @@ func (f *sceneFinder) points(ctx context.Context) ([]point, error) {
 // candidate is two photos that may show one scene, and how their signatures match.
 type candidate struct {
 	a, b   int
-	coarse match
+	coarse coarseMatch
 }
 
 // compareCoarsely compares the signatures of near neighbours. It joins those that leave no doubt,

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/shapes"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 )
@@ -126,10 +127,10 @@ func TestBurstsStayInOneSplit(t *testing.T) {
 
 func TestALongVideoStaysWholeAndTheRestFillsEverySplit(t *testing.T) {
 	small := camera{size: 32, shake: 1, exposure: 0.1, noise: 2, object: 0.12}
-	files := small.film(small.bursts(36, 1), "a", 99, 2000)
+	files := small.film(small.bursts(36, 1), "a", 99, 1000)
 	d := open(t, load(t, files.write(t), drawnSplits), Options{})
 	checkBursts(t, d)
-	equal(t, "counts", [][]int{d.Train.Counts(), d.Validation.Counts(), d.Test.Counts()}, [][]int{{2008, 10}, {4, 4}, {6, 4}})
+	equal(t, "counts", [][]int{d.Train.Counts(), d.Validation.Counts(), d.Test.Counts()}, [][]int{{1008, 10}, {4, 4}, {6, 4}})
 }
 
 func TestScenesDependOnContentAlone(t *testing.T) {
@@ -200,6 +201,14 @@ func TestStrokesOnOneGroundAreNoScene(t *testing.T) {
 	}
 	d := open(t, load(t, files.write(t), drawnSplits), Options{})
 	equal(t, "test", fmt.Sprint(d.Test.Counts(), len(d.Audit.Scenes), d.Test.Optimistic), "[30 30] 0")
+}
+
+func TestShapesOnANoisyGroundAreNoScene(t *testing.T) {
+	for _, side := range []int{24, 64} {
+		root := t.TempDir()
+		testkit.Must(t, shapes.Draw(root, 25, side, 1))
+		equal(t, "scenes", open(t, load(t, root, "train: ."), Options{}).Audit.Scenes, []Scene{})
+	}
 }
 
 func TestGivenSplitsKeepTheFramesThatTheyShare(t *testing.T) {
