@@ -57,7 +57,8 @@ func fineEdgesOf(gray []float32, side int) fineEdges {
 func sameScene(a, b *fineEdges, coarse coarseMatch) bool {
 	scale := (a.side + 2) / signatureSide
 	fine := a.match(b.edges, shift{coarse.shift.x * scale, coarse.shift.y * scale}, scale/2)
-	byForms := 1.3 * (a.smoothness + b.smoothness) / 2
+	smoothness := (a.smoothness + b.smoothness) / 2
+	byForms := 1.3 * smoothness
 	if coarse.plain {
 		// An object on a plain ground has only itself to tell by, and a digit has too few cells of detail.
 		const margin, least, enough, leastDetail = 0.12, 0.55, 0.92, 450
@@ -68,5 +69,6 @@ func sameScene(a, b *fineEdges, coarse coarseMatch) bool {
 	if scale < fineSide/signatureSide { // with fewer details, look-alikes agree more
 		margin, enough, loss = 0.17, 0.68, 0.05
 	}
+	enough = max(enough, min(smoothness-0.03, 0.87)) // blurred images have few forms, which may agree by chance
 	return fine.correlation >= min(byForms+margin, max(enough, coarse.correlation-loss)) && fine.correlation+coarse.correlation >= leastTogether
 }
