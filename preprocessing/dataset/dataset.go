@@ -186,7 +186,8 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 		d.Test.Name = foldName
 	}
 	for _, id := range []splitID{validation, test} {
-		splits[id].Optimistic = whyOptimistic(photos, id, splits[id].Name, listing)
+		drawn := listing.shares[id] > 0 || splits[id].Name == foldName
+		splits[id].Optimistic = whyOptimistic(photos, id, splits[id].Name, drawn && !options.DivideScenes)
 	}
 	d.audit(listing, photos, related)
 	if d.Recipe.NeedsFit() {

@@ -58,6 +58,7 @@ func TestPublishedFiles(t *testing.T) {
 	defer server.Close()
 	for name, set := range publicSets {
 		file := filepath.Base(set.url)
+		equal(t, "address", set.url, "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"+file)
 		set.url = server.URL + "/" + file
 		publicSets[name] = set
 		_, err := List(t.Context(), load(t, root, "dataset: "+name).Data)

@@ -38,7 +38,7 @@ func relate(ctx context.Context, photos []photo, threads int, options Options) (
 }
 
 // whyOptimistic says which images of a held-out split show scenes that the model has met, or returns "".
-func whyOptimistic(photos []photo, split splitID, name string, listing *Listing) string {
+func whyOptimistic(photos []photo, split splitID, name string, drawnByScene bool) string {
 	// Of each scene: whether an earlier run trained on it, and whether it is in each split.
 	known, in := make([]bool, len(photos)+1), make([][splitCount]bool, len(photos)+1)
 	for i := range photos {
@@ -59,8 +59,8 @@ func whyOptimistic(photos []photo, split splitID, name string, listing *Listing)
 			}
 		}
 	}
-	switch isDrawn := listing.shares[split] > 0 || split == test && listing.folding.fold > 0; {
-	case len(trained) > 0 && isDrawn:
+	switch {
+	case len(trained) > 0 && drawnByScene:
 		return fmt.Sprintf("the images are too alike to keep every scene in one split, so training has the scenes of %d of the %d %s images, such as %s",
 			len(trained), len(all), name, trained[0])
 	case len(trained) > 0:

@@ -269,6 +269,7 @@ func TestDivideScenesDrawsTheSplitsOfFormat1(t *testing.T) {
 			}
 		}
 		equal(t, "splits", got, want)
+		equal(t, "why", strings.HasPrefix(d.Test.Optimistic, "training has the scenes of"), true)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -166,5 +167,29 @@ func TestDamagedFilesAreNamedSkippedAndKept(t *testing.T) {
 		got, err := os.ReadFile(root + "/" + name)
 		testkit.Must(t, err)
 		equal(t, name, got, want)
+	}
+}
+
+func TestDrawingSplitsOfManyClassesTakesMemoryByTheImage(t *testing.T) {
+	const classes, each = 10_000, 5
+	photos := make([]photo, classes*each)
+	related := relations{inseparable: newPartition(len(photos)), scenes: newPartition(len(photos))}
+	for i := range photos {
+		if photos[i].label, photos[i].fingerprint = i/each, fingerprintOf(fmt.Append(nil, i)); i%each == 0 {
+			related.scenes.join(0, i) // one scene has an image of every class
+		}
+	}
+	listing := &Listing{Classes: make([]string, classes), shares: [splitCount]float64{validation: 0.25, test: 0.2}}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	testkit.Must(t, drawSplits(photos, related, listing, Options{}))
+	runtime.ReadMemStats(&after)
+	var counts [splitCount]int
+	for i := range photos {
+		counts[photos[i].split]++
+	}
+	equal(t, "counts", counts, [splitCount]int{3 * classes, classes, classes})
+	if perImage := (after.TotalAlloc - before.TotalAlloc) / uint64(len(photos)); perImage > 1000 {
+		t.Errorf("took %d bytes for each image", perImage)
 	}
 }
