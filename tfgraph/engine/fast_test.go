@@ -154,7 +154,8 @@ func randomLayers(t *rapid.T, side int) string {
 			case "normalize":
 				add("{BatchNormalization: {epsilon: 0.1, center: %v, scale: %v, trainable: %v}}", pick(true, false), pick(true, false), pick(true, false))
 			default:
-				add("%s", pick("ReLU", "{ReLU: {max_value: 6}}", "{Dropout: 0.3}", "{Activation: {activation: relu, activity_regularizer: l2}}"))
+				add("%s", pick("ReLU", "{ReLU: {max_value: 6}}", "{Dropout: 0.3}", "{Activation: {activation: relu, activity_regularizer: l2}}",
+					"Identity", "LeakyReLU", "{Activation: gelu}", "PReLU", "{ReLU: {max_value: 2, negative_slope: 0.2}}", "{BatchNormalization: {axis: 1, epsilon: 0.1}}"))
 			}
 		}
 	}
@@ -202,6 +203,15 @@ func TestThinLayersPassWovenBatchesOn(t *testing.T) {
 			compareWithStock(t, model, Mode{Gradients: true, Watch: model.Nodes[:1]}, count, normal)
 		}
 	})
+}
+
+// oneDNN refuses the first of these, and gives the second a wrong gradient in about one run of three.
+func TestFiltersOfASingleWeight(t *testing.T) {
+	compareWithStock(t, modelOf(t, layers.Shape{15, 5, 1}, "{SeparableConv2D: {filters: 1, kernel_size: 1}}"), Mode{}, 1, normal)
+	strided := modelOf(t, layers.Shape{6, 4, 1}, "{Conv2D: {filters: 4, kernel_size: 1, strides: 2}}")
+	for range 10 {
+		compareWithStock(t, strided, Mode{Gradients: true}, 4, normal)
+	}
 }
 
 func TestWhatIsFused(t *testing.T) {

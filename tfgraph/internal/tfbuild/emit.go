@@ -52,8 +52,11 @@ func (p *Pass) Emit(value *ops.Value, in ...tfgraph.Value) tfgraph.Value {
 	case ops.Product:
 		return product(g, value, in)
 	case ops.Convolution:
-		return withBias(g, convolution(g, op, value.Inputs[0], in), in)
+		return withBias(g, convolution(g, op, value, in), in)
 	case ops.DepthwiseConvolution:
+		if scalesOneChannel(value) { // the same function; after the other op, oneDNN fails in a 1x1 convolution
+			return withBias(g, convolution(g, ops.Convolution{Window: op.Window, Groups: 1}, value, in), in)
+		}
 		return withBias(g, convolve(g, "DepthwiseConv2dNative", op.Window, value.Inputs[0], in[0], in[1]), in)
 	case ops.Pool:
 		return pool(g, op, in[0])

@@ -21,12 +21,25 @@ func product(g *tfgraph.Graph, value *ops.Value, in []tfgraph.Value) tfgraph.Val
 	return g.Reshape(withBias(g, g.Op("MatMul", nil, rows, in[1]), in), value.Shape...)
 }
 
-func convolution(g *tfgraph.Graph, op ops.Convolution, images *ops.Value, in []tfgraph.Value) tfgraph.Value {
+// scalesOneChannel reports whether each filter of a convolution is a single weight.
+func scalesOneChannel(convolution *ops.Value) bool {
+	kernel := convolution.Inputs[1]
+	return kernel.Size() == kernel.Shape[3]
+}
+
+func convolution(g *tfgraph.Graph, op ops.Convolution, value *ops.Value, in []tfgraph.Value) tfgraph.Value {
+	x, images := in[0], value.Inputs[0]
+	if unit := [2]int{1, 1}; scalesOneChannel(value) && op.Strides != unit {
+		// With strides, oneDNN's gradient of such a kernel is wrong at random, so the pixels are picked first.
+		whole := g.Ints(0, 0, 0, 0)
+		x = g.Op("StridedSlice", tfgraph.Attrs{"end_mask": 0b1111}, x, whole, whole, g.Ints(1, op.Strides[0], op.Strides[1], 1))
+		op.Strides = unit
+	}
 	if op.Groups == 1 {
-		return convolve(g, "Conv2D", op.Window, images, in[0], in[1])
+		return convolve(g, "Conv2D", op.Window, images, x, in[1])
 	}
 	lastAxis, split := g.Int(3), tfgraph.Attrs{"num_split": op.Groups}
-	inputs, kernels := g.Op("Split", split, lastAxis, in[0]), g.Op("Split", split, lastAxis, in[1])
+	inputs, kernels := g.Op("Split", split, lastAxis, x), g.Op("Split", split, lastAxis, in[1])
 	groups := make(tfgraph.Values, op.Groups)
 	for i := range groups {
 		groups[i] = convolve(g, "Conv2D", op.Window, images, inputs.Sibling(i), kernels.Sibling(i))
