@@ -56,16 +56,16 @@ linters:
           deny:
             - pkg: github.com/staghorn-ml/staghorn/savedmodels/serving
             - pkg: github.com/staghorn-ml/staghorn/savedmodels/explain
-            - pkg: github.com/staghorn-ml/staghorn/savedmodels/pretrained
+            - pkg: github.com/staghorn-ml/staghorn/internal/builder
         keras:
-          files: ["**/savedmodels/keras/**", "!$test"]
+          files: ["**/internal/keras/**", "!$test"]
           deny:
             - pkg: github.com/staghorn-ml/staghorn/savedmodels$
             - pkg: github.com/staghorn-ml/staghorn/savedmodels/serving
             - pkg: github.com/staghorn-ml/staghorn/savedmodels/explain
-            - pkg: github.com/staghorn-ml/staghorn/savedmodels/pretrained
+            - pkg: github.com/staghorn-ml/staghorn/internal/builder
         explain-and-pretrained:
-          files: ["**/savedmodels/explain/**", "**/savedmodels/pretrained/**", "!$test"]
+          files: ["**/savedmodels/explain/**", "**/internal/builder/**", "!$test"]
           deny:
             - pkg: github.com/staghorn-ml/staghorn/savedmodels/serving
         internal:

@@ -39,7 +39,7 @@ type Factors [2]float64
 // IsZero reports whether f is not stated.
 func (f Factors) IsZero() bool { return f == Factors{} }
 
-// DecodeConfig implements [Decoder].
+// DecodeConfig reads each form that a config may use.
 func (f *Factors) DecodeConfig(decode func(into any) error) error {
 	var values []float64
 	if err := decode(&values); err != nil {
@@ -71,7 +71,7 @@ func (s Shift) MarshalYAML() (any, error) {
 	return s.Range, nil
 }
 
-// DecodeConfig implements [Decoder].
+// DecodeConfig reads each form that a config may use.
 func (s *Shift) DecodeConfig(decode func(into any) error) error {
 	*s = Shift{}
 	if decode(&s.Range) != nil {
@@ -90,7 +90,7 @@ type ResizedCrop struct {
 	Ratio []float64 `yaml:"ratio,omitempty" min:"0.01" max:"100"` // lowest and highest width over height
 }
 
-// DecodeConfig implements [Decoder]: it fills in the defaults, and reads `true` as all of them and
+// DecodeConfig fills in the defaults, and reads `true` as all of them and
 // `false` as a crop that keeps the whole image.
 func (c *ResizedCrop) DecodeConfig(decode func(into any) error) error {
 	type fields ResizedCrop

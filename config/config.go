@@ -1,6 +1,6 @@
 package config
 
-import "reflect"
+import "github.com/staghorn-ml/staghorn/internal/schema"
 
 // Config is what a user states about one training run. In Preprocess and Device, a zero value is not
 // stated: it is left to the model's base, or to the machine.
@@ -36,21 +36,8 @@ func Default() *Config {
 	}
 }
 
-// Checked returns a copy of a config, or of one of its sections, after holding it to the rules that
-// reading it from a file would: for values that were built in Go.
-func Checked[T any](value T, key string) (T, error) {
-	var checked T
-	node, err := encodeNode(value)
-	if err != nil {
-		return checked, &Error{Key: key, Err: err}
-	}
-	setLines(node, 0)
-	d := decoder{lines: map[string]int{}}
-	return checked, d.decode(node, reflect.ValueOf(&checked).Elem(), key, "")
-}
-
 // Validate holds a config that was built or changed in Go to the rules for one read from a file.
 func (c *Config) Validate() error {
-	_, err := Checked(*c, "")
+	_, err := schema.Checked(*c, "")
 	return c.Locate(err)
 }

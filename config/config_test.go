@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 )
 
@@ -31,7 +32,7 @@ func resolved(t *testing.T, text string, overrides ...string) string {
 	t.Helper()
 	c, err := Parse([]byte(text), overrides...)
 	testkit.Must(t, err)
-	out, err := MarshalYAML(c)
+	out, err := schema.MarshalYAML(c)
 	testkit.Must(t, err)
 	return string(out)
 }
@@ -73,7 +74,7 @@ func TestMistakesGiveTheLineAndTheFix(t *testing.T) {
 		`name: "C:\Users"`:                            "without double quotes",
 		"name: a\n---\nseed: 1":                       "line 2: a config is one YAML document",
 		"a: &a [*a]":                                  "",
-		strings.Repeat("#", MaxBytes+1):               "at most 4194304 bytes",
+		strings.Repeat("#", schema.MaxBytes+1):        "at most 4194304 bytes",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want an error with %q", text, err, want)
@@ -148,13 +149,13 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		written, err := MarshalYAML(c.Fit.Stages)
+		written, err := schema.MarshalYAML(c.Fit.Stages)
 		if err != nil {
 			return
 		}
 		var stages []Stage
-		testkit.Must(t, Unmarshal(written, &stages))
-		if again, err := MarshalYAML(stages); err != nil || !bytes.Equal(again, written) {
+		testkit.Must(t, schema.Unmarshal(written, &stages))
+		if again, err := schema.MarshalYAML(stages); err != nil || !bytes.Equal(again, written) {
 			t.Errorf("wrote %s, then %s, %v", written, again, err)
 		}
 	})

@@ -31,7 +31,7 @@ func (d Device) Parse() (kind Device, number int, err error) {
 	return "", -1, fmt.Errorf("must be auto, cpu, gpu or gpu:N with N from 0, got %q", string(d))
 }
 
-// DecodeConfig implements [Decoder].
+// DecodeConfig reads each form that a config may use.
 func (d *Device) DecodeConfig(decode func(any) error) error {
 	if err := decode((*string)(d)); err != nil {
 		return err

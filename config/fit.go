@@ -1,5 +1,7 @@
 package config
 
+import "github.com/staghorn-ml/staghorn/internal/schema"
+
 // Fit holds the arguments of Keras' fit.
 type Fit struct {
 	Epochs          int         `yaml:"epochs" min:"1" max:"1000000"`
@@ -30,14 +32,14 @@ type ClassWeight struct {
 	ByClass  map[string]float64
 }
 
-// DecodeConfig implements [Decoder].
+// DecodeConfig reads each form that a config may use.
 func (w *ClassWeight) DecodeConfig(decode func(any) error) error {
 	*w = ClassWeight{}
 	var word string
 	if decode(&word) != nil {
 		return decode(&w.ByClass)
 	}
-	word, err := Choose("class weighting", word, []string{"balanced", "none"})
+	word, err := schema.Choose("class weighting", word, []string{"balanced", "none"})
 	w.Balanced = word == "balanced"
 	return err
 }

@@ -1,13 +1,14 @@
 package config
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/internal/bounded"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // source is where a config was read from.
@@ -26,7 +27,7 @@ func Load(path string, overrides ...string) (*Config, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := bounded.ReadAll(file, path, MaxBytes)
+	text, err := bounded.ReadAll(file, path, schema.MaxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -38,11 +39,11 @@ func Parse(text []byte, overrides ...string) (*Config, error) {
 	return source{text: text, overrides: overrides}.read(nil)
 }
 
-// Trial returns the config as it was read, with settings from tune.search applied last. They count as
+// Trial returns the config as it was read, with overrides from tune.search applied last. They count as
 // written in the file: their paths start at its folder, and their mistakes are located there.
-func (c *Config) Trial(settings []Setting) (*Config, error) { return c.source.read(settings) }
+func (c *Config) Trial(settings []string) (*Config, error) { return c.source.read(settings) }
 
-func (s source) read(settings []Setting) (*Config, error) {
+func (s source) read(settings []string) (*Config, error) {
 	c := Default()
 	if c.source = s; s.file != "" {
 		c.Name = strings.TrimSuffix(filepath.Base(s.file), filepath.Ext(s.file))
@@ -56,55 +57,43 @@ func (s source) read(settings []Setting) (*Config, error) {
 // Set applies overrides, as [Load] does, to a config that is already read.
 func (c *Config) Set(overrides ...string) error { return c.fill(nil, overrides, nil) }
 
-func (c *Config) fill(text []byte, overrides []string, settings []Setting) error {
-	root, err := parseYAML(text)
+func (c *Config) fill(text []byte, overrides, settings []string) error {
+	document, err := schema.Parse(text, c)
 	if err != nil {
 		return c.Locate(err)
 	}
 	for _, override := range overrides {
-		if err := applyOverride(root, override, overrideLine); err != nil {
-			return &Error{Line: overrideLine, Err: err}
+		if err := document.Override(override); err != nil {
+			return err
 		}
 	}
-	for _, s := range settings {
-		if err := applyOverride(root, s.Key+"="+s.Value, c.source.lines["tune.search"]); err != nil {
-			return c.Locate(Errorf("tune.search", "%w", err))
+	for _, setting := range settings {
+		if err := document.OverrideAt(setting, c.source.lines["tune.search"]); err != nil {
+			return c.Locate(schema.Errorf("tune.search", "%w", err))
 		}
 	}
-	d := decoder{lines: map[string]int{}, dir: filepath.Dir(c.source.file)}
-	if err := d.decode(root, reflect.ValueOf(c).Elem(), "", ""); err != nil {
+	written, err := document.Decode(filepath.Dir(c.source.file))
+	if err != nil {
 		return c.Locate(err)
 	}
-	c.noteTurnedOff(d.lines)
+	c.noteTurnedOff(written)
 	lines := map[string]int{} // a copy of the config keeps its own
 	maps.Copy(lines, c.source.lines)
-	maps.Copy(lines, d.lines)
+	maps.Copy(lines, written)
 	c.source.lines = lines
 	return nil
 }
 
-// ResolvePath makes a path among the Spec's arguments absolute, as the `path` tag does.
-func (s Spec) ResolvePath(argument, path string) string {
-	d := decoder{dir: s.dir}
-	return d.resolvePath(path, s.argLines[argument])
-}
-
-// resolvePath makes a path absolute. Backslashes are separators, and ~/ is the home folder.
-func (d *decoder) resolvePath(path string, line int) string {
-	if path == "" {
-		return ""
+// Locate adds the config's file, and the line of the key or of its nearest written parent, to an
+// [Error]. Any other error is returned as it is.
+func (c *Config) Locate(err error) error {
+	var mistake *Error
+	if !errors.As(err, &mistake) || mistake.File != "" {
+		return err
 	}
-	path = filepath.FromSlash(strings.ReplaceAll(path, `\`, "/"))
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
+	mistake.File = c.source.file
+	for key := mistake.Key; mistake.Line == 0 && key != ""; key = key[:max(0, strings.LastIndex(key, "."))] {
+		mistake.Line = c.source.lines[key]
 	}
-	if !filepath.IsAbs(path) && line != overrideLine {
-		path = filepath.Join(d.dir, path)
-	}
-	if absolute, err := filepath.Abs(path); err == nil {
-		return absolute
-	}
-	return path
+	return err
 }

@@ -25,9 +25,6 @@ type Preprocess struct {
 	Std  []float64 `yaml:"std,omitempty,flow" min:"1e-9" max:"1e9"`
 }
 
-// DefaultPreprocess returns the defaults of Keras' flow_from_directory.
-func DefaultPreprocess() Preprocess { return Preprocess{}.WithDefaults() }
-
 // WithDefaults returns p with the size, interpolation and colour mode of Keras' flow_from_directory,
 // where it has none.
 func (p Preprocess) WithDefaults() Preprocess {

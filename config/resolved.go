@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -21,10 +22,10 @@ func (c *Config) PreprocessOver(base Preprocess) Preprocess {
 	if cmp.Or(stated.ResizeMode, "crop") != "crop" {
 		base.CropFraction = 0
 	}
-	inherited := fieldsOf(reflect.ValueOf(&base).Elem())
-	for i, own := range fieldsOf(reflect.ValueOf(stated)) {
-		if !own.value.IsZero() || slices.Contains(c.turnedOff, own.name) {
-			inherited[i].value.Set(own.value)
+	inherited := schema.Keys(&base)
+	for i, own := range schema.Keys(stated) {
+		if !own.Value.IsZero() || slices.Contains(c.turnedOff, own.Name) {
+			inherited[i].Value.Set(own.Value)
 		}
 	}
 	return base
@@ -34,28 +35,28 @@ func (c *Config) PreprocessOver(base Preprocess) Preprocess {
 // of preprocess that it turns off, since a base would otherwise turn them on.
 func (c Config) MarshalYAML() (any, error) {
 	type fields Config
-	root, err := encodeNode(fields(c))
+	root, err := schema.EncodeNode(fields(c))
 	if err != nil {
 		return nil, err
 	}
-	section := child(root, "preprocess")
+	section := schema.Child(root, "preprocess")
 	section.Style, section.Content = 0, nil
-	for _, f := range fieldsOf(reflect.ValueOf(c.Preprocess)) {
-		value := f.value.Interface()
-		if f.value.IsZero() && !slices.Contains(c.turnedOff, f.name) {
+	for _, f := range schema.Keys(c.Preprocess) {
+		value := f.Value.Interface()
+		if f.Value.IsZero() && !slices.Contains(c.turnedOff, f.Name) {
 			continue
-		} else if kind := f.value.Kind(); f.value.IsZero() && kind != reflect.Bool && kind != reflect.Slice {
+		} else if kind := f.Value.Kind(); f.Value.IsZero() && kind != reflect.Bool && kind != reflect.Slice {
 			value = nil
 		}
-		encode := flowNode
-		if f.name == "filters" {
-			encode = encodeNode
+		encode := schema.FlowNode
+		if f.Name == "filters" {
+			encode = schema.EncodeNode
 		}
 		node, err := encode(value)
 		if err != nil {
 			return nil, err
 		}
-		section.Content = append(section.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: f.name}, node)
+		section.Content = append(section.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: f.Name}, node)
 	}
 	return root, nil
 }
@@ -64,10 +65,10 @@ func (c Config) MarshalYAML() (any, error) {
 // zero value alone cannot tell from a step that is not stated.
 func (c *Config) noteTurnedOff(written map[string]int) {
 	c.turnedOff = slices.Clone(c.turnedOff)
-	always := fieldsOf(reflect.ValueOf(Preprocess{}.WithDefaults()))
-	for i, f := range fieldsOf(reflect.ValueOf(c.Preprocess)) {
-		if _, isWritten := written["preprocess."+f.name]; isWritten && f.value.IsZero() && always[i].value.IsZero() {
-			c.turnedOff = append(c.turnedOff, f.name)
+	always := schema.Keys(Preprocess{}.WithDefaults())
+	for i, f := range schema.Keys(c.Preprocess) {
+		if _, isWritten := written["preprocess."+f.Name]; isWritten && f.Value.IsZero() && always[i].Value.IsZero() {
+			c.turnedOff = append(c.turnedOff, f.Name)
 		}
 	}
 }

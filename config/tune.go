@@ -2,9 +2,8 @@ package config
 
 import (
 	"fmt"
-	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // Tune describes a search over other keys of the config. Training alone ignores it.
@@ -31,7 +30,7 @@ type Range struct {
 	Log  bool    `yaml:"log,omitempty"`              // each power of ten is as likely as the next
 }
 
-// DecodeConfig implements [Decoder].
+// DecodeConfig reads each form that a config may use.
 func (c *Candidates) DecodeConfig(decode func(any) error) error {
 	*c = Candidates{}
 	var written any
@@ -56,31 +55,7 @@ func (c *Candidates) DecodeConfig(decode func(any) error) error {
 // MarshalYAML writes the form that DecodeConfig reads.
 func (c Candidates) MarshalYAML() (any, error) {
 	if c.Range != nil {
-		return flowNode(c.Range)
+		return schema.FlowNode(c.Range)
 	}
-	return flowNode(c.Values)
-}
-
-func flowNode(value any) (*yaml.Node, error) {
-	node, err := encodeNode(value)
-	if err == nil {
-		node.Style |= yaml.FlowStyle
-	}
-	return node, err
-}
-
-// Setting is a value for a dotted key, as one line of YAML.
-type Setting struct {
-	Key   string `json:"key"`
-	Value string `json:"value"`
-}
-
-// NewSetting returns the Setting of any value that YAML can hold.
-func NewSetting(key string, value any) (Setting, error) {
-	node, err := flowNode(value)
-	if err != nil {
-		return Setting{}, err
-	}
-	text, err := MarshalYAML(node)
-	return Setting{key, strings.TrimSpace(string(text))}, err
+	return schema.FlowNode(c.Values)
 }

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // Augmenter varies training images at random. What it draws for an image depends on the seed, the
@@ -18,12 +19,12 @@ type Augmenter struct {
 
 // NewAugmenter checks an augment section. It returns nil if the section changes no image.
 func NewAugmenter(settings config.Augment, seed int64) (*Augmenter, error) {
-	s, err := config.Checked(settings, "augment")
+	s, err := schema.Checked(settings, "augment")
 	if err != nil {
 		return nil, err
 	}
 	if s.AlternateFlips && !s.HorizontalFlip {
-		return nil, config.Errorf("augment.alternate_flips", "needs horizontal_flip: true")
+		return nil, schema.Errorf("augment.alternate_flips", "needs horizontal_flip: true")
 	}
 	varies := func(f config.Factors) bool { return !f.IsZero() && f != config.Factors{1, 1} }
 	moves := func(s config.Shift) bool { return s.Range > 0 || len(s.Choices) > 0 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 )
 
@@ -21,7 +22,7 @@ const everyAugmentation = `{rotation_range: 30, width_shift_range: 0.2, height_s
 func augmenterOf(t testing.TB, settings string, seed int64) *Augmenter {
 	t.Helper()
 	var section config.Augment
-	testkit.Must(t, config.Unmarshal([]byte(settings), &section))
+	testkit.Must(t, schema.Unmarshal([]byte(settings), &section))
 	a, err := NewAugmenter(section, seed)
 	testkit.Must(t, err)
 	return a
@@ -258,10 +259,10 @@ func TestMixUpSharesFollowBeta(t *testing.T) {
 func TestAugmentSectionReadsBack(t *testing.T) {
 	for _, settings := range []string{"", everyAugmentation, "{random_resized_crop: true, width_shift_range: [4]}"} {
 		var first, second config.Augment
-		testkit.Must(t, config.Unmarshal([]byte(settings), &first))
-		text, err := config.MarshalYAML(first)
+		testkit.Must(t, schema.Unmarshal([]byte(settings), &first))
+		text, err := schema.MarshalYAML(first)
 		testkit.Must(t, err)
-		testkit.Must(t, config.Unmarshal(text, &second))
+		testkit.Must(t, schema.Unmarshal(text, &second))
 		if !reflect.DeepEqual(first, second) || (settings == "" && string(text) != "{}\n") {
 			t.Errorf("%s was written as\n%s", settings, text)
 		}

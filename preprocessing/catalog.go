@@ -1,6 +1,6 @@
 package preprocessing
 
-import "github.com/staghorn-ml/staghorn/config"
+import "github.com/staghorn-ml/staghorn/internal/schema"
 
 // Catalogs describes the filters.
-func Catalogs() []config.Catalog { return []config.Catalog{filterTypes.Catalog()} }
+func Catalogs() []schema.Catalog { return []schema.Catalog{filterTypes.Catalog()} }

@@ -7,40 +7,40 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 )
 
 // decoderGraph holds TensorFlow's decoders, which are libjpeg-turbo and libwebp as in Pillow.
 type decoderGraph struct {
-	session          *tfgraph.Session
-	file, jpeg, webp tfgraph.Value
+	session          *tf.Session
+	file, jpeg, webp tf.Value
 }
 
 // decoders is shared by all goroutines, and lives as long as the process.
 var decoders = sync.OnceValues(func() (d decoderGraph, err error) {
-	g := tfgraph.NewGraph()
-	d.file = g.Placeholder("file", tfgraph.String)
-	d.jpeg = g.Op("DecodeJpeg", tfgraph.Attrs{"dct_method": "INTEGER_ACCURATE"}, d.file)
+	g := tf.NewGraph()
+	d.file = g.Placeholder("file", tf.String)
+	d.jpeg = g.Op("DecodeJpeg", tf.Attrs{"dct_method": "INTEGER_ACCURATE"}, d.file)
 	d.webp = g.Op("DecodeWebP", nil, d.file)
-	d.session, err = tfgraph.NewSession(g, tfgraph.SessionOptions{Inline: true})
+	d.session, err = tf.NewSession(g, tf.SessionOptions{Inline: true})
 	return d, err
 })
 
 // run decodes a file with one of the graph's ops. The pixels are the tensor's own memory, and have
 // 4 channels if the file has transparency.
-func (d decoderGraph) run(op tfgraph.Value, file []byte, size image.Point) (*Pixels, func(), error) {
-	content, err := tfgraph.StringTensor([]string{unsafe.String(unsafe.SliceData(file), len(file))})
+func (d decoderGraph) run(op tf.Value, file []byte, size image.Point) (*Pixels, func(), error) {
+	content, err := tf.StringTensor([]string{unsafe.String(unsafe.SliceData(file), len(file))})
 	if err != nil {
 		return nil, nil, err
 	}
 	defer content.Free()
-	results, err := d.session.Run([]tfgraph.Feed{{Input: d.file, Tensor: content}}, []tfgraph.Value{op})
+	results, err := d.session.Run([]tf.Feed{{Input: d.file, Tensor: content}}, []tf.Value{op})
 	if err != nil {
 		return nil, nil, errors.New("its compressed pixels are cut short or corrupt") // TensorFlow says no more than that
 	}
 	decoded := results[0]
 	shape := decoded.Shape()
-	p := &Pixels{size.Y, size.X, shape[len(shape)-1], tfgraph.View[uint8](decoded)}
+	p := &Pixels{size.Y, size.X, shape[len(shape)-1], tf.View[uint8](decoded)}
 	if len(p.Data) != p.Height*p.stride() {
 		decoded.Free()
 		return nil, nil, fmt.Errorf("its header says %dx%d, but its pixels have shape %v", size.X, size.Y, shape)

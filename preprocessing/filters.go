@@ -4,12 +4,13 @@ import (
 	"sync"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // filter changes resized pixels in place, exactly as its namesake in OpenCV would.
 type filter interface{ apply(p *Pixels) }
 
-var filterTypes = config.Registry[filter]{
+var filterTypes = schema.Registry[filter]{
 	Kind: "filter",
 	Types: map[string]func() filter{
 		"clahe":              func() filter { return &clahe{ClipLimit: 40, TileGridSize: [2]int{8, 8}} },

@@ -7,7 +7,8 @@ import (
 	"math"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 )
 
@@ -41,14 +42,14 @@ func newScaling(settings config.Preprocess, channels int) (scaling, error) {
 		s.fixed = uniformMap(1/127.5, -1)
 	}
 	if needsColor && channels == 1 {
-		return s, config.Errorf("preprocess.preprocess_input", "%s needs `color_mode: rgb`, got grayscale", settings.PreprocessInput)
+		return s, schema.Errorf("preprocess.preprocess_input", "%s needs `color_mode: rgb`, got grayscale", settings.PreprocessInput)
 	}
 	if settings.Rescale != 0 {
 		s.fixed = s.fixed.then(uniformMap(settings.Rescale, 0))
 	}
 	for i, values := range [][]float64{settings.Mean, settings.Std} {
 		if len(values) > 1 && len(values) != channels {
-			return s, config.Errorf([]string{"preprocess.mean", "preprocess.std"}[i],
+			return s, schema.Errorf([]string{"preprocess.mean", "preprocess.std"}[i],
 				"must be one value, or one for each channel (%s has %d), got %d values", settings.ColorMode, channels, len(values))
 		}
 	}
@@ -78,12 +79,12 @@ func (r *Recipe) Normalize(dst []float32, prepared *Pixels) {
 }
 
 // PixelScaling returns [Recipe.Normalize] as ops for a graph. It is nil for a sample-wise recipe.
-func (r *Recipe) PixelScaling() *tfgraph.PixelScaling {
+func (r *Recipe) PixelScaling() *tf.PixelScaling {
 	if r.scaling.centerSample {
 		return nil
 	}
 	spread := r.scaling.fixed.then(r.scaling.featurewise).spread(r.channels())
-	return &tfgraph.PixelScaling{Reversed: r.scaling.blueFirst, Scale: spread.scale[:r.channels()], Offset: spread.offset[:r.channels()]}
+	return &tf.PixelScaling{Reversed: r.scaling.blueFirst, Scale: spread.scale[:r.channels()], Offset: spread.offset[:r.channels()]}
 }
 
 // Unscaled returns the recipe without its normalizing: it gives levels from 0 to 255, in RGB order.

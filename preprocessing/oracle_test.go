@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 )
 
@@ -115,7 +116,7 @@ func anyTexture(r *rand.Rand, largest int) *Pixels {
 func recipeFor(t testing.TB, p *Pixels, settings string) *Recipe {
 	t.Helper()
 	section := config.Preprocess{TargetSize: [2]int{p.Height, p.Width}, ColorMode: map[int]string{1: "grayscale", 3: "rgb"}[p.Channels]}
-	testkit.Must(t, config.Unmarshal([]byte(settings), &section))
+	testkit.Must(t, schema.Unmarshal([]byte(settings), &section))
 	r, err := NewRecipe(section)
 	testkit.Must(t, err)
 	return r
@@ -130,7 +131,7 @@ func prepared(t testing.TB, p *Pixels, settings string) *Pixels {
 
 func asJSON(t testing.TB, value any) string {
 	t.Helper()
-	text, err := config.MarshalJSON(value)
+	text, err := schema.MarshalJSON(value)
 	testkit.Must(t, err)
 	return string(text)
 }

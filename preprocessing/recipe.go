@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 )
 
@@ -25,17 +26,17 @@ type Recipe struct {
 // is the default one.
 func NewRecipe(settings config.Preprocess) (*Recipe, error) {
 	settings = settings.WithDefaults()
-	checked, err := config.Checked(settings, "preprocess")
+	checked, err := schema.Checked(settings, "preprocess")
 	if err != nil {
 		return nil, err
 	}
 	if checked.CropFraction != 0 && checked.CropFraction != 1 && checked.ResizeMode != "crop" {
-		return nil, config.Errorf("preprocess.crop_fraction", "needs `resize_mode: crop`, got %v without it", checked.CropFraction)
+		return nil, schema.Errorf("preprocess.crop_fraction", "needs `resize_mode: crop`, got %v without it", checked.CropFraction)
 	}
 	if checked.PreprocessInput != "" {
 		known := slices.Sorted(maps.Keys(applications.PreprocessModes()))
-		if checked.PreprocessInput, err = config.Choose("value", checked.PreprocessInput, known); err != nil {
-			return nil, config.Errorf("preprocess.preprocess_input", "%w", err)
+		if checked.PreprocessInput, err = schema.Choose("value", checked.PreprocessInput, known); err != nil {
+			return nil, schema.Errorf("preprocess.preprocess_input", "%w", err)
 		}
 	}
 	r := &Recipe{Preprocess: checked}

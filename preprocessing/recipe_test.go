@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 )
 
@@ -135,8 +136,8 @@ func TestRecipeMistakes(t *testing.T) {
 		"filters: [median_blur]":                           "needs kernel_size",
 		"filters: [clahee]":                                `did you mean "clahe"`,
 	} {
-		section := config.DefaultPreprocess()
-		err := config.Unmarshal([]byte(settings), &section)
+		section := config.Preprocess{}.WithDefaults()
+		err := schema.Unmarshal([]byte(settings), &section)
 		if err == nil {
 			_, err = NewRecipe(section)
 		}

@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/engine"
@@ -51,17 +53,17 @@ func New(d *Description, options Options) (*Classifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.Device, err = tfgraph.ChooseDevice(options.Device, 0); err != nil {
+	if c.Device, err = tf.ChooseDevice(options.Device, 0); err != nil {
 		return nil, err
 	}
 	if c.Model != nil {
-		running := engine.Options{Device: c.Device, Threads: options.Threads, StockOps: options.StockOps}
+		running := network.Options{Device: c.Device, Threads: options.Threads, StockOps: options.StockOps}
 		if (c.Device.IsGPU() || options.pixels) && slices.Equal(c.Model.Input().Shape, c.imageShape()) {
 			running.Pixels = c.Recipe.PixelScaling()
 		}
 		c.runner, err = startLayers(c.Model, running)
 	} else {
-		c.runner, err = c.opaque.start(c.imageShape(), tfgraph.SessionOptions{Device: c.Device, Threads: options.Threads})
+		c.runner, err = c.opaque.start(c.imageShape(), tf.SessionOptions{Device: c.Device, Threads: options.Threads})
 	}
 	if err != nil {
 		return nil, err
@@ -138,7 +140,7 @@ func (c *Classifier) Close() error { return c.runner.close() }
 // nil where the model does not show them, as through a signature. The batch stays the caller's.
 func (c *Classifier) Predict(batch *tfgraph.Tensor) (engine.Prediction, error) {
 	prediction, err := c.predict(batch)
-	if errors.Is(err, tfgraph.ErrOutOfMemory) && c.Device.IsGPU() {
+	if errors.Is(err, tf.ErrOutOfMemory) && c.Device.IsGPU() {
 		err = fmt.Errorf("%w, for a batch of %d images; free some, or choose the device cpu", err, batch.Shape()[0])
 	}
 	if c.kind == probabilities && c.Model != nil && slices.Equal(prediction.Logits, prediction.Output) {
@@ -147,38 +149,38 @@ func (c *Classifier) Predict(batch *tfgraph.Tensor) (engine.Prediction, error) {
 	return prediction, err
 }
 
-func (c *Classifier) predict(batch *tfgraph.Tensor) (engine.Prediction, error) {
+func (c *Classifier) predict(batch *tf.Tensor) (network.Prediction, error) {
 	if c.TakesFiles() {
-		return engine.Prediction{}, errors.New("this model takes image files, and no tensor; use Classify")
+		return network.Prediction{}, errors.New("this model takes image files, and no tensor; use Classify")
 	}
 	image := c.imageShape()
-	asPixels := batch.DataType() == tfgraph.Uint8 && c.TakesPixels()
-	if batch.DataType() != tfgraph.Float && !asPixels {
-		return engine.Prediction{}, errors.New("the batch must be a float32 tensor that is not freed")
+	asPixels := batch.DataType() == tf.Uint8 && c.TakesPixels()
+	if batch.DataType() != tf.Float && !asPixels {
+		return network.Prediction{}, errors.New("the batch must be a float32 tensor that is not freed")
 	}
 	shape := batch.Shape()
 	if len(shape) != 4 || !slices.Equal(shape[1:], image) {
-		return engine.Prediction{}, fmt.Errorf("the batch must have shape %v, got %v", image, shape)
+		return network.Prediction{}, fmt.Errorf("the batch must have shape %v, got %v", image, shape)
 	}
 	if r := c.runner; shape[0] > 0 && shape[0] <= r.maxBatch && !r.exactBatch && len(r.sample) == len(image) {
 		return r.predict(batch)
 	}
 	if asPixels {
-		return predictInParts(c, tfgraph.View[uint8](batch))
+		return predictInParts(c, tf.View[uint8](batch))
 	}
 	return predictInParts(c, batch.Floats())
 }
 
 // predictInParts is [Classifier.Predict] for too many images for one run, or a model that takes another shape.
-func predictInParts[T float32 | uint8](c *Classifier, images []T) (engine.Prediction, error) {
-	var whole engine.Prediction
+func predictInParts[T float32 | uint8](c *Classifier, images []T) (network.Prediction, error) {
+	var whole network.Prediction
 	for samples := range slices.Chunk(images, c.runner.maxBatch*c.runner.sample.Size()) {
 		part, err := runCopy(c.runner, samples)
 		if err != nil {
-			return engine.Prediction{}, err
+			return network.Prediction{}, err
 		}
 		if want := len(samples) / c.runner.sample.Size() * c.Outputs(); len(part.Output) != want {
-			return engine.Prediction{}, fmt.Errorf("the model must give %d scores for this batch, gave %d", want, len(part.Output))
+			return network.Prediction{}, fmt.Errorf("the model must give %d scores for this batch, gave %d", want, len(part.Output))
 		}
 		whole.Output, whole.Logits = append(whole.Output, part.Output...), append(whole.Logits, part.Logits...)
 		whole.Penalty += part.Penalty * float32(float64(len(samples))/float64(len(images)))
@@ -225,7 +227,7 @@ func (c *Classifier) classify(ctx context.Context, score func() ([]float32, erro
 }
 
 func (c *Classifier) predictOne(ctx context.Context, prepare func(input []float32) error) ([]float32, error) {
-	batch, err := tfgraph.NewTensor[float32](append([]int{1}, c.imageShape()...)...)
+	batch, err := tf.NewTensor[float32](append([]int{1}, c.imageShape()...)...)
 	if err != nil {
 		return nil, err
 	}

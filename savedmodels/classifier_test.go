@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 )
 
 func TestResults(t *testing.T) {
@@ -109,7 +109,7 @@ func TestPredictSplitsAndChecksBatches(t *testing.T) {
 	if empty := predict(t, c, nil); len(empty.Output) != 0 {
 		t.Errorf("no images gave %v", empty.Output)
 	}
-	wrong, err := tfgraph.NewTensor[float32](1, 2, 6)
+	wrong, err := tf.NewTensor[float32](1, 2, 6)
 	testkit.Must(t, err)
 	_, err = c.Predict(wrong)
 	wantError(t, err, "(None, 2, 2, 3)")

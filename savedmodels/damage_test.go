@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/keras"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/savedmodels/keras"
 )
 
 func TestDamagedFilesAreNamed(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/bounded"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/keras"
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
-	"github.com/staghorn-ml/staghorn/savedmodels/keras"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 

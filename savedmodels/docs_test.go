@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 )
 
@@ -45,7 +45,7 @@ func TestThePythonInTheDocsGivesTheSameScores(t *testing.T) {
 		model := newModel(t, fmt.Sprintf(`[Flatten, {Dense: {units: %d, activation: %s}}]`, c.outputs, head), 8, 10, c.channels)
 		d, folder := &Description{Model: model, Classes: []string{"a", "b", "c"}[:max(2, c.outputs)]}, t.TempDir()
 		d.Preprocess = new(d.defaultPreprocess())
-		testkit.Must(t, config.Unmarshal([]byte(c.recipe), d.Preprocess))
+		testkit.Must(t, schema.Unmarshal([]byte(c.recipe), d.Preprocess))
 		testkit.Must(t, os.MkdirAll(filepath.Join(folder, "runs/coral"), 0o777))
 		testkit.Must(t, d.Save(filepath.Join(folder, "runs/coral/model.h5"), false))
 		testkit.Must(t, os.WriteFile(filepath.Join(folder, "reef.jpg"), file.Bytes(), 0o666))

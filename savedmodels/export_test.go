@@ -15,8 +15,9 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -202,7 +203,7 @@ func TestExportsAgreeWithPython(t *testing.T) {
 
 func TestSavingLosesNothing(t *testing.T) {
 	asJSON := func(d *Description) string {
-		text, err := config.MarshalJSON([]any{d.Preprocess, d.Classes, d.Compile, d.TrainedOn})
+		text, err := schema.MarshalJSON([]any{d.Preprocess, d.Classes, d.Compile, d.TrainedOn})
 		testkit.Must(t, err)
 		total, trainable := d.Model.Parameters()
 		return fmt.Sprint(string(text), total-trainable > 0, trainable)

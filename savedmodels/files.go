@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -25,7 +25,7 @@ const filesAtOnce = 32
 // fileBatch is some files, each with its input or its error.
 type fileBatch struct {
 	results []FileResult
-	inputs  *tfgraph.Tensor // nil if there was no memory for it
+	inputs  *tf.Tensor // nil if there was no memory for it
 }
 
 // ClassifyFiles gives a result for each path, in order. Files are decoded in parallel while the batch
@@ -62,9 +62,9 @@ func (c *Classifier) ClassifyFiles(ctx context.Context, paths []string) iter.Seq
 // decodeFiles sends one batch after the other, for the receiver to free.
 func (c *Classifier) decodeFiles(ctx context.Context, paths []string, decoded chan<- fileBatch) {
 	defer close(decoded)
-	allocate := tfgraph.NewTensor[float32]
+	allocate := tf.NewTensor[float32]
 	if c.TakesPixels() {
-		allocate = tfgraph.NewTensor[uint8]
+		allocate = tf.NewTensor[uint8]
 	}
 	for some := range slices.Chunk(paths, min(filesAtOnce, c.runner.maxBatch)) {
 		inputs, noMemory := allocate(append([]int{len(some)}, c.imageShape()...)...)
@@ -90,7 +90,7 @@ func (c *Classifier) decodeFiles(ctx context.Context, paths []string, decoded ch
 }
 
 // readFile puts a file into a batch. A model that takes files gets it at once, and gives the result.
-func (c *Classifier) readFile(ctx context.Context, batch *tfgraph.Tensor, row int, path string) (Result, error) {
+func (c *Classifier) readFile(ctx context.Context, batch *tf.Tensor, row int, path string) (Result, error) {
 	if !c.TakesFiles() {
 		return Result{}, c.readInput(ctx, batch, row, path)
 	}
@@ -102,7 +102,7 @@ func (c *Classifier) readFile(ctx context.Context, batch *tfgraph.Tensor, row in
 }
 
 // readInput fills one image of a batch from a file. A bad file leaves zeros.
-func (c *Classifier) readInput(ctx context.Context, batch *tfgraph.Tensor, row int, path string) error {
+func (c *Classifier) readInput(ctx context.Context, batch *tf.Tensor, row int, path string) error {
 	size := c.imageShape().Size()
 	file, err := dataset.ReadFile(path)
 	if !c.TakesPixels() {
@@ -115,7 +115,7 @@ func (c *Classifier) readInput(ctx context.Context, batch *tfgraph.Tensor, row i
 		}
 		return err
 	}
-	pixels := tfgraph.View[uint8](batch)[row*size:][:size]
+	pixels := tf.View[uint8](batch)[row*size:][:size]
 	clear(pixels)
 	if err != nil {
 		return err

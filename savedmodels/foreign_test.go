@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/keras"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/savedmodels/keras"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 

@@ -10,9 +10,10 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -31,7 +32,7 @@ func noise(count int, scale float32) []float32 {
 func newModel(t testing.TB, written string, input ...int) *layers.Model {
 	t.Helper()
 	var specs []config.Spec
-	testkit.Must(t, config.Unmarshal([]byte(written), &specs))
+	testkit.Must(t, schema.Unmarshal([]byte(written), &specs))
 	model, err := layers.NewModel("my model/1", input)
 	testkit.Must(t, err)
 	for _, spec := range specs {
@@ -79,9 +80,9 @@ func load(t testing.TB, path string, options Options) *Classifier {
 	return c
 }
 
-func predict(t testing.TB, c *Classifier, images []float32) engine.Prediction {
+func predict(t testing.TB, c *Classifier, images []float32) network.Prediction {
 	t.Helper()
-	batch, err := tfgraph.TensorOf(images, append([]int{len(images) / c.imageShape().Size()}, c.imageShape()...)...)
+	batch, err := tf.TensorOf(images, append([]int{len(images) / c.imageShape().Size()}, c.imageShape()...)...)
 	testkit.Must(t, err)
 	defer batch.Free()
 	prediction, err := c.Predict(batch)

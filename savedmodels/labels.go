@@ -10,8 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/bounded"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
 )
 
@@ -48,7 +48,7 @@ func (d *Description) knownOutputs() int {
 }
 
 func readLabels(path string) ([]string, error) {
-	text, err := bounded.ReadFile(path, config.MaxBytes)
+	text, err := bounded.ReadFile(path, schema.MaxBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // formatVersion is the latest version of the notes that Staghorn stores in a model. A file with a later
@@ -30,12 +31,12 @@ func (d *Description) notes() ([]byte, error) {
 	}
 	var err error
 	if d.Preprocess != nil {
-		if stored.Preprocess, err = config.MarshalJSON(d.Preprocess); err != nil {
+		if stored.Preprocess, err = schema.MarshalJSON(d.Preprocess); err != nil {
 			return nil, err
 		}
 	}
 	if d.Compile != nil {
-		if stored.Compile, err = config.MarshalJSON(d.Compile); err != nil {
+		if stored.Compile, err = schema.MarshalJSON(d.Compile); err != nil {
 			return nil, err
 		}
 	}
@@ -61,11 +62,11 @@ func (d *Description) readNotes(text []byte) error {
 	}
 	if err == nil && stored.Preprocess != nil {
 		d.Preprocess = new(config.Preprocess{}.WithDefaults())
-		err = config.Unmarshal(stored.Preprocess, d.Preprocess)
+		err = schema.Unmarshal(stored.Preprocess, d.Preprocess)
 	}
 	if err == nil && stored.Compile != nil {
 		d.Compile = &config.Compile{}
-		err = config.Unmarshal(stored.Compile, d.Compile)
+		err = schema.Unmarshal(stored.Compile, d.Compile)
 	}
 	if err != nil {
 		return fmt.Errorf("the stored recipe is damaged: %w", err)

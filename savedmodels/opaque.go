@@ -8,10 +8,10 @@ import (
 	"image/png"
 	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -27,7 +27,7 @@ type opaqueModel struct {
 const opaqueBatch = 32
 
 // start runs the model on files, or on images of a shape that fits its input.
-func (o *opaqueModel) start(image layers.Shape, options tfgraph.SessionOptions) (*runner, error) {
+func (o *opaqueModel) start(image layers.Shape, options tf.SessionOptions) (*runner, error) {
 	r := &runner{sample: image, maxBatch: opaqueBatch}
 	if shape := o.signature.InputShape; len(shape) > 0 {
 		if r.exactBatch = shape[0] > 0; r.exactBatch {
@@ -46,12 +46,12 @@ func (o *opaqueModel) start(image layers.Shape, options tfgraph.SessionOptions) 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", o.dir, err)
 	}
-	run := func(input *tfgraph.Tensor, images int) ([]float32, error) {
-		results, err := session.Run([]tfgraph.Feed{{Input: ends[o.signature.Input], Tensor: input}}, []tfgraph.Value{ends[o.signature.Output]})
+	run := func(input *tf.Tensor, images int) ([]float32, error) {
+		results, err := session.Run([]tf.Feed{{Input: ends[o.signature.Input], Tensor: input}}, []tf.Value{ends[o.signature.Output]})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", o.dir, err)
 		}
-		defer tfgraph.Free(results...)
+		defer tf.Free(results...)
 		scores, shape := results[0].Floats(), results[0].Shape()
 		if len(scores) == 0 || len(scores) != images && (len(shape) == 0 || len(scores) != images*shape[len(shape)-1]) {
 			return nil, fmt.Errorf("%s: a classifier gives one vector of scores for each image, and this model gave shape %v for %d", o.dir, shape, images)
@@ -59,8 +59,8 @@ func (o *opaqueModel) start(image layers.Shape, options tfgraph.SessionOptions) 
 		return slices.Clone(scores), nil
 	}
 	r.close = session.Close
-	r.predict = func(batch *tfgraph.Tensor) (prediction engine.Prediction, err error) {
-		if o.signature.InputType == tfgraph.Uint8 {
+	r.predict = func(batch *tf.Tensor) (prediction network.Prediction, err error) {
+		if o.signature.InputType == tf.Uint8 {
 			if batch, err = toPixels(batch); err != nil {
 				return prediction, err
 			}
@@ -82,7 +82,7 @@ func (o *opaqueModel) start(image layers.Shape, options tfgraph.SessionOptions) 
 }
 
 // fileTensor returns the input for one file: a scalar, or as many copies as a fixed batch size needs.
-func (o *opaqueModel) fileTensor(file []byte) (batch *tfgraph.Tensor, copies int, err error) {
+func (o *opaqueModel) fileTensor(file []byte) (batch *tf.Tensor, copies int, err error) {
 	shape := slices.Clone(o.signature.InputShape)
 	if shape == nil {
 		shape = []int{1}
@@ -90,21 +90,21 @@ func (o *opaqueModel) fileTensor(file []byte) (batch *tfgraph.Tensor, copies int
 	for i := range shape {
 		shape[i] = max(1, shape[i])
 	}
-	if copies, err = tfgraph.Elements(shape); err != nil || copies > opaqueBatch {
+	if copies, err = tf.Elements(shape); err != nil || copies > opaqueBatch {
 		return nil, 0, fmt.Errorf("%s: a signature may take at most %d files at once, got shape %v", o.dir, opaqueBatch, shape)
 	}
-	batch, err = tfgraph.StringTensor(slices.Repeat([]string{string(file)}, copies), shape...)
+	batch, err = tf.StringTensor(slices.Repeat([]string{string(file)}, copies), shape...)
 	return batch, copies, err
 }
 
 func toLevel(value float32) uint8 { return uint8(min(max(value+0.5, 0), 255)) }
 
-func toPixels(batch *tfgraph.Tensor) (*tfgraph.Tensor, error) {
-	pixels, err := tfgraph.NewTensor[uint8](batch.Shape()...)
+func toPixels(batch *tf.Tensor) (*tf.Tensor, error) {
+	pixels, err := tf.NewTensor[uint8](batch.Shape()...)
 	if err != nil {
 		return nil, err
 	}
-	levels := tfgraph.View[uint8](pixels)
+	levels := tf.View[uint8](pixels)
 	for i, value := range batch.Floats() {
 		levels[i] = toLevel(value)
 	}
@@ -128,7 +128,7 @@ func (r *runner) predictPhoto(file []byte) ([]float32, error) {
 		return nil, err
 	}
 	scores, err := r.predictFile(file)
-	if err == nil || errors.Is(err, tfgraph.ErrOutOfMemory) {
+	if err == nil || errors.Is(err, tf.ErrOutOfMemory) {
 		return scores, err
 	}
 	pixels, _, err := preprocessing.Decode(file)

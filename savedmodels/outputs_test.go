@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/preprocessing"
@@ -59,7 +60,7 @@ func TestWhatLayersShowOfTheOutputs(t *testing.T) {
 		d, path := describe(newModel(t, "[Flatten, "+c.head+"]", 2, 2, 3)), filepath.Join(t.TempDir(), "model.h5")
 		if c.loss != "" {
 			d.Compile = new(config.Default().Compile)
-			testkit.Must(t, config.Unmarshal([]byte("loss: "+c.loss), d.Compile))
+			testkit.Must(t, schema.Unmarshal([]byte("loss: "+c.loss), d.Compile))
 		}
 		testkit.Must(t, d.Save(path, false))
 		classifier, err := Load(path, Options{})

@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/savedmodels/keras"
+	"github.com/staghorn-ml/staghorn/internal/keras"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // overrides are the parsed [Options.Set].
@@ -47,7 +48,7 @@ func (o overrides) image() keras.Image {
 func (d *Description) override(o overrides) (err error) {
 	if classes := o.config.Data.Classes; len(classes) == 1 && strings.EqualFold(filepath.Ext(classes[0]), ".txt") {
 		if d.Classes, err = readLabels(classes[0]); err != nil {
-			return config.Errorf("data.classes", "%w", err)
+			return schema.Errorf("data.classes", "%w", err)
 		}
 	} else if classes != nil {
 		d.Classes = classes

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/preprocessing"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 )
 
 func TestPixelsGiveTheScoresOfFloats(t *testing.T) {
@@ -35,7 +35,7 @@ func TestPixelsGiveTheScoresOfFloats(t *testing.T) {
 	}
 	inputs := make([]float32, len(pixels))
 	c.Recipe.Normalize(inputs, &preprocessing.Pixels{Height: images * 8, Width: 8, Channels: 3, Data: pixels})
-	batch, err := tfgraph.TensorOf(pixels, images, 8, 8, 3)
+	batch, err := tf.TensorOf(pixels, images, 8, 8, 3)
 	testkit.Must(t, err)
 	defer batch.Free()
 	got, err := c.Predict(batch)

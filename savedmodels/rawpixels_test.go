@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -30,7 +30,7 @@ func TestRawPixelsGetTheScoresOfTheirPhoto(t *testing.T) {
 			pixels = append(pixels, float32(photo.Pix[i]))
 		}
 	}
-	batch, err := tfgraph.TensorOf(pixels, 1, 6, 6, 3)
+	batch, err := tf.TensorOf(pixels, 1, 6, 6, 3)
 	testkit.Must(t, err)
 	defer batch.Free()
 	for ending, recipe := range map[string]config.Preprocess{

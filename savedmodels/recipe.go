@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/savedmodels/keras"
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/keras"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -91,5 +91,5 @@ func (d *Description) checkFit(p config.Preprocess) error {
 // TakesFiles reports whether the model is a SavedModel that decodes and prepares image files itself.
 // A [Classifier] then gives it the files as they are, and [Classifier.Predict] is an error.
 func (d *Description) TakesFiles() bool {
-	return d.opaque != nil && d.opaque.signature.InputType == tfgraph.String
+	return d.opaque != nil && d.opaque.signature.InputType == tf.String
 }

@@ -3,15 +3,15 @@ package savedmodels
 import (
 	"fmt"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
 // runner is a started model, of either kind.
 type runner struct {
 	// predict takes a batch of samples of the shape sample.
-	predict func(batch *tfgraph.Tensor) (engine.Prediction, error)
+	predict func(batch *tf.Tensor) (network.Prediction, error)
 	// predictFile takes the place of predict for a model that decodes image files itself.
 	predictFile func(file []byte) ([]float32, error)
 	close       func() error
@@ -26,32 +26,32 @@ type runner struct {
 // valuesAtOnce bounds the output of any one layer for a batch: 256 MB.
 const valuesAtOnce = 64 << 20
 
-func startLayers(model *layers.Model, options engine.Options) (*runner, error) {
+func startLayers(model *layers.Model, options network.Options) (*runner, error) {
 	output := model.Output().Shape
 	if output.Size() != output[len(output)-1] {
 		return nil, fmt.Errorf("a classifier gives one vector of scores for each image, and this model's output has shape %v", output)
 	}
-	predictor, err := engine.NewPredictor(model, options)
+	predictor, err := network.NewPredictor(model, options)
 	if err != nil {
 		return nil, err
 	}
 	return &runner{predict: predictor.Predict, close: predictor.Close, sample: model.Input().Shape, takesPixels: options.Pixels != nil,
-		maxBatch: max(1, model.MaxBatch()/(tfgraph.MaxElements/valuesAtOnce)), outputs: output.Size()}, nil
+		maxBatch: max(1, model.MaxBatch()/(tf.MaxElements/valuesAtOnce)), outputs: output.Size()}, nil
 }
 
 // runCopy predicts for at most maxBatch samples, which it copies into the shape that the model takes.
-func runCopy[T float32 | uint8](r *runner, samples []T) (engine.Prediction, error) {
+func runCopy[T float32 | uint8](r *runner, samples []T) (network.Prediction, error) {
 	count := len(samples) / r.sample.Size()
 	fed := count
 	if r.exactBatch {
 		fed = r.maxBatch
 	}
-	batch, err := tfgraph.NewTensor[T](append([]int{fed}, r.sample...)...)
+	batch, err := tf.NewTensor[T](append([]int{fed}, r.sample...)...)
 	if err != nil {
-		return engine.Prediction{}, err
+		return network.Prediction{}, err
 	}
 	defer batch.Free()
-	values := tfgraph.View[T](batch)
+	values := tf.View[T](batch)
 	clear(values[copy(values, samples):])
 	prediction, err := r.predict(batch)
 	prediction.Output = prediction.Output[:len(prediction.Output)/fed*count]

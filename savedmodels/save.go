@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/keras"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
-	"github.com/staghorn-ml/staghorn/savedmodels/keras"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -108,22 +108,22 @@ func writeSavedModel(model *layers.Model, dir string) error {
 	if err != nil {
 		return err
 	}
-	network := engine.NewNetwork(model, engine.Options{Threads: 1, StockOps: true})
+	net := network.New(model, network.Options{Threads: 1, StockOps: true})
 	export := bundle.Export{
-		Input:  bundle.Endpoint{Name: model.Input().Name, Value: network.Input, Shape: model.Input().Shape.Batched()},
-		Output: bundle.Endpoint{Name: OutputName, Value: network.Forward(engine.Mode{}).Output, Shape: model.Output().Shape.Batched()},
+		Input:  bundle.Endpoint{Name: model.Input().Name, Value: net.Input, Shape: model.Input().Shape.Batched()},
+		Output: bundle.Endpoint{Name: OutputName, Value: net.Forward(network.Mode{}).Output, Shape: model.Output().Shape.Batched()},
 	}
 	for _, node := range model.Nodes {
 		for _, weight := range node.Weights {
 			export.Weights = append(export.Weights, bundle.ExportedWeight{
-				Key: weightKey(node.Name, weight.Name), Variable: network.Variables[weight], Trainable: node.Trainable && !weight.Statistic})
+				Key: weightKey(node.Name, weight.Name), Variable: net.Variables[weight], Trainable: node.Trainable && !weight.Statistic})
 		}
 	}
-	session, err := network.Start()
+	session, err := net.Start()
 	if err != nil {
 		return err
 	}
-	return errors.Join(bundle.Write(dir, network.Graph, session, export), session.Close(), writeExtra(dir, architectureFile, architecture))
+	return errors.Join(bundle.Write(dir, net.Graph, session, export), session.Close(), writeExtra(dir, architectureFile, architecture))
 }
 
 // copyTo copies the SavedModel's own files into a new folder. An asset that leads out of the model's

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/internal/bounded"
+	"github.com/staghorn-ml/staghorn/internal/keras"
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
-	"github.com/staghorn-ml/staghorn/savedmodels/keras"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 

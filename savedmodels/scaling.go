@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -18,7 +19,7 @@ var ErrScalingUnknown = errors.New("this model does not say how its pixels were 
 // takesRawPixels reports whether the model shows that it takes levels from 0 to 255.
 func (d *Description) takesRawPixels() bool {
 	if d.opaque != nil {
-		return d.opaque.signature.InputType == tfgraph.Uint8 || isPixelScale(d.opaque.signature.InputFactor)
+		return d.opaque.signature.InputType == tf.Uint8 || isPixelScale(d.opaque.signature.InputFactor)
 	}
 	return scalesItself(d.Model)
 }
@@ -50,13 +51,13 @@ func scalesItself(model *layers.Model) bool {
 func (d *Description) CheckScaling(settings config.Preprocess) error {
 	key := scalingKey(settings)
 	switch {
-	case d.opaque != nil && d.opaque.signature.InputType == tfgraph.Uint8 &&
+	case d.opaque != nil && d.opaque.signature.InputType == tf.Uint8 &&
 		(key != "" || len(settings.Mean) > 0 || settings.SamplewiseCenter || settings.FeaturewiseCenter):
-		return config.Errorf(cmp.Or(key, "preprocess"), "this model takes uint8 pixels, which cannot be scaled or centred; remove that")
+		return schema.Errorf(cmp.Or(key, "preprocess"), "this model takes uint8 pixels, which cannot be scaled or centred; remove that")
 	case key == "", settings.PreprocessInput == "none", !d.takesRawPixels(), d.Preprocess != nil && scalingKey(*d.Preprocess) == key:
 		return nil
 	}
-	return config.Errorf(key, "this model begins with its own Rescaling, so this would scale the pixels twice; remove it, "+
+	return schema.Errorf(key, "this model begins with its own Rescaling, so this would scale the pixels twice; remove it, "+
 		"or, if the model is meant to get scaled pixels, state preprocess.preprocess_input: none with rescale, mean and std")
 }
 

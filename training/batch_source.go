@@ -5,10 +5,10 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/task"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 )
@@ -23,19 +23,19 @@ type batchSource struct {
 	split  *dataset.Split
 	labels task.Labels
 	ranks  *cluster.Group
-	pixels bool              // images are uint8
-	prefix *engine.Predictor // nil: images
-	shape  layers.Shape      // of the prefix's output
+	pixels bool               // images are uint8
+	prefix *network.Predictor // nil: images
+	shape  layers.Shape       // of the prefix's output
 	// keep says that the output is computed once, into features.
 	keep     bool
-	features *tfgraph.Tensor
+	features *tf.Tensor
 	progress func(done, total int)
 }
 
 // reserve has the source keep its features if they fit a budget of bytes, and returns what is left.
 func (s *batchSource) reserve(budget int) int {
 	values := len(s.split.Items) * s.shape.Size()
-	if s.keep = s.prefix != nil && 4*values <= budget && values <= tfgraph.MaxElements; s.keep {
+	if s.keep = s.prefix != nil && 4*values <= budget && values <= tf.MaxElements; s.keep {
 		return budget - 4*values
 	}
 	return budget
@@ -70,7 +70,7 @@ func (s *batchSource) compute(ctx context.Context, options dataset.BatchOptions,
 		if err != nil {
 			return err
 		}
-		var features *tfgraph.Tensor
+		var features *tf.Tensor
 		if len(batch.Indices) > 0 {
 			if features, err = s.prefix.Output(batch.Images); err != nil {
 				return err
@@ -92,7 +92,7 @@ func (s *batchSource) fromCache(ctx context.Context, options dataset.BatchOption
 	}
 	size, classes, kept := s.shape.Size(), s.labels.Classes(), s.features.Floats()
 	for _, batch := range s.split.Plan(options) {
-		features, err := tfgraph.NewTensor[float32](append([]int{len(batch.Indices)}, s.shape...)...)
+		features, err := tf.NewTensor[float32](append([]int{len(batch.Indices)}, s.shape...)...)
 		if err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func (s *batchSource) fill(ctx context.Context) error {
 		return nil
 	}
 	images, size := len(s.split.Items), s.shape.Size()
-	features, err := tfgraph.NewTensor[float32](images, size)
+	features, err := tf.NewTensor[float32](images, size)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // callbackSettings are the arguments of one of Keras' callbacks.
@@ -15,7 +16,7 @@ type callbackSettings interface {
 	callback(j *job) (Callback, error)
 }
 
-var callbackTypes = config.Registry[callbackSettings]{Kind: "callback", Types: map[string]func() callbackSettings{
+var callbackTypes = schema.Registry[callbackSettings]{Kind: "callback", Types: map[string]func() callbackSettings{
 	"EarlyStopping": func() callbackSettings { return &earlyStopping{Watch: defaultWatch()} },
 	"ReduceLROnPlateau": func() callbackSettings {
 		return &reduceOnPlateau{Watch: defaultWatch(), Factor: 0.1, Patience: 10, MinDelta: 1e-4}
@@ -54,7 +55,7 @@ func (j *job) resolveCallbacks() error {
 	for i, spec := range j.cfg.Fit.Callbacks {
 		settings, class, err := callbackTypes.Build(spec)
 		if err == nil {
-			resolved[i], err = config.SpecOf(class, settings)
+			resolved[i], err = schema.SpecOf(class, settings)
 		}
 		if err != nil {
 			return err
@@ -77,7 +78,7 @@ func (w *Watch) check(j *job) (err error) {
 	if strings.HasSuffix("_"+strings.ToLower(w.Monitor), "_acc") {
 		w.Monitor += "uracy"
 	}
-	if w.Monitor, err = config.Choose("monitor", w.Monitor, logNames(j.metrics, true)); err != nil {
+	if w.Monitor, err = schema.Choose("monitor", w.Monitor, logNames(j.metrics, true)); err != nil {
 		return err
 	}
 	if strings.HasPrefix(w.Monitor, "val_") && !j.listing.HasValidation() {

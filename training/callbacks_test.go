@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/training/metrics"
@@ -96,7 +97,7 @@ func TestCallbacksActWhenKerasDoes(t *testing.T) {
 
 func TestCompileMetricsEqualKeras(t *testing.T) {
 	var specs []config.Spec
-	testkit.Must(t, config.Unmarshal([]byte(`[precision, {Recall: {thresholds: 0.3}}, AUC, {TopKCategoricalAccuracy: {k: 2}}]`), &specs))
+	testkit.Must(t, schema.Unmarshal([]byte(`[precision, {Recall: {thresholds: 0.3}}, AUC, {TopKCategoricalAccuracy: {k: 2}}]`), &specs))
 	all, err := newMetrics(specs)
 	testkit.Must(t, err)
 	random := rand.New(rand.NewPCG(7, 8))

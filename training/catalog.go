@@ -1,8 +1,8 @@
 package training
 
-import "github.com/staghorn-ml/staghorn/config"
+import "github.com/staghorn-ml/staghorn/internal/schema"
 
 // Catalogs describes the optimizers, schedules, losses, metrics and callbacks.
-func Catalogs() []config.Catalog {
-	return []config.Catalog{optimizers.Catalog(), schedules.Catalog(), losses.Catalog(), metricTypes.Catalog(), callbackTypes.Catalog()}
+func Catalogs() []schema.Catalog {
+	return []schema.Catalog{optimizers.Catalog(), schedules.Catalog(), losses.Catalog(), metricTypes.Catalog(), callbackTypes.Catalog()}
 }

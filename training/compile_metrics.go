@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
@@ -33,7 +34,7 @@ func (s *scoredSample) isPositive(output int) bool {
 	return slices.Contains(s.classes, s.task.FirstClass()+output)
 }
 
-var metricTypes = config.Registry[metric]{
+var metricTypes = schema.Registry[metric]{
 	Kind: "metric",
 	Types: map[string]func() metric{
 		"accuracy":                func() metric { return &accuracy{} },

@@ -11,10 +11,11 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -45,7 +46,7 @@ func newTrial(t *testing.T, c conformanceCase, random *rand.Rand) *trial {
 		Loss      config.Spec   `yaml:"loss"`
 		Optimizer config.Spec   `yaml:"optimizer"`
 	}
-	testkit.Must(t, config.Unmarshal(fmt.Appendf(nil, "{layers: [%s], head: [Flatten, %s], loss: %s, optimizer: %s}", c.layers,
+	testkit.Must(t, schema.Unmarshal(fmt.Appendf(nil, "{layers: [%s], head: [Flatten, %s], loss: %s, optimizer: %s}", c.layers,
 		cmp.Or(c.head, `{Dense: {units: 3, activation: softmax}}`), cmp.Or(c.loss, task.CategoricalLoss),
 		cmp.Or(c.optimizer, `{SGD: {learning_rate: 0.05}}`)), &written))
 	r := &trial{Input: c.input, ClassWeights: c.classWeights, Random: c.random}
@@ -53,7 +54,7 @@ func newTrial(t *testing.T, c conformanceCase, random *rand.Rand) *trial {
 		r.Input = layers.Shape{9, 8, 4}
 	}
 	var err error
-	r.Written, err = config.MarshalJSON(written)
+	r.Written, err = schema.MarshalJSON(written)
 	testkit.Must(t, err)
 	r.whole, err = layers.NewModel("case", r.Input)
 	testkit.Must(t, err)
@@ -93,33 +94,33 @@ func newTrial(t *testing.T, c conformanceCase, random *rand.Rand) *trial {
 	return r
 }
 
-func (r *trial) batch(t *testing.T, step int) *tfgraph.Tensor {
-	batch, err := tfgraph.TensorOf(r.Batches[step], append([]int{conformanceBatch}, r.Input...)...)
+func (r *trial) batch(t *testing.T, step int) *tf.Tensor {
+	batch, err := tf.TensorOf(r.Batches[step], append([]int{conformanceBatch}, r.Input...)...)
 	testkit.Must(t, err)
 	t.Cleanup(batch.Free)
 	return batch
 }
 
-func (r *trial) observeLayers(t *testing.T, options engine.Options, into observed) {
-	network := engine.NewNetwork(r.body, options)
-	g := network.Graph
-	pass := network.Forward(engine.Mode{Training: !r.Random, Gradients: true, Watch: r.body.Nodes[:1]})
-	gradients := pass.Backward(tfgraph.Const(g, r.Cotangent, append([]int{conformanceBatch}, r.body.Output().Shape...)...))
+func (r *trial) observeLayers(t *testing.T, options network.Options, into observed) {
+	net := network.New(r.body, options)
+	g := net.Graph
+	pass := net.Forward(network.Mode{Training: !r.Random, Gradients: true, Watch: r.body.Nodes[:1]})
+	gradients := pass.Backward(tf.Const(g, r.Cotangent, append([]int{conformanceBatch}, r.body.Output().Shape...)...))
 	names := []string{"output", "penalty", "input gradient", "inference"}
-	fetches := []tfgraph.Value{pass.Output, pass.Penalty, gradients.Watched[0], network.Forward(engine.Mode{}).Output}
+	fetches := []tf.Value{pass.Output, pass.Penalty, gradients.Watched[0], net.Forward(network.Mode{}).Output}
 	for i, weight := range r.body.TrainedWeights() {
 		names, fetches = append(names, fmt.Sprint("gradient ", i)), append(fetches, gradients.Weights[weight])
 	}
-	session, err := network.Start()
+	session, err := net.Start()
 	testkit.Must(t, err)
 	defer session.Close()
-	results, err := session.RunFloats([]tfgraph.Feed{{Input: network.Input, Tensor: r.batch(t, 0)}}, fetches)
+	results, err := session.RunFloats([]tf.Feed{{Input: net.Input, Tensor: r.batch(t, 0)}}, fetches)
 	testkit.Must(t, err)
 	for i, name := range names {
 		into[name] = results[i]
 	}
 
-	predictor, err := engine.NewPredictor(r.body, options)
+	predictor, err := network.NewPredictor(r.body, options)
 	testkit.Must(t, err)
 	defer predictor.Close()
 	prediction, err := predictor.Predict(r.batch(t, 0))
@@ -127,7 +128,7 @@ func (r *trial) observeLayers(t *testing.T, options engine.Options, into observe
 	into["prediction"] = prediction.Output
 }
 
-func (r *trial) observeTraining(t *testing.T, options engine.Options, into observed) {
+func (r *trial) observeTraining(t *testing.T, options network.Options, into observed) {
 	l, err := newLearner(r.whole, r.goal, options)
 	testkit.Must(t, err)
 	defer l.close()
@@ -167,7 +168,7 @@ func TestConformanceWithKeras(t *testing.T) {
 	var wanted []observed
 	testkit.Python(t, "testdata/conformance.py", trials, &wanted)
 	for i, r := range trials {
-		for _, options := range []engine.Options{{Device: testDevice(t), StockOps: true}, {Device: testDevice(t)}} {
+		for _, options := range []network.Options{{Device: testDevice(t), StockOps: true}, {Device: testDevice(t)}} {
 			t.Run(fmt.Sprintf("%d/stock=%v", i, options.StockOps), func(t *testing.T) {
 				t.Logf("%s", r.Written)
 				got := observed{}

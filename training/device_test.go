@@ -9,17 +9,17 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/savedmodels/explain"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 )
 
 // testDevice is the CPU, unless STAGHORN_TEST_DEVICE names another, as `make test-gpu` does.
-func testDevice(t *testing.T) tfgraph.Device {
+func testDevice(t *testing.T) tf.Device {
 	t.Helper()
-	device, err := tfgraph.ChooseDevice(cmp.Or(config.Device(os.Getenv("STAGHORN_TEST_DEVICE")), config.DeviceCPU), 0)
+	device, err := tf.ChooseDevice(cmp.Or(config.Device(os.Getenv("STAGHORN_TEST_DEVICE")), config.DeviceCPU), 0)
 	testkit.Must(t, err)
 	return device
 }
@@ -27,7 +27,7 @@ func testDevice(t *testing.T) tfgraph.Device {
 // The run on the device is made as on a GPU: with stock ops, on uint8 images.
 func TestDeviceTrainsAsTheCPUDoes(t *testing.T) {
 	device, base := testDevice(t), train(t, tinyConfig(t), Options{})
-	if device.IsGPU() && engine.NewNetwork(modelIn(t, base.Dir), engine.Options{Device: device}).Fast() {
+	if device.IsGPU() && network.New(modelIn(t, base.Dir), network.Options{Device: device}).Fast() {
 		t.Error("the fast path is on a GPU")
 	}
 	for name, overrides := range map[string][]string{
@@ -48,7 +48,7 @@ func TestDeviceTrainsAsTheCPUDoes(t *testing.T) {
 	}
 }
 
-func toleranceOn(device tfgraph.Device) float64 {
+func toleranceOn(device tf.Device) float64 {
 	if device.IsGPU() {
 		return 1e-3
 	}
@@ -91,12 +91,12 @@ func TestDeviceClassifiesAndExplainsAsTheCPUDoes(t *testing.T) {
 func TestDeviceOutOfMemorySuggestsABatchSize(t *testing.T) {
 	t.Parallel()
 	exhaust := Callback{BatchEnd: func(*Fit) error {
-		g := tfgraph.NewGraph()
-		huge := g.Op("RandomUniform", tfgraph.Attrs{"dtype": tfgraph.Float}, g.Ints(1<<24, 1<<24))
-		session, err := tfgraph.NewSession(g, tfgraph.SessionOptions{Device: testDevice(t)})
+		g := tf.NewGraph()
+		huge := g.Op("RandomUniform", tf.Attrs{"dtype": tf.Float}, g.Ints(1<<24, 1<<24))
+		session, err := tf.NewSession(g, tf.SessionOptions{Device: testDevice(t)})
 		testkit.Must(t, err)
 		defer session.Close()
-		_, err = session.Run(nil, []tfgraph.Value{huge})
+		_, err = session.Run(nil, []tf.Value{huge})
 		return err
 	}}
 	_, err := Train(t.Context(), tinyConfig(t), Options{Dir: t.TempDir(), Callbacks: []Callback{exhaust}})

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/memory"
+	"github.com/staghorn-ml/staghorn/internal/report"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
-	"github.com/staghorn-ml/staghorn/training/report"
 )
 
 // EvaluateOptions say how [Evaluate] works. The zero value is usable.

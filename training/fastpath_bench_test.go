@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -61,13 +61,13 @@ func BenchmarkFastPath(b *testing.B) {
 					testkit.Must(b, err)
 				}
 				model.Initialize(1)
-				benchmarkLearner(b, model, timed.optimizer, engine.Options{StockOps: path == "stock"})
+				benchmarkLearner(b, model, timed.optimizer, network.Options{StockOps: path == "stock"})
 			})
 		}
 	}
 }
 
-func benchmarkLearner(b *testing.B, model *layers.Model, optimizer string, options engine.Options) {
+func benchmarkLearner(b *testing.B, model *layers.Model, optimizer string, options network.Options) {
 	const count, classes = 32, 10
 	goal := objective{task: task.ForOutputs(classes), loss: &loss{class: task.CategoricalLoss}}
 	var err error
@@ -77,7 +77,7 @@ func benchmarkLearner(b *testing.B, model *layers.Model, optimizer string, optio
 	testkit.Must(b, err)
 	defer l.close()
 	batch := stepInput{targets: make([]float32, count*classes), rate: 1e-5}
-	batch.inputs, err = tfgraph.NewTensor[float32](append([]int{count}, model.Input().Shape...)...)
+	batch.inputs, err = tf.NewTensor[float32](append([]int{count}, model.Input().Shape...)...)
 	testkit.Must(b, err)
 	defer batch.inputs.Free()
 	for i, values := 0, batch.inputs.Floats(); i < len(values); i++ {

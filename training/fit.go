@@ -9,10 +9,10 @@ import (
 	"math"
 	"time"
 
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/task"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
 
@@ -64,7 +64,7 @@ func (f *Fit) run(ctx context.Context, resumed *checkpoint) error {
 // suggestBatch adds advice to an error for lack of memory.
 func (f *Fit) suggestBatch(err error) error {
 	switch half := f.cfg.Fit.BatchSize / 2; {
-	case !errors.Is(err, tfgraph.ErrOutOfMemory):
+	case !errors.Is(err, tf.ErrOutOfMemory):
 		return err
 	case half < f.ranks.Size():
 		return fmt.Errorf("%w; the batch cannot be halved, so lower preprocess.target_size, or train fewer layers", err)
@@ -116,7 +116,7 @@ func (f *Fit) runStage(ctx context.Context, resumed *checkpoint) error {
 
 // startStage opens the sessions of the current stage, and returns what closes them.
 func (f *Fit) startStage() (release func(), err error) {
-	stage, onImages := f.stage(), engine.Options{Device: f.device, Threads: f.options.Threads, StockOps: f.options.StockOps}
+	stage, onImages := f.stage(), network.Options{Device: f.device, Threads: f.options.Threads, StockOps: f.options.StockOps}
 	onTrained := onImages
 	if f.device.IsGPU() || f.options.pixels {
 		onImages.Pixels = f.data.Recipe.PixelScaling()
@@ -137,9 +137,9 @@ func (f *Fit) startStage() (release func(), err error) {
 	if f.learner, err = newLearner(trained, objective{f.task, f.loss, stage.optimizer, classWeights, f.ranks}, onTrained); err != nil {
 		return nil, err
 	}
-	var prefix *engine.Predictor
+	var prefix *network.Predictor
 	if end := stage.frozenEnd(f.Model); end != nil {
-		if prefix, err = engine.NewPredictor(f.Model.Until(end), onImages); err != nil {
+		if prefix, err = network.NewPredictor(f.Model.Until(end), onImages); err != nil {
 			return nil, errors.Join(err, f.learner.close())
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/savedmodels"
@@ -157,7 +158,7 @@ func (f *Fit) statedMetrics() []config.Spec {
 		if class == "TopKCategoricalAccuracy" && f.cfg.Compile.Loss.Name == task.SparseLoss {
 			class = "Sparse" + class
 		}
-		if resolved, err := config.SpecOf(class, metric); err == nil && class != "accuracy" {
+		if resolved, err := schema.SpecOf(class, metric); err == nil && class != "accuracy" {
 			stated = append(stated, resolved)
 		}
 	}

@@ -9,22 +9,23 @@ import (
 	"strconv"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/builder"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
-	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 )
 
 // job is a config that has passed every check that needs no image.
 type job struct {
-	*pretrained.Built
+	*builder.Built
 	cfg       *config.Config // with every value resolved
 	ranks     *cluster.Group
-	device    tfgraph.Device
+	device    tf.Device
 	listing   *dataset.Listing
 	augmenter *preprocessing.Augmenter
 	task      task.Task
@@ -43,7 +44,7 @@ func resolve(ctx context.Context, stated *config.Config, options Options) (*job,
 		cfg.Validate,
 		j.checkRanks,
 		func() error { return j.chooseDevice(cmp.Or(options.Device, cfg.Device)) },
-		func() (err error) { j.Built, err = pretrained.Build(ctx, j.cfg); return err },
+		func() (err error) { j.Built, err = builder.Build(ctx, j.cfg); return err },
 		func() (err error) { j.augmenter, err = preprocessing.NewAugmenter(cfg.Augment, cfg.Seed); return err },
 		j.checkOutput,
 		func() error {
@@ -59,7 +60,7 @@ func resolve(ctx context.Context, stated *config.Config, options Options) (*job,
 		func() error { return j.list(ctx) },
 		j.checkClasses,
 		j.resolveCallbacks,
-		func() error { return j.checkMemory(engine.Options{Device: j.device, StockOps: options.StockOps}) },
+		func() error { return j.checkMemory(network.Options{Device: j.device, StockOps: options.StockOps}) },
 		func() error { _, err := j.classWeights(nil); return err },
 	} {
 		if err := check(); err != nil {
@@ -74,8 +75,8 @@ func resolve(ctx context.Context, stated *config.Config, options Options) (*job,
 
 func (j *job) chooseDevice(wanted config.Device) (err error) {
 	turn, _ := j.ranks.Local()
-	if j.device, err = tfgraph.ChooseDevice(wanted, turn); err != nil {
-		return config.Errorf("device", "%w", err)
+	if j.device, err = tf.ChooseDevice(wanted, turn); err != nil {
+		return schema.Errorf("device", "%w", err)
 	}
 	return nil
 }
@@ -84,7 +85,7 @@ func (j *job) chooseDevice(wanted config.Device) (err error) {
 func (j *job) outputError(format string, args ...any) error {
 	last := j.Model.Output()
 	if last.Line == 0 {
-		return config.Errorf("model", format, args...)
+		return schema.Errorf("model", format, args...)
 	}
 	return config.Spec{Name: last.Class, Line: last.Line}.Errorf(format, args...)
 }
@@ -125,7 +126,7 @@ func (j *job) chooseLoss() (err error) {
 		}
 	}
 	j.loss.FromLogits = activation == layers.ActivationLinear
-	resolved, err := config.SpecOf(j.loss.class, j.loss)
+	resolved, err := schema.SpecOf(j.loss.class, j.loss)
 	j.cfg.Compile.Loss = &resolved
 	return err
 }
@@ -137,7 +138,7 @@ func (j *job) list(ctx context.Context) (err error) {
 	found := j.listing.Classes
 	if j.Classes != nil && !slices.Equal(j.Classes, found) {
 		if j.cfg.Data.Classes != nil || !slices.Equal(slices.Sorted(slices.Values(j.Classes)), slices.Sorted(slices.Values(found))) {
-			return config.Errorf("model.from", "its outputs are the classes %q, and the data has %q; "+
+			return schema.Errorf("model.from", "its outputs are the classes %q, and the data has %q; "+
 				"for other classes, cut it with model.cut_at and add a new last layer", j.Classes, found)
 		}
 		j.cfg.Data.Classes = j.Classes
@@ -152,7 +153,7 @@ func (j *job) list(ctx context.Context) (err error) {
 func (j *job) checkClasses() error {
 	classes := j.listing.Classes
 	if len(classes) < 2 {
-		return config.Errorf("data.train", "needs at least two classes, got %q", classes)
+		return schema.Errorf("data.train", "needs at least two classes, got %q", classes)
 	}
 	if len(classes) != j.task.Classes() {
 		return j.outputError("the model has %d outputs, but the data has %d classes; end it with Dense: {units: %[2]d, activation: softmax}",
@@ -160,7 +161,7 @@ func (j *job) checkClasses() error {
 	}
 	mode, wanted := j.cfg.Data.ClassMode, j.task.ClassMode(j.loss.class)
 	if mode != "" && mode != wanted && (len(classes) > 2 || mode == "categorical" || wanted == "categorical") {
-		return config.Errorf("data.class_mode", "must be %s for this loss and output, got %s; it can be left out", wanted, mode)
+		return schema.Errorf("data.class_mode", "must be %s for this loss and output, got %s; it can be left out", wanted, mode)
 	}
 	return nil
 }
@@ -187,14 +188,14 @@ func (j *job) classWeights(counts []int) ([]float32, error) {
 		if index, err := strconv.Atoi(key); class < 0 && err == nil && index >= 0 && index < len(classes) {
 			class = index
 		} else if class < 0 {
-			name, err := config.Choose("class", key, classes)
+			name, err := schema.Choose("class", key, classes)
 			if err != nil {
-				return nil, config.Errorf("fit.class_weight", "%w", err)
+				return nil, schema.Errorf("fit.class_weight", "%w", err)
 			}
 			class = slices.Index(classes, name)
 		}
 		if weights[class] = float32(stated.ByClass[key]); weights[class] < 0 {
-			return nil, config.Errorf("fit.class_weight", "the weight of %s must be at least 0, got %v", key, weights[class])
+			return nil, schema.Errorf("fit.class_weight", "the weight of %s must be at least 0, got %v", key, weights[class])
 		}
 	}
 	return weights, nil

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/task"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 )
@@ -22,49 +22,49 @@ type objective struct {
 
 // learner is a session that trains a model one batch at a time. The weights stay inside it.
 type learner struct {
-	network  *engine.Network
-	session  *tfgraph.Session
+	network  *network.Network
+	session  *tf.Session
 	classes  int
 	ranks    *cluster.Group
 	exchange exchange // unused without ranks
 
-	targets, rate, count, seed tfgraph.Value   // fed at each step
-	learning, assessing        []tfgraph.Value // the loss and the probabilities, in training and in inference
-	train                      tfgraph.Value
-	slots                      []*tfgraph.Variable // the optimizer's state
-	scratch                    []*tfgraph.Variable // what its ops need, but never read before they write
-	averages                   map[*layers.Weight]*tfgraph.Variable
+	targets, rate, count, seed tf.Value   // fed at each step
+	learning, assessing        []tf.Value // the loss and the probabilities, in training and in inference
+	train                      tf.Value
+	slots                      []*tf.Variable // the optimizer's state
+	scratch                    []*tf.Variable // what its ops need, but never read before they write
+	averages                   map[*layers.Weight]*tf.Variable
 }
 
-func newLearner(model *layers.Model, goal objective, options engine.Options) (*learner, error) {
-	network := engine.NewNetwork(model, options)
-	g := network.Graph
-	l := &learner{network: network, classes: goal.task.Classes(), ranks: goal.ranks, averages: map[*layers.Weight]*tfgraph.Variable{}}
-	l.targets = g.Placeholder("targets", tfgraph.Float, -1, l.classes)
-	l.rate, l.count = g.Placeholder("rate", tfgraph.Float), g.Placeholder("count", tfgraph.Float)
-	l.seed = g.Placeholder("seed", tfgraph.Int64, 2)
+func newLearner(model *layers.Model, goal objective, options network.Options) (*learner, error) {
+	net := network.New(model, options)
+	g := net.Graph
+	l := &learner{network: net, classes: goal.task.Classes(), ranks: goal.ranks, averages: map[*layers.Weight]*tf.Variable{}}
+	l.targets = g.Placeholder("targets", tf.Float, -1, l.classes)
+	l.rate, l.count = g.Placeholder("rate", tf.Float), g.Placeholder("count", tf.Float)
+	l.seed = g.Placeholder("seed", tf.Int64, 2)
 	if l.ranks != nil {
-		l.exchange.portion = g.Placeholder("portion", tfgraph.Float)
+		l.exchange.portion = g.Placeholder("portion", tf.Float)
 	}
 
-	pass := network.Forward(engine.Mode{Training: true, Gradients: true, Seed: l.seed, Portion: l.exchange.portion})
+	pass := net.Forward(network.Mode{Training: true, Gradients: true, Seed: l.seed, Portion: l.exchange.portion})
 	perSample, dLogits := goal.loss.build(g, pass.Logits, l.targets, goal.task)
-	share := g.Op("Reciprocal", nil, g.Cast(g.BatchSize(l.targets), tfgraph.Float))
+	share := g.Op("Reciprocal", nil, g.Cast(g.BatchSize(l.targets), tf.Float))
 	if goal.classWeights != nil {
-		share = g.Mul(share, g.Sum(g.Mul(l.targets, tfgraph.Const(g, goal.classWeights, l.classes)), 1))
+		share = g.Mul(share, g.Sum(g.Mul(l.targets, tf.Const(g, goal.classWeights, l.classes)), 1))
 	}
-	l.learning = []tfgraph.Value{g.Add(g.Total(g.Mul(perSample, share)), pass.Penalty), l.probabilities(pass, goal.task)}
+	l.learning = []tf.Value{g.Add(g.Total(g.Mul(perSample, share)), pass.Penalty), l.probabilities(pass, goal.task)}
 	if l.ranks != nil {
 		share = g.Mul(share, l.exchange.portion)
 	}
 	l.addUpdates(pass, pass.Backward(g.Mul(dLogits, g.Reshape(share, -1, 1))), goal.optimizer)
 
-	pass = network.Forward(engine.Mode{})
+	pass = net.Forward(network.Mode{})
 	perSample, _ = goal.loss.build(g, pass.Logits, l.targets, goal.task)
-	l.assessing = []tfgraph.Value{g.Add(g.Op("Mean", nil, perSample, g.Ints(0)), pass.Penalty), l.probabilities(pass, goal.task)}
+	l.assessing = []tf.Value{g.Add(g.Op("Mean", nil, perSample, g.Ints(0)), pass.Penalty), l.probabilities(pass, goal.task)}
 
 	var err error
-	if l.session, err = network.Start(); err != nil {
+	if l.session, err = net.Start(); err != nil {
 		return nil, err
 	}
 	zeroed := slices.Concat(l.slots, l.scratch)
@@ -75,19 +75,19 @@ func newLearner(model *layers.Model, goal objective, options engine.Options) (*l
 }
 
 // probabilities returns the model's output, after the softmax or sigmoid that it may lack.
-func (l *learner) probabilities(pass *engine.Pass, kind task.Task) tfgraph.Value {
+func (l *learner) probabilities(pass *network.Pass, kind task.Task) tf.Value {
 	if l.network.Model.FinalActivation() != layers.ActivationLinear {
 		return pass.Output
 	}
 	return l.network.Graph.Op(map[string]string{"sigmoid": "Sigmoid", "softmax": "Softmax"}[kind.Activation()], nil, pass.Output)
 }
 
-func (l *learner) addUpdates(pass *engine.Pass, found engine.Gradients, rule optimizer) {
+func (l *learner) addUpdates(pass *network.Pass, found network.Gradients, rule optimizer) {
 	if l.ranks != nil {
 		l.exchange.cut(l.network, pass, found)
 	}
 	weights := l.network.Model.TrainedWeights()
-	gradients := make([]tfgraph.Value, len(weights))
+	gradients := make([]tf.Value, len(weights))
 	for i, weight := range weights {
 		gradients[i] = found.Weights[weight]
 	}
@@ -97,7 +97,7 @@ func (l *learner) addUpdates(pass *engine.Pass, found engine.Gradients, rule opt
 		// A variable that is changed while an op still needs its old value would be copied first.
 		g = g.After(g.Group(slices.Concat(gradients, l.learning)...))
 	}
-	var done []tfgraph.Value
+	var done []tf.Value
 	for i, weight := range weights {
 		done = append(done, l.addUpdate(g, weight, gradients[i], rule))
 	}
@@ -110,24 +110,24 @@ func (l *learner) addUpdates(pass *engine.Pass, found engine.Gradients, rule opt
 }
 
 // addUpdate adds, in Keras' order, a weight's decay, update, constraint and moving average.
-func (l *learner) addUpdate(g *tfgraph.Graph, weight *layers.Weight, gradient tfgraph.Value, rule optimizer) tfgraph.Value {
+func (l *learner) addUpdate(g *tf.Graph, weight *layers.Weight, gradient tf.Value, rule optimizer) tf.Value {
 	variable, tuning := l.network.Variables[weight], rule.shared()
-	adder := func(list *[]*tfgraph.Variable) func(string) tfgraph.Value {
-		return func(name string) tfgraph.Value {
+	adder := func(list *[]*tf.Variable) func(string) tf.Value {
+		return func(name string) tf.Value {
 			*list = append(*list, l.network.Graph.Variable(variable.Handle.OpName()+"/"+name, weight.Shape...))
 			return (*list)[len(*list)-1].Handle
 		}
 	}
 	slot := adder(&l.slots)
-	current := func() tfgraph.Value {
-		return g.Op("ReadVariableOp", tfgraph.Attrs{"dtype": tfgraph.Float}, variable.Handle)
+	current := func() tf.Value {
+		return g.Op("ReadVariableOp", tf.Attrs{"dtype": tf.Float}, variable.Handle)
 	}
 	if decay := rule.weightDecay(variable); decay > 0 {
 		g = g.After(g.Op("AssignSubVariableOp", nil, variable.Handle, g.Mul(current(), g.Scale(l.rate, decay))))
 	}
 	g = g.After(rule.apply(update{g, l.network, variable, gradient, l.rate, l.count, slot, adder(&l.scratch)}))
 	if weight.Constraint != nil {
-		g = g.After(g.Op("AssignVariableOp", nil, variable.Handle, engine.Constrain(g, weight, current())))
+		g = g.After(g.Op("AssignVariableOp", nil, variable.Handle, network.Constrain(g, weight, current())))
 	}
 	if tuning.UseEMA {
 		slot("average")
@@ -142,7 +142,7 @@ func (l *learner) addUpdate(g *tfgraph.Graph, weight *layers.Weight, gradient tf
 
 // stepInput is one batch, and the settings of the step that learns from it.
 type stepInput struct {
-	inputs  *tfgraph.Tensor
+	inputs  *tf.Tensor
 	targets []float32 // a row for each sample, a column for each class
 	whole   int       // the batch's samples on all ranks together
 	rate    float64
@@ -152,14 +152,14 @@ type stepInput struct {
 
 // step learns from one batch, and returns its loss and the probabilities before the update.
 func (l *learner) step(batch stepInput) (loss float32, probabilities []float32, err error) {
-	rate, rateErr := tfgraph.TensorOf([]float32{float32(batch.rate)})
-	count, countErr := tfgraph.TensorOf([]float32{float32(batch.count)})
-	seed, seedErr := tfgraph.TensorOf(batch.seed[:], 2)
-	defer tfgraph.Free(rate, count, seed)
+	rate, rateErr := tf.TensorOf([]float32{float32(batch.rate)})
+	count, countErr := tf.TensorOf([]float32{float32(batch.count)})
+	seed, seedErr := tf.TensorOf(batch.seed[:], 2)
+	defer tf.Free(rate, count, seed)
 	if err := errors.Join(rateErr, countErr, seedErr); err != nil {
 		return 0, nil, err
 	}
-	settings := []tfgraph.Feed{{Input: l.rate, Tensor: rate}, {Input: l.count, Tensor: count}, {Input: l.seed, Tensor: seed}}
+	settings := []tf.Feed{{Input: l.rate, Tensor: rate}, {Input: l.count, Tensor: count}, {Input: l.seed, Tensor: seed}}
 	if l.ranks != nil {
 		return l.stepTogether(batch, settings)
 	}
@@ -174,24 +174,24 @@ func (l *learner) assess(batch stepInput) (loss float32, probabilities []float32
 }
 
 // run takes fetches that begin with the loss and the probabilities. The caller frees the rest.
-func (l *learner) run(batch stepInput, feeds []tfgraph.Feed, fetches []tfgraph.Value, ops ...tfgraph.Value) (float32, []float32, []*tfgraph.Tensor, error) {
+func (l *learner) run(batch stepInput, feeds []tf.Feed, fetches []tf.Value, ops ...tf.Value) (float32, []float32, []*tf.Tensor, error) {
 	input, inputErr := l.network.Feed(batch.inputs)
-	targets, targetsErr := tfgraph.TensorOf(batch.targets, len(batch.targets)/l.classes, l.classes)
+	targets, targetsErr := tf.TensorOf(batch.targets, len(batch.targets)/l.classes, l.classes)
 	defer targets.Free()
 	if err := errors.Join(inputErr, targetsErr); err != nil {
 		return 0, nil, nil, err
 	}
-	results, err := l.session.Run(append(feeds, input, tfgraph.Feed{Input: l.targets, Tensor: targets}), fetches, ops...)
+	results, err := l.session.Run(append(feeds, input, tf.Feed{Input: l.targets, Tensor: targets}), fetches, ops...)
 	if err != nil {
 		return 0, nil, nil, err
 	}
-	defer tfgraph.Free(results[:2]...)
+	defer tf.Free(results[:2]...)
 	return results[0].Floats()[0], slices.Clone(results[1].Floats()), results[2:], nil
 }
 
 // adoptAverages replaces each trained weight with its moving average, where the optimizer keeps one.
 func (l *learner) adoptAverages() error {
-	var weights, averages []*tfgraph.Variable
+	var weights, averages []*tf.Variable
 	for weight, average := range l.averages {
 		weights, averages = append(weights, l.network.Variables[weight]), append(averages, average)
 	}

@@ -3,9 +3,9 @@ package training
 import (
 	"fmt"
 
-	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 )
 
 // loss is a cross-entropy. Like Keras, it is computed from the logits under a final softmax or
@@ -16,7 +16,7 @@ type loss struct {
 	class          string
 }
 
-var losses = config.Registry[*loss]{Kind: "loss", Types: map[string]func() *loss{
+var losses = schema.Registry[*loss]{Kind: "loss", Types: map[string]func() *loss{
 	task.CategoricalLoss: func() *loss { return &loss{class: task.CategoricalLoss} },
 	task.SparseLoss:      func() *loss { return &loss{class: task.SparseLoss} },
 	task.BinaryLoss:      func() *loss { return &loss{class: task.BinaryLoss} },
@@ -30,7 +30,7 @@ func (l *loss) Check() error {
 }
 
 // build adds the loss of each sample and its gradient at the logits. targets has a column for each class.
-func (l *loss) build(g *tfgraph.Graph, logits, targets tfgraph.Value, kind task.Task) (perSample, gradient tfgraph.Value) {
+func (l *loss) build(g *tf.Graph, logits, targets tf.Value, kind task.Task) (perSample, gradient tf.Value) {
 	g, outputs := g.Scope("loss"), kind.Outputs()
 	if first := kind.FirstClass(); first > 0 {
 		targets = g.Op("Slice", nil, targets, g.Ints(0, first), g.Ints(-1, outputs))

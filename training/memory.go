@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
 	"github.com/staghorn-ml/staghorn/internal/memory"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -24,7 +25,7 @@ const (
 type footprint struct{ fixed, perImage int }
 
 // checkMemory refuses a run that the memory of this rank could not hold, and says what could be held.
-func (j *job) checkMemory(options engine.Options) error {
+func (j *job) checkMemory(options network.Options) error {
 	_, localRanks := j.ranks.Local()
 	limit, err := memory.Available(localRanks)
 	if err != nil {
@@ -42,13 +43,13 @@ func (j *job) checkMemory(options engine.Options) error {
 		switch advised := ranks * min(max(fits/adviceMargin, 1), j.Model.MaxBatch()); {
 		case fits < 1:
 			total, trained := j.Model.Parameters()
-			return config.Errorf("model", "with %d parameters, of which %s trains %d, it needs about %s even for one image at a time, and %s leaves %s; "+
+			return schema.Errorf("model", "with %d parameters, of which %s trains %d, it needs about %s even for one image at a time, and %s leaves %s; "+
 				"use a smaller model or preprocess.target_size, or freeze layers", total, s.class, trained, size(need.fixed+need.perImage), limit.Of, size(limit.Bytes))
 		case batch > fits:
-			return config.Errorf("fit.batch_size", "%d needs about %s, and %s leaves %s; use %d, or lower preprocess.target_size",
+			return schema.Errorf("fit.batch_size", "%d needs about %s, and %s leaves %s; use %d, or lower preprocess.target_size",
 				j.cfg.Fit.BatchSize, size(need.fixed+batch*need.perImage), limit.Of, size(limit.Bytes), advised)
 		case batch > j.Model.MaxBatch():
-			return config.Errorf("fit.batch_size", "%d makes a layer's output larger than a tensor can be; use %d, or lower preprocess.target_size", j.cfg.Fit.BatchSize, advised)
+			return schema.Errorf("fit.batch_size", "%d makes a layer's output larger than a tensor can be; use %d, or lower preprocess.target_size", j.cfg.Fit.BatchSize, advised)
 		}
 	}
 	return nil
@@ -65,7 +66,7 @@ func (j *job) trainingImages() (images int) {
 }
 
 // footprintOf counts the host's memory. A GPU holds the session's share, and reports when it runs out.
-func (j *job) footprintOf(s stage, options engine.Options) (footprint, error) {
+func (j *job) footprintOf(s stage, options network.Options) (footprint, error) {
 	s.freeze(j.Model)
 	slots, err := slotsPerWeight(s.optimizer)
 	total, trained := j.Model.Parameters()
@@ -84,13 +85,13 @@ func (j *job) footprintOf(s stage, options engine.Options) (footprint, error) {
 		if j.augmenter == nil && floatBytes*features <= j.cfg.Fit.FeatureCacheMB<<20 {
 			fixed, perImage = fixed+features, head.Input().Shape.Size()
 		} else if !options.Device.IsGPU() {
-			_, largest := engine.Activations(j.Model.Until(s.frozenEnd(j.Model)), options, false)
+			_, largest := network.Activations(j.Model.Until(s.frozenEnd(j.Model)), options, false)
 			perImage += 2 * largest
 		}
 	}
 	if !options.Device.IsGPU() {
 		// The session's weights, gradients and slots; every activation, and two gradients at a time.
-		all, largest := engine.Activations(head, options, true)
+		all, largest := network.Activations(head, options, true)
 		fixed, perImage = fixed+total+(1+slots)*trained, perImage+all+2*largest
 	}
 	return footprint{runtimeBytes + floatBytes*fixed + min(*cmp.Or(j.cfg.Data.CacheMB, new(128))<<20, j.listing.Len()*image), floatBytes * perImage}, err
@@ -106,7 +107,7 @@ func slotsPerWeight(rule optimizer) (int, error) {
 		return 0, err
 	}
 	model.Initialize(0)
-	l, err := newLearner(model, objective{task: task.ForOutputs(2), loss: &loss{class: task.CategoricalLoss}, optimizer: rule}, engine.Options{Threads: 1})
+	l, err := newLearner(model, objective{task: task.ForOutputs(2), loss: &loss{class: task.CategoricalLoss}, optimizer: rule}, network.Options{Threads: 1})
 	if err != nil {
 		return 0, err
 	}

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 )
 
 // muon steps each matrix along its momentum, made nearly orthogonal, and every other weight as AdamW does.
@@ -44,27 +44,27 @@ func (o *muon) Check() error {
 	return o.Tuning.Check()
 }
 
-func (o *muon) orthogonalizes(variable *tfgraph.Variable) bool {
+func (o *muon) orthogonalizes(variable *tf.Variable) bool {
 	rank := len(variable.Shape)
 	return (rank == 2 || rank == 4 && o.Convolutions) && !slices.ContainsFunc(o.ExcludeLayers, func(pattern string) bool {
 		return regexp.MustCompile(pattern).MatchString(variable.Handle.OpName())
 	})
 }
 
-func (o *muon) weightDecay(variable *tfgraph.Variable) float64 {
+func (o *muon) weightDecay(variable *tf.Variable) float64 {
 	if o.orthogonalizes(variable) {
 		return o.WeightDecay
 	}
 	return o.AdamWeightDecay
 }
 
-func (o *muon) apply(u update) tfgraph.Value {
+func (o *muon) apply(u update) tf.Value {
 	if !o.orthogonalizes(u.variable) {
 		u.rate = u.Scale(u.rate, o.AdamRateRatio)
 		return (&adam{Beta1: o.AdamBeta1, Beta2: o.AdamBeta2, Epsilon: o.Epsilon}).apply(u)
 	}
 	slot := u.slot("momentum")
-	momentum := u.Add(u.Scale(u.Op("ReadVariableOp", tfgraph.Attrs{"dtype": tfgraph.Float}, slot), o.Momentum), u.gradient)
+	momentum := u.Add(u.Scale(u.Op("ReadVariableOp", tf.Attrs{"dtype": tf.Float}, slot), o.Momentum), u.gradient)
 	direction := momentum
 	if o.Nesterov {
 		direction = u.Add(u.gradient, u.Scale(momentum, o.Momentum))
@@ -80,11 +80,11 @@ func (o *muon) apply(u update) tfgraph.Value {
 }
 
 // orthogonal moves a matrix's singular values towards 1, by a quintic Newton-Schulz iteration on its shorter side.
-func (o *muon) orthogonal(g *tfgraph.Graph, x tfgraph.Value, tall bool) tfgraph.Value {
+func (o *muon) orthogonal(g *tf.Graph, x tf.Value, tall bool) tf.Value {
 	const linear, cubic, quintic = 3.4445, -4.7750, 2.0315
 	x = g.Div(x, g.Add(g.Op("Sqrt", nil, g.Scale(g.Op("L2Loss", nil, x), 2)), g.Scalar(1e-7)))
 	for range o.Iterations {
-		gram := g.Op("MatMul", tfgraph.Attrs{"transpose_a": tall, "transpose_b": !tall}, x, x)
+		gram := g.Op("MatMul", tf.Attrs{"transpose_a": tall, "transpose_b": !tall}, x, x)
 		left, right := g.Add(g.Scale(gram, cubic), g.Scale(g.Op("MatMul", nil, gram, gram), quintic)), x
 		if tall {
 			left, right = right, left

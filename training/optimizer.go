@@ -3,31 +3,31 @@ package training
 import (
 	"errors"
 
-	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // optimizer is one of Keras' update rules.
 type optimizer interface {
 	shared() *Tuning
-	weightDecay(*tfgraph.Variable) float64
+	weightDecay(*tf.Variable) float64
 	// apply adds the op that changes one variable.
-	apply(u update) tfgraph.Value
+	apply(u update) tf.Value
 }
 
 // update is what an optimizer needs to change one variable.
 type update struct {
-	*tfgraph.Graph
-	network  *engine.Network
-	variable *tfgraph.Variable
-	gradient tfgraph.Value
-	rate     tfgraph.Value
-	count    tfgraph.Value // the number of this step, from 1, as a float
+	*tf.Graph
+	network  *network.Network
+	variable *tf.Variable
+	gradient tf.Value
+	rate     tf.Value
+	count    tf.Value // the number of this step, from 1, as a float
 	// slot adds a variable of the same shape that starts at zero, and returns its handle.
-	slot func(name string) tfgraph.Value
+	slot func(name string) tf.Value
 	// scratch is slot for a variable whose values need not be kept in a checkpoint.
-	scratch func(name string) tfgraph.Value
+	scratch func(name string) tf.Value
 }
 
 // Tuning holds the arguments that all optimizers take.
@@ -48,7 +48,7 @@ func tuningAt(rate float64) Tuning {
 
 func (t *Tuning) shared() *Tuning { return t }
 
-func (t *Tuning) weightDecay(*tfgraph.Variable) float64 { return t.WeightDecay }
+func (t *Tuning) weightDecay(*tf.Variable) float64 { return t.WeightDecay }
 
 // Check refuses more than one kind of clipping, as Keras does.
 func (t *Tuning) Check() error {
@@ -58,16 +58,16 @@ func (t *Tuning) Check() error {
 	return nil
 }
 
-func (t *Tuning) clip(g *tfgraph.Graph, gradients []tfgraph.Value) {
-	shrinkage := func(limit float64, together ...tfgraph.Value) tfgraph.Value {
-		var halves tfgraph.Values
+func (t *Tuning) clip(g *tf.Graph, gradients []tf.Value) {
+	shrinkage := func(limit float64, together ...tf.Value) tf.Value {
+		var halves tf.Values
 		for _, gradient := range together {
 			halves = append(halves, g.Op("L2Loss", nil, gradient))
 		}
 		norm := g.Op("Sqrt", nil, g.Scale(g.Op("AddN", nil, halves), 2))
 		return g.Div(g.Scalar(limit), g.Op("Maximum", nil, norm, g.Scalar(limit)))
 	}
-	var global tfgraph.Value
+	var global tf.Value
 	if t.GlobalClipNorm > 0 {
 		global = shrinkage(t.GlobalClipNorm, gradients...)
 	}
@@ -83,7 +83,7 @@ func (t *Tuning) clip(g *tfgraph.Graph, gradients []tfgraph.Value) {
 	}
 }
 
-var optimizers = config.Registry[optimizer]{Kind: "optimizer", Types: map[string]func() optimizer{
+var optimizers = schema.Registry[optimizer]{Kind: "optimizer", Types: map[string]func() optimizer{
 	"SGD":     func() optimizer { return &sgd{Tuning: tuningAt(0.01)} },
 	"Adam":    func() optimizer { return newAdam(0) },
 	"AdamW":   func() optimizer { return newAdam(0.004) },
@@ -96,11 +96,11 @@ type sgd struct {
 	Nesterov bool    `yaml:"nesterov"`
 }
 
-func (o *sgd) apply(u update) tfgraph.Value {
+func (o *sgd) apply(u update) tf.Value {
 	if o.Momentum == 0 {
 		return u.Op("ResourceApplyGradientDescent", nil, u.variable.Handle, u.rate, u.gradient)
 	}
-	return u.Op("ResourceApplyKerasMomentum", tfgraph.Attrs{"use_nesterov": o.Nesterov},
+	return u.Op("ResourceApplyKerasMomentum", tf.Attrs{"use_nesterov": o.Nesterov},
 		u.variable.Handle, u.slot("momentum"), u.rate, u.gradient, u.Scalar(o.Momentum))
 }
 
@@ -118,12 +118,12 @@ func newAdam(weightDecay float64) *adam {
 	return o
 }
 
-func (o *adam) apply(u update) tfgraph.Value {
+func (o *adam) apply(u update) tf.Value {
 	if u.network.Fast() && !o.AMSGrad {
-		return u.network.Update(u.Graph, engine.Adaptive{Variable: u.variable.Handle, Mean: u.slot("momentum"), Square: u.slot("velocity"),
+		return u.network.Update(u.Graph, network.Adaptive{Variable: u.variable.Handle, Mean: u.slot("momentum"), Square: u.slot("velocity"),
 			Gradient: u.gradient, Rate: u.rate, Count: u.count, MeanDecay: o.Beta1, SquareDecay: o.Beta2, Epsilon: o.Epsilon})
 	}
-	opType, inputs := "ResourceApplyAdam", []tfgraph.Input{u.variable.Handle, u.slot("momentum"), u.slot("velocity")}
+	opType, inputs := "ResourceApplyAdam", []tf.Input{u.variable.Handle, u.slot("momentum"), u.slot("velocity")}
 	if o.AMSGrad {
 		opType, inputs = "ResourceApplyAdamWithAmsgrad", append(inputs, u.slot("largest_velocity"))
 	}
@@ -140,12 +140,12 @@ type rmsprop struct {
 	Centered bool    `yaml:"centered"`
 }
 
-func (o *rmsprop) apply(u update) tfgraph.Value {
+func (o *rmsprop) apply(u update) tf.Value {
 	if u.network.Fast() && !o.Centered && o.Momentum == 0 {
-		return u.network.Update(u.Graph, engine.Adaptive{Variable: u.variable.Handle, Square: u.slot("velocity"),
+		return u.network.Update(u.Graph, network.Adaptive{Variable: u.variable.Handle, Square: u.slot("velocity"),
 			Gradient: u.gradient, Rate: u.rate, SquareDecay: o.Rho, Epsilon: o.Epsilon})
 	}
-	opType, inputs := "ResourceApplyRMSProp", []tfgraph.Input{u.variable.Handle}
+	opType, inputs := "ResourceApplyRMSProp", []tf.Input{u.variable.Handle}
 	if o.Centered {
 		opType, inputs = "ResourceApplyCenteredRMSProp", append(inputs, u.slot("average_gradient"))
 	}

@@ -11,9 +11,10 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 )
@@ -39,14 +40,14 @@ func isInterruption(ctx context.Context, err error) bool {
 
 func (j *job) checkRanks() error {
 	if size := j.cfg.Fit.BatchSize; size < j.ranks.Size() {
-		return config.Errorf("fit.batch_size", "is divided among the ranks, so it must be at least their number, %d, got %d", j.ranks.Size(), size)
+		return schema.Errorf("fit.batch_size", "is divided among the ranks, so it must be at least their number, %d, got %d", j.ranks.Size(), size)
 	}
 	return nil
 }
 
 // announce says where the run computes, unless that is plainly one machine's processors.
 func (f *Fit) announce() {
-	if kind, _, _ := cmp.Or(f.options.Device, f.cfg.Device).Parse(); kind == config.DeviceAuto && !f.device.IsGPU() && tfgraph.CUDA() && len(tfgraph.GPUs()) > 0 {
+	if kind, _, _ := cmp.Or(f.options.Device, f.cfg.Device).Parse(); kind == config.DeviceAuto && !f.device.IsGPU() && tf.CUDA() && len(tf.GPUs()) > 0 {
 		f.options.notify("Warning: this machine has a GPU, but the run is on the CPU; `staghorn doctor` says why")
 	}
 	ranks := f.ranks.Size()

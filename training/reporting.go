@@ -4,7 +4,7 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/staghorn-ml/staghorn/training/report"
+	"github.com/staghorn-ml/staghorn/internal/report"
 )
 
 // conclude writes a trained model's scores, cross-validates its config if that asks for it, and

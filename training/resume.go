@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
-	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
+	"github.com/staghorn-ml/staghorn/internal/builder"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 const weightsGroup, slotsGroup, keptGroup = "weights", "slots", "kept "
@@ -40,8 +40,8 @@ func (f *Fit) identify() (identity, error) {
 	id := identity{}
 	for name, section := range map[string]any{"the seed": f.cfg.Seed, "the classes": f.data.Classes, "data.folds": f.cfg.Data.Folds,
 		"preprocess": f.cfg.Preprocess,
-		"augment":    f.cfg.Augment, "the model": pretrained.WithoutRevision(f.cfg.Model), "compile": compile, "fit (other than its epochs)": fit} {
-		text, err := config.MarshalJSON(section)
+		"augment":    f.cfg.Augment, "the model": builder.WithoutRevision(f.cfg.Model), "compile": compile, "fit (other than its epochs)": fit} {
+		text, err := schema.MarshalJSON(section)
 		if err != nil {
 			return nil, err
 		}

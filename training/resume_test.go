@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 )
 
@@ -63,7 +64,7 @@ func trainAsChild(configPath, dir string) int {
 
 func TestKilledTwentyTimesEndsWithTheSameBits(t *testing.T) {
 	cfg := eventfulConfig(t, "fit.epochs=70")
-	text, err := config.MarshalYAML(cfg)
+	text, err := schema.MarshalYAML(cfg)
 	testkit.Must(t, err)
 	configPath, dir := filepath.Join(t.TempDir(), "model.yaml"), filepath.Join(t.TempDir(), "run")
 	testkit.Must(t, os.WriteFile(configPath, text, 0o666))

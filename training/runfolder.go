@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 )
 
@@ -115,7 +115,7 @@ func (o Options) check(name string) error {
 		return errors.New("a run is either resumed or replaced, not both")
 	}
 	if o.Dir == "" && (!filepath.IsLocal(name) || filepath.Base(name) != name || name == ".") {
-		return config.Errorf("name", "must be usable as a folder's name, got %q", name)
+		return schema.Errorf("name", "must be usable as a folder's name, got %q", name)
 	}
 	return nil
 }

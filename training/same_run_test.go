@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 )
@@ -80,7 +81,7 @@ func resolvedText(t *testing.T, cfg *config.Config) string {
 	if err != nil {
 		return ""
 	}
-	text, err := config.MarshalYAML(j.cfg)
+	text, err := schema.MarshalYAML(j.cfg)
 	testkit.Must(t, err)
 	return string(text)
 }
@@ -89,7 +90,7 @@ func resolvedText(t *testing.T, cfg *config.Config) string {
 func productsOf(t *testing.T, run *Result) []string {
 	saved, err := savedmodels.Read(run.Dir, savedmodels.Options{})
 	testkit.Must(t, err)
-	recipe, err := config.MarshalYAML(saved.Preprocess)
+	recipe, err := schema.MarshalYAML(saved.Preprocess)
 	testkit.Must(t, err)
 	parts := []string{string(recipe), fmt.Sprint(valuesOf(saved.Model))}
 	for _, name := range []string{"config.yaml", "splits.csv", "metrics.json"} {

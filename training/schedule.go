@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // learningRate is a number, or a schedule that gives one for each step.
@@ -20,7 +21,7 @@ type schedule interface {
 	at(step, steps float64) float64
 }
 
-var schedules = config.Registry[schedule]{Kind: "schedule", Types: map[string]func() schedule{
+var schedules = schema.Registry[schedule]{Kind: "schedule", Types: map[string]func() schedule{
 	"ExponentialDecay":       func() schedule { return &exponentialDecay{} },
 	"PiecewiseConstantDecay": func() schedule { return &piecewiseDecay{} },
 	"CosineDecay":            func() schedule { return &cosineDecay{} },
@@ -47,7 +48,7 @@ func (r learningRate) MarshalYAML() (any, error) {
 	if r.schedule == nil {
 		return r.constant, nil
 	}
-	return config.SpecOf(r.class, r.schedule)
+	return schema.SpecOf(r.class, r.schedule)
 }
 
 func (r learningRate) at(step, steps int) float64 {

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/sheet"
 	"github.com/staghorn-ml/staghorn/internal/task"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
@@ -110,7 +110,7 @@ func predictSplit(ctx context.Context, classifier *savedmodels.Classifier, split
 }
 
 // predictBatch runs a batch's prepared images, or their files for a model that decodes them itself.
-func predictBatch(ctx context.Context, classifier *savedmodels.Classifier, split *dataset.Split, batch *dataset.Batch) (all engine.Prediction, err error) {
+func predictBatch(ctx context.Context, classifier *savedmodels.Classifier, split *dataset.Split, batch *dataset.Batch) (all network.Prediction, err error) {
 	if !classifier.TakesFiles() {
 		return classifier.Predict(batch.Images)
 	}
@@ -130,30 +130,30 @@ func predictBatch(ctx context.Context, classifier *savedmodels.Classifier, split
 // lossSession computes a loss outside training, by the same ops.
 type lossSession struct {
 	task                       task.Task
-	session                    *tfgraph.Session
-	logits, targets, perSample tfgraph.Value
+	session                    *tf.Session
+	logits, targets, perSample tf.Value
 }
 
 func startLoss(l *loss, kind task.Task) (s *lossSession, err error) {
-	g := tfgraph.NewGraph()
-	s = &lossSession{task: kind, logits: g.Placeholder("logits", tfgraph.Float, -1, kind.Outputs()),
-		targets: g.Placeholder("targets", tfgraph.Float, -1, kind.Classes())}
+	g := tf.NewGraph()
+	s = &lossSession{task: kind, logits: g.Placeholder("logits", tf.Float, -1, kind.Outputs()),
+		targets: g.Placeholder("targets", tf.Float, -1, kind.Classes())}
 	s.perSample, _ = l.build(g, s.logits, s.targets, kind)
-	s.session, err = tfgraph.NewSession(g, tfgraph.SessionOptions{Inline: true})
+	s.session, err = tf.NewSession(g, tf.SessionOptions{Inline: true})
 	return s, err
 }
 
 // sum returns the total loss of a batch.
 func (s *lossSession) sum(logits, targets []float32) (total float64, err error) {
 	samples := len(logits) / s.task.Outputs()
-	logitsTensor, logitsErr := tfgraph.TensorOf(logits, samples, s.task.Outputs())
-	targetsTensor, targetsErr := tfgraph.TensorOf(targets, samples, s.task.Classes())
-	defer tfgraph.Free(logitsTensor, targetsTensor)
+	logitsTensor, logitsErr := tf.TensorOf(logits, samples, s.task.Outputs())
+	targetsTensor, targetsErr := tf.TensorOf(targets, samples, s.task.Classes())
+	defer tf.Free(logitsTensor, targetsTensor)
 	if err := cmp.Or(logitsErr, targetsErr); err != nil {
 		return 0, err
 	}
-	results, err := s.session.RunFloats([]tfgraph.Feed{{Input: s.logits, Tensor: logitsTensor}, {Input: s.targets, Tensor: targetsTensor}},
-		[]tfgraph.Value{s.perSample})
+	results, err := s.session.RunFloats([]tf.Feed{{Input: s.logits, Tensor: logitsTensor}, {Input: s.targets, Tensor: targetsTensor}},
+		[]tf.Value{s.perSample})
 	if err != nil {
 		return 0, err
 	}

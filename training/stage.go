@@ -4,7 +4,8 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
+	"github.com/staghorn-ml/staghorn/internal/builder"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -33,11 +34,11 @@ func (j *job) planStages() error {
 		if stated.LearningRate > 0 {
 			s.optimizer.shared().LearningRate = learningRate{constant: stated.LearningRate}
 		}
-		if err := pretrained.Freeze(j.Base, stated.Freezing); err != nil {
-			return config.Errorf("fit.stages", "%w", err)
+		if err := builder.Freeze(j.Base, stated.Freezing); err != nil {
+			return schema.Errorf("fit.stages", "%w", err)
 		}
 		if len(j.Model.TrainedWeights()) == 0 {
-			return config.Errorf("model", "has no weight to train; add a Dense layer, or unfreeze some of the base")
+			return schema.Errorf("model", "has no weight to train; add a Dense layer, or unfreeze some of the base")
 		}
 		for _, node := range j.Model.Nodes {
 			s.trainable, s.inference = append(s.trainable, node.Trainable), append(s.inference, node.Inference)

@@ -6,10 +6,11 @@ import (
 	"fmt"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/memory"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/sheet"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
@@ -154,9 +155,9 @@ func (f *Fit) openData(ctx context.Context) (err error) {
 	}
 	memory.Release() // TensorFlow, which is about to need it, cannot reuse Go's garbage
 	if len(f.data.Train.Items) == 0 {
-		err = config.Errorf("data.train", "no image is left to train on")
+		err = schema.Errorf("data.train", "no image is left to train on")
 	} else if len(f.data.Validation.Items) == 0 && f.listing.HasValidation() {
-		err = config.Errorf("data.validation_split", "no image is left for validation; add images, or raise the share")
+		err = schema.Errorf("data.validation_split", "no image is left for validation; add images, or raise the share")
 	} else {
 		err = f.whiten(ctx)
 	}
@@ -196,7 +197,7 @@ func (f *Fit) begin() (resumed *checkpoint, err error) {
 	if err := f.checkSameRun(); err != nil || !f.Leads() {
 		return resumed, err
 	}
-	text, err := config.MarshalYAML(f.cfg)
+	text, err := schema.MarshalYAML(f.cfg)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"gonum.org/v1/gonum/mat"
 )

@@ -15,10 +15,10 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/starter"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/training"
-	"github.com/staghorn-ml/staghorn/training/starter"
 )
 
 // leftShare returns the part of the heat that lies on the left half, which is NaN for an empty map.

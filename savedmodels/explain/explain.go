@@ -17,11 +17,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/savedmodels"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 )
 
 // Predicted, as a class, stands for the one that the model finds most probable.
@@ -49,13 +49,13 @@ type Explainer struct {
 
 	classifier *savedmodels.Classifier
 	gradCAM    bool
-	network    *engine.Network
-	session    *tfgraph.Session
-	pass       *engine.Pass
+	network    *network.Network
+	session    *tf.Session
+	pass       *network.Pass
 	maps       []featureMaps // their shapes, for each watched node
-	gradients  []tfgraph.Value
+	gradients  []tf.Value
 	// logitWeights takes the weight of each logit in the score whose gradients are computed.
-	logitWeights tfgraph.Value
+	logitWeights tf.Value
 	// slots limits how many images are decoded and explained at once.
 	slots chan struct{}
 }
@@ -79,10 +79,10 @@ func New(classifier *savedmodels.Classifier, options Options) (*Explainer, error
 		return nil, err
 	}
 	e := &Explainer{classifier: classifier, gradCAM: options.Layer != ""}
-	e.network = engine.NewNetwork(model, engine.Options{Device: classifier.Device, StockOps: classifier.StockOps, Threads: options.Threads})
+	e.network = network.New(model, network.Options{Device: classifier.Device, StockOps: classifier.StockOps, Threads: options.Threads})
 	g := e.network.Graph
-	e.pass = e.network.Forward(engine.Mode{Watch: probes})
-	e.logitWeights = g.Placeholder("logit_weights", tfgraph.Float, 1, classifier.Outputs())
+	e.pass = e.network.Forward(network.Mode{Watch: probes})
+	e.logitWeights = g.Placeholder("logit_weights", tf.Float, 1, classifier.Outputs())
 	e.gradients = e.pass.Backward(g.Reshape(e.logitWeights, model.Output().Shape.Batched()...)).Watched
 	var names []string
 	for _, probe := range probes {
@@ -117,7 +117,7 @@ func (e *Explainer) Explain(ctx context.Context, file []byte, class int) (*Expla
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	batch, err := tfgraph.NewTensor[float32](append([]int{1}, e.classifier.Model.Input().Shape...)...)
+	batch, err := tf.NewTensor[float32](append([]int{1}, e.classifier.Model.Input().Shape...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -151,20 +151,20 @@ func (e *Explainer) prepare(ctx context.Context, input []float32, file []byte) (
 
 // run computes the feature maps once. They are fed back for each gradient, so only the layers after
 // them run again.
-func (e *Explainer) run(batch *tfgraph.Tensor, class int) (result savedmodels.Result, heat HeatMap, err error) {
-	feeds := []tfgraph.Feed{{Input: e.network.Input, Tensor: batch}}
-	fetched, err := e.session.Run(feeds, append([]tfgraph.Value{e.pass.Output, e.pass.Logits}, e.pass.Watched...))
+func (e *Explainer) run(batch *tf.Tensor, class int) (result savedmodels.Result, heat HeatMap, err error) {
+	feeds := []tf.Feed{{Input: e.network.Input, Tensor: batch}}
+	fetched, err := e.session.Run(feeds, append([]tf.Value{e.pass.Output, e.pass.Logits}, e.pass.Watched...))
 	if err != nil {
 		return result, heat, err
 	}
-	defer tfgraph.Free(fetched...)
+	defer tf.Free(fetched...)
 	output, logits := slices.Clone(fetched[0].Floats()), fetched[1].Floats()
 	if err := task.CheckOutputs(output); err != nil {
 		return result, heat, err
 	}
 	maps := slices.Clone(e.maps)
 	for i, watched := range fetched[2:] {
-		maps[i].values, feeds = watched.Floats(), append(feeds, tfgraph.Feed{Input: e.pass.Watched[i], Tensor: watched})
+		maps[i].values, feeds = watched.Floats(), append(feeds, tf.Feed{Input: e.pass.Watched[i], Tensor: watched})
 	}
 	ranked := e.classifier.Top(output, math.MaxInt)
 	rank := slices.IndexFunc(ranked, func(r savedmodels.Result) bool { return class == Predicted || r.Index == class })
@@ -196,13 +196,13 @@ func (e *Explainer) run(batch *tfgraph.Tensor, class int) (result savedmodels.Re
 }
 
 // setGradients gives the maps the gradients of a weighted sum of the logits.
-func (e *Explainer) setGradients(maps []featureMaps, feeds []tfgraph.Feed, weights []float32) error {
-	tensor, err := tfgraph.TensorOf(weights, 1, len(weights))
+func (e *Explainer) setGradients(maps []featureMaps, feeds []tf.Feed, weights []float32) error {
+	tensor, err := tf.TensorOf(weights, 1, len(weights))
 	if err != nil {
 		return err
 	}
 	defer tensor.Free()
-	gradients, err := e.session.RunFloats(append(feeds, tfgraph.Feed{Input: e.logitWeights, Tensor: tensor}), e.gradients)
+	gradients, err := e.session.RunFloats(append(feeds, tf.Feed{Input: e.logitWeights, Tensor: tensor}), e.gradients)
 	for i, gradient := range gradients {
 		maps[i].gradient = gradient
 	}

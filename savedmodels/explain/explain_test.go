@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/savedmodels"
@@ -88,7 +89,7 @@ func brightness(t *testing.T, resizeMode string, specs ...config.Spec) *savedmod
 
 func spec(t *testing.T, text string) (spec config.Spec) {
 	t.Helper()
-	testkit.Must(t, config.Unmarshal([]byte(text), &spec))
+	testkit.Must(t, schema.Unmarshal([]byte(text), &spec))
 	return spec
 }
 

@@ -8,7 +8,7 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -70,7 +70,7 @@ func messageOf(err error) string { return statusOf(err).Message() }
 
 // refusal is what a client is told of an error.
 func (s *Server) refusal(err error) *status.Status {
-	if s.logPanic(err); errors.Is(err, tfgraph.ErrOutOfMemory) {
+	if s.logPanic(err); errors.Is(err, tf.ErrOutOfMemory) {
 		err = fmt.Errorf("%w; a smaller Limits.MaxBatch needs less", err)
 	}
 	return status.New(statusOf(err).Code(), s.options.Reword(messageOf(err)))

@@ -36,7 +36,7 @@ func tinyModel(t testing.TB, seed int64) *savedmodels.Description {
 		testkit.Must(t, err)
 	}
 	model.Initialize(seed)
-	recipe := config.DefaultPreprocess()
+	recipe := config.Preprocess{}.WithDefaults()
 	recipe.TargetSize, recipe.Rescale = [2]int{side, side}, 1.0/255
 	return &savedmodels.Description{Model: model, Preprocess: &recipe, Classes: []string{"<b>ant</b>", "bee", "cow"}}
 }

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	typespb "github.com/wamuir/graft/tensorflow/core/framework/types_go_proto"
 )
 
@@ -141,7 +141,7 @@ func FuzzInputs(f *testing.F) {
 			t.Fatalf("%q: %v", body, nameErr)
 		}
 		for _, input := range inputs {
-			if count, err := tfgraph.Elements(input.shape); err != nil || count == 0 || count != len(input.strings)+len(input.data)/elementTypes[input.dtype].size {
+			if count, err := tf.Elements(input.shape); err != nil || count == 0 || count != len(input.strings)+len(input.data)/elementTypes[input.dtype].size {
 				t.Fatalf("%q gave %+v", body, input)
 			}
 		}

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/savedmodels/explain"
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
 )
@@ -133,7 +133,7 @@ func (l loader) startDescribed(description *savedmodels.Description) error {
 	}
 	l.layers = newSignature(defaultSignature, layersSignature(model), nil)
 	if l.layers.batcher = l.photos; run == nil {
-		predictor, err := engine.NewPredictor(model, engine.Options{Device: l.server.options.device, Threads: options.Threads, StockOps: options.StockOps})
+		predictor, err := network.NewPredictor(model, network.Options{Device: l.server.options.device, Threads: options.Threads, StockOps: options.StockOps})
 		if err != nil {
 			return err
 		}
@@ -158,7 +158,7 @@ func classifierRun(classifier *savedmodels.Classifier) runFunc {
 	}
 }
 
-func predictorRun(predictor *engine.Predictor) runFunc {
+func predictorRun(predictor *network.Predictor) runFunc {
 	return func(inputs [][]tensor) ([]tensor, error) {
 		batch, err := stack(inputs[0])
 		if err != nil {
@@ -183,7 +183,7 @@ func (l loader) startSavedModel(source savedmodels.Source) error {
 	if err := source.CheckArrived(saved); err != nil {
 		return err
 	}
-	session, values, err := saved.Start(tfgraph.SessionOptions{Device: l.server.options.device, Threads: l.server.options.Threads})
+	session, values, err := saved.Start(tf.SessionOptions{Device: l.server.options.device, Threads: l.server.options.Threads})
 	if err != nil {
 		return err
 	}
@@ -223,28 +223,28 @@ func (l loader) startSavedModel(source savedmodels.Source) error {
 	return nil
 }
 
-func sessionRun(session *tfgraph.Session, s *signature) runFunc {
-	var fetches []tfgraph.Value
+func sessionRun(session *tf.Session, s *signature) runFunc {
+	var fetches []tf.Value
 	for _, output := range s.outputs {
 		fetches = append(fetches, output.value)
 	}
 	return func(inputs [][]tensor) ([]tensor, error) {
-		feeds := make([]tfgraph.Feed, len(inputs))
+		feeds := make([]tf.Feed, len(inputs))
 		for i, parts := range inputs {
 			batch, err := stack(parts)
 			if err != nil {
 				return nil, err
 			}
 			defer batch.Free()
-			feeds[i] = tfgraph.Feed{Input: s.inputs[i].value, Tensor: batch}
+			feeds[i] = tf.Feed{Input: s.inputs[i].value, Tensor: batch}
 		}
 		results, err := session.Run(feeds, fetches)
-		if errors.Is(err, tfgraph.ErrOutOfMemory) {
+		if errors.Is(err, tf.ErrOutOfMemory) {
 			return nil, err
 		} else if err != nil {
 			return nil, invalid("%v", err) // the model has been tried, so the input is at fault
 		}
-		defer tfgraph.Free(results...)
+		defer tf.Free(results...)
 		outputs := make([]tensor, len(results))
 		for i, result := range results {
 			outputs[i] = copyOut(result)
@@ -265,7 +265,7 @@ func (s *signature) runMadeUp(top float32) ([]tensor, error) {
 		if input.hasRows() {
 			shape = withRows(shape, 1)
 		}
-		count, err := tfgraph.Elements(shape)
+		count, err := tf.Elements(shape)
 		if err != nil || count == 0 || count > maxTrialValues || input.dtype != floatType || !input.ranked {
 			return nil, nil
 		}

@@ -8,9 +8,9 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/savedmodels"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 )
 
 // Model says what is served under a name.
@@ -59,7 +59,7 @@ type Options struct {
 	// of these options, and a program can name its own settings in their place.
 	Reword func(message string) string
 
-	device tfgraph.Device // what Device means here
+	device tf.Device // what Device means here
 }
 
 // Limits bound what requests can take. A zero field has its default.
@@ -110,6 +110,6 @@ func (o Options) withDefaults() (Options, error) {
 	o.Threads, o.Poll = cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), cmp.Or(o.Poll, time.Second)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	var err error
-	o.device, err = tfgraph.ChooseDevice(o.Device, 0)
+	o.device, err = tf.ChooseDevice(o.Device, 0)
 	return o, err
 }

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
 )
 
@@ -28,10 +28,10 @@ type port struct {
 	dtype  dataType
 	shape  []int // -1 is an open size
 	ranked bool  // false if any shape will do
-	value  tfgraph.Value
+	value  tf.Value
 }
 
-func newSignature(name string, stored *corepb.SignatureDef, values map[string]tfgraph.Value) *signature {
+func newSignature(name string, stored *corepb.SignatureDef, values map[string]tf.Value) *signature {
 	s := &signature{name: name, method: stored.GetMethodName(), inputs: portsOf(stored.GetInputs(), values), outputs: portsOf(stored.GetOutputs(), values)}
 	for _, p := range slices.Concat(s.inputs, s.outputs) {
 		if elementTypes[p.dtype].family == unsupported || values != nil && !p.value.Valid() {
@@ -57,7 +57,7 @@ func (s *signature) allowRows() {
 	}
 }
 
-func portsOf(stored map[string]*corepb.TensorInfo, values map[string]tfgraph.Value) []port {
+func portsOf(stored map[string]*corepb.TensorInfo, values map[string]tf.Value) []port {
 	var ports []port
 	for _, name := range slices.Sorted(maps.Keys(stored)) {
 		info := stored[name]

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	typespb "github.com/wamuir/graft/tensorflow/core/framework/types_go_proto"
 )
 
@@ -94,7 +94,7 @@ func withRows(shape []int, rows int) []int { return append([]int{rows}, shape[1:
 
 // stack joins tensors along their first dimension in TensorFlow's memory. A sample shape, if given,
 // replaces that of each row. The caller frees the result.
-func stack(parts []tensor, sample ...int) (*tfgraph.Tensor, error) {
+func stack(parts []tensor, sample ...int) (*tf.Tensor, error) {
 	shape := slices.Clone(parts[0].shape)
 	var pieces [][]byte
 	var strings []string
@@ -108,13 +108,13 @@ func stack(parts []tensor, sample ...int) (*tfgraph.Tensor, error) {
 		shape = append(shape[:1], sample...)
 	}
 	if parts[0].dtype == stringType {
-		return tfgraph.StringTensor(strings, shape...)
+		return tf.StringTensor(strings, shape...)
 	}
-	return tfgraph.TensorOfBytes(tfgraph.DataType(parts[0].dtype), shape, pieces...)
+	return tf.TensorOfBytes(tf.DataType(parts[0].dtype), shape, pieces...)
 }
 
 // copyOut copies a tensor out of TensorFlow's memory.
-func copyOut(result *tfgraph.Tensor) tensor {
+func copyOut(result *tf.Tensor) tensor {
 	t := tensor{dtype: dataType(result.DataType()), shape: result.Shape(), strings: result.Strings()}
 	if t.dtype != stringType {
 		t.data = result.Bytes()

@@ -3,7 +3,7 @@ package serving
 import (
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	tensorpb "github.com/wamuir/graft/tensorflow/core/framework/tensor_go_proto"
 	shapepb "github.com/wamuir/graft/tensorflow/core/framework/tensor_shape_go_proto"
 	typespb "github.com/wamuir/graft/tensorflow/core/framework/types_go_proto"
@@ -29,9 +29,9 @@ func shapeProto(sizes []int) *shapepb.TensorShapeProto {
 // stands for the rest.
 func (q *activeRequest) tensorFromProto(message *tensorpb.TensorProto, input port) (tensor, error) {
 	read := tensor{dtype: message.GetDtype(), shape: sizesOf(message.GetTensorShape())}
-	count, err := tfgraph.Elements(read.shape)
+	count, err := tf.Elements(read.shape)
 	if err != nil || len(read.shape) > maxNesting {
-		return read, invalid("the input %q must have at most %d dimensions, known sizes and at most %d values", input.name, maxNesting, tfgraph.MaxElements)
+		return read, invalid("the input %q must have at most %d dimensions, known sizes and at most %d values", input.name, maxNesting, tf.MaxElements)
 	}
 	if err := input.check(read); err != nil {
 		return read, err

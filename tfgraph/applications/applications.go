@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -102,7 +103,7 @@ func PreprocessModes() map[string]string {
 
 // New returns an architecture for an input of shape (height, width, channels), without weight values.
 func New(name string, input layers.Shape, options Options) (*layers.Model, error) {
-	name, err := config.Choose("application", name, Names())
+	name, err := schema.Choose("application", name, Names())
 	if err != nil {
 		return nil, err
 	}

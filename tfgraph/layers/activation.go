@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // ActivationName is one of Keras' activation functions.
@@ -28,13 +28,13 @@ var activations = map[string]ops.Op{
 // Activations returns the names of all activation functions.
 func Activations() []string { return slices.Sorted(maps.Keys(activations)) }
 
-// DecodeConfig implements [config.Decoder].
+// DecodeConfig implements [schema.Decoder].
 func (a *ActivationName) DecodeConfig(decode func(any) error) error {
 	var written string
 	if err := decode(&written); err != nil {
 		return err
 	}
-	name, err := config.Choose("activation", written, append(Activations(), "silu", "none"))
+	name, err := schema.Choose("activation", written, append(Activations(), "silu", "none"))
 	switch name {
 	case "silu":
 		name = "swish" // the spelling that Keras 2 knows too

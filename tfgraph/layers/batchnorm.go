@@ -1,6 +1,6 @@
 package layers
 
-import "github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+import "github.com/staghorn-ml/staghorn/internal/graph/ops"
 
 // BatchNormalization normalizes each channel by the batch's statistics in training, and by their
 // moving averages otherwise or when frozen. Its weights are gamma (if Scale), beta (if Center),

@@ -4,7 +4,8 @@ import (
 	"fmt"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // Constraint is Keras' MaxNorm, UnitNorm or NonNeg: it is applied to a weight after each update.
@@ -23,13 +24,13 @@ type unitNorm struct {
 	Axis []int `yaml:"axis"`
 }
 
-var constraints = config.Registry[any]{Kind: "constraint", Types: map[string]func() any{
+var constraints = schema.Registry[any]{Kind: "constraint", Types: map[string]func() any{
 	"MaxNorm":  func() any { return &maxNorm{MaxValue: 2, Axis: []int{0}} },
 	"UnitNorm": func() any { return &unitNorm{Axis: []int{0}} },
 	"NonNeg":   func() any { return &struct{}{} },
 }}
 
-// DecodeConfig implements [config.Decoder].
+// DecodeConfig implements [schema.Decoder].
 func (c *Constraint) DecodeConfig(decode func(any) error) (err error) {
 	c.settings, c.Name, err = decodeNamed(constraints, decode)
 	return err

@@ -1,6 +1,6 @@
 package layers
 
-import "github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+import "github.com/staghorn-ml/staghorn/internal/graph/ops"
 
 // Conv2D convolves with a kernel of shape (height, width, channels / groups, filters).
 type Conv2D struct {

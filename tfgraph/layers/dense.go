@@ -1,6 +1,6 @@
 package layers
 
-import "github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+import "github.com/staghorn-ml/staghorn/internal/graph/ops"
 
 // Dense multiplies the last axis by a kernel of shape (inputs, units).
 type Dense struct {

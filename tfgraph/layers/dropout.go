@@ -3,7 +3,7 @@ package layers
 import (
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
 )
 
 // Dropout zeroes a share of the values in training, and scales up the rest to keep their sum.

@@ -3,7 +3,7 @@ package layers
 import (
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
 )
 
 // FinalActivation returns [ActivationSoftmax] or [ActivationSigmoid] if the model's output is the

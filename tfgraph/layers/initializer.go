@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -24,7 +25,7 @@ type initialRule interface {
 	source(shape Shape, random *rand.Rand) func() float64
 }
 
-var initializers = config.Registry[initialRule]{
+var initializers = schema.Registry[initialRule]{
 	Kind: "initializer",
 	Types: map[string]func() initialRule{
 		"Zeros":           func() initialRule { return &fixed{} },
@@ -54,7 +55,7 @@ func initializerNamed(class string) Initializer {
 	return Initializer{Name: class, rule: initializers.Types[class]()}
 }
 
-// DecodeConfig implements [config.Decoder].
+// DecodeConfig implements [schema.Decoder].
 func (i *Initializer) DecodeConfig(decode func(any) error) (err error) {
 	i.rule, i.Name, err = decodeNamed(initializers, decode)
 	return err
@@ -74,7 +75,7 @@ type serialized struct {
 	Config any    `yaml:"config"`
 }
 
-func decodeNamed[T any](registry config.Registry[T], decode func(any) error) (value T, class string, err error) {
+func decodeNamed[T any](registry schema.Registry[T], decode func(any) error) (value T, class string, err error) {
 	var spec config.Spec
 	if err := decode(&spec); err != nil {
 		return value, "", err

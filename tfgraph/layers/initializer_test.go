@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 )
 
@@ -25,8 +25,8 @@ func TestInitializersDrawAsKerasDoes(t *testing.T) {
 	var got, want [][]float32
 	for _, text := range written {
 		var initializer Initializer
-		testkit.Must(t, config.Unmarshal([]byte(text), &initializer))
-		serialized, err := config.MarshalJSON(initializer)
+		testkit.Must(t, schema.Unmarshal([]byte(text), &initializer))
+		serialized, err := schema.MarshalJSON(initializer)
 		testkit.Must(t, err)
 		request.Initializers = append(request.Initializers, string(serialized))
 		values := initializer.draw(shape, rand.New(rand.NewPCG(1, 1)))

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // Layer is one kind of computation. It holds settings only; its [Node] holds the weights.
@@ -59,7 +59,7 @@ type Weight struct {
 }
 
 var (
-	registry   = config.Registry[Layer]{Kind: "layer", Types: map[string]func() Layer{}, Aliases: map[string]string{}}
+	registry   = schema.Registry[Layer]{Kind: "layer", Types: map[string]func() Layer{}, Aliases: map[string]string{}}
 	inputRules = map[string]func([]Shape) error{}
 )
 

@@ -1,6 +1,6 @@
 package layers
 
-import "github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+import "github.com/staghorn-ml/staghorn/internal/graph/ops"
 
 // LayerNormalization normalizes along the last axis, within each sample. Its weights are gamma (if
 // Scale) and beta (if Center).

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
 )
 
 // Lowered is a model as an op graph, for the packages that run or write one.

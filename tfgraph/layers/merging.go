@@ -3,7 +3,7 @@ package layers
 import (
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
 )
 
 // Add is the sum of its inputs. A size of 1 is broadcast, and an input of lower rank lines up with the

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // Limits on a model, far above real use.
@@ -87,7 +88,7 @@ func (m *Model) Find(name string) (*Node, error) {
 	for i, node := range m.Nodes {
 		names[i] = node.Name
 	}
-	name, err := config.Choose("layer name", name, names)
+	name, err := schema.Choose("layer name", name, names)
 	return m.Node(name), err
 }
 
@@ -97,7 +98,7 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.\-]{0,199}$`)
 // also takes name, trainable, training and activity_regularizer. An Input layer or an input_shape
 // is only checked against the model's input.
 func (m *Model) Add(spec config.Spec) (*Node, error) {
-	if _, err := config.Choose("", spec.Name, []string{"Input", InputClass}); err == nil {
+	if _, err := schema.Choose("", spec.Name, []string{"Input", InputClass}); err == nil {
 		return m.Input(), m.describeInput(spec)
 	}
 	if len(m.Nodes) > MaxLayers {
@@ -147,7 +148,7 @@ func (m *Model) connect(node *Node, place With) (err error) {
 	}
 	parameters, _ := m.Parameters()
 	for _, weight := range node.Weights {
-		count, err := tfgraph.Elements(weight.Shape)
+		count, err := tf.Elements(weight.Shape)
 		if parameters += count; err != nil || parameters > maxParameters {
 			return fmt.Errorf("a model may have at most %d parameters, and this %s has shape %v; pool more before it",
 				maxParameters, weight.Name, []int(weight.Shape))
@@ -218,8 +219,8 @@ func SnakeCase(class string) string {
 }
 
 func checkShape(shape Shape) error {
-	if count, err := tfgraph.Elements(shape); err != nil || count == 0 || len(shape) == 0 || len(shape) > maxRank {
-		return fmt.Errorf("must have 1 to %d dimensions and 1 to %d values for each image, got shape %v", maxRank, tfgraph.MaxElements, shape)
+	if count, err := tf.Elements(shape); err != nil || count == 0 || len(shape) == 0 || len(shape) > maxRank {
+		return fmt.Errorf("must have 1 to %d dimensions and 1 to %d values for each image, got shape %v", maxRank, tf.MaxElements, shape)
 	}
 	return nil
 }
@@ -227,7 +228,7 @@ func checkShape(shape Shape) error {
 // Check reports a model without layers, or a layer whose output does not reach the model's.
 func (m *Model) Check() error {
 	if len(m.Nodes) < 2 {
-		return config.Errorf("model.layers", "needs at least one layer")
+		return schema.Errorf("model.layers", "needs at least one layer")
 	}
 	consumers := m.Consumers()
 	for _, node := range m.Nodes[:len(m.Nodes)-1] {
@@ -256,5 +257,5 @@ func (m *Model) MaxBatch() int {
 	for _, node := range m.Nodes {
 		largest = max(largest, node.Shape.Size())
 	}
-	return tfgraph.MaxElements / largest
+	return tf.MaxElements / largest
 }

@@ -8,15 +8,16 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
 func modelOf(input layers.Shape, list string) (*layers.Model, error) {
 	var specs []config.Spec
-	if err := config.Unmarshal([]byte("["+list+"]"), &specs); err != nil {
+	if err := schema.Unmarshal([]byte("["+list+"]"), &specs); err != nil {
 		return nil, err
 	}
 	model, err := layers.NewModel("test", input)
@@ -77,24 +78,24 @@ func TestCuttingAtBottlenecks(t *testing.T) {
 }
 
 // trainOnce returns a model's output in training for an input of ones, and runs its gradients.
-func trainOnce(t *testing.T, model *layers.Model, batch int, step int64, options engine.Options) []float32 {
+func trainOnce(t *testing.T, model *layers.Model, batch int, step int64, options network.Options) []float32 {
 	t.Helper()
 	model.Initialize(1)
-	network := engine.NewNetwork(model, options)
-	pass := network.Forward(engine.Mode{Training: true, Gradients: true, Watch: model.Nodes[:1], Seed: tfgraph.Const(network.Graph, []int64{1, step}, 2)})
+	net := network.New(model, options)
+	pass := net.Forward(network.Mode{Training: true, Gradients: true, Watch: model.Nodes[:1], Seed: tf.Const(net.Graph, []int64{1, step}, 2)})
 	gradients := pass.Backward(pass.Logits)
-	fetches := []tfgraph.Value{pass.Output, gradients.Watched[0]}
+	fetches := []tf.Value{pass.Output, gradients.Watched[0]}
 	for _, gradient := range gradients.Weights {
 		fetches = append(fetches, gradient)
 	}
-	session, err := network.Start()
+	session, err := net.Start()
 	testkit.Must(t, err)
 	defer session.Close()
 	shape := model.Input().Shape
-	input, err := tfgraph.TensorOf(slices.Repeat([]float32{1}, batch*shape.Size()), append([]int{batch}, shape...)...)
+	input, err := tf.TensorOf(slices.Repeat([]float32{1}, batch*shape.Size()), append([]int{batch}, shape...)...)
 	testkit.Must(t, err)
 	defer input.Free()
-	results, err := session.RunFloats([]tfgraph.Feed{{Input: network.Input, Tensor: input}}, fetches)
+	results, err := session.RunFloats([]tf.Feed{{Input: net.Input, Tensor: input}}, fetches)
 	testkit.Must(t, err)
 	return results[0]
 }
@@ -104,7 +105,7 @@ func TestDropoutStatistics(t *testing.T) {
 	for class, wholeChannels := range map[string]bool{"Dropout": false, "SpatialDropout2D": true} {
 		model, err := modelOf(layers.Shape{3, 3, channels}, "{"+class+": 0.3}")
 		testkit.Must(t, err)
-		output := trainOnce(t, model, batch, 0, engine.Options{})
+		output := trainOnce(t, model, batch, 0, network.Options{})
 		dropped, likeFirstPixel := 0, true
 		for i, value := range output {
 			if value == 0 {
@@ -117,7 +118,7 @@ func TestDropoutStatistics(t *testing.T) {
 		if share := float64(dropped) / float64(len(output)); math.Abs(share-rate) > 0.02 || likeFirstPixel != wholeChannels {
 			t.Errorf("%s dropped %.3f of the values; whole channels: %v", class, share, likeFirstPixel)
 		}
-		if !slices.Equal(output, trainOnce(t, model, batch, 0, engine.Options{})) || slices.Equal(output, trainOnce(t, model, batch, 1, engine.Options{})) {
+		if !slices.Equal(output, trainOnce(t, model, batch, 0, network.Options{})) || slices.Equal(output, trainOnce(t, model, batch, 1, network.Options{})) {
 			t.Errorf("%s must draw the same for one step, and anew for the next", class)
 		}
 	}
@@ -172,7 +173,7 @@ func TestAcceptedGraphsRun(t *testing.T) {
 		batch := 1 + random.IntN(3)
 		t.Run("", func(t *testing.T) {
 			t.Logf("%d of %v through %v", batch, model.Input().Shape, specs)
-			if output := trainOnce(t, model, batch, 0, engine.Options{StockOps: trial%2 == 0}); len(output) != batch*model.Output().Shape.Size() {
+			if output := trainOnce(t, model, batch, 0, network.Options{StockOps: trial%2 == 0}); len(output) != batch*model.Output().Shape.Size() {
 				t.Errorf("got %d values, want %d of shape %v", len(output), batch, model.Output().Shape)
 			}
 		})

@@ -3,12 +3,12 @@ package layers
 import (
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 )
 
 // AddPixelScaling appends the frozen layer normalize_pixels, which turns levels from 0 to 255 into a
 // model's input. It is a Rescaling or, as no other layer of Keras can reverse channels, a 1x1 convolution.
-func (m *Model) AddPixelScaling(scaling tfgraph.PixelScaling) error {
+func (m *Model) AddPixelScaling(scaling tf.PixelScaling) error {
 	channels := len(scaling.Scale)
 	var layer Layer = Rescaling{Scale: perChannelOf(scaling.Scale), Offset: perChannelOf(scaling.Offset)}
 	if scaling.Reversed {

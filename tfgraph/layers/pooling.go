@@ -3,7 +3,7 @@ package layers
 import (
 	"cmp"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
 )
 
 // MaxPooling2D keeps the largest value of each window. The pool is 2x2, and moves by its own size, by default.

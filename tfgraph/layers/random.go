@@ -4,13 +4,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
 )
 
 // Span is a range to draw from, written as its two ends or as one number f for -f to f.
 type Span [2]float64
 
-// DecodeConfig implements [config.Decoder].
+// DecodeConfig implements [schema.Decoder].
 func (s *Span) DecodeConfig(decode func(any) error) error {
 	var one float64
 	if decode(&one) == nil {

@@ -8,9 +8,10 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"gonum.org/v1/gonum/stat"
 )
@@ -18,17 +19,17 @@ import (
 func trainingOutput(t *testing.T, layer string, images []float32, shape ...int) []float32 {
 	t.Helper()
 	var spec config.Spec
-	testkit.Must(t, config.Unmarshal([]byte(layer), &spec))
+	testkit.Must(t, schema.Unmarshal([]byte(layer), &spec))
 	model, err := layers.NewModel("random", shape[1:])
 	testkit.Must(t, err)
 	_, err = model.Add(spec)
 	testkit.Must(t, err)
-	network := engine.NewNetwork(model, engine.Options{})
-	pass := network.Forward(engine.Mode{Training: true, Seed: tfgraph.Const(network.Graph, []int64{1, 2}, 2)})
-	session, err := network.Start()
+	net := network.New(model, network.Options{})
+	pass := net.Forward(network.Mode{Training: true, Seed: tf.Const(net.Graph, []int64{1, 2}, 2)})
+	session, err := net.Start()
 	testkit.Must(t, err)
 	defer session.Close()
-	batch, err := tfgraph.TensorOf(images, shape...)
+	batch, err := tf.TensorOf(images, shape...)
 	testkit.Must(t, err)
 	defer batch.Free()
 	prediction, err := pass.Predict(session, batch)

@@ -3,7 +3,7 @@ package layers
 import (
 	"math"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
 )
 
 // RandomRotation turns each image in training counter-clockwise by a share of a full turn, drawn from

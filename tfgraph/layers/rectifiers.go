@@ -3,7 +3,7 @@ package layers
 import (
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
 )
 
 // ReLU is max(x, 0), with an optional ceiling, a slope below the threshold, and a threshold.

@@ -1,6 +1,6 @@
 package layers
 
-import "github.com/staghorn-ml/staghorn/config"
+import "github.com/staghorn-ml/staghorn/internal/schema"
 
 // Regularizer adds L1 * sum(|x|) + L2 * sum(x * x) to the loss. It is written `{l2: 0.01}`,
 // `{l1: 0.01, l2: 0.01}`, or by Keras' names L1, L2 and L1L2.
@@ -19,13 +19,13 @@ type onlyL2 struct {
 
 type bothFactors Regularizer
 
-var regularizers = config.Registry[any]{Kind: "regularizer", Types: map[string]func() any{
+var regularizers = schema.Registry[any]{Kind: "regularizer", Types: map[string]func() any{
 	"L1":   func() any { return &onlyL1{0.01} },
 	"L2":   func() any { return &onlyL2{0.01} },
 	"L1L2": func() any { return &bothFactors{} },
 }}
 
-// DecodeConfig implements [config.Decoder].
+// DecodeConfig implements [schema.Decoder].
 func (r *Regularizer) DecodeConfig(decode func(any) error) error {
 	if decode((*bothFactors)(r)) == nil {
 		return nil

@@ -3,8 +3,8 @@ package layers
 import (
 	"slices"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 )
 
 // Identity hands its input on.
@@ -47,11 +47,11 @@ func (l Reshape) lower(c *call, x *ops.Value) *ops.Value {
 	shape := slices.Clone(l.TargetShape)
 	if free := slices.Index(shape, -1); free >= 0 {
 		shape[free] = 1
-		if known, err := tfgraph.Elements(shape); err == nil && known > 0 {
+		if known, err := tf.Elements(shape); err == nil && known > 0 {
 			shape[free] = x.Size() / known
 		}
 	}
-	if count, err := tfgraph.Elements(shape); err != nil || count != x.Size() {
+	if count, err := tf.Elements(shape); err != nil || count != x.Size() {
 		return c.refuse("target_shape must hold the %d values of the input %v, got %v", x.Size(), shapeOf(x), l.TargetShape)
 	}
 	return c.Reshape(x, shape...)

@@ -1,6 +1,6 @@
 package layers
 
-import "github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+import "github.com/staghorn-ml/staghorn/internal/graph/ops"
 
 // Resizing scales images as tf.image.resize does, without antialiasing.
 type Resizing struct {

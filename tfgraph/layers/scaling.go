@@ -1,6 +1,6 @@
 package layers
 
-import "github.com/staghorn-ml/staghorn/tfgraph/internal/ops"
+import "github.com/staghorn-ml/staghorn/internal/graph/ops"
 
 // PerChannel is one number, or one for each position of the last axis.
 type PerChannel []float64

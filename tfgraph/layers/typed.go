@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // With is a layer with the arguments that every layer takes.
@@ -59,9 +60,9 @@ func specOf(layer Layer) config.Spec {
 
 func statedArguments(settings any) config.Args {
 	args := config.Args{}
-	for _, key := range config.Keys(settings) {
-		if key.Required || !key.Default.IsZero() {
-			args[key.Name] = reflect.Indirect(key.Default).Interface()
+	for _, key := range schema.Keys(settings) {
+		if key.Required || !key.Value.IsZero() {
+			args[key.Name] = reflect.Indirect(key.Value).Interface()
 		}
 	}
 	return args

@@ -53,13 +53,13 @@ func TestTypedAndNamedLayersBuildTheSameModel(t *testing.T) {
 func TestNoStatedZeroIsTakenForADefault(t *testing.T) {
 	for _, entry := range layers.Catalogs()[0].Entries {
 		for _, key := range entry.Keys {
-			element := key.Default.Type()
+			element := key.Value.Type()
 			for element.Kind() == reflect.Array {
 				element = element.Elem()
 			}
 			kind := element.Kind()
 			zeroIsValid := kind == reflect.Bool || (kind == reflect.Int || kind == reflect.Float64) && key.AllowsZero && key.Name != "axis"
-			if zeroIsValid && !key.Required && !key.Default.IsZero() {
+			if zeroIsValid && !key.Required && !key.Value.IsZero() {
 				t.Errorf("%s.%s must be a pointer, as its default is not zero", entry.Name, key.Field)
 			}
 		}

@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"go.yaml.in/yaml/v3"
 )
 
-// ownForms says how each type that implements [config.Decoder] is written.
+// ownForms says how each type that implements [schema.Decoder] is written.
 var ownForms = map[string]string{
 	"config.Candidates":     "a list of values, or a range `{min, max, step, log}`",
 	"config.ClassWeight":    "`balanced`, `none`, or weights by class name or index",
@@ -52,12 +53,12 @@ var dependentDefaults = map[string]string{
 var specType = reflect.TypeFor[config.Spec]()
 
 func hasOwnForm(t reflect.Type) bool {
-	return reflect.PointerTo(t).Implements(reflect.TypeFor[config.Decoder]())
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[schema.Decoder]())
 }
 
 // sectionOf returns the defaults of a key that holds further keys, or a list of such.
-func sectionOf(key config.Key) (defaults any, ok bool) {
-	value := key.Default
+func sectionOf(key schema.Key) (defaults any, ok bool) {
+	value := key.Value
 	if kind := value.Kind(); kind == reflect.Pointer || kind == reflect.Slice {
 		value = reflect.Zero(value.Type().Elem())
 	}
@@ -65,20 +66,20 @@ func sectionOf(key config.Key) (defaults any, ok bool) {
 }
 
 // defaultOf writes a key's default as YAML. whenUnset is what the field's comment says of its zero value.
-func defaultOf(key config.Key, whenUnset string) (string, error) {
+func defaultOf(key schema.Key, whenUnset string) (string, error) {
 	_, isSection := sectionOf(key)
 	switch dependent, ok := dependentDefaults[key.Owner.Name()+"."+key.Field]; {
 	case ok:
 		return dependent, nil
 	case key.Required:
 		return "required", nil
-	case key.Default.IsZero() && whenUnset != "":
+	case key.Value.IsZero() && whenUnset != "":
 		return whenUnset, nil
-	case isSection, key.Default.IsZero() && !zeroIsAValue(key):
+	case isSection, key.Value.IsZero() && !zeroIsAValue(key):
 		return "", nil
 	}
 	var node yaml.Node
-	if err := node.Encode(key.Default.Interface()); err != nil {
+	if err := node.Encode(key.Value.Interface()); err != nil {
 		return "", err
 	}
 	if len(node.Content) > 1 && node.Content[0].Value == "class_name" {
@@ -90,16 +91,16 @@ func defaultOf(key config.Key, whenUnset string) (string, error) {
 }
 
 // zeroIsAValue tells a false or a 0 that a user could write from the mark of a key that is not stated.
-func zeroIsAValue(key config.Key) bool {
-	if key.Default.CanInt() || key.Default.CanFloat() {
+func zeroIsAValue(key schema.Key) bool {
+	if key.Value.CanInt() || key.Value.CanFloat() {
 		return key.AllowsZero
 	}
-	return key.Default.Kind() == reflect.Bool
+	return key.Value.Kind() == reflect.Bool
 }
 
 // valuesOf says what a key takes. section is the heading of the key's own section, if it is one.
-func valuesOf(key config.Key, section string) (string, error) {
-	text, err := typeOf(key.Default.Type(), key, section)
+func valuesOf(key schema.Key, section string) (string, error) {
+	text, err := typeOf(key.Value.Type(), key, section)
 	if bounds := strings.Join(key.Bounds, " and "); bounds != "" {
 		text += ", " + closedRange.ReplaceAllString(bounds, "$1 to $2")
 	}
@@ -108,7 +109,7 @@ func valuesOf(key config.Key, section string) (string, error) {
 
 var closedRange = regexp.MustCompile(`^at least (\S+) and at most (\S+)$`)
 
-func typeOf(t reflect.Type, key config.Key, section string) (string, error) {
+func typeOf(t reflect.Type, key schema.Key, section string) (string, error) {
 	described := func(text, table string) (string, error) {
 		if text == "" {
 			return "", fmt.Errorf("the key %s has the type %s; describe it in %s of tools/reference", key.Name, t, table)

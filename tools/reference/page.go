@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/builder"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/preprocessing"
-	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"github.com/staghorn-ml/staghorn/training"
 )
@@ -40,7 +41,7 @@ func render(root string) (string, error) {
 	p := &page{comments: fieldComments{root, map[string]map[string]string{}}}
 	p.WriteString(introduction)
 	p.section("", config.Default())
-	for _, catalog := range slices.Concat(layers.Catalogs(), pretrained.Catalogs(), training.Catalogs(), preprocessing.Catalogs()) {
+	for _, catalog := range slices.Concat(layers.Catalogs(), builder.Catalogs(), training.Catalogs(), preprocessing.Catalogs()) {
 		p.catalog(catalog)
 	}
 	p.heading("Activations", "")
@@ -71,8 +72,8 @@ func (p *page) section(path string, defaults any) {
 		p.heading(path, path)
 	}
 	p.tableHead("Key", "Default", "Takes", "Note")
-	keys := config.Keys(defaults)
-	inside := func(key config.Key) string { return strings.TrimPrefix(path+"."+key.Name, ".") }
+	keys := schema.Keys(defaults)
+	inside := func(key schema.Key) string { return strings.TrimPrefix(path+"."+key.Name, ".") }
 	for _, key := range keys {
 		p.tableRow(p.cells(key, inside(key))...)
 	}
@@ -84,7 +85,7 @@ func (p *page) section(path string, defaults any) {
 }
 
 // catalog writes one table. Entries with the same arguments share their rows, and so do arguments that all entries have.
-func (p *page) catalog(catalog config.Catalog) {
+func (p *page) catalog(catalog schema.Catalog) {
 	kind := strings.ToUpper(catalog.Kind[:1]) + catalog.Kind[1:]
 	p.heading(strings.Replace(kind+"s", "sss", "sses", 1), catalog.Kind)
 	p.tableHead(kind, "Argument", "Default", "Takes", "Note")
@@ -116,7 +117,7 @@ func (p *page) catalog(catalog config.Catalog) {
 // group is the entries of a catalog that have the same arguments, and a row for each of those.
 type group struct{ names, rows []string }
 
-func (p *page) rows(keys []config.Key) []string {
+func (p *page) rows(keys []schema.Key) []string {
 	var rows []string
 	for _, key := range keys {
 		rows = append(rows, strings.Join(p.cells(key, ""), " | "))
@@ -140,10 +141,10 @@ func takeShared(groups []group) []string {
 }
 
 // cells returns a key's name, its default, what it takes and a note. path is the heading of its own section, if it is one.
-func (p *page) cells(key config.Key, path string) []string {
+func (p *page) cells(key schema.Key, path string) []string {
 	comment, commentErr := p.comments.of(key.Owner, key.Field)
 	note, whenUnset := splitComment(comment)
-	if whenUnset != "" && !key.Default.IsZero() {
+	if whenUnset != "" && !key.Value.IsZero() {
 		note = strings.Replace(comment, "nil:", "`null`:", 1)
 	}
 	initial, defaultErr := defaultOf(key, whenUnset)

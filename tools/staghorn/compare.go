@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/internal/report"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/tools/internal/search"
 	"github.com/staghorn-ml/staghorn/training/metrics"
-	"github.com/staghorn-ml/staghorn/training/report"
-	"github.com/staghorn-ml/staghorn/training/search"
 )
 
 func compareCommand() *cobra.Command {

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/download"
-	"github.com/staghorn-ml/staghorn/tfgraph"
-	"github.com/staghorn-ml/staghorn/tfgraph/engine"
+	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 )
 
@@ -113,15 +113,15 @@ func listSettings(set *pflag.FlagSet) []setting {
 }
 
 func diagnose(ranks *cluster.Group) diagnosis {
-	d := diagnosis{Go: runtime.Version(), TensorFlow: tfgraph.Version(), CUDA: tfgraph.CUDA(), OneDNN: tfgraph.OneDNN(),
-		FastPath: cmp.Or(engine.FastPath(), "off"), MPI: cluster.Library(), Threads: ranks.Threads(), Devices: []device{{Name: "cpu", Type: "CPU"}}}
+	d := diagnosis{Go: runtime.Version(), TensorFlow: tf.Version(), CUDA: tf.CUDA(), OneDNN: tf.OneDNN(),
+		FastPath: cmp.Or(network.FastPath(), "off"), MPI: cluster.Library(), Threads: ranks.Threads(), Devices: []device{{Name: "cpu", Type: "CPU"}}}
 	d.Host, _ = os.Hostname() // it only labels a row
-	for _, gpu := range tfgraph.GPUs() {
+	for _, gpu := range tf.GPUs() {
 		d.Devices = append(d.Devices, device{fmt.Sprint("gpu:", gpu.Number), "GPU", gpu.Name, gpu.MemoryMB})
 	}
 	turn, _ := ranks.Local()
-	auto, err := tfgraph.ChooseDevice(config.DeviceGPU, turn)
-	if d.Auto = auto.String(); err != nil && !errors.Is(err, tfgraph.ErrNoGPU) {
+	auto, err := tf.ChooseDevice(config.DeviceGPU, turn)
+	if d.Auto = auto.String(); err != nil && !errors.Is(err, tf.ErrNoGPU) {
 		d.UnusedGPU = err.Error()
 	}
 	return d

@@ -15,12 +15,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/report"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/savedmodels/explain"
-	"github.com/staghorn-ml/staghorn/training/report"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -121,7 +121,7 @@ func (f explainFlags) start(path string, options savedmodels.Options) (explainer
 	if class = slices.Index(labels, f.class); f.class == "" {
 		class = explain.Predicted
 	} else if class < 0 {
-		label, err := config.Choose("class", f.class, labels)
+		label, err := schema.Choose("class", f.class, labels)
 		if err != nil {
 			return nil, 0, err
 		}

@@ -4,8 +4,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/training/starter"
+	"github.com/staghorn-ml/staghorn/internal/schema"
+	"github.com/staghorn-ml/staghorn/internal/starter"
 )
 
 func initCommand() *cobra.Command {
@@ -22,7 +22,7 @@ func initCommand() *cobra.Command {
 			return err
 		}
 		var keys any
-		if err := config.Unmarshal(text, &keys); err != nil {
+		if err := schema.Unmarshal(text, &keys); err != nil {
 			return err
 		}
 		return printJSON(keys)

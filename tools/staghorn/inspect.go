@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/report"
+	"github.com/staghorn-ml/staghorn/internal/starter"
 	"github.com/staghorn-ml/staghorn/training"
-	"github.com/staghorn-ml/staghorn/training/report"
-	"github.com/staghorn-ml/staghorn/training/starter"
 )
 
 // mostFindings is how many findings of a kind are printed without --json.

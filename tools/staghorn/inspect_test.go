@@ -16,8 +16,8 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 )
 
 // stdoutOf runs a command in this process, and returns what it printed as its result.

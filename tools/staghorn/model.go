@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/builder"
 	"github.com/staghorn-ml/staghorn/savedmodels"
-	"github.com/staghorn-ml/staghorn/savedmodels/pretrained"
 )
 
 // readModelOrConfig reads a saved model, or builds that of a config. The weights of a config's base
@@ -23,7 +23,7 @@ func readModelOrConfig(ctx context.Context, path string, options savedmodels.Opt
 	if err != nil {
 		return nil, nil, err
 	}
-	built, err := pretrained.Build(ctx, cfg)
+	built, err := builder.Build(ctx, cfg)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"github.com/staghorn-ml/staghorn/tools/port"
+	"github.com/staghorn-ml/staghorn/tools/internal/port"
 )
 
 func portCommand() *cobra.Command {

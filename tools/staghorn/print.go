@@ -10,8 +10,8 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	"github.com/staghorn-ml/staghorn/internal/report"
 	"github.com/staghorn-ml/staghorn/training/metrics"
-	"github.com/staghorn-ml/staghorn/training/report"
 )
 
 // printable keeps a user's text from steering the terminal or breaking a table.

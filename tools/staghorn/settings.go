@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 )
 
 // A setting is a flag that belongs to the machine or the deployment. Where the command line leaves
@@ -231,7 +231,7 @@ func nameDeviceSource(err error, flag *pflag.Flag) error {
 	if err == nil || flag == nil || sourceOf(flag) == fromDefault || sourceOf(flag) == fromFlag {
 		return err
 	}
-	if _, unusable := tfgraph.ChooseDevice(config.Device(flag.Value.String()), 0); unusable != nil && strings.Contains(err.Error(), unusable.Error()) {
+	if _, unusable := tf.ChooseDevice(config.Device(flag.Value.String()), 0); unusable != nil && strings.Contains(err.Error(), unusable.Error()) {
 		return fmt.Errorf("%w (%s is %s)", err, nameOf(flag), flag.Value)
 	}
 	return err

@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/report"
+	"github.com/staghorn-ml/staghorn/internal/starter"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 	"github.com/staghorn-ml/staghorn/training"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
-	"github.com/staghorn-ml/staghorn/training/report"
-	"github.com/staghorn-ml/staghorn/training/starter"
 )
 
 func trainCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/tools/internal/search"
 	"github.com/staghorn-ml/staghorn/training"
-	"github.com/staghorn-ml/staghorn/training/search"
 )
 
 func tuneCommand() *cobra.Command {

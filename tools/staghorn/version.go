@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 )
 
 // version is the tag or the commit that Go stamped into the build, and what it was built for.
@@ -14,5 +14,5 @@ func version() string {
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
 		module = build.Main.Version
 	}
-	return fmt.Sprintf("%s %s/%s, TensorFlow %s", module, runtime.GOOS, runtime.GOARCH, tfgraph.Version())
+	return fmt.Sprintf("%s %s/%s, TensorFlow %s", module, runtime.GOOS, runtime.GOARCH, tf.Version())
 }

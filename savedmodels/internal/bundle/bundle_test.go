@@ -8,60 +8,60 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/maskedcrc"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
 )
 
 // writeDoubler writes a SavedModel that multiplies by a variable, after change has had its output.
-func writeDoubler(t testing.TB, change func(g *tfgraph.Graph, y tfgraph.Value) tfgraph.Value) string {
-	g := tfgraph.NewGraph()
-	x, factors := g.Placeholder("x", tfgraph.Float, -1, 2), g.Variable("factors", 2)
+func writeDoubler(t testing.TB, change func(g *tf.Graph, y tf.Value) tf.Value) string {
+	g := tf.NewGraph()
+	x, factors := g.Placeholder("x", tf.Float, -1, 2), g.Variable("factors", 2)
 	y := change(g, g.Mul(x, factors.Read))
-	session, err := tfgraph.NewSession(g, tfgraph.SessionOptions{})
+	session, err := tf.NewSession(g, tf.SessionOptions{})
 	testkit.Must(t, err)
 	defer session.Close()
-	testkit.Must(t, session.Assign([]*tfgraph.Variable{factors}, [][]float32{{2, 3}}))
+	testkit.Must(t, session.Assign([]*tf.Variable{factors}, [][]float32{{2, 3}}))
 	dir := filepath.Join(t.TempDir(), "model")
 	testkit.Must(t, Write(dir, g, session, Export{
 		Endpoint{"x", x, []int{-1, 2}}, Endpoint{"y", y, []int{-1, 2}}, []ExportedWeight{{"factors", factors, true}}}))
 	return dir
 }
 
-func startSaved(t *testing.T, dir string) (*tfgraph.Session, tfgraph.Value, tfgraph.Value, error) {
+func startSaved(t *testing.T, dir string) (*tf.Session, tf.Value, tf.Value, error) {
 	saved, err := Read(dir)
 	testkit.Must(t, err)
 	signature, err := saved.Signature()
 	testkit.Must(t, err)
-	session, ends, err := saved.Start(tfgraph.SessionOptions{})
+	session, ends, err := saved.Start(tf.SessionOptions{})
 	return session, ends[signature.Input], ends[signature.Output], err
 }
 
 func TestOnlyReachableOpsAreChecked(t *testing.T) {
 	target := filepath.Join(t.TempDir(), "written")
-	write := func(g *tfgraph.Graph) tfgraph.Value {
+	write := func(g *tf.Graph) tf.Value {
 		return g.Op("WriteFile", nil, g.Strings([]string{target}), g.Strings([]string{"text"}))
 	}
-	_, _, _, err := startSaved(t, writeDoubler(t, func(g *tfgraph.Graph, y tfgraph.Value) tfgraph.Value { return g.After(write(g)).Op("Identity", nil, y) }))
+	_, _, _, err := startSaved(t, writeDoubler(t, func(g *tf.Graph, y tf.Value) tf.Value { return g.After(write(g)).Op("Identity", nil, y) }))
 	if err == nil || !strings.Contains(err.Error(), "WriteFile") {
 		t.Errorf("a write that the output waits for: got error %v", err)
 	}
 
-	session, x, y, err := startSaved(t, writeDoubler(t, func(g *tfgraph.Graph, y tfgraph.Value) tfgraph.Value { write(g); return y }))
+	session, x, y, err := startSaved(t, writeDoubler(t, func(g *tf.Graph, y tf.Value) tf.Value { write(g); return y }))
 	testkit.Must(t, err)
 	defer session.Close()
-	input, err := tfgraph.TensorOf([]float32{1, 10}, 1, 2)
+	input, err := tf.TensorOf([]float32{1, 10}, 1, 2)
 	testkit.Must(t, err)
 	defer input.Free()
-	got, err := session.RunFloats([]tfgraph.Feed{{Input: x, Tensor: input}}, []tfgraph.Value{y})
+	got, err := session.RunFloats([]tf.Feed{{Input: x, Tensor: input}}, []tf.Value{y})
 	if _, statErr := os.Stat(target); err != nil || !slices.Equal(got[0], []float32{2, 30}) || statErr == nil {
 		t.Errorf("a write that nothing reaches: got %v and %v; looking for its file gave %v", got, err, statErr)
 	}
 }
 
 func TestRestoreAndInitAreCheckedToo(t *testing.T) {
-	dir := writeDoubler(t, func(_ *tfgraph.Graph, y tfgraph.Value) tfgraph.Value { return y })
+	dir := writeDoubler(t, func(_ *tf.Graph, y tf.Value) tf.Value { return y })
 	for refused, change := range map[string]func(meta *corepb.MetaGraphDef){
 		"SaveV2": func(meta *corepb.MetaGraphDef) { meta.SaverDef.RestoreOpName = meta.SaverDef.SaveTensorName },
 		"RestoreV2": func(meta *corepb.MetaGraphDef) { // run without the path fed, it reads the one in the graph
@@ -79,7 +79,7 @@ func TestRestoreAndInitAreCheckedToo(t *testing.T) {
 }
 
 func FuzzCheckpointIndex(f *testing.F) {
-	index, err := os.ReadFile(checkpointPrefix(writeDoubler(f, func(_ *tfgraph.Graph, y tfgraph.Value) tfgraph.Value { return y })) + ".index")
+	index, err := os.ReadFile(checkpointPrefix(writeDoubler(f, func(_ *tf.Graph, y tf.Value) tf.Value { return y })) + ".index")
 	testkit.Must(f, err)
 	f.Add(index)
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -99,7 +99,7 @@ func FuzzCheckpointIndex(f *testing.F) {
 }
 
 func TestInitReadsOnlyTheModelsOwnAssets(t *testing.T) {
-	dir := writeDoubler(t, func(g *tfgraph.Graph, y tfgraph.Value) tfgraph.Value {
+	dir := writeDoubler(t, func(g *tf.Graph, y tf.Value) tf.Value {
 		g.NamedOp("read", "ReadFile", nil, g.NamedOp("path", "Identity", nil, g.Strings([]string{"elsewhere"})))
 		return y
 	})
@@ -124,7 +124,7 @@ func TestInitReadsOnlyTheModelsOwnAssets(t *testing.T) {
 		}
 		saved.meta.AssetFileDef = []*corepb.AssetFileDef{{TensorInfo: named(c.node), Filename: c.file}}
 		saved.meta.SignatureDef[initSignature] = &corepb.SignatureDef{Outputs: map[string]*corepb.TensorInfo{initSignature: named("read")}}
-		session, _, err := saved.Start(tfgraph.SessionOptions{})
+		session, _, err := saved.Start(tf.SessionOptions{})
 		if err == nil {
 			testkit.Must(t, session.Close())
 		}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 	"github.com/staghorn-ml/staghorn/internal/bounded"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/maskedcrc"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	typespb "github.com/wamuir/graft/tensorflow/core/framework/types_go_proto"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
 	"google.golang.org/protobuf/proto"
@@ -176,10 +176,10 @@ func (c *Checkpoint) Floats(key string) ([]float32, error) {
 	return values, err
 }
 
-func readNumbers[T tfgraph.Element](c *Checkpoint, key string, dataType typespb.DataType) ([]T, error) {
+func readNumbers[T tf.Element](c *Checkpoint, key string, dataType typespb.DataType) ([]T, error) {
 	entry := c.entries[key]
 	shape, _ := c.Shape(key)
-	count, err := tfgraph.Elements(shape)
+	count, err := tf.Elements(shape)
 	size := count * int(unsafe.Sizeof(*new(T)))
 	if err != nil || entry.GetDtype() != dataType || entry.Size != int64(size) {
 		return nil, fmt.Errorf("the stored tensor %s must be whole and of type %v, got %d bytes of %v", key, dataType, entry.GetSize(), entry.GetDtype())

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/interval"
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/graphdef"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	typespb "github.com/wamuir/graft/tensorflow/core/framework/types_go_proto"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
 )
@@ -16,7 +16,7 @@ import (
 type Signature struct {
 	Input, Output string // the tensors' names
 	// InputType is Float or Uint8 for images, and String for the bytes of image files.
-	InputType tfgraph.DataType
+	InputType tf.DataType
 	// InputShape has the batch size first, and -1 for an open size. It is nil if the rank is unknown.
 	InputShape []int
 	// InputFactor is the constant by which the model first multiplies its input, or NaN.
@@ -43,8 +43,8 @@ func (m *SavedModel) Signature() (*Signature, error) {
 		return nil, fmt.Errorf("the signature %q %w", name, err)
 	}
 	input := inputs[inputName]
-	inputType := tfgraph.DataType(input.GetDtype())
-	if inputType != tfgraph.Float && inputType != tfgraph.Uint8 && inputType != tfgraph.String {
+	inputType := tf.DataType(input.GetDtype())
+	if inputType != tf.Float && inputType != tf.Uint8 && inputType != tf.String {
 		return nil, fmt.Errorf("the input %q must take float32 or uint8 images, or the bytes of image files, but takes %v", inputName, input.GetDtype())
 	}
 	maps.DeleteFunc(outputs, func(_ string, output *corepb.TensorInfo) bool { return output.GetDtype() != typespb.DataType_DT_FLOAT })

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/graphdef"
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/opcheck"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	graphpb "github.com/wamuir/graft/tensorflow/core/framework/graph_go_proto"
 	"google.golang.org/protobuf/proto"
 )
@@ -20,7 +20,7 @@ import (
 //
 // It refuses a model whose signatures, restore op or init op can reach an op that touches other
 // files, the network or Python. TensorFlow is given only the ops that passed that check.
-func (m *SavedModel) Start(options tfgraph.SessionOptions) (*tfgraph.Session, map[string]tfgraph.Value, error) {
+func (m *SavedModel) Start(options tf.SessionOptions) (*tf.Session, map[string]tf.Value, error) {
 	checked, err := m.checkedGraph()
 	if err != nil {
 		return nil, nil, err
@@ -29,18 +29,18 @@ func (m *SavedModel) Start(options tfgraph.SessionOptions) (*tfgraph.Session, ma
 	if err != nil {
 		return nil, nil, err
 	}
-	g, err := tfgraph.ImportGraph(serialized)
+	g, err := tf.ImportGraph(serialized)
 	if err != nil {
 		return nil, nil, fmt.Errorf("TensorFlow cannot load the graph: %w", err)
 	}
-	ends := map[string]tfgraph.Value{}
+	ends := map[string]tf.Value{}
 	for _, name := range m.signatureTensors() {
 		ends[name] = tensor(g, name)
 	}
 	if len(ends) == 0 {
 		return nil, nil, fmt.Errorf("%s has no signature to serve", File)
 	}
-	session, err := tfgraph.NewSession(g, options)
+	session, err := tf.NewSession(g, options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -90,19 +90,19 @@ func (m *SavedModel) checkedGraph() (*graphpb.GraphDef, error) {
 	return opcheck.Prune(graph, runs...)
 }
 
-func (m *SavedModel) restore(g *tfgraph.Graph, session *tfgraph.Session) error {
+func (m *SavedModel) restore(g *tf.Graph, session *tf.Session) error {
 	saver := m.meta.GetSaverDef()
 	if _, err := os.Stat(checkpointPrefix(m.dir) + ".index"); saver != nil && (err == nil || m.hasVariables()) {
 		// TensorFlow's own reader can abort the process on a damaged index.
 		if _, err := ReadCheckpoint(m.dir); err != nil {
 			return err
 		}
-		prefix, err := tfgraph.StringTensor([]string{checkpointPrefix(m.dir)})
+		prefix, err := tf.StringTensor([]string{checkpointPrefix(m.dir)})
 		if err != nil {
 			return err
 		}
 		defer prefix.Free()
-		feeds := []tfgraph.Feed{{Input: tensor(g, saver.FilenameTensorName), Tensor: prefix}}
+		feeds := []tf.Feed{{Input: tensor(g, saver.FilenameTensorName), Tensor: prefix}}
 		if _, err := session.Run(feeds, nil, op(g, saver.RestoreOpName)); err != nil {
 			return fmt.Errorf("cannot restore the weights from variables/: %w", err)
 		}
@@ -125,7 +125,7 @@ func (m *SavedModel) hasVariables() bool {
 }
 
 // op finds an op, or its output, in an imported graph. A missing one fails the graph.
-func op(g *tfgraph.Graph, name string) tfgraph.Value {
+func op(g *tf.Graph, name string) tf.Value {
 	found := g.Find(graphdef.Split(name))
 	if !found.Valid() {
 		g.Fail(fmt.Errorf("%s is damaged: its graph has no %q", File, name))
@@ -134,7 +134,7 @@ func op(g *tfgraph.Graph, name string) tfgraph.Value {
 }
 
 // tensor is op for what is fed or fetched, which must be an output.
-func tensor(g *tfgraph.Graph, name string) tfgraph.Value {
+func tensor(g *tf.Graph, name string) tf.Value {
 	found := op(g, name)
 	if !found.IsTensor() {
 		g.Fail(fmt.Errorf("%s is damaged: %q is no tensor", File, name))

@@ -4,7 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/staghorn-ml/staghorn/tfgraph"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	graphpb "github.com/wamuir/graft/tensorflow/core/framework/graph_go_proto"
 	shapepb "github.com/wamuir/graft/tensorflow/core/framework/tensor_shape_go_proto"
 	typespb "github.com/wamuir/graft/tensorflow/core/framework/types_go_proto"
@@ -22,20 +22,20 @@ type Export struct {
 // Endpoint is a signature's float32 input or output. Its shape has -1 for the batch size.
 type Endpoint struct {
 	Name  string
-	Value tfgraph.Value
+	Value tf.Value
 	Shape []int
 }
 
 // ExportedWeight is a variable, with its key in the checkpoint.
 type ExportedWeight struct {
 	Key       string
-	Variable  *tfgraph.Variable
+	Variable  *tf.Variable
 	Trainable bool
 }
 
 // Write writes the session's graph and weights into a new folder. It adds the ops that
 // save and restore to the graph, so nothing else may use the session meanwhile.
-func Write(dir string, g *tfgraph.Graph, s *tfgraph.Session, export Export) error {
+func Write(dir string, g *tf.Graph, s *tf.Session, export Export) error {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func Write(dir string, g *tfgraph.Graph, s *tfgraph.Session, export Export) erro
 		return err
 	}
 	meta := &corepb.MetaGraphDef{
-		MetaInfoDef: &corepb.MetaGraphDef_MetaInfoDef{Tags: []string{servingTag}, MetaGraphVersion: writerMark, TensorflowVersion: tfgraph.Version()},
+		MetaInfoDef: &corepb.MetaGraphDef_MetaInfoDef{Tags: []string{servingTag}, MetaGraphVersion: writerMark, TensorflowVersion: tf.Version()},
 		GraphDef:    &graphpb.GraphDef{},
 	}
 	if len(export.Weights) > 0 {
@@ -72,26 +72,26 @@ func Write(dir string, g *tfgraph.Graph, s *tfgraph.Session, export Export) erro
 	return os.WriteFile(filepath.Join(dir, File), serialized, 0o666)
 }
 
-func saveWeights(g *tfgraph.Graph, s *tfgraph.Session, prefix string, weights []ExportedWeight) (*corepb.SaverDef, error) {
-	keys, values, types := make([]string, len(weights)), make(tfgraph.Values, len(weights)), make([]tfgraph.DataType, len(weights))
+func saveWeights(g *tf.Graph, s *tf.Session, prefix string, weights []ExportedWeight) (*corepb.SaverDef, error) {
+	keys, values, types := make([]string, len(weights)), make(tf.Values, len(weights)), make([]tf.DataType, len(weights))
 	for i, weight := range weights {
-		keys[i], values[i], types[i] = weight.Key, weight.Variable.Read, tfgraph.Float
+		keys[i], values[i], types[i] = weight.Key, weight.Variable.Read, tf.Float
 	}
-	path := g.NamedOp("filename", "PlaceholderWithDefault", tfgraph.Attrs{"shape": tfgraph.Shape{}}, g.Strings([]string{"model"}))
+	path := g.NamedOp("filename", "PlaceholderWithDefault", tf.Attrs{"shape": tf.Shape{}}, g.Strings([]string{"model"}))
 	names, wholeTensors := g.Strings(keys, len(keys)), g.Strings(make([]string, len(keys)), len(keys))
 	save := g.After(g.Op("SaveV2", nil, path, names, wholeTensors, values)).NamedOp("saved", "Identity", nil, path)
-	restored := g.Op("RestoreV2", tfgraph.Attrs{"dtypes": types}, path, names, wholeTensors)
-	assignments := make([]tfgraph.Value, len(weights))
+	restored := g.Op("RestoreV2", tf.Attrs{"dtypes": types}, path, names, wholeTensors)
+	assignments := make([]tf.Value, len(weights))
 	for i, weight := range weights {
 		assignments[i] = g.Op("AssignVariableOp", nil, weight.Variable.Handle, restored.Sibling(i))
 	}
 	restore := g.Group(assignments...)
-	fed, err := tfgraph.StringTensor([]string{prefix})
+	fed, err := tf.StringTensor([]string{prefix})
 	if err != nil {
 		return nil, err
 	}
 	defer fed.Free()
-	_, err = s.Run([]tfgraph.Feed{{Input: path, Tensor: fed}}, nil, save)
+	_, err = s.Run([]tf.Feed{{Input: path, Tensor: fed}}, nil, save)
 	return &corepb.SaverDef{FilenameTensorName: path.Name(), SaveTensorName: save.Name(), RestoreOpName: restore.OpName(), Version: corepb.SaverDef_V2}, err
 }
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/graphdef"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 	attrpb "github.com/wamuir/graft/tensorflow/core/framework/attr_value_go_proto"
 	functionpb "github.com/wamuir/graft/tensorflow/core/framework/function_go_proto"
 	graphpb "github.com/wamuir/graft/tensorflow/core/framework/graph_go_proto"
@@ -33,7 +33,7 @@ var (
 // opIsStateful has an entry for each op that TensorFlow knows.
 var opIsStateful = sync.OnceValue(func() map[string]bool {
 	var list oppb.OpList
-	_ = proto.Unmarshal(tfgraph.OpList(), &list) // on failure every op is unknown, and refused
+	_ = proto.Unmarshal(tf.OpList(), &list) // on failure every op is unknown, and refused
 	stateful := map[string]bool{}
 	for _, op := range list.Op {
 		stateful[op.Name] = op.IsStateful

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/savedmodels"
-	"github.com/staghorn-ml/staghorn/tfgraph"
 )
 
 func must[T any](value T, err error) T {
@@ -29,7 +29,7 @@ func main() {
 	classifier, count := must(savedmodels.Load(os.Args[1], savedmodels.Options{})), must(strconv.Atoi(os.Args[2]))
 	defer classifier.Close()
 	shape := classifier.Recipe.Shape()
-	batch := must(tfgraph.NewTensor[float32](32, shape[0], shape[1], shape[2]))
+	batch := must(tf.NewTensor[float32](32, shape[0], shape[1], shape[2]))
 	defer batch.Free()
 	for i, values := 0, batch.Floats(); i < len(values); i++ {
 		values[i] = rand.Float32()

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/training"
 )
 
@@ -41,7 +42,7 @@ func main() {
 			if err := f.Save(filepath.Join(f.Dir(), "start.h5")); err != nil {
 				return err
 			}
-			text, err := config.MarshalJSON(cfg)
+			text, err := schema.MarshalJSON(cfg)
 			if err != nil {
 				return err
 			}

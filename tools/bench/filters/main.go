@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 )
 
@@ -52,7 +53,7 @@ func check(err error) {
 
 func (j job) run() result {
 	settings := config.Preprocess{TargetSize: [2]int{j.Side, j.Side}}
-	check(config.Unmarshal(j.Filters, &settings.Filters))
+	check(schema.Unmarshal(j.Filters, &settings.Filters))
 	recipe, err := preprocessing.NewRecipe(settings)
 	check(err)
 	data, err := os.ReadFile(j.Images)

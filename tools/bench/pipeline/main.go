@@ -21,8 +21,8 @@ import (
 	"time"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/preprocessing"
-	"github.com/staghorn-ml/staghorn/preprocessing/dataset"
 )
 
 func main() {

@@ -1,0 +1,4 @@
+package builder
+
+// KerasServer lets tests serve Keras' files themselves.
+var KerasServer = &kerasServer

@@ -1,0 +1,225 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/schema"
+)
+
+// Listing is the images of a data set and their classes, before any is decoded.
+type Listing struct {
+	Classes []string
+
+	entries  []entry
+	roots    []string            // of the sources that are class folders
+	shares   [splitCount]float64 // of the splits that are to be drawn
+	folding  folding
+	cacheMB  int
+	forModel bool // nothing is to be trained on
+	excluded []Skipped
+	warnings []string
+}
+
+// Len returns the number of images listed.
+func (l *Listing) Len() int { return len(l.entries) }
+
+// Counts returns the number of images of each class that are listed for training, before any are
+// drawn for another split.
+func (l *Listing) Counts() []int {
+	counts := make([]int, len(l.Classes))
+	for _, e := range l.entries {
+		if e.split == train {
+			counts[e.label]++
+		}
+	}
+	return counts
+}
+
+// HasValidation reports whether validation images are given, or are to be drawn.
+func (l *Listing) HasValidation() bool {
+	return l.shares[validation] > 0 || slices.ContainsFunc(l.entries, func(e entry) bool { return e.split == validation })
+}
+
+// Sample returns the paths of at most count images, spread evenly over the listing.
+func (l *Listing) Sample(count int) []string {
+	paths := make([]string, min(count, len(l.entries)))
+	for i := range paths {
+		paths[i] = l.entries[i*len(l.entries)/len(paths)].path
+	}
+	return paths
+}
+
+// Holds reports whether an image saved in the folder would be listed the next time.
+func (l *Listing) Holds(folder string) bool {
+	return slices.ContainsFunc(l.roots, func(root string) bool { return isWithin(realPath(folder), realPath(root)) })
+}
+
+// entry is one listed image.
+type entry struct {
+	path  string
+	group string // "" is no group
+	label int
+	split splitID
+}
+
+// source is one folder, zip or table as it was read.
+type source struct {
+	path        string
+	root        string // the folder that its images are named from
+	role        splitID
+	rows        []sourceRow
+	isTable     bool
+	marksSplits bool // it has a split column that holds images out
+	warnings    []string
+}
+
+type sourceRow struct {
+	path, class, group string
+	split              splitID
+}
+
+// List finds the images that a config's data section names. It decodes none, but downloads a public
+// set that is not in the cache yet.
+func List(ctx context.Context, data config.Data) (*Listing, error) {
+	data, err := schema.Checked(data, "data")
+	if err != nil {
+		return nil, err
+	}
+	if data.Dataset != "" {
+		if data, err = withPublicSet(ctx, data); err != nil {
+			return nil, schema.Errorf("data.dataset", "%w", err)
+		}
+	}
+	sources, err := readSources(ctx, data)
+	if err != nil {
+		return nil, err
+	}
+	l := &Listing{shares: [splitCount]float64{validation: data.ValidationSplit, test: data.TestSplit}, cacheMB: *cmp.Or(data.CacheMB, new(defaultCacheMB))}
+	if l.folding, err = foldingOf(data); err != nil {
+		return nil, err
+	}
+	if err := l.exclude(data.Exclude, sources); err != nil {
+		return nil, err
+	}
+	if l.Classes, err = chooseClasses(sources[0], data.Classes); err != nil {
+		return nil, err
+	}
+	if data.ClassMode == "binary" && len(l.Classes) != 2 {
+		return nil, schema.Errorf("data.class_mode", "binary needs 2 classes, got %d", len(l.Classes))
+	}
+	for _, s := range sources {
+		if err := l.add(s, data.Classes != nil); err != nil {
+			return nil, schema.Errorf(s.role.key(), "%w; data.classes picks the classes to use", err)
+		}
+	}
+	for _, split := range []splitID{validation, test} {
+		if l.shares[split] > 0 && slices.ContainsFunc(l.entries, func(e entry) bool { return e.split == split }) {
+			return nil, schema.Errorf(split.key()+"_split", "the %s images are given already, so none can be drawn; remove this key", split)
+		}
+	}
+	return l, nil
+}
+
+// ListForModel lists a source as the test split of a model with these classes; nil stands for the
+// sorted names found. A class that the model lacks is an error. Of a table that marks test rows, only
+// those are listed.
+func ListForModel(ctx context.Context, path string, classes []string) (*Listing, error) {
+	s, err := readSource(ctx, path, config.Data{})
+	if err != nil {
+		return nil, err
+	}
+	if held := slices.DeleteFunc(slices.Clone(s.rows), func(row sourceRow) bool { return row.split != test }); len(held) > 0 {
+		s.rows = held
+	}
+	for i := range s.rows {
+		s.rows[i].split = test
+	}
+	if classes == nil {
+		classes = s.classNames()
+	}
+	l := &Listing{Classes: classes, cacheMB: defaultCacheMB, forModel: true}
+	if err := l.add(s, false); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// readSources returns the training source, then the others, with each row in its split.
+func readSources(ctx context.Context, data config.Data) ([]*source, error) {
+	paths := [splitCount]string{data.Train, data.Validation, data.Test}
+	if paths[train] == "" {
+		return nil, schema.Errorf("data", "needs train: a folder of class folders, a zip of one, or a CSV file with filepath,label")
+	}
+	var sources []*source
+	for role := range splitCount {
+		if paths[role] == "" {
+			continue
+		}
+		s, err := readSource(ctx, paths[role], data)
+		if mistake, ok := errors.AsType[*config.Error](err); ok {
+			return nil, mistake
+		}
+		if err != nil {
+			return nil, schema.Errorf(role.key(), "%w", err)
+		}
+		twin := slices.IndexFunc(sources, func(other *source) bool { return !s.marksSplits && realPath(other.path) == realPath(s.path) })
+		if twin == 0 {
+			return nil, schema.Errorf(role.key(), "is the same as data.train; to hold some of its images out, write %s_split: 0.2 instead", role)
+		}
+		if twin > 0 { // one source for both: its score is a validation score
+			continue
+		}
+		s.role = role
+		s.assignSplits(paths)
+		if len(s.rows) == 0 {
+			return nil, schema.Errorf(role.key(), "%s has no row whose split is %s", s.path, role)
+		}
+		sources = append(sources, s)
+	}
+	return sources, nil
+}
+
+// assignSplits gives every row the source's role. Of a table with a split column it keeps that
+// role's rows and, in the training source, those of splits without a source of their own.
+func (s *source) assignSplits(paths [splitCount]string) {
+	if s.marksSplits {
+		s.rows = slices.DeleteFunc(s.rows, func(row sourceRow) bool {
+			return row.split != s.role && (s.role != train || paths[row.split] != "")
+		})
+		return
+	}
+	for i := range s.rows {
+		s.rows[i].split = s.role
+	}
+}
+
+func readSource(ctx context.Context, path string, data config.Data) (*source, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	folder, err := isFolder(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !folder && isTable(path):
+		return readTable(path, data)
+	case !folder:
+		return nil, fmt.Errorf("must be a folder of class folders, a .zip or a .csv file, got %s", path)
+	case data.GroupBy != "" && !strings.EqualFold(data.GroupBy, bySubfolder):
+		return nil, schema.Errorf("data.group_by", "must be subfolder for the folder %s, which has no columns, got %q", path, data.GroupBy)
+	}
+	return readClassFolders(path, data.GroupBy != "")
+}
+
+// IsSource reports whether a path is a folder, a zip or a table, and so no config.
+func IsSource(path string) bool {
+	folder, _ := isFolder(path)
+	return folder || isTable(path) || strings.EqualFold(filepath.Ext(path), ".zip")
+}

@@ -1,0 +1,96 @@
+package kernels
+
+import "github.com/staghorn-ml/staghorn/internal/graph/kernels/simd"
+
+// direct convolves in place: under one row of the kernel, a pixel's inputs are contiguous, so each
+// row of outputs is a product with one run for each row of the kernel.
+func (t *Team) direct(b *Block, k kernel) (job, convolution) {
+	weights := t.newPanels(b, b.Size[0]*b.Size[1], t.set.PanelWidth())
+	setup := weights.fill(func(w *worker, panel int) {
+		k.pack(w, weights.at(panel), b.Input.Channels*weights.width, b, panel*weights.width, weights.width)
+	})
+	patches, depth := cachedTiling(t.set, b.used(), b.Pool), b.Size[1]*b.Input.Channels
+	return setup, func(x source, count int, end *sink) job {
+		return patches.each(count, func(w *worker, r region) {
+			in := x.stage(w, b.reads(r))
+			out := view{w.take(r.rows * r.columns * weights.filters), weights.filters, r.columns * weights.filters}
+			weights.multiply(w, &simd.Product{A: in.data, Rows: r.columns, Depth: depth, Runs: b.Size[0],
+				ARow: b.Strides[1] * in.pixel, AStep: 1, ARun: in.row, BRun: depth * weights.width, CRow: out.pixel,
+				Repeats: r.rows - 1, ANext: b.Strides[0] * in.row, CNext: out.row}, 0, out.data)
+			end.finish(w, r, out)
+		})
+	}
+}
+
+// directGradient sums a kernel's gradient over patches, as one product for each row of the kernel.
+func directGradient(set simd.Set, b *Block) kernelGradient {
+	patches, depth := cachedTiling(set, b.used(), b.Pool), b.Size[1]*b.Input.Channels
+	return kernelGradient{patches, func(w *worker, x images, dz gradients, from, to int, sums view) {
+		for i := range b.Size[0] * depth {
+			clear(sums.data[i*sums.row:][:dz.width])
+		}
+		patches.visit(w, from, to, func(w *worker, r region) {
+			in, out := x.stage(w, b.reads(r)), dz.stage(w, r)
+			w.multiplyWide(&simd.Product{A: in.data, Rows: depth, Depth: r.columns, Runs: r.rows,
+				ARow: 1, AStep: b.Strides[1] * in.pixel, ARun: b.Strides[0] * in.row, BStep: out.pixel, BRun: out.row, CRow: sums.row,
+				Repeats: b.Size[0] - 1, ANext: in.row, CNext: depth * sums.row}, out.data, sums.data, dz.width, true)
+		})
+	}}
+}
+
+func (t *Team) depthwise(b *Block, k kernel) convolution {
+	taps, channels := b.Size[0]*b.Size[1], t.set.Padded(b.Filters)
+	weights := t.shared.zeros(taps * channels)
+	copyRows(weights, channels, k.values, b.Filters, taps, b.Filters)
+	patches := cachedTiling(t.set, b.used(), b.Pool*simd.DepthwisePixels)
+	return func(x source, count int, end *sink) job {
+		return patches.each(count, func(w *worker, r region) {
+			whole := r
+			whole.columns = roundUp(r.columns, simd.DepthwisePixels)
+			in := x.stage(w, b.reads(whole))
+			out := view{w.take(b.Pool * whole.columns * channels), channels, whole.columns * channels}
+			p := simd.Depthwise{Weights: weights, Groups: whole.columns / simd.DepthwisePixels, Vectors: channels / w.Lanes,
+				Height: b.Size[0], Width: b.Size[1], DstPixel: channels, SrcPixel: b.Strides[1] * in.pixel, SrcRow: in.row, SrcTap: in.pixel}
+			for i := range r.rows {
+				p.Src, p.Dst = in.data[i*b.Strides[0]*in.row:], out.data[i%b.Pool*out.row:]
+				if w.Filter(&p); (i+1)%b.Pool == 0 {
+					end.finish(w, region{r.image, r.top + i + 1 - b.Pool, r.left, b.Pool, r.columns}, out)
+				}
+			}
+		})
+	}
+}
+
+// pointwise multiplies from the input straight into the output. Where the filters do not fill whole
+// vectors, the last panel moves back and repeats a few.
+func (t *Team) pointwise(b *Block, values []float32, end sink) (job, pass) {
+	channels, lanes := b.Input.Channels, t.set.Lanes
+	weights := panels{width: min(t.set.PanelWidth(), b.Filters/lanes*lanes)}
+	weights.count, weights.size = ceilDiv(b.Filters, weights.width), channels*weights.width
+	weights.data = t.shared.take(weights.count * weights.size)
+	span := func(panel int) (first, width int) {
+		width = min(weights.width, t.set.Padded(b.Filters-panel*weights.width))
+		return min(panel*weights.width, b.Filters-width), width
+	}
+	setup := weights.fill(func(w *worker, panel int) {
+		first, width := span(panel)
+		kernel{values: values}.pack(w, weights.at(panel), 0, b, first, width)
+	})
+	return setup, func(a Activations) job {
+		pixels := len(a.X) / channels
+		rows := min(max(48, 32768/(channels+b.Filters)/6*6), ceilDiv(pixels, len(t.workers)))
+		return inGroups(pixels, rows, func(w *worker, from, to int) {
+			product := simd.Product{A: a.X[from*channels:], Rows: to - from, Depth: channels, Runs: 1,
+				ARow: channels, AStep: 1, CRow: b.Filters, Low: b.Low, High: b.High}
+			for panel := range weights.count {
+				first, width := span(panel)
+				product.B, product.BStep, product.Vectors = weights.at(panel), width, width/lanes
+				product.C, product.Scale, product.Shift = a.Y[from*b.Filters+first:], end.scale[first:], end.shift[first:]
+				if len(a.Addend) > 0 {
+					product.Addend = a.Addend[from*b.Filters+first:]
+				}
+				w.Multiply(&product)
+			}
+		})
+	}
+}

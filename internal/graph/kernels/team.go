@@ -1,0 +1,160 @@
+package kernels
+
+import (
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/staghorn-ml/staghorn/internal/denormals"
+	"github.com/staghorn-ml/staghorn/internal/graph/kernels/simd"
+)
+
+// Team runs kernels, one at a time, and keeps their scratch memory. It is safe for concurrent use.
+type Team struct {
+	set     simd.Set
+	turn    sync.Mutex
+	shared  arena     // for what all tasks of a kernel use
+	workers []*worker // the first is the caller
+	current atomic.Pointer[round]
+}
+
+// NewTeam returns a team of one thread.
+func NewTeam(set simd.Set) *Team {
+	t := &Team{set: set}
+	t.SetThreads(1)
+	return t
+}
+
+// SetThreads sets how many threads compute, the caller's included.
+func (t *Team) SetThreads(threads int) {
+	t.turn.Lock()
+	defer t.turn.Unlock()
+	for len(t.workers) < threads {
+		t.workers = append(t.workers, &worker{Set: t.set})
+	}
+	t.workers = t.workers[:threads]
+}
+
+// RouteBytes returns the size, for one image, of the record that a block's backward pass needs.
+func (t *Team) RouteBytes(b *Block) int {
+	g := b.Output()
+	return g.Height * g.Width * b.routePixel(t.set)
+}
+
+// exclusively runs one kernel. If that panics, the team stays usable.
+func (t *Team) exclusively(kernel func()) {
+	t.turn.Lock()
+	defer t.turn.Unlock()
+	defer func() {
+		t.shared.reset()
+		for _, w := range t.workers {
+			w.reset()
+		}
+	}()
+	denormals.Flush(kernel)
+}
+
+// worker is what one thread computes with.
+type worker struct {
+	simd.Set
+	arena
+	awake atomic.Bool
+}
+
+// job is a number of independent tasks.
+type job struct {
+	tasks int
+	do    func(w *worker, task int)
+}
+
+// alone runs all of a job on one worker.
+func (j job) alone(w *worker) {
+	for task := range j.tasks {
+		mark := w.used
+		j.do(w, task)
+		w.used = mark
+	}
+}
+
+// inGroups returns a job over count items, with up to size of them in a task.
+func inGroups(count, size int, do func(w *worker, from, to int)) job {
+	size = max(1, size)
+	return job{ceilDiv(count, size), func(w *worker, task int) { do(w, task*size, min(count, (task+1)*size)) }}
+}
+
+// round hands out the tasks of some jobs, in order, to whichever thread is free.
+type round struct {
+	jobs       []job
+	tasks      int64
+	next, done atomic.Int64
+	finished   chan struct{}
+	failure    atomic.Pointer[any] // what a task panicked with
+}
+
+func (r *round) open() bool { return r != nil && r.next.Load() < r.tasks }
+
+func (r *round) work(w *worker) {
+	for next := r.next.Add(1); next <= r.tasks; next = r.next.Add(1) {
+		jobs, task := r.jobs, int(next-1)
+		for ; task >= jobs[0].tasks; jobs = jobs[1:] {
+			task -= jobs[0].tasks
+		}
+		w.used = 0
+		r.attempt(jobs[0], w, task)
+		if r.done.Add(1) == r.tasks {
+			close(r.finished)
+		}
+	}
+}
+
+func (r *round) attempt(j job, w *worker, task int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.failure.Store(new(cause))
+		}
+	}()
+	j.do(w, task)
+}
+
+// patience is how long a thread without work stays awake. Waking one takes about as long.
+const patience = 150 * time.Microsecond
+
+// run returns once all tasks are done. It never waits for a helper to start: other goroutines may
+// hold the processors. A task's panic goes on in the caller, once no other task uses its memory.
+func (t *Team) run(jobs ...job) {
+	r := &round{jobs: jobs, finished: make(chan struct{})}
+	for _, j := range jobs {
+		r.tasks += int64(j.tasks)
+	}
+	t.current.Store(r)
+	defer t.current.Store(nil)
+	for _, w := range t.workers[1:max(1, min(len(t.workers), int(r.tasks)))] {
+		if w.awake.CompareAndSwap(false, true) {
+			go t.help(w)
+		}
+	}
+	r.work(t.workers[0])
+	for start := time.Now(); r.done.Load() < r.tasks; {
+		if time.Since(start) > patience {
+			<-r.finished
+		}
+	}
+	if cause := r.failure.Load(); cause != nil {
+		panic(*cause) //nolint:forbidigo // the op that called the kernel turns it into an error
+	}
+}
+
+func (t *Team) help(w *worker) {
+	defer w.awake.Store(false)
+	debug.SetPanicOnFault(true)
+	for idle := time.Now(); time.Since(idle) < patience; {
+		if r := t.current.Load(); r.open() {
+			denormals.Flush(func() { r.work(w) })
+			idle = time.Now()
+		} else {
+			runtime.Gosched()
+		}
+	}
+}

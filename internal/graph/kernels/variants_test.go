@@ -1,0 +1,58 @@
+package kernels
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/staghorn-ml/staghorn/internal/graph/kernels/simd"
+	"github.com/staghorn-ml/staghorn/internal/testkit"
+)
+
+// TestEveryBranchOfTheAssembly holds each specialized piece of code against its plain Go twin. The
+// values are small integers, so that sums are exact and maxima tie.
+func TestEveryBranchOfTheAssembly(t *testing.T) {
+	random, values := rand.New(rand.NewPCG(1, 2)), make([]float32, 4096)
+	for i := range values {
+		values[i] = float32(random.IntN(5) - 2)
+	}
+	twins := map[simd.Set]simd.Set{simd.AVX2: simd.Plain8, simd.AVX512: simd.Plain16}
+	for _, set := range simd.Supported() {
+		t.Run(set.String(), func(t *testing.T) {
+			compare := func(name string, call func(s simd.Set, out []float32, routes []byte)) {
+				got, want, gotRoutes, wantRoutes := slices.Clone(values), slices.Clone(values), make([]byte, 256), make([]byte, 256)
+				call(set, got, gotRoutes)
+				call(twins[set], want, wantRoutes)
+				if testkit.Close(t, name, got, want, 1e-6); !slices.Equal(gotRoutes, wantRoutes) {
+					t.Errorf("%s: the routes differ", name)
+				}
+			}
+			for variant := range 13 * set.PanelWidth() / set.Lanes * 2 {
+				compare(fmt.Sprint("product ", variant), func(s simd.Set, out []float32, _ []byte) {
+					p := simd.Product{A: values[1:], B: values[2:], C: out, Rows: 1 + variant/2%13, Vectors: 1 + variant/26, Depth: 2, Runs: 2,
+						ARow: 7, AStep: 3, ARun: 11, BStep: 65, BRun: 9, CRow: 67, Repeats: 1, ANext: 5, BNext: 13, CNext: 1000}
+					if variant%2 == 1 {
+						p.Scale, p.Shift, p.Addend, p.Low, p.High = values[3:], values[4:], values[5:], -3, 6
+					}
+					s.Multiply(&p)
+				})
+			}
+			for _, sizes := range [][2]int{{6, 6}, {2, 6}, {3, 6}, {4, 6}, {5, 6}, {6, 2}, {6, 3}, {6, 4}, {6, 5}} {
+				compare(fmt.Sprint("transform ", sizes), func(s simd.Set, out []float32, _ []byte) {
+					s.Transform(&simd.Transform{Dst: out, Src: values, Inputs: sizes[0], Outputs: sizes[1], Count: 2, Vectors: 2,
+						DstPoint: 70, SrcPoint: 10, DstStep: 33, SrcStep: 7})
+				})
+			}
+			for variant := range 2 * MaxPool {
+				compare(fmt.Sprint("pooling and spreading ", variant), func(s simd.Set, out []float32, routes []byte) {
+					side, channels := 1+variant/2, s.Lanes+1+variant
+					s.Pool(&simd.Pooling{Dst: out[:3*channels], Src: values, Scale: values[1:], Shift: values[2:], Routes: routes, Window: side,
+						Pixels: 3, Vectors: 2, DstPixel: channels, SrcPixel: 21, SrcRow: 300, Low: -1, High: 4, Average: variant%2 == 1})
+					s.Spread(&simd.Spreading{Dst: out[1000:], Src: values, Sums: out[2000:], Routes: routes, Window: side,
+						Pixels: 3, Vectors: 2, DstPixel: channels, SrcPixel: channels, RoutePixel: 2 * side * side * s.MaskBytes(), Factor: 0.5})
+				})
+			}
+		})
+	}
+}

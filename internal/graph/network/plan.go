@@ -1,0 +1,62 @@
+package network
+
+import (
+	"slices"
+
+	"github.com/staghorn-ml/staghorn/internal/graph/fastpath"
+	"github.com/staghorn-ml/staghorn/internal/graph/kernels"
+	"github.com/staghorn-ml/staghorn/internal/graph/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/tfbuild"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+)
+
+// plan is a model's op graph for one mode, and the steps that compute it.
+type plan struct {
+	layers.Lowered
+	flow  ops.Flow
+	steps []tfbuild.Step
+}
+
+// newPlan uses the fast path unless team is nil.
+func newPlan(model *layers.Model, mode Mode, team *kernels.Team) plan {
+	p := plan{Lowered: model.Lower(mode.Training, mode.Watch...)}
+	var sources []*ops.Value
+	for _, node := range mode.Watch {
+		sources = append(sources, p.Nodes[node])
+	}
+	if mode.Gradients {
+		for _, weight := range model.TrainedWeights() {
+			sources = append(sources, p.Weights[weight])
+		}
+	}
+	if p.flow = p.Graph.FlowTo(sources...); team != nil {
+		p.steps = fastpath.Steps(p.Graph, p.flow, team)
+	} else {
+		p.steps = tfbuild.Steps(p.Graph)
+	}
+	return p
+}
+
+// hasHeavyStockOps reports whether stock ops compute a product, a convolution or a LayerNorm, which
+// are what TensorFlow's optimizer fuses. Without any, it would only delay the first run.
+func (p plan) hasHeavyStockOps() bool {
+	return slices.ContainsFunc(p.steps, func(step tfbuild.Step) bool {
+		switch step.Output().Op.(type) {
+		case ops.Product, ops.Convolution, ops.DepthwiseConvolution, ops.LayerNorm:
+			return step.Stock
+		}
+		return false
+	})
+}
+
+// Activations returns how many values a forward pass computes and stores for one image: in all, and in
+// its largest tensor. What the fast path fuses away does not count.
+func Activations(model *layers.Model, options Options, training bool) (all, largest int) {
+	for _, step := range newPlan(model, Mode{Training: training, Gradients: training}, options.newTeam()).steps {
+		output := step.Output()
+		if _, sharesMemory := output.Op.(ops.Reshape); output.Batched() && !sharesMemory {
+			all, largest = all+output.Size()*(1+tfbuild.Temporaries(output)), max(largest, output.Size())
+		}
+	}
+	return all, largest
+}

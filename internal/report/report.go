@@ -1,0 +1,164 @@
+package report
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"html/template"
+	"image"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/preprocessing"
+	"github.com/staghorn-ml/staghorn/training/metrics"
+)
+
+// Run is what a report tells of.
+type Run struct {
+	Name        string
+	Scores      *metrics.Scores
+	Predictions []metrics.Prediction
+	Warnings    []string
+	Data        *dataset.Dataset
+
+	// These are left out for a model that was only evaluated.
+	Config    *config.Config // with every value resolved
+	History   metrics.History
+	Augmenter *preprocessing.Augmenter
+	Folds     *metrics.Folds
+}
+
+// How much of each list the page shows; the CSV and JSON files have the rest.
+const (
+	mostPhotos    = 12
+	mostTableRows = 20
+	mostMixUps    = 8
+)
+
+// page is a Run with all that the template shows of it.
+type page struct {
+	*Run
+	Findings []finding
+	// Figures holds what could be drawn, by file name without the ending.
+	Figures map[string]Figure
+	// ConfusionPart is the heat map of the most confused classes, where there are many.
+	ConfusionPart     Figure
+	MixUps            []metrics.Cell
+	Mistakes, Samples []thumbnail
+	Stages            []strip
+	Settings          string
+}
+
+func (p *page) drawings(threads int) []drawing {
+	byConfidence := slices.SortedStableFunc(slices.Values(p.Predictions), func(a, b metrics.Prediction) int {
+		return cmp.Compare(b.Confidence(), a.Confidence())
+	})
+	mistakes := first(mostPhotos, slices.DeleteFunc(slices.Clone(byConfidence), metrics.Prediction.Correct))
+	var samples []metrics.Prediction
+	for _, index := range spread(len(p.Predictions), mostPhotos) {
+		samples = append(samples, p.Predictions[index])
+	}
+	photos := func(title string, predictions []metrics.Prediction, into *[]thumbnail) func(string) (Figure, error) {
+		return func(file string) (Figure, error) {
+			*into = thumbnails(p.photosOf(predictions), threads)
+			return photoGrid(file, title, *into)
+		}
+	}
+	trained, hasHistory := len(p.Data.Train.Items) > 0, len(p.History) > 0
+	return []drawing{
+		{"batch", trained, func(file string) (Figure, error) {
+			p.Stages, _ = batchStages(p.Data, p.Augmenter) // an image that has gone since training costs only this figure
+			return contactSheet(file, batchTitle, p.Stages)
+		}},
+		{"mistakes", len(mistakes) > 0, photos("The most confident mistakes", mistakes, &p.Mistakes)},
+		{"predictions", true, photos("Predictions", samples, &p.Samples)},
+		{"confusion", true, func(file string) (Figure, error) { return heatMap(file, p.Scores, p.MappedClasses()) }},
+		{"classes", trained, func(file string) (Figure, error) { return classDistribution(file, p.Data) }},
+		{"accuracy", hasHistory, curves("Accuracy", p.History, "accuracy", shareTicks).draw},
+		{"loss", hasHistory, curves("Loss", p.History, "loss", numberTicks).draw},
+		{"coverage", true, coverageChart(byConfidence, p.Scores.Accuracy).draw},
+		{"calibration", true, calibrationChart(p.Scores.Calibration).draw},
+	}
+}
+
+func (r *Run) photosOf(predictions []metrics.Prediction) []Photo {
+	photos := make([]Photo, len(predictions))
+	for i, p := range predictions {
+		photos[i] = Photo{Path: p.Path, Label: r.Data.Labels().Name(p.Predicted, r.Scores.Classes), Confidence: p.Confidence()}
+		if !p.Correct() {
+			photos[i].Truth = r.Data.Labels().Name(p.True, r.Scores.Classes)
+		}
+	}
+	return photos
+}
+
+// MappedClasses returns how many classes the largest heat map shows.
+func (p *page) MappedClasses() int { return min(len(p.Scores.Classes), metrics.MaxDenseClasses) }
+
+// Weakest returns the classes with the lowest F1 among those that have images, if all would be too
+// many to show at first.
+func (p *page) Weakest() []metrics.ClassScores {
+	if len(p.Scores.Classes) <= mostTableRows {
+		return nil
+	}
+	present := slices.DeleteFunc(slices.Clone(p.Scores.PerClass), func(c metrics.ClassScores) bool { return c.Support == 0 })
+	slices.SortStableFunc(present, func(a, b metrics.ClassScores) int { return cmp.Compare(a.F1, b.F1) })
+	return first(mostTableRows/2, present)
+}
+
+// Splits returns those that have images.
+func (p *page) Splits() []*dataset.Split {
+	return slices.DeleteFunc([]*dataset.Split{p.Data.Train, p.Data.Validation, p.Data.Test}, func(s *dataset.Split) bool { return len(s.Items) == 0 })
+}
+
+// Counts returns the images of each class in each of the Splits.
+func (p *page) Counts() [][]int {
+	counts := make([][]int, len(p.Data.Classes))
+	for _, split := range p.Splits() {
+		for class, count := range split.Counts() {
+			counts[class] = append(counts[class], count)
+		}
+	}
+	return counts
+}
+
+func first[T any](count int, list []T) []T { return list[:min(count, len(list))] }
+
+//go:embed report.tmpl
+var pageTemplate string
+
+// wordBreaks lets a line end between the words of a name such as 001.Black_footed_Albatross.
+var wordBreaks = strings.NewReplacer("_", "_<wbr>", ".", ".<wbr>")
+
+var templateFunctions = template.FuncMap{
+	"percent": Percent,
+	"short":   shortened,
+	"name": func(name string) template.HTML {
+		return template.HTML(wordBreaks.Replace(template.HTMLEscapeString(name)))
+	},
+	"base":   filepath.Base,
+	"inc":    func(i int) int { return i + 1 },
+	"points": func(share float64) string { return fmt.Sprintf("%.1f", 100*share) },
+	"optional": func(value *float64) string {
+		if value == nil {
+			return "–"
+		}
+		return fmt.Sprintf("%.3f", *value)
+	},
+	"sentence": sentence,
+	// The sources are whole attributes, as base64 needs no escaping and is most of the page.
+	"figure":  func(f Figure) template.HTMLAttr { return source(dataURL("image/svg+xml", f.Content)) },
+	"picture": func(picture image.Image) template.HTMLAttr { return source(pictureURL(picture)) },
+}
+
+// sentence gives a clause a capital and a full stop.
+func sentence(clause string) string {
+	initial, size := utf8.DecodeRuneInString(clause)
+	return strings.ToUpper(string(initial)) + clause[size:] + "."
+}
+
+func source(url string) template.HTMLAttr { return template.HTMLAttr(`src="` + url + `"`) }

@@ -1,0 +1,116 @@
+package schema
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// overrideLine is the line of a value that came from an override.
+const overrideLine = -1
+
+// lineOf returns the line of a key, unless an override has replaced its value.
+func lineOf(key, value *yaml.Node) int {
+	if value.Line == overrideLine {
+		return overrideLine
+	}
+	return key.Line
+}
+
+// Override applies a `dotted.key=YAML value` that stands outside the file.
+func (d Document) Override(override string) error {
+	if err := d.OverrideAt(override, overrideLine); err != nil {
+		return &Error{Line: overrideLine, Err: err}
+	}
+	return nil
+}
+
+// OverrideAt replaces one value of the tree. A number in the key picks an item of a list,
+// counting from 0. What it adds counts as written on a line.
+func (d Document) OverrideAt(override string, line int) error {
+	key, text, found := strings.Cut(override, "=")
+	if !found || key == "" {
+		return fmt.Errorf("must be key=value, such as fit.epochs=3, got %q", override)
+	}
+	value := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
+	if !slices.Contains([]string{"", "null", "~"}, fold(text)) {
+		var err error
+		if value, err = parseYAML([]byte(text)); err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	setLines(value, line)
+	node, path := d.root, ""
+	for name := range strings.SplitSeq(key, ".") {
+		if node.Kind == yaml.SequenceNode {
+			index, err := strconv.Atoi(name)
+			if err != nil || index < 0 || index >= len(node.Content) {
+				return fmt.Errorf("%s: an item of this list is picked by a number from 0 to %d, got %q", key, len(node.Content)-1, name)
+			}
+			node, path = node.Content[index], joinKey(path, "0")
+			continue
+		}
+		if isSpec(d.into.Type(), path) {
+			var isItsName bool
+			if node, isItsName = enterSpec(node, name, line); isItsName {
+				path = joinKey(path, name)
+				continue
+			}
+		}
+		path = joinKey(path, name)
+		if node.Kind != yaml.MappingNode {
+			*node = yaml.Node{Kind: yaml.MappingNode, Line: line}
+		}
+		if Child(node, name) == nil {
+			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: name, Line: line}, &yaml.Node{})
+		}
+		node = Child(node, name)
+	}
+	*node = *value
+	return nil
+}
+
+// isSpec reports whether a struct type has a Spec at a dotted key.
+func isSpec(structure reflect.Type, key string) bool {
+	value := reflect.New(structure).Elem()
+	for name := range strings.SplitSeq(key, ".") {
+		switch value.Kind() {
+		case reflect.Slice:
+			value = reflect.New(value.Type().Elem()).Elem()
+		case reflect.Struct:
+			fields := fieldsOf(value)
+			at := slices.IndexFunc(fields, func(f field) bool { return fold(f.name) == fold(name) })
+			if at < 0 {
+				return false
+			}
+			value = fields[at].value
+		default:
+			return false
+		}
+		if value.Kind() == reflect.Pointer {
+			value = reflect.New(value.Type().Elem()).Elem()
+		}
+	}
+	return value.Type() == specType
+}
+
+// enterSpec returns the arguments of the Spec at node. The next part of an override's key may be the
+// Spec's name, another name, which replaces the Spec, or one of its arguments, which start in lower case.
+func enterSpec(node *yaml.Node, next string, line int) (arguments *yaml.Node, nextIsName bool) {
+	name, arguments := node.Value, &yaml.Node{Kind: yaml.MappingNode, Line: line}
+	if node.Kind == yaml.MappingNode && len(node.Content) == 2 {
+		name, arguments = node.Content[0].Value, node.Content[1]
+	} else if node.Kind == yaml.MappingNode {
+		return node, false
+	}
+	nextIsName = name == "" || fold(next) == fold(name) || next != strings.ToLower(next)
+	if nextIsName && fold(next) != fold(name) {
+		name, arguments = next, &yaml.Node{Kind: yaml.MappingNode, Line: line}
+	}
+	*node = yaml.Node{Kind: yaml.MappingNode, Line: node.Line, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Value: name, Line: node.Line}, arguments}}
+	return arguments, nextIsName
+}

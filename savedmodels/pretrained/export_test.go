@@ -1,4 +1,0 @@
-package pretrained
-
-// KerasServer lets tests serve Keras' files themselves.
-var KerasServer = &kerasServer
