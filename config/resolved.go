@@ -9,13 +9,6 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Resolved is what a run uses: a [Config] with every default, and all that its base implies, filled in.
-// Converted back to a Config, or written as YAML and read again, it resolves to itself.
-type Resolved Config
-
-// MarshalYAML writes the config that states every value.
-func (r Resolved) MarshalYAML() (any, error) { return Config(r).MarshalYAML() }
-
 // PreprocessOver returns base with each value that the config states in its place.
 func (c *Config) PreprocessOver(base Preprocess) Preprocess {
 	stated := c.Preprocess

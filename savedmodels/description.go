@@ -132,32 +132,6 @@ func (d *Description) readWithArchitecture(weights string, options Options, imag
 	return fill(architecture, weights)
 }
 
-// buildFromConfig takes the layers of a config, and its classes and recipe where it states them.
-func (d *Description) buildFromConfig(options Options) (*keras.Architecture, error) {
-	c, err := config.Load(options.Architecture, options.Set...)
-	if err != nil {
-		return nil, err
-	}
-	c.Preprocess = c.Preprocess.WithDefaults()
-	size := c.Preprocess.TargetSize
-	model, err := layers.NewModel(c.Name, layers.Shape{size[0], size[1], channelsOf(c.Preprocess)})
-	if err != nil {
-		return nil, err
-	}
-	for _, spec := range c.Model.Layers {
-		if _, err := model.Add(spec); err != nil {
-			return nil, c.Locate(err)
-		}
-	}
-	if err := (&Description{Model: model}).CheckScaling(c.Preprocess); err != nil {
-		return nil, c.Locate(err)
-	}
-	if d.Classes = c.Data.Classes; c.Preprocess.StatesScaling() || scalesItself(model) {
-		d.Preprocess = &c.Preprocess
-	}
-	return keras.Flat(model), c.Locate(model.Check())
-}
-
 // LoadWeights gives a model the weights of a file: an H5, whole or weights only, by the order of its
 // layers as in Keras; a .weights.h5 or .keras file, by class and count; or a SavedModel of Keras 2 or
 // Keras 3, by layer name. A missing tensor or a wrong shape is an error that names it. So is an

@@ -72,7 +72,7 @@ func (d *Description) override(o overrides) (err error) {
 		if settings.TargetSize[0] == 0 {
 			return d.sizeUnknown()
 		}
-		if err := d.CheckScaling(settings); err != nil {
+		if err := d.checkScaling(settings); err != nil {
 			return err
 		}
 		d.Preprocess = &settings

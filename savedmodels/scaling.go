@@ -46,9 +46,9 @@ func scalesItself(model *layers.Model) bool {
 	return false
 }
 
-// CheckScaling returns an error if newly stated settings would scale the pixels for a model that scales
+// checkScaling returns an error if newly stated settings would scale the pixels for a model that scales
 // them itself. It accepts the scaling that the model stores, and any with `preprocess_input: none`.
-func (d *Description) CheckScaling(settings config.Preprocess) error {
+func (d *Description) checkScaling(settings config.Preprocess) error {
 	key := scalingKey(settings)
 	switch {
 	case d.opaque != nil && d.opaque.signature.InputType == tf.Uint8 &&

@@ -189,8 +189,8 @@ func (s *reduceOnPlateau) callback(j *job) (Callback, error) {
 
 func (j *job) refuseSchedule() error {
 	for _, stage := range j.stages {
-		if rate := stage.optimizer.shared().LearningRate; rate.schedule != nil {
-			return fmt.Errorf("sets the learning rate, which already follows %s; keep one of the two", rate.class)
+		if schedule := stage.optimizer.Shared().Schedule(); schedule != "" {
+			return fmt.Errorf("sets the learning rate, which already follows %s; keep one of the two", schedule)
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/sheet"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/savedmodels"
@@ -24,7 +25,7 @@ func checkInsideRun(argument, path string) error {
 		return fmt.Errorf("%s must be a relative path, which starts at the run folder, got %q", argument, path)
 	}
 	top, _, _ := strings.Cut(cleaned, "/")
-	if top == SavedModelDir || top == foldsFolder || wholefile.Reserved(top) || wholefile.Reserved(filepath.Base(cleaned)) || cleaned == tensorBoardFolder ||
+	if top == runfolder.SavedModelDir || top == runfolder.FoldsFolder || wholefile.Reserved(top) || wholefile.Reserved(filepath.Base(cleaned)) || cleaned == runfolder.TensorBoardFolder ||
 		slices.ContainsFunc(wholefile.Run.Names(), func(name string) bool {
 			return strings.HasPrefix(name+"/", cleaned+"/") || strings.HasPrefix(cleaned, name+"/")
 		}) {

@@ -54,9 +54,11 @@ func (s sequence) play(t *testing.T) (seen acts) {
 	testkit.Must(t, err)
 	defer release()
 	saver := &modelCheckpoint{Watch: Watch{Monitor: s.Monitor, Mode: "auto"}}
-	bias := f.learner.network.AllVariables()[1:]
+	weights, err := f.learner.Weights(nil)
+	testkit.Must(t, err)
 	for epoch := 1; epoch <= len(s.Values) && !f.at.Stopped; epoch++ {
-		testkit.Must(t, f.learner.session.Assign(bias, [][]float32{{float32(epoch), 0, 0, 0}}))
+		weights[1][0] = float32(epoch) // the bias tells the epochs' weights apart
+		testkit.Must(t, f.learner.SetWeights(weights))
 		f.at.History = append(f.at.History, metrics.Logs{s.Monitor: s.Values[epoch-1]})
 		testkit.Must(t, f.call(func(c Callback) Hook { return c.EpochEnd }))
 		seen.Rates = append(seen.Rates, float32(f.LearningRate()))
@@ -65,9 +67,9 @@ func (s sequence) play(t *testing.T) (seen acts) {
 		}
 	}
 	testkit.Must(t, f.call(func(c Callback) Hook { return c.TrainEnd }))
-	final, err := f.learner.session.Read(bias)
+	final, err := f.learner.Weights(nil)
 	testkit.Must(t, err)
-	seen.Restored = int(final[0][0])
+	seen.Restored = int(final[1][0])
 	return seen
 }
 

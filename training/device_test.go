@@ -1,7 +1,6 @@
 package training
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -12,21 +11,14 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/graph/network"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/internal/testkit/testdevice"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/savedmodels/explain"
 )
 
-// testDevice is the CPU, unless STAGHORN_TEST_DEVICE names another, as `make test-gpu` does.
-func testDevice(t *testing.T) tf.Device {
-	t.Helper()
-	device, err := tf.ChooseDevice(cmp.Or(config.Device(os.Getenv("STAGHORN_TEST_DEVICE")), config.DeviceCPU), 0)
-	testkit.Must(t, err)
-	return device
-}
-
 // The run on the device is made as on a GPU: with stock ops, on uint8 images.
 func TestDeviceTrainsAsTheCPUDoes(t *testing.T) {
-	device, base := testDevice(t), train(t, tinyConfig(t), Options{})
+	device, base := testdevice.UnderTest(t), train(t, tinyConfig(t), Options{})
 	if device.IsGPU() && network.New(modelIn(t, base.Dir), network.Options{Device: device}).Fast() {
 		t.Error("the fast path is on a GPU")
 	}
@@ -56,7 +48,7 @@ func toleranceOn(device tf.Device) float64 {
 }
 
 func TestDeviceClassifiesAndExplainsAsTheCPUDoes(t *testing.T) {
-	device, run := testDevice(t), train(t, tinyConfig(t), Options{})
+	device, run := testdevice.UnderTest(t), train(t, tinyConfig(t), Options{})
 	var paths []string
 	for _, prediction := range run.Predictions {
 		paths = append(paths, prediction.Path)
@@ -93,7 +85,7 @@ func TestDeviceOutOfMemorySuggestsABatchSize(t *testing.T) {
 	exhaust := Callback{BatchEnd: func(*Fit) error {
 		g := tf.NewGraph()
 		huge := g.Op("RandomUniform", tf.Attrs{"dtype": tf.Float}, g.Ints(1<<24, 1<<24))
-		session, err := tf.NewSession(g, tf.SessionOptions{Device: testDevice(t)})
+		session, err := tf.NewSession(g, tf.SessionOptions{Device: testdevice.UnderTest(t)})
 		testkit.Must(t, err)
 		defer session.Close()
 		_, err = session.Run(nil, []tf.Value{huge})

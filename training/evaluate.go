@@ -5,13 +5,21 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/memory"
 	"github.com/staghorn-ml/staghorn/internal/report"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
+	"github.com/staghorn-ml/staghorn/internal/sheet"
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/training/cluster"
+	"github.com/staghorn-ml/staghorn/training/internal/scoring"
+	"github.com/staghorn-ml/staghorn/training/metrics"
 )
 
 // EvaluateOptions say how [Evaluate] works. The zero value is usable.
@@ -72,6 +80,50 @@ func (e *Evaluation) write(folder *wholefile.Folder) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(folder.Write(PredictionsFile, e.predictionsCSV()),
-		folder.Write(MetricsFile, append(scores, '\n')))
+	return errors.Join(folder.Write(runfolder.PredictionsFile, e.predictionsCSV()),
+		folder.Write(runfolder.MetricsFile, append(scores, '\n')))
+}
+
+// Evaluation is how a model did on some labelled images.
+type Evaluation struct {
+	Scores      *metrics.Scores
+	Predictions []metrics.Prediction
+	Warnings    []string       // about the model and the images
+	Folds       *metrics.Folds // nil unless a run was cross-validated
+
+	labels task.Labels
+}
+
+// evaluateSplit scores a classifier on one split of the data. All ranks get the same result.
+func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, data *dataset.Dataset, split *dataset.Split, ranks *cluster.Group,
+	progress func(done, total int)) (*Evaluation, error) {
+	predictions, loss, err := scoring.Predict(ctx, classifier, split, ranks, progress)
+	if err != nil {
+		return nil, err
+	}
+	e := &Evaluation{Predictions: predictions, Warnings: slices.Concat(classifier.Warnings, data.Warnings), labels: classifier.Task()}
+	if e.Scores, err = metrics.Score(e.labels, data.Classes, predictions); err != nil {
+		return nil, err
+	}
+	e.Scores.Split, e.Scores.Skipped, e.Scores.Loss = split.Name, len(data.Skipped), loss
+	switch split {
+	case data.Train:
+		e.Scores.MarkOptimistic("the model was trained on these images, as none were held out")
+	case data.Validation:
+		e.Scores.MarkOptimistic("these are the validation images, which steered the training, as there are no test images")
+	}
+	if split.Optimistic != "" {
+		e.Scores.MarkOptimistic(split.Optimistic)
+		e.Warnings = append(e.Warnings, split.Optimistic)
+	}
+	return e, nil
+}
+
+func (e *Evaluation) predictionsCSV() []byte {
+	rows := [][]string{{"filepath", "true_label", "predicted_label", "confidence"}}
+	for _, p := range e.Predictions {
+		rows = append(rows, []string{sheet.Text(p.Path), sheet.Text(e.labels.Name(p.True, e.Scores.Classes)),
+			sheet.Text(e.labels.Name(p.Predicted, e.Scores.Classes)), strconv.FormatFloat(p.Confidence(), 'f', 6, 64)})
+	}
+	return sheet.Encode(rows)
 }

@@ -12,7 +12,11 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/graph/network"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/task"
+	"github.com/staghorn-ml/staghorn/preprocessing"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+	"github.com/staghorn-ml/staghorn/training/internal/learner"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
 
@@ -36,17 +40,24 @@ type position struct {
 
 // Fit is a run in progress, as callbacks see it.
 type Fit struct {
+	// Model is the model that is being trained. Its weights' values are those of the last checkpoint.
+	Model *layers.Model
+	// Classes are the names of the classes, in the order of the outputs.
+	Classes []string
+	// Recipe prepares an image for the model, with the statistics that were fitted on the training images.
+	Recipe *preprocessing.Recipe
+
 	*job
 	at          position
 	data        *dataset.Dataset
 	options     Options
-	folder      *runFolder
+	folder      *runfolder.Folder
 	checkpoints *checkpointer
 	callbacks   []Callback
 	// kept holds weights that callbacks have set aside, by name.
 	kept map[string][][]float32
 
-	learner              *learner
+	learner              *learner.Learner
 	training, validation *batchSource
 }
 
@@ -105,7 +116,7 @@ func (f *Fit) runStage(ctx context.Context, resumed *checkpoint) error {
 			return err
 		}
 	}
-	if err := f.learner.adoptAverages(); err != nil {
+	if err := f.learner.AdoptAverages(); err != nil {
 		return err
 	}
 	if err := f.call(func(c Callback) Hook { return c.TrainEnd }); err != nil {
@@ -119,7 +130,7 @@ func (f *Fit) startStage() (release func(), err error) {
 	stage, onImages := f.stage(), network.Options{Device: f.device, Threads: f.options.Threads, StockOps: f.options.StockOps}
 	onTrained := onImages
 	if f.device.IsGPU() || f.options.pixels {
-		onImages.Pixels = f.data.Recipe.PixelScaling()
+		onImages.Pixels = f.Recipe.PixelScaling()
 	}
 	stage.freeze(f.Model)
 	if f.callbacks, err = f.newCallbacks(); err != nil {
@@ -134,13 +145,14 @@ func (f *Fit) startStage() (release func(), err error) {
 	if trained == f.Model {
 		onTrained = onImages
 	}
-	if f.learner, err = newLearner(trained, objective{f.task, f.loss, stage.optimizer, classWeights, f.ranks}, onTrained); err != nil {
+	if f.learner, err = learner.New(trained, learner.Objective{Task: f.task, Loss: f.loss, Optimizer: stage.optimizer,
+		ClassWeights: classWeights, Ranks: f.ranks}, onTrained); err != nil {
 		return nil, err
 	}
 	var prefix *network.Predictor
 	if end := stage.frozenEnd(f.Model); end != nil {
 		if prefix, err = network.NewPredictor(f.Model.Until(end), onImages); err != nil {
-			return nil, errors.Join(err, f.learner.close())
+			return nil, errors.Join(err, f.learner.Close())
 		}
 	}
 	sourceOf := func(split *dataset.Split) *batchSource {
@@ -154,7 +166,7 @@ func (f *Fit) startStage() (release func(), err error) {
 	return func() {
 		f.training.features.Free()
 		f.validation.features.Free()
-		f.learner.close()
+		f.learner.Close()
 		if prefix != nil {
 			prefix.Close()
 		}
@@ -211,8 +223,8 @@ func (f *Fit) runEpoch(ctx context.Context, next func() (*dataset.Batch, error, 
 func (f *Fit) learn(batch *dataset.Batch) error {
 	// Each rank's random layers draw their own numbers.
 	seed := [2]int64{f.cfg.Seed, int64(f.ranks.Rank())<<40 + int64(f.at.Drawn)}
-	loss, probabilities, err := f.learner.step(stepInput{inputs: batch.Images, targets: batch.Targets, whole: batch.Whole,
-		rate: f.LearningRate(), count: f.at.Step + 1, seed: seed})
+	loss, probabilities, err := f.learner.Step(learner.Batch{Inputs: batch.Images, Targets: batch.Targets, Whole: batch.Whole,
+		Rate: f.LearningRate(), Count: f.at.Step + 1, Seed: seed})
 	if err != nil {
 		return err
 	}
@@ -244,7 +256,7 @@ func (f *Fit) validate(ctx context.Context, logs metrics.Logs) error {
 		if len(batch.Indices) == 0 {
 			continue
 		}
-		loss, probabilities, err := f.learner.assess(stepInput{inputs: batch.Images, targets: batch.Targets})
+		loss, probabilities, err := f.learner.Assess(learner.Batch{Inputs: batch.Images, Targets: batch.Targets})
 		if err != nil {
 			return err
 		}
@@ -263,7 +275,7 @@ func (f *Fit) storeWeights() error {
 	if err := f.checkpoints.wait(); err != nil {
 		return err
 	}
-	return f.learner.network.Store(f.learner.session)
+	return f.learner.StoreWeights()
 }
 
 func diverged(what string) error {

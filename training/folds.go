@@ -7,14 +7,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 	"gonum.org/v1/gonum/stat"
-)
-
-// The files of a cross-validated run. Each fold is a run folder in foldsFolder, named by its number.
-const (
-	foldsFolder = "folds"
-	FoldsFile   = foldsFolder + "/metrics.json"
 )
 
 // Validates reports whether the run has validation images.
@@ -41,7 +36,7 @@ func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
 		}
 	}
 	var err error
-	if pooled.Scores, err = metrics.Score(pooled.labels, f.data.Classes, pooled.Predictions); err != nil {
+	if pooled.Scores, err = metrics.Score(pooled.labels, f.Classes, pooled.Predictions); err != nil {
 		return nil, err
 	}
 	pooled.Scores.Split, pooled.Scores.Loss, pooled.Scores.Skipped = "folds", loss/float64(pooled.Scores.Images), len(f.data.Skipped)
@@ -55,6 +50,6 @@ func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
 	if err != nil {
 		return nil, err
 	}
-	return folds, errors.Join(f.folder.Write(foldsFolder+"/"+PredictionsFile, pooled.predictionsCSV()),
-		f.folder.Write(FoldsFile, append(text, '\n')))
+	return folds, errors.Join(f.folder.Write(runfolder.FoldsFolder+"/"+runfolder.PredictionsFile, pooled.predictionsCSV()),
+		f.folder.Write(runfolder.FoldsFile, append(text, '\n')))
 }

@@ -7,10 +7,12 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/training/internal/learner"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
 
@@ -45,7 +47,7 @@ func (f *Fit) call(pick func(Callback) Hook) error {
 func (f *Fit) Leads() bool { return f.ranks.Leads() }
 
 // Dir returns the run folder. With [Options.Force], it holds the earlier run until this one is whole.
-func (f *Fit) Dir() string { return f.folder.home.Dir }
+func (f *Fit) Dir() string { return f.folder.Home() }
 
 // Epoch returns the number of finished epochs, over all stages.
 func (f *Fit) Epoch() int { return len(f.at.History) }
@@ -82,14 +84,14 @@ func (f *Fit) Logs() metrics.Logs {
 
 // LearningRate returns the rate of the next step.
 func (f *Fit) LearningRate() float64 {
-	return f.undecayedRate() / (1 + f.stage().optimizer.shared().Decay*float64(f.at.Step))
+	return f.undecayedRate() / (1 + f.stage().optimizer.Shared().Decay*float64(f.at.Step))
 }
 
 func (f *Fit) undecayedRate() float64 {
 	if f.at.Rate != nil {
 		return *f.at.Rate
 	}
-	return f.stage().optimizer.shared().LearningRate.at(f.at.Step, f.stage().epochs*f.Batches())
+	return f.stage().optimizer.Shared().Rate(f.at.Step, f.stage().epochs*f.Batches())
 }
 
 // SetLearningRate replaces the optimizer's rate or schedule for the rest of the stage. All ranks must
@@ -104,11 +106,9 @@ func (f *Fit) KeepWeights(name string) error {
 	if err := f.checkpoints.wait(); err != nil {
 		return err
 	}
-	variables := f.learner.network.AllVariables()
-	if f.kept[name] == nil {
-		f.kept[name] = make([][]float32, len(variables))
-	}
-	return f.learner.session.ReadInto(f.kept[name], variables)
+	var err error
+	f.kept[name], err = f.learner.Weights(f.kept[name])
+	return err
 }
 
 // RestoreWeights returns to the weights that were kept under a name, if any were.
@@ -116,7 +116,7 @@ func (f *Fit) RestoreWeights(name string) error {
 	if f.kept[name] == nil {
 		return nil
 	}
-	return f.learner.session.Assign(f.learner.network.AllVariables(), f.kept[name])
+	return f.learner.SetWeights(f.kept[name])
 }
 
 // Save exports the model with its current weights, in the format that the path's ending chooses. It
@@ -125,7 +125,7 @@ func (f *Fit) Save(path string) error {
 	if err := f.storeWeights(); err != nil || !f.Leads() {
 		return err
 	}
-	for _, name := range []string{H5File, SavedModelDir} {
+	for _, name := range []string{runfolder.H5File, runfolder.SavedModelDir} {
 		if filepath.Clean(path) == filepath.Join(f.Dir(), name) {
 			return f.export(f.describe(), name)
 		}
@@ -167,16 +167,16 @@ func (f *Fit) statedMetrics() []config.Spec {
 
 // describe returns the model with all that its exports carry.
 func (f *Fit) describe() *savedmodels.Description {
-	trainedOn := slices.Clone(f.TrainedOn)
+	trainedOn := slices.Clone(f.built.TrainedOn)
 	for _, item := range f.data.Train.Items {
 		trainedOn = append(trainedOn, item.Fingerprint)
 	}
 	// Keras takes neither Keras 2's decay nor all of the schedules, so the exports hold a plain rate.
-	optimizer, err := optimizers.SpecOf(f.stage().class, f.stage().optimizer)
+	optimizer, err := learner.Optimizers.SpecOf(f.stage().class, f.stage().optimizer)
 	if err == nil {
 		delete(optimizer.Args, "decay")
 		optimizer.Args["learning_rate"] = f.LearningRate()
 	}
-	return &savedmodels.Description{Model: f.Model, Preprocess: &f.data.Recipe.Preprocess, Classes: f.data.Classes, TrainedOn: trainedOn,
+	return &savedmodels.Description{Model: f.Model, Preprocess: &f.Recipe.Preprocess, Classes: f.Classes, TrainedOn: trainedOn,
 		Compile: &config.Compile{Optimizer: optimizer, Loss: f.cfg.Compile.Loss, Metrics: f.statedMetrics()}}
 }

@@ -16,20 +16,23 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing"
+	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"github.com/staghorn-ml/staghorn/training/cluster"
+	"github.com/staghorn-ml/staghorn/training/internal/learner"
 )
 
 // job is a config that has passed every check that needs no image.
 type job struct {
-	*builder.Built
-	cfg       *config.Config // with every value resolved
+	built     *builder.Built
+	model     *layers.Model
+	cfg       *builder.Resolved
 	ranks     *cluster.Group
 	device    tf.Device
 	listing   *dataset.Listing
 	augmenter *preprocessing.Augmenter
 	task      task.Task
-	loss      *loss
+	loss      *learner.Loss
 	metrics   []metric
 	stages    []stage
 	// changing lists the weights of the layers that train in any stage.
@@ -38,24 +41,22 @@ type job struct {
 
 // resolve checks a stated config, which it leaves as it is, and settles all that its run uses.
 func resolve(ctx context.Context, stated *config.Config, options Options) (*job, error) {
-	cfg := *stated
-	j := &job{cfg: &cfg, ranks: options.Ranks}
+	j := &job{ranks: options.Ranks}
 	for _, check := range []func() error{
-		cfg.Validate,
+		stated.Validate,
+		func() error { return j.chooseDevice(cmp.Or(options.Device, stated.Device)) },
+		func() error { return j.build(ctx, stated) },
 		j.checkRanks,
-		func() error { return j.chooseDevice(cmp.Or(options.Device, cfg.Device)) },
-		func() (err error) { j.Built, err = builder.Build(ctx, j.cfg); return err },
-		func() (err error) { j.augmenter, err = preprocessing.NewAugmenter(cfg.Augment, cfg.Seed); return err },
 		j.checkOutput,
 		func() error {
-			if options.Resume || cfg.Data.Fold > 0 { // a run that was begun goes on as it was
+			if options.Resume || j.cfg.Data.Fold > 0 { // a run that was begun goes on as it was
 				return nil
 			}
-			return cmp.Or(j.CheckScaling(), j.checkLogits())
+			return cmp.Or(j.built.CheckScaling(), j.checkLogits())
 		},
 		j.checkWhitening,
 		j.chooseLoss,
-		func() (err error) { j.metrics, err = newMetrics(cfg.Compile.Metrics); return err },
+		func() (err error) { j.metrics, err = newMetrics(j.cfg.Compile.Metrics); return err },
 		j.planStages,
 		func() error { return j.list(ctx) },
 		j.checkClasses,
@@ -64,13 +65,22 @@ func resolve(ctx context.Context, stated *config.Config, options Options) (*job,
 		func() error { _, err := j.classWeights(nil); return err },
 	} {
 		if err := check(); err != nil {
-			return nil, cfg.Locate(err)
+			return nil, stated.Locate(err)
 		}
 	}
-	for _, warning := range j.Warnings {
+	for _, warning := range j.built.Warnings {
 		options.notify("Warning: %s", warning)
 	}
 	return j, nil
+}
+
+func (j *job) build(ctx context.Context, stated *config.Config) (err error) {
+	if j.built, err = savedmodels.Build(ctx, stated); err != nil {
+		return err
+	}
+	j.model, j.cfg = j.built.Model, j.built.Config
+	j.augmenter, err = preprocessing.NewAugmenter(j.cfg.Augment, j.cfg.Seed)
+	return err
 }
 
 func (j *job) chooseDevice(wanted config.Device) (err error) {
@@ -83,7 +93,7 @@ func (j *job) chooseDevice(wanted config.Device) (err error) {
 
 // outputError reports a mistake at the model's last layer.
 func (j *job) outputError(format string, args ...any) error {
-	last := j.Model.Output()
+	last := j.model.Output()
 	if last.Line == 0 {
 		return schema.Errorf("model", format, args...)
 	}
@@ -91,11 +101,11 @@ func (j *job) outputError(format string, args ...any) error {
 }
 
 func (j *job) checkOutput() error {
-	if shape := j.Model.Output().Shape; len(shape) != 1 {
+	if shape := j.model.Output().Shape; len(shape) != 1 {
 		return j.outputError("the output must have shape (None, classes), got %v; put Flatten or GlobalAveragePooling2D before the last Dense", shape)
 	}
-	j.task = task.ForOutputs(j.Model.Output().Shape.Size())
-	if err := j.task.CheckActivation(string(j.Model.FinalActivation())); err != nil {
+	j.task = task.ForOutputs(j.model.Output().Shape.Size())
+	if err := j.task.CheckActivation(string(j.model.FinalActivation())); err != nil {
 		return j.outputError("%w", err)
 	}
 	return nil
@@ -103,21 +113,21 @@ func (j *job) checkOutput() error {
 
 // checkLogits refuses outputs that the loss would take for logits, and that cannot be.
 func (j *job) checkLogits() error {
-	span, signDecides := j.Model.OutputRange(), j.task.FirstClass() > 0
-	if j.Model.FinalActivation() == layers.ActivationLinear && (span.InUnit() || span.Low >= 0 && signDecides) {
+	span, signDecides := j.model.OutputRange(), j.task.FirstClass() > 0
+	if j.model.FinalActivation() == layers.ActivationLinear && (span.InUnit() || span.Low >= 0 && signDecides) {
 		return j.outputError("the outputs would be trained as logits, but they cannot be negative; end the model in a sigmoid, a softmax or a linear layer")
 	}
 	return nil
 }
 
 func (j *job) chooseLoss() (err error) {
-	activation := j.Model.FinalActivation()
-	j.loss = &loss{class: j.task.DefaultLoss()}
+	activation := j.model.FinalActivation()
+	j.loss = &learner.Loss{Class: j.task.DefaultLoss()}
 	if stated := j.cfg.Compile.Loss; stated != nil {
-		if j.loss, _, err = losses.Build(*stated); err != nil {
+		if j.loss, _, err = learner.Losses.Build(*stated); err != nil {
 			return err
 		}
-		if err := j.task.CheckLoss(j.loss.class); err != nil {
+		if err := j.task.CheckLoss(j.loss.Class); err != nil {
 			return stated.Errorf("%w", err)
 		}
 		if activation == layers.ActivationLinear && !j.loss.FromLogits {
@@ -126,7 +136,7 @@ func (j *job) chooseLoss() (err error) {
 		}
 	}
 	j.loss.FromLogits = activation == layers.ActivationLinear
-	resolved, err := schema.SpecOf(j.loss.class, j.loss)
+	resolved, err := schema.SpecOf(j.loss.Class, j.loss)
 	j.cfg.Compile.Loss = &resolved
 	return err
 }
@@ -136,12 +146,12 @@ func (j *job) list(ctx context.Context) (err error) {
 		return err
 	}
 	found := j.listing.Classes
-	if j.Classes != nil && !slices.Equal(j.Classes, found) {
-		if j.cfg.Data.Classes != nil || !slices.Equal(slices.Sorted(slices.Values(j.Classes)), slices.Sorted(slices.Values(found))) {
+	if j.built.Classes != nil && !slices.Equal(j.built.Classes, found) {
+		if j.cfg.Data.Classes != nil || !slices.Equal(slices.Sorted(slices.Values(j.built.Classes)), slices.Sorted(slices.Values(found))) {
 			return schema.Errorf("model.from", "its outputs are the classes %q, and the data has %q; "+
-				"for other classes, cut it with model.cut_at and add a new last layer", j.Classes, found)
+				"for other classes, cut it with model.cut_at and add a new last layer", j.built.Classes, found)
 		}
-		j.cfg.Data.Classes = j.Classes
+		j.cfg.Data.Classes = j.built.Classes
 		if j.listing, err = dataset.List(ctx, j.cfg.Data); err != nil {
 			return err
 		}
@@ -159,7 +169,7 @@ func (j *job) checkClasses() error {
 		return j.outputError("the model has %d outputs, but the data has %d classes; end it with Dense: {units: %[2]d, activation: softmax}",
 			j.task.Outputs(), len(classes))
 	}
-	mode, wanted := j.cfg.Data.ClassMode, j.task.ClassMode(j.loss.class)
+	mode, wanted := j.cfg.Data.ClassMode, j.task.ClassMode(j.loss.Class)
 	if mode != "" && mode != wanted && (len(classes) > 2 || mode == "categorical" || wanted == "categorical") {
 		return schema.Errorf("data.class_mode", "must be %s for this loss and output, got %s; it can be left out", wanted, mode)
 	}

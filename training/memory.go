@@ -9,8 +9,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/graph/network"
 	"github.com/staghorn-ml/staghorn/internal/memory"
 	"github.com/staghorn-ml/staghorn/internal/schema"
-	"github.com/staghorn-ml/staghorn/internal/task"
-	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+	"github.com/staghorn-ml/staghorn/training/internal/learner"
 )
 
 const (
@@ -31,7 +30,7 @@ func (j *job) checkMemory(options network.Options) error {
 	if err != nil {
 		return err
 	}
-	defer j.stages[0].freeze(j.Model)
+	defer j.stages[0].freeze(j.model)
 	ranks := j.ranks.Size()
 	batch := (min(j.cfg.Fit.BatchSize, j.trainingImages()) + ranks - 1) / ranks
 	for _, s := range j.stages {
@@ -40,15 +39,15 @@ func (j *job) checkMemory(options network.Options) error {
 			return err
 		}
 		fits := (limit.Bytes - need.fixed) / need.perImage
-		switch advised := ranks * min(max(fits/adviceMargin, 1), j.Model.MaxBatch()); {
+		switch advised := ranks * min(max(fits/adviceMargin, 1), j.model.MaxBatch()); {
 		case fits < 1:
-			total, trained := j.Model.Parameters()
+			total, trained := j.model.Parameters()
 			return schema.Errorf("model", "with %d parameters, of which %s trains %d, it needs about %s even for one image at a time, and %s leaves %s; "+
 				"use a smaller model or preprocess.target_size, or freeze layers", total, s.class, trained, size(need.fixed+need.perImage), limit.Of, size(limit.Bytes))
 		case batch > fits:
 			return schema.Errorf("fit.batch_size", "%d needs about %s, and %s leaves %s; use %d, or lower preprocess.target_size",
 				j.cfg.Fit.BatchSize, size(need.fixed+batch*need.perImage), limit.Of, size(limit.Bytes), advised)
-		case batch > j.Model.MaxBatch():
+		case batch > j.model.MaxBatch():
 			return schema.Errorf("fit.batch_size", "%d makes a layer's output larger than a tensor can be; use %d, or lower preprocess.target_size", j.cfg.Fit.BatchSize, advised)
 		}
 	}
@@ -67,25 +66,25 @@ func (j *job) trainingImages() (images int) {
 
 // footprintOf counts the host's memory. A GPU holds the session's share, and reports when it runs out.
 func (j *job) footprintOf(s stage, options network.Options) (footprint, error) {
-	s.freeze(j.Model)
-	slots, err := slotsPerWeight(s.optimizer)
-	total, trained := j.Model.Parameters()
-	image := j.Model.Input().Shape.Size()
+	s.freeze(j.model)
+	slots, err := learner.SlotsPerWeight(s.optimizer)
+	total, trained := j.model.Parameters()
+	image := j.model.Input().Shape.Size()
 	// The model's own weights, a checkpoint's copy of the slots, and two batches of images.
 	fixed, perImage := total+slots*trained, 2*image
-	for _, weight := range j.Model.Weights() {
+	for _, weight := range j.model.Weights() {
 		fixed -= len(weight.Values) // held already
 	}
 	if slices.ContainsFunc(j.cfg.Fit.Callbacks, func(c config.Spec) bool { return c.Args["restore_best_weights"] == true }) {
 		fixed += trained
 	}
-	head := s.trainedPart(j.Model)
-	if head != j.Model {
+	head := s.trainedPart(j.model)
+	if head != j.model {
 		features := j.trainingImages() * head.Input().Shape.Size()
 		if j.augmenter == nil && floatBytes*features <= j.cfg.Fit.FeatureCacheMB<<20 {
 			fixed, perImage = fixed+features, head.Input().Shape.Size()
 		} else if !options.Device.IsGPU() {
-			_, largest := network.Activations(j.Model.Until(s.frozenEnd(j.Model)), options, false)
+			_, largest := network.Activations(j.model.Until(s.frozenEnd(j.model)), options, false)
 			perImage += 2 * largest
 		}
 	}
@@ -95,21 +94,4 @@ func (j *job) footprintOf(s stage, options network.Options) (footprint, error) {
 		fixed, perImage = fixed+total+(1+slots)*trained, perImage+all+2*largest
 	}
 	return footprint{runtimeBytes + floatBytes*fixed + min(*cmp.Or(j.cfg.Data.CacheMB, new(128))<<20, j.listing.Len()*image), floatBytes * perImage}, err
-}
-
-// slotsPerWeight returns how many copies of each trained weight an optimizer keeps, by giving it one.
-func slotsPerWeight(rule optimizer) (int, error) {
-	model, err := layers.NewModel("probe", layers.Shape{2})
-	if err == nil {
-		_, err = model.Add(config.Named("Dense", config.Args{"units": 2, "use_bias": false}))
-	}
-	if err != nil {
-		return 0, err
-	}
-	model.Initialize(0)
-	l, err := newLearner(model, objective{task: task.ForOutputs(2), loss: &loss{class: task.CategoricalLoss}, optimizer: rule}, network.Options{Threads: 1})
-	if err != nil {
-		return 0, err
-	}
-	return len(l.slots), l.close()
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
-	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 )
@@ -77,18 +77,18 @@ func shareOf(ranks *cluster.Group) *dataset.Share {
 // joinFolder has rank 0 claim the run folder, and tell the others where it is.
 func (f *Fit) joinFolder() (err error) {
 	var own [2]string
-	if f.folder = (&runFolder{}); f.Leads() {
+	if f.folder = (&runfolder.Folder{}); f.Leads() {
 		if f.folder, err = f.claimFolder(f.options); err != nil {
 			return err
 		}
-		own = [2]string{f.folder.home.Dir, f.folder.Dir}
+		own = [2]string{f.folder.Home(), f.folder.Dir}
 	}
 	all, err := cluster.Gather(f.ranks, own)
 	if err != nil {
-		return errors.Join(err, f.folder.close())
+		return errors.Join(err, f.folder.Close())
 	}
 	if !f.Leads() {
-		f.folder.home, f.folder.Folder = wholefile.Open(all[0][0], wholefile.Run), wholefile.Open(all[0][1], wholefile.Run)
+		f.folder = runfolder.Follow(all[0][0], all[0][1])
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
@@ -53,7 +54,7 @@ func (e errand) run(ranks *cluster.Group) outcome {
 	mishap := Callback{BatchEnd: func(f *Fit) error {
 		switch due := f.at.Drawn == e.At; {
 		case due && e.Mishap == "kill":
-			for !exists(filepath.Join(f.Dir(), checkpointFile)) {
+			for !exists(filepath.Join(f.Dir(), runfolder.CheckpointFile)) {
 				time.Sleep(time.Millisecond)
 			}
 			return syscall.Kill(os.Getpid(), syscall.SIGKILL)
@@ -165,7 +166,7 @@ func sameTraining(t *testing.T, e errand, got []outcome) {
 		largest = max(largest, testkit.RelativeError(gotChange, wantChange))
 	}
 	t.Logf("%d ranks: the changes differ by at most %.1e", len(got), largest)
-	for _, name := range []string{SplitsFile, ConfigFile} {
+	for _, name := range []string{runfolder.SplitsFile, runfolder.ConfigFile} {
 		gotText, _ := os.ReadFile(filepath.Join(e.Dir, name))
 		if wantText, err := os.ReadFile(filepath.Join(alone.Dir, name)); err != nil || !slices.Equal(gotText, wantText) {
 			t.Errorf("%s differs (%v):\n%s\nwant\n%s", name, err, gotText, wantText)
@@ -215,13 +216,13 @@ func TestAKilledRankEndsTheJobAndAnyNumberResumesIt(t *testing.T) {
 	t.Parallel()
 	e := plainErrand(t, "fit.epochs=4")
 	e.Mishap, e.At = "kill", 7
-	if _, err := onRanks(t, 3, e); err == nil || exists(filepath.Join(e.Dir, H5File)) {
+	if _, err := onRanks(t, 3, e); err == nil || exists(filepath.Join(e.Dir, runfolder.H5File)) {
 		t.Fatalf("the job gave %v, or an export", err)
 	}
 	e.Resume, e.Mishap, e.At = true, "interrupt", 13
 	outcomes, err := onRanks(t, 2, e)
 	testkit.Must(t, err)
-	saved, err := readCheckpoint(filepath.Join(e.Dir, checkpointFile))
+	saved, err := runfolder.ReadCheckpoint[position](runfolder.Follow(e.Dir, e.Dir))
 	testkit.Must(t, err)
 	if slices.ContainsFunc(outcomes[0], func(o outcome) bool { return !o.Interrupted }) || saved.At.Drawn != 13 {
 		t.Fatalf("an interruption of rank 1 gave %+v, and saved step %d", outcomes[0], saved.At.Drawn)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 )
@@ -60,9 +61,9 @@ func TestSaveCarriesTheStatedMetricsAndReplacesOnlyItsOwn(t *testing.T) {
 
 func TestNewFoldsKeepTheFormatOfTheirRun(t *testing.T) {
 	old := train(t, tinyConfig(t, "fit.epochs=1"), Options{}).Dir
-	testkit.Must(t, os.WriteFile(filepath.Join(old, ConfigFile), []byte(formatPrefix+"1. Training"), 0o666))
+	testkit.Must(t, os.WriteFile(filepath.Join(old, runfolder.ConfigFile), runfolder.Header(1), 0o666))
 	run := train(t, tinyConfig(t, "fit.epochs=1", "data.folds=2"), Options{SplitLike: old})
-	if format, err := formatOf(filepath.Join(run.Dir, "folds/2")); format != 1 {
+	if format, err := runfolder.FormatOf(filepath.Join(run.Dir, "folds/2")); format != 1 {
 		t.Errorf("got format %d and %v, want 1", format, err)
 	}
 }

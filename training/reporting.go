@@ -4,7 +4,9 @@ import (
 	"context"
 	"path/filepath"
 
+	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/report"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 )
 
 // conclude writes a trained model's scores, cross-validates its config if that asks for it, and
@@ -21,15 +23,16 @@ func (f *Fit) conclude(ctx context.Context, e *Evaluation) (result *Result, err 
 	if e.Folds, err = f.crossValidate(ctx); err != nil {
 		return nil, err
 	}
-	if result = (&Result{f.Dir(), f.cfg, f.at.History, e}); !f.Leads() {
+	cfg := (*config.Config)(f.cfg)
+	if result = (&Result{f.Dir(), cfg, f.at.History, e}); !f.Leads() {
 		return result, nil
 	}
-	run := &report.Run{Name: f.cfg.Name, Data: f.data, Config: f.cfg, History: f.at.History, Augmenter: f.augmenter}
+	run := &report.Run{Name: f.cfg.Name, Data: f.data, Config: cfg, History: f.at.History, Augmenter: f.augmenter}
 	return result, e.writeReport(f.folder.Dir, run, f.options.Threads)
 }
 
 // writeReport completes a report with the evaluation, and writes it into dir.
 func (e *Evaluation) writeReport(dir string, run *report.Run, threads int) error {
 	run.Scores, run.Predictions, run.Warnings, run.Folds = e.Scores, e.Predictions, e.Warnings, e.Folds
-	return report.Write(filepath.Join(dir, ReportFile), filepath.Join(dir, figuresFolder), run, threads)
+	return report.Write(filepath.Join(dir, runfolder.ReportFile), filepath.Join(dir, runfolder.FiguresFolder), run, threads)
 }

@@ -13,10 +13,14 @@ import (
 
 	"github.com/staghorn-ml/staghorn/internal/builder"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
+	"github.com/staghorn-ml/staghorn/internal/task"
 )
 
 const weightsGroup, slotsGroup, keptGroup = "weights", "slots", "kept "
+
+type checkpoint = runfolder.Checkpoint[position]
 
 // identity holds a digest of each part of a run that must not change when it is resumed.
 type identity map[string][sha256.Size]byte
@@ -38,7 +42,7 @@ func (f *Fit) identify() (identity, error) {
 		delete(compile.Optimizer.Args, "weight_decay")
 	}
 	id := identity{}
-	for name, section := range map[string]any{"the seed": f.cfg.Seed, "the classes": f.data.Classes, "data.folds": f.cfg.Data.Folds,
+	for name, section := range map[string]any{"the seed": f.cfg.Seed, "the classes": f.Classes, "data.folds": f.cfg.Data.Folds,
 		"preprocess": f.cfg.Preprocess,
 		"augment":    f.cfg.Augment, "the model": builder.WithoutRevision(f.cfg.Model), "compile": compile, "fit (other than its epochs)": fit} {
 		text, err := schema.MarshalJSON(section)
@@ -55,9 +59,9 @@ func (f *Fit) identify() (identity, error) {
 		id["the "+split.Name+" images"] = [sha256.Size]byte(digest.Sum(nil))
 	}
 	base := crc32.NewIEEE()
-	for _, node := range f.Base {
+	for _, node := range f.built.Base {
 		for _, weight := range node.Weights {
-			base.Write(bytesOf(weight.Values))
+			base.Write(runfolder.BytesOf(weight.Values))
 		}
 	}
 	id["the base's weights"] = sha256.Sum256(base.Sum(nil))
@@ -74,22 +78,20 @@ func (f *Fit) saveCheckpoint() error {
 		return err
 	}
 	writer := f.checkpoints
-	if len(writer.slots) != len(f.learner.slots) {
-		writer.slots = make([][]float32, len(f.learner.slots))
-	}
-	if err := f.learner.session.ReadInto(writer.slots, f.learner.slots); err != nil {
+	var err error
+	if writer.slots, err = f.learner.Slots(writer.slots); err != nil {
 		return err
 	}
-	c := &checkpoint{Version: checkpointVersion, Identity: writer.identity, At: f.at, HasRate: f.at.Rate != nil,
-		arrays: map[string][][]float32{slotsGroup: writer.slots}}
+	c := &checkpoint{Identity: writer.identity, At: f.at, HasRate: f.at.Rate != nil}
+	c.Arrays()[slotsGroup] = writer.slots
 	for _, stage := range f.stages {
 		c.Epochs = append(c.Epochs, stage.epochs)
 	}
 	for _, weight := range f.changing {
-		c.arrays[weightsGroup] = append(c.arrays[weightsGroup], weight.Values)
+		c.Arrays()[weightsGroup] = append(c.Arrays()[weightsGroup], weight.Values)
 	}
 	for name, weights := range f.kept {
-		c.arrays[keptGroup+name] = weights
+		c.Arrays()[keptGroup+name] = weights
 	}
 	for _, callback := range f.statefulCallbacks() {
 		var state bytes.Buffer
@@ -99,10 +101,15 @@ func (f *Fit) saveCheckpoint() error {
 		c.Callbacks = append(c.Callbacks, state.Bytes())
 	}
 	writer.start(func() error {
-		if err := c.write(f.folder.Folder); err != nil {
+		for _, values := range c.Arrays()[weightsGroup] {
+			if !task.Finite(values...) {
+				return diverged(fmt.Sprintf("some weights are no longer numbers after epoch %d", len(c.At.History)))
+			}
+		}
+		if err := c.Write(f.folder); err != nil {
 			return err
 		}
-		return f.folder.Write(HistoryFile, c.At.History.CSV())
+		return f.folder.Write(runfolder.HistoryFile, c.At.History.CSV())
 	})
 	return nil
 }
@@ -113,7 +120,7 @@ func (f *Fit) statefulCallbacks() []Callback {
 
 // restoreRun takes the position and the weights from a checkpoint, if it is of this same run.
 func (f *Fit) restoreRun(c *checkpoint) error {
-	changed := c.Identity.differences(f.checkpoints.identity)
+	changed := identity(c.Identity).differences(f.checkpoints.identity)
 	for i := 0; len(changed) == 0 && i < c.At.Stage; i++ {
 		if c.Epochs[i] != f.stages[i].epochs {
 			changed = append(changed, "the epochs of a finished stage")
@@ -123,28 +130,30 @@ func (f *Fit) restoreRun(c *checkpoint) error {
 		return fmt.Errorf("cannot resume %s, because %s changed since it began; undo that, or train a new run (model.from can start it from this one)",
 			f.Dir(), strings.Join(changed, " and "))
 	}
-	weights := c.arrays[weightsGroup]
+	weights := c.Arrays()[weightsGroup]
 	if len(weights) != len(f.changing) {
 		return errCheckpointDoesNotFit
 	}
 	for i, weight := range f.changing {
 		weight.Values = weights[i]
 	}
-	for group, arrays := range c.arrays {
+	for group, arrays := range c.Arrays() {
 		if name, isKept := strings.CutPrefix(group, keptGroup); isKept {
 			f.kept[name] = arrays
 		}
 	}
-	f.at = c.At
+	if f.at = c.At; c.HasRate && f.at.Rate == nil {
+		f.at.Rate = new(0.0)
+	}
 	return nil
 }
 
-var errCheckpointDoesNotFit = errors.New("cannot resume: the checkpoint was written with other weights, slots or callbacks")
+var errCheckpointDoesNotFit = errors.New("cannot resume: the checkpoint was written with other weights or callbacks")
 
 // restoreStage takes the optimizer's and the callbacks' state from a checkpoint.
 func (f *Fit) restoreStage(c *checkpoint) error {
-	callbacks, slots := f.statefulCallbacks(), c.arrays[slotsGroup]
-	if len(callbacks) != len(c.Callbacks) || len(slots) != len(f.learner.slots) {
+	callbacks, slots := f.statefulCallbacks(), c.Arrays()[slotsGroup]
+	if len(callbacks) != len(c.Callbacks) {
 		return errCheckpointDoesNotFit
 	}
 	for i, callback := range callbacks {
@@ -153,5 +162,5 @@ func (f *Fit) restoreStage(c *checkpoint) error {
 		}
 	}
 	f.checkpoints.slots = slots
-	return f.learner.session.Assign(f.learner.slots, slots)
+	return f.learner.SetSlots(slots)
 }

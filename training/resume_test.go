@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 )
@@ -72,7 +73,7 @@ func TestKilledTwentyTimesEndsWithTheSameBits(t *testing.T) {
 	var history []byte
 	rows := func() int { return max(0, bytes.Count(history, []byte("\n"))-1) }
 	reread := func() {
-		now, _ := os.ReadFile(filepath.Join(dir, HistoryFile))
+		now, _ := os.ReadFile(filepath.Join(dir, runfolder.HistoryFile))
 		if !bytes.HasPrefix(now, history) {
 			t.Fatalf("earlier rows changed:\n%s\nwere\n%s", now, history)
 		}
@@ -91,7 +92,7 @@ func TestKilledTwentyTimesEndsWithTheSameBits(t *testing.T) {
 		}
 		// Every other kill waits for a checkpoint's draft; the others fall anywhere in the next epochs.
 		drafts := func() bool {
-			found, _ := filepath.Glob(filepath.Join(dir, checkpointsFolder, ".partial-*"))
+			found, _ := filepath.Glob(filepath.Join(dir, runfolder.CheckpointsFolder, ".partial-*"))
 			return len(found) > 0
 		}
 		for deadline := time.Now().Add(10 * time.Second); kill%4 > 0 && !drafts() && time.Now().Before(deadline); {
@@ -145,7 +146,7 @@ func TestExtendingKeepsTheExportsUntilTheNewOnesAreWhole(t *testing.T) {
 	first := train(t, eventfulConfig(t, "fit.epochs=4"), Options{})
 	exported := valuesOf(modelIn(t, first.Dir))
 	check := Callback{EpochEnd: func(f *Fit) error {
-		if !slices.Equal(valuesOf(modelIn(t, filepath.Join(f.Dir(), SavedModelDir))), exported) {
+		if !slices.Equal(valuesOf(modelIn(t, filepath.Join(f.Dir(), runfolder.SavedModelDir))), exported) {
 			t.Error("the export changed before the run ended")
 		}
 		_, err := Train(t.Context(), eventfulConfig(t), Options{Dir: f.Dir(), Resume: true})
@@ -160,7 +161,7 @@ func TestExtendingKeepsTheExportsUntilTheNewOnesAreWhole(t *testing.T) {
 
 func TestResumeRefusesAnotherRun(t *testing.T) {
 	dir := train(t, tinyConfig(t), Options{}).Dir
-	before, err := os.ReadFile(filepath.Join(dir, ConfigFile))
+	before, err := os.ReadFile(filepath.Join(dir, runfolder.ConfigFile))
 	testkit.Must(t, err)
 	for override, want := range map[string]string{
 		"data.exclude=[0003.png]":  "the train images",
@@ -171,11 +172,11 @@ func TestResumeRefusesAnotherRun(t *testing.T) {
 			t.Errorf("%s: got %v, want an error with %q", override, err, want)
 		}
 	}
-	if after, _ := os.ReadFile(filepath.Join(dir, ConfigFile)); !bytes.Equal(after, before) {
+	if after, _ := os.ReadFile(filepath.Join(dir, runfolder.ConfigFile)); !bytes.Equal(after, before) {
 		t.Error("a refused resume changed config.yaml")
 	}
 
-	path := filepath.Join(dir, checkpointFile)
+	path := filepath.Join(dir, runfolder.CheckpointFile)
 	file, err := os.ReadFile(path)
 	testkit.Must(t, err)
 	file[len(file)/2] ^= 1

@@ -7,12 +7,13 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/builder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
+	"github.com/staghorn-ml/staghorn/training/internal/learner"
 )
 
 // stage is a stretch of training with one optimizer and one set of trained layers.
 type stage struct {
 	epochs    int
-	optimizer optimizer
+	optimizer learner.Optimizer
 	class     string // of the optimizer
 	// trainable and inference hold those fields of each node of the model.
 	trainable, inference []bool
@@ -28,31 +29,31 @@ func (j *job) planStages() error {
 		}
 		s := stage{epochs: stated.Epochs}
 		var err error
-		if s.optimizer, s.class, err = optimizers.Build(spec); err != nil {
+		if s.optimizer, s.class, err = learner.Optimizers.Build(spec); err != nil {
 			return err
 		}
 		if stated.LearningRate > 0 {
-			s.optimizer.shared().LearningRate = learningRate{constant: stated.LearningRate}
+			s.optimizer.Shared().SetRate(stated.LearningRate)
 		}
-		if err := builder.Freeze(j.Base, stated.Freezing); err != nil {
+		if err := builder.Freeze(j.built.Base, stated.Freezing); err != nil {
 			return schema.Errorf("fit.stages", "%w", err)
 		}
-		if len(j.Model.TrainedWeights()) == 0 {
+		if len(j.model.TrainedWeights()) == 0 {
 			return schema.Errorf("model", "has no weight to train; add a Dense layer, or unfreeze some of the base")
 		}
-		for _, node := range j.Model.Nodes {
+		for _, node := range j.model.Nodes {
 			s.trainable, s.inference = append(s.trainable, node.Trainable), append(s.inference, node.Inference)
 		}
 		j.stages = append(j.stages, s)
 	}
-	for i, node := range j.Model.Nodes {
+	for i, node := range j.model.Nodes {
 		if slices.ContainsFunc(j.stages, func(s stage) bool { return s.trainable[i] }) {
 			j.changing = append(j.changing, node.Weights...)
 		}
 	}
-	j.stages[0].freeze(j.Model)
+	j.stages[0].freeze(j.model)
 	var err error
-	j.cfg.Compile.Optimizer, err = optimizers.SpecOf(j.stages[0].class, j.stages[0].optimizer)
+	j.cfg.Compile.Optimizer, err = learner.Optimizers.SpecOf(j.stages[0].class, j.stages[0].optimizer)
 	return err
 }
 

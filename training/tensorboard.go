@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/staghorn-ml/staghorn/internal/maskedcrc"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	summarypb "github.com/wamuir/graft/tensorflow/core/framework/summary_go_proto"
 	eventpb "github.com/wamuir/graft/tensorflow/core/util/event_go_proto"
 	histogrampb "github.com/wamuir/graft/tensorflow/tsl/protobuf/for_core_protos_go_proto"
@@ -62,7 +63,7 @@ func (s *tensorBoard) callback(*job) (Callback, error) {
 		return errors.Join(appendEvent(eventFile(f, "train"), &lengths.Train, f.Epoch()-1, train),
 			appendEvent(eventFile(f, "validation"), &lengths.Validation, f.Epoch()-1, validation))
 	})
-	if s.LogDir == tensorBoardFolder {
+	if s.LogDir == runfolder.TensorBoardFolder {
 		return Callback{EpochEnd: epochEnd, State: &lengths}, nil
 	}
 	return Callback{EpochEnd: epochEnd, State: &lengths}, checkInsideRun("log_dir", s.LogDir)

@@ -8,6 +8,7 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/memory"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/sheet"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
@@ -99,11 +100,11 @@ func trainOnRank(ctx context.Context, cfg *config.Config, options Options) (*Res
 		return nil, cfg.Locate(err)
 	}
 	if options.Resume {
-		if stored := wholefile.Open(dir, wholefile.Run).Pending(ConfigFile); wholefile.Exists(stored.Path(ConfigFile)) {
+		if stored := wholefile.Open(dir, wholefile.Run).Pending(runfolder.ConfigFile); wholefile.Exists(stored.Path(runfolder.ConfigFile)) {
 			options.SplitLike = stored.Dir
 		}
 	}
-	if options.format, err = formatOf(options.SplitLike); err != nil {
+	if options.format, err = runfolder.FormatOf(options.SplitLike); err != nil {
 		return nil, err
 	}
 	f, err := j.open(ctx, options)
@@ -114,7 +115,7 @@ func trainOnRank(ctx context.Context, cfg *config.Config, options Options) (*Res
 	if err := f.joinFolder(); err != nil {
 		return nil, err
 	}
-	defer f.folder.close()
+	defer f.folder.Close()
 	resumed, err := f.begin()
 	if err != nil {
 		return nil, err
@@ -123,36 +124,37 @@ func trainOnRank(ctx context.Context, cfg *config.Config, options Options) (*Res
 	var result *Result
 	if err = f.run(ctx, resumed); err == nil {
 		result, err = f.finish(ctx)
-	} else if errors.Is(err, ErrDiverged) && wholefile.Exists(f.folder.path(checkpointFile)) {
+	} else if errors.Is(err, ErrDiverged) && wholefile.Exists(f.folder.Path(runfolder.CheckpointFile)) {
 		err = fmt.Errorf("%w. The last good checkpoint is kept", err)
 	}
 	switch {
 	case isInterruption(ctx, err):
 		return nil, &Interrupted{f.Dir(), err}
 	case err != nil:
-		return nil, f.folder.afterFailure(err)
+		return nil, f.folder.AfterFailure(err, errors.Is(err, ErrDiverged))
 	}
-	return result, f.folder.commit()
+	return result, f.folder.Commit()
 }
 
 // open gives the model its first weights, and reads the images. The caller closes the data.
 func (j *job) open(ctx context.Context, options Options) (*Fit, error) {
-	err := j.ranks.LeaderFirst(func() error { return j.LoadWeights(ctx, func(message string) { options.notify("%s", message) }) })
+	err := j.ranks.LeaderFirst(func() error { return j.built.LoadWeights(ctx, func(message string) { options.notify("%s", message) }) })
 	if err != nil {
 		return nil, err
 	}
-	j.Model.Initialize(j.cfg.Seed)
+	j.model.Initialize(j.cfg.Seed)
 	memory.Release()
-	f := &Fit{job: j, options: options, checkpoints: &checkpointer{}, kept: map[string][][]float32{}}
+	f := &Fit{Model: j.model, job: j, options: options, checkpoints: &checkpointer{}, kept: map[string][][]float32{}}
 	return f, f.openData(ctx)
 }
 
 func (f *Fit) openData(ctx context.Context) (err error) {
-	f.data, err = dataset.Open(ctx, f.listing, f.Recipe, dataset.Options{Seed: f.cfg.Seed, Threads: f.options.Threads,
-		DivideScenes: f.options.format == 1, TrainedOn: f.TrainedOn, Share: shareOf(f.ranks), Progress: f.options.progressOf("Reading the images")})
+	f.data, err = dataset.Open(ctx, f.listing, f.built.Recipe, dataset.Options{Seed: f.cfg.Seed, Threads: f.options.Threads,
+		DivideScenes: f.options.format == 1, TrainedOn: f.built.TrainedOn, Share: shareOf(f.ranks), Progress: f.options.progressOf("Reading the images")})
 	if err != nil {
 		return err
 	}
+	f.Classes, f.Recipe = f.data.Classes, f.data.Recipe
 	memory.Release() // TensorFlow, which is about to need it, cannot reuse Go's garbage
 	if len(f.data.Train.Items) == 0 {
 		err = schema.Errorf("data.train", "no image is left to train on")
@@ -176,7 +178,7 @@ func (f *Fit) begin() (resumed *checkpoint, err error) {
 		return nil, err
 	}
 	if f.options.Resume {
-		if resumed, err = readCheckpoint(f.folder.path(checkpointFile)); err != nil {
+		if resumed, err = runfolder.ReadCheckpoint[position](f.folder); err != nil {
 			return nil, err
 		}
 		switch {
@@ -188,7 +190,7 @@ func (f *Fit) begin() (resumed *checkpoint, err error) {
 			if f.at.Stopped && f.at.Stage == len(f.stages)-1 {
 				f.options.notify("A callback had stopped it there, so no epoch is added")
 			}
-		case wholefile.Exists(f.folder.path(H5File)):
+		case wholefile.Exists(f.folder.Path(runfolder.H5File)):
 			return nil, fmt.Errorf("cannot resume %s: its checkpoint is gone; model.from can start a new run from its model", f.Dir())
 		default:
 			f.options.notify("%s has no checkpoint yet, so the run starts from the beginning", f.Dir())
@@ -202,9 +204,9 @@ func (f *Fit) begin() (resumed *checkpoint, err error) {
 		return nil, err
 	}
 	return resumed, errors.Join(
-		f.folder.Write(ConfigFile, append(fmt.Appendf(nil, runHeader, f.options.format), text...)),
-		f.folder.Write(SplitsFile, splitsCSV(f.data)),
-		f.folder.Write(HistoryFile, f.at.History.CSV()))
+		f.folder.Write(runfolder.ConfigFile, append(runfolder.Header(f.options.format), text...)),
+		f.folder.Write(runfolder.SplitsFile, splitsCSV(f.data)),
+		f.folder.Write(runfolder.HistoryFile, f.at.History.CSV()))
 }
 
 func splitsCSV(data *dataset.Dataset) []byte {
@@ -222,7 +224,7 @@ func (f *Fit) finish(ctx context.Context) (*Result, error) {
 	f.checkpoints.slots, f.kept, f.learner, f.training, f.validation = nil, nil, nil, nil, nil
 	memory.Release()
 	description := f.describe()
-	for _, name := range []string{H5File, SavedModelDir} {
+	for _, name := range []string{runfolder.H5File, runfolder.SavedModelDir} {
 		if err := f.export(description, name); err != nil {
 			return nil, err
 		}

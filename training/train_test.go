@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 )
 
@@ -120,7 +121,7 @@ func TestStagesUnfreezeAtTheirOwnRate(t *testing.T) {
 
 func TestWhatAnEarlierRunTrainedOnStaysOutOfTheTest(t *testing.T) {
 	base := train(t, tinyConfig(t, "data.validation_split=0.5"), Options{})
-	splits, err := os.ReadFile(filepath.Join(base.Dir, SplitsFile))
+	splits, err := os.ReadFile(filepath.Join(base.Dir, runfolder.SplitsFile))
 	testkit.Must(t, err)
 	next := train(t, tinyConfig(t, "seed=9", "data.test_split=0.3", fmt.Sprintf("model={from: %q}", base.Dir)), Options{})
 	for _, p := range next.Predictions {
@@ -130,5 +131,15 @@ func TestWhatAnEarlierRunTrainedOnStaysOutOfTheTest(t *testing.T) {
 	}
 	if next.Scores.Split != "test" || next.Scores.Optimistic {
 		t.Errorf("got %+v", next.Scores)
+	}
+}
+
+func TestCallbacksSeeTheClassesAndTheFittedRecipe(t *testing.T) {
+	var classes []string
+	var mean []float64
+	see := Callback{TrainBegin: func(f *Fit) error { classes, mean = f.Classes, f.Recipe.Mean; return nil }}
+	result := train(t, tinyConfig(t, "fit.epochs=1", "preprocess.featurewise_center=true"), Options{Callbacks: []Callback{see}})
+	if !slices.Equal(classes, result.Scores.Classes) || len(mean) != 3 {
+		t.Errorf("got the classes %q and the mean %v", classes, mean)
 	}
 }

@@ -16,14 +16,14 @@ const whiteningBatches, whiteningBatch, patchesPerImage = 40, 25, 100
 
 // whiteners returns the new layers with a weight whose initializer is Whitening.
 func (j *job) whiteners() []*layers.Node {
-	return slices.DeleteFunc(slices.Clone(j.Model.Nodes), func(node *layers.Node) bool {
-		return !slices.ContainsFunc(node.Weights, (*layers.Weight).Whitens) || slices.Contains(j.Base, node)
+	return slices.DeleteFunc(slices.Clone(j.model.Nodes), func(node *layers.Node) bool {
+		return !slices.ContainsFunc(node.Weights, (*layers.Weight).Whitens) || slices.Contains(j.built.Base, node)
 	})
 }
 
 func (j *job) checkWhitening() error {
 	for _, node := range j.whiteners() {
-		image := j.Model.Input()
+		image := j.model.Input()
 		conv, ok := node.Layer.(*layers.Conv2D)
 		if !ok || node.Inputs[0] != image || conv.Groups != 1 || conv.DilationRate != [2]int{1, 1} ||
 			conv.KernelSize[0] > image.Shape[0] || conv.KernelSize[1] > image.Shape[1] {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"gonum.org/v1/gonum/mat"
 )
@@ -41,11 +42,11 @@ func TestWhiteningDecorrelatesPatches(t *testing.T) {
 
 func TestWhiteningIsKeptInTheConfigAndLeftOutOfExports(t *testing.T) {
 	first := train(t, tinyConfig(t, whitened), Options{})
-	exported := modelIn(t, filepath.Join(first.Dir, H5File))
+	exported := modelIn(t, filepath.Join(first.Dir, runfolder.H5File))
 	if exported.Nodes[1].Weights[0].Whitens() {
 		t.Error("the H5 file names an initializer that Keras lacks")
 	}
-	resolved, err := config.Load(filepath.Join(first.Dir, ConfigFile))
+	resolved, err := config.Load(filepath.Join(first.Dir, runfolder.ConfigFile))
 	testkit.Must(t, err)
 	if !slices.Equal(valuesOf(openFit(t, resolved).Model, "white"), valuesOf(exported, "white")) {
 		t.Error("the run's config.yaml gives another whitening kernel")

@@ -32,7 +32,7 @@ type application struct {
 	options applications.Options
 }
 
-func newApplication(ctx context.Context, spec config.Spec, isLast bool) (*application, error) {
+func newApplication(ctx context.Context, files Files, spec config.Spec, isLast bool) (*application, error) {
 	a := &application{Arguments: applications.Arguments{Weights: "imagenet"}, spec: spec}
 	a.name, _ = schema.Choose("", spec.Name, applications.Names())
 	if stated, _ := spec.Split("weights"); len(stated.Args) > 0 {
@@ -44,22 +44,22 @@ func newApplication(ctx context.Context, spec config.Spec, isLast bool) (*applic
 	if a.IncludeTop = cmp.Or(a.IncludeTop, &isLast); *a.IncludeTop && a.Pooling != "" && a.Pooling != "none" {
 		return nil, spec.Errorf("pooling needs include_top: false")
 	}
-	if err := a.findSource(ctx); err != nil {
+	if err := a.findSource(ctx, files); err != nil {
 		return nil, spec.Errorf("weights: %w", err)
 	}
 	return a, nil
 }
 
-func (a *application) findSource(ctx context.Context) (err error) {
+func (a *application) findSource(ctx context.Context, files Files) (err error) {
 	word := strings.ToLower(a.Weights)
 	switch {
 	case word == "none":
 		a.Weights = word
 	case word == "imagenet" && applications.Describe(a.name).KerasFile == nil:
 		a.Weights = applications.Describe(a.name).HubWeights
-		return a.findSource(ctx)
+		return a.findSource(ctx, files)
 	case word == "imagenet":
-		a.Weights, a.source = word, kerasRelease{a.name}
+		a.Weights, a.source = word, kerasRelease{a.name, files}
 	case strings.HasPrefix(word, "hf:"):
 		timm, err := timmFromHub(ctx, a.name, strings.TrimSpace(a.Weights[len("hf:"):]))
 		a.source, a.Weights = timm, timm.hub.String()
@@ -72,7 +72,7 @@ func (a *application) findSource(ctx context.Context) (err error) {
 		if strings.EqualFold(filepath.Ext(a.Weights), ".safetensors") {
 			a.source, err = timmFromFile(a.name, a.Weights)
 		} else {
-			a.source = newKerasFile(a.name, a.Weights)
+			a.source = newKerasFile(files, a.name, a.Weights)
 		}
 	}
 	return err

@@ -1,17 +1,15 @@
-// Package pretrained builds the model that a config describes. It resolves `weights:` and `from:`,
+// Package builder builds the model that a config describes. It resolves `weights:` and `from:`,
 // with their downloads, and the preprocessing that they imply.
 package builder
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/preprocessing"
-	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
@@ -19,6 +17,8 @@ import (
 // Built is a config's model before training. Its new layers have no weight values yet, and neither
 // has a pretrained base until [Built.LoadWeights].
 type Built struct {
+	// Config has the preprocessing that the weights imply, and every default of every layer.
+	Config *Resolved
 	Model  *layers.Model
 	Recipe *preprocessing.Recipe
 	// Base lists the nodes of the application or of model.from, which freezing applies to.
@@ -29,14 +29,15 @@ type Built struct {
 
 	Warnings []string // about reading model.from
 
+	files       Files
 	application *application
 	stored      *config.Preprocess // the recipe of model.from, if it has one
 }
 
-// Build checks and builds the model. It completes cfg.Preprocess with what the weights imply, and
-// cfg.Model.Layers with every default.
-func Build(ctx context.Context, cfg *config.Config) (*Built, error) {
-	b := &Built{}
+// Build checks and builds the model. It leaves the stated config as it is.
+func Build(ctx context.Context, stated *config.Config, files Files) (*Built, error) {
+	cfg := new(*stated)
+	b := &Built{Config: (*Resolved)(cfg), files: files}
 	if err := b.start(ctx, cfg); err != nil {
 		return nil, cfg.Locate(err)
 	}
@@ -62,7 +63,19 @@ func (b *Built) LoadWeights(ctx context.Context, notify func(string)) error {
 
 // CheckScaling returns an error if the recipe scales pixels that the model scales again.
 func (b *Built) CheckScaling() error {
-	return (&savedmodels.Description{Model: b.Model, Preprocess: b.stored}).CheckScaling(b.Recipe.Preprocess)
+	return b.files.CheckScaling(b.Model, b.stored, b.Recipe.Preprocess)
+}
+
+// CheckNormalization returns an error for a new Normalization layer without statistics, which only a
+// file of weights could fill.
+func (b *Built) CheckNormalization() error {
+	for _, node := range b.Model.Nodes {
+		if normalization, ok := node.Layer.(*layers.Normalization); ok && normalization.Mean == nil && !slices.Contains(b.Base, node) {
+			return config.Spec{Name: node.Class, Line: node.Line}.Errorf("needs mean and variance; to have them fitted on the training images, " +
+				"use preprocess.featurewise_center and featurewise_std_normalization in its place")
+		}
+	}
+	return nil
 }
 
 func isApplication(spec config.Spec) bool {
@@ -82,7 +95,7 @@ func (b *Built) start(ctx context.Context, cfg *config.Config) (err error) {
 	case cfg.Model.CutAt != "" || cfg.Model.Freezing != config.Freezing{}:
 		err = schema.Errorf("model", "cut_at, trainable and the train_ keys belong to model.from; for an application, put them among its arguments")
 	case at >= 0:
-		if b.application, err = newApplication(ctx, specs[at], at == len(specs)-1); err == nil {
+		if b.application, err = newApplication(ctx, b.files, specs[at], at == len(specs)-1); err == nil {
 			err = b.application.imply(cfg, specs[:at])
 		}
 	}
@@ -119,11 +132,7 @@ func (b *Built) startFrom(saved *layers.Model, freezing config.Freezing) (err er
 }
 
 func (b *Built) readSaved(cfg *config.Config) error {
-	options := savedmodels.Options{Architecture: cfg.Model.Architecture}
-	if size := cfg.Preprocess.TargetSize; size != [2]int{} { // for a model whose input size is open
-		options.Set = []string{fmt.Sprintf("preprocess.target_size=[%d, %d]", size[0], size[1])}
-	}
-	saved, err := savedmodels.Read(cfg.Model.From, options)
+	saved, err := b.files.Read(cfg.Model.From, cfg.Model.Architecture, cfg.Preprocess)
 	if err != nil {
 		return schema.Errorf("model.from", "%w", err)
 	}
@@ -131,12 +140,8 @@ func (b *Built) readSaved(cfg *config.Config) error {
 		return schema.Errorf("model.from", "%s holds no layer graph, so it cannot be trained; for an application's SavedModel, "+
 			"name the application as a layer and give this path as its weights", cfg.Model.From)
 	}
-	preprocess, err := saved.PreprocessBeneath(cfg.Preprocess)
-	if err != nil {
-		return schema.Errorf("model.from", "%w", err)
-	}
-	cfg.Preprocess = cfg.PreprocessOver(preprocess)
-	b.Model, b.TrainedOn, b.Warnings, b.stored = saved.Model, saved.TrainedOn, saved.Warnings, saved.Preprocess
+	cfg.Preprocess = cfg.PreprocessOver(saved.Inherited)
+	b.Model, b.TrainedOn, b.Warnings, b.stored = saved.Model, saved.TrainedOn, saved.Warnings, saved.Stored
 	if cfg.Model.CutAt == "" && len(cfg.Model.Layers) == 0 {
 		b.Classes = saved.Classes
 	}
@@ -179,10 +184,6 @@ func (b *Built) add(spec config.Spec) (config.Spec, error) {
 	}
 	if node.Layer == nil {
 		return spec, nil
-	}
-	if normalization, ok := node.Layer.(*layers.Normalization); ok && normalization.Mean == nil {
-		return spec, spec.Errorf("needs mean and variance; to have them fitted on the training images, " +
-			"use preprocess.featurewise_center and featurewise_std_normalization in its place")
 	}
 	return resolvedLayer(node, before)
 }

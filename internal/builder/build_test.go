@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/internal/builder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/savedmodels"
 )
 
 func TestFreezing(t *testing.T) {
@@ -80,7 +80,7 @@ func TestMistakesAboutABase(t *testing.T) {
 func TestASizeSetInGoIsKept(t *testing.T) {
 	cfg := config.Default()
 	cfg.Preprocess.TargetSize, cfg.Model.Layers = [2]int{256, 256}, []config.Spec{config.Named("VGG16", nil), config.Named("Flatten", nil)}
-	built, err := builder.Build(t.Context(), cfg)
+	built, err := savedmodels.Build(t.Context(), cfg)
 	if testkit.Must(t, err); built.Recipe.TargetSize != [2]int{256, 256} {
 		t.Errorf("got %v, want 256 x 256 as in YAML", built.Recipe.TargetSize)
 	}

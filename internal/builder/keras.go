@@ -9,7 +9,6 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/download"
-	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
@@ -17,7 +16,10 @@ import (
 var kerasServer = "https://storage.googleapis.com/tensorflow/keras-applications/"
 
 // kerasRelease is `weights: imagenet`: Keras' own file, kept where Keras keeps it.
-type kerasRelease struct{ name string }
+type kerasRelease struct {
+	name  string
+	files Files
+}
 
 func (kerasRelease) isTimm() bool { return false }
 
@@ -36,7 +38,7 @@ func (k kerasRelease) load(ctx context.Context, base *layers.Model, options appl
 	if err := download.File(ctx, request); err != nil {
 		return err
 	}
-	return savedmodels.LoadWeights(base, request.Path)
+	return k.files.LoadWeights(base, request.Path)
 }
 
 func (k kerasRelease) request(input layers.Shape, options applications.Options) (download.Request, error) {
@@ -56,16 +58,17 @@ func (k kerasRelease) request(input layers.Shape, options applications.Options) 
 
 // kerasFile is an H5 file, a .keras file or a SavedModel with an application's weights.
 type kerasFile struct {
+	files   Files
 	path    string
 	implied config.Preprocess
 	timm    bool
 }
 
 // newKerasFile takes the weights to be Keras' own, unless Staghorn stored a recipe with them.
-func newKerasFile(name, path string) kerasFile {
-	file := kerasFile{path: path, implied: kerasRelease{name}.preprocess()}
-	if saved, err := savedmodels.Read(path, savedmodels.Options{}); err == nil && saved.Preprocess != nil {
-		file.implied = *saved.Preprocess
+func newKerasFile(files Files, name, path string) kerasFile {
+	file := kerasFile{files: files, path: path, implied: kerasRelease{name: name}.preprocess()}
+	if saved, err := files.Read(path, "", config.Preprocess{}); err == nil && saved.Stored != nil {
+		file.implied = *saved.Stored
 		file.implied.PreprocessInput = cmp.Or(file.implied.PreprocessInput, "none")
 		timm := applications.Describe(name).Timm
 		file.timm = timm != nil && saved.Model != nil && saved.Model.Node(timm.OwnLayer) != nil
@@ -78,7 +81,7 @@ func (k kerasFile) isTimm() bool { return k.timm }
 func (k kerasFile) preprocess() config.Preprocess { return k.implied }
 
 func (k kerasFile) load(_ context.Context, base *layers.Model, _ applications.Options, _ func(string)) error {
-	return savedmodels.LoadWeights(base, k.path)
+	return k.files.LoadWeights(base, k.path)
 }
 
 // folderFrom returns the folder that a variable names, or else one in the user's home.

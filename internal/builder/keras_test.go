@@ -15,6 +15,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/builder"
 	"github.com/staghorn-ml/staghorn/internal/graph/network"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/shapes"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
@@ -27,8 +28,11 @@ func build(t *testing.T, text string) (*builder.Built, *config.Config, error) {
 	t.Helper()
 	cfg, err := config.Parse([]byte(text))
 	testkit.Must(t, err)
-	built, err := builder.Build(t.Context(), cfg)
-	return built, cfg, err
+	built, err := savedmodels.Build(t.Context(), cfg)
+	if err != nil {
+		return nil, nil, err
+	}
+	return built, (*config.Config)(built.Config), nil
 }
 
 func load(t *testing.T, text string) (*builder.Built, error) {
@@ -137,7 +141,7 @@ func testSavedModel(t *testing.T, path string, vgg19 kerasMade) {
 	testkit.Must(t, err)
 	result, err := training.Train(t.Context(), cfg, training.Options{Dir: t.TempDir()})
 	testkit.Must(t, err)
-	tuned, err := savedmodels.Read(filepath.Join(result.Dir, training.SavedModelDir), savedmodels.Options{})
+	tuned, err := savedmodels.Read(filepath.Join(result.Dir, runfolder.SavedModelDir), savedmodels.Options{})
 	testkit.Must(t, err)
 	for name, wantSame := range map[string]bool{"block5_conv3": true, "block5_conv4": false} {
 		if same := slices.Equal(tuned.Model.Node(name).Weights[0].Values, built.Model.Node(name).Weights[0].Values); same != wantSame {

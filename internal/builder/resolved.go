@@ -9,6 +9,13 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
+// Resolved is what a run uses: a config with every default, and all that its base implies, filled in.
+// Converted back to a Config, or written as YAML and read again, it resolves to itself.
+type Resolved config.Config
+
+// MarshalYAML writes the config that states every value.
+func (r Resolved) MarshalYAML() (any, error) { return config.Config(r).MarshalYAML() }
+
 // resolvedLayer returns the entry of model.layers that builds a node after before, with every default.
 func resolvedLayer(node, before *layers.Node) (config.Spec, error) {
 	spec, err := schema.SpecOf(node.Class, node.Layer)

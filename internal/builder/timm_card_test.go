@@ -43,7 +43,7 @@ func TestACardIsAppliedOrRefused(t *testing.T) {
 		}
 		cfg, err := config.Parse([]byte(text))
 		testkit.Must(t, err)
-		built, err := Build(t.Context(), cfg)
+		built, err := Build(t.Context(), cfg, nil)
 		got := fmt.Sprint(err)
 		if err == nil {
 			p := built.Recipe.Preprocess

@@ -54,7 +54,7 @@ const vggCard = `{"architecture": "vgg16", "pretrained_cfg": {"input_size": [3, 
 func loadVGG16(t *testing.T, weights string) (*Built, error) {
 	cfg, err := config.Parse(fmt.Appendf(nil, "model: {layers: [VGG16: {weights: %q}, Flatten]}", weights))
 	testkit.Must(t, err)
-	built, err := Build(t.Context(), cfg)
+	built, err := Build(t.Context(), cfg, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/report"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/internal/testkit/browser"
 	"github.com/staghorn-ml/staghorn/training"
@@ -95,7 +96,7 @@ const describePage = `(() => {
 func view(ctx context.Context, t *testing.T, result *training.Result) (page rendered) {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "report.html")
-	testkit.Must(t, os.Link(filepath.Join(result.Dir, training.ReportFile), file))
+	testkit.Must(t, os.Link(filepath.Join(result.Dir, runfolder.ReportFile), file))
 	for _, width := range []int64{1280, 360} {
 		testkit.Must(t, chromedp.Do(ctx, chromedp.EmulateViewport(width, 800), chromedp.Navigate("file://"+file)))
 		var err error

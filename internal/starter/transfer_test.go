@@ -7,9 +7,9 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/staghorn-ml/staghorn/internal/builder"
 	"github.com/staghorn-ml/staghorn/internal/shapes"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/savedmodels"
 )
 
 // emptyImages makes class folders of empty files: choosing a config decodes none.
@@ -41,7 +41,7 @@ func TestTransferFollowsTheSizeOfTheData(t *testing.T) {
 		if cfg.Name != "reef" || cfg.Fit.Epochs != c.epochs || cfg.Fit.ClassWeight.Balanced != c.balanced || cfg.Data.TestSplit != 0.1 {
 			t.Errorf("%v: got the name %q, %+v and %+v", c.counts, cfg.Name, cfg.Fit, cfg.Data)
 		}
-		built, err := builder.Build(t.Context(), cfg)
+		built, err := savedmodels.Build(t.Context(), cfg)
 		testkit.Must(t, err)
 		if _, trained := built.Model.Parameters(); trained != (c.base.features+1)*len(c.counts) || built.Recipe.Interpolation != "bicubic" {
 			t.Errorf("%v: %d trained parameters, and the recipe %+v", c.counts, trained, built.Recipe.Preprocess)

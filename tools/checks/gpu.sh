@@ -16,7 +16,7 @@ fi
 
 echo "== Conformance with Keras, and the GPU beside the CPU"
 # TensorFloat-32 keeps 10 bits of each factor, which is too few for these tolerances.
-STAGHORN_TEST_DEVICE=gpu NVIDIA_TF32_OVERRIDE=0 go test -count=1 -timeout 30m -run 'TestConformanceWithKeras|TestDevice' ./training
+STAGHORN_TEST_DEVICE=gpu NVIDIA_TF32_OVERRIDE=0 go test -count=1 -timeout 30m -run 'TestConformanceWithKeras|TestDevice' ./training/...
 
 echo "== The five jobs beside Keras, both on the GPU"
 if [ -z "${STAGHORN_TEST_DATA:-}" ]; then

@@ -26,7 +26,7 @@ var ownForms = map[string]string{
 	"layers.Initializer":    "[initializer](#initializers)",
 	"layers.Regularizer":    "[regularizer](#regularizers)",
 	"layers.Span":           "`[lowest, highest]`, or x for `[-x, x]`",
-	"training.learningRate": "number, or [schedule](#schedules)",
+	"learner.learningRate":  "number, or [schedule](#schedules)",
 }
 
 // specKinds says what each key of the type [config.Spec] names.

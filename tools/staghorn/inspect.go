@@ -13,8 +13,9 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/report"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/starter"
-	"github.com/staghorn-ml/staghorn/training"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
 )
 
 // mostFindings is how many findings of a kind are printed without --json.
@@ -61,8 +62,8 @@ func inspectCommand() *cobra.Command {
 
 // configOrStarter loads a config file or a run's config, or makes one for a folder, zip or CSV file.
 func configOrStarter(ctx context.Context, path string, overrides []string) (*config.Config, error) {
-	if training.IsRun(path) {
-		path = filepath.Join(path, training.ConfigFile)
+	if wholefile.IsRun(path) {
+		path = filepath.Join(path, runfolder.ConfigFile)
 	}
 	if !dataset.IsSource(path) {
 		return config.Load(path, overrides...)

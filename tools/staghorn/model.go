@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/internal/builder"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 )
 
@@ -23,7 +22,7 @@ func readModelOrConfig(ctx context.Context, path string, options savedmodels.Opt
 	if err != nil {
 		return nil, nil, err
 	}
-	built, err := builder.Build(ctx, cfg)
+	built, err := savedmodels.Build(ctx, cfg)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/report"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/starter"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/training"
@@ -34,19 +35,19 @@ func trainCommand() *cobra.Command {
 	runOnRanks(command, func(args []string, ranks *cluster.Group) error {
 		options.Ranks = ranks
 		path := args[0]
-		if training.IsRun(path) {
+		if wholefile.IsRun(path) {
 			run := wholefile.Open(path, wholefile.Run)
 			if options.Resume {
-				options.Dir, run = cmp.Or(options.Dir, path), run.Pending(training.ConfigFile)
+				options.Dir, run = cmp.Or(options.Dir, path), run.Pending(runfolder.ConfigFile)
 			}
-			path = run.Path(training.ConfigFile)
+			path = run.Path(runfolder.ConfigFile)
 		}
 		cfg, err := loadOrChoose(command.Context(), path, overrides)
 		if err != nil {
 			return err
 		}
 		if dataset.IsSource(path) && ranks.Leads() {
-			notify("Training a classifier on a pretrained base; the run's " + training.ConfigFile + " will hold every choice")
+			notify("Training a classifier on a pretrained base; the run's " + runfolder.ConfigFile + " will hold every choice")
 		}
 		options.Device = deviceFor(command, cfg.Device)
 		bar := newProgress()
@@ -73,8 +74,8 @@ func trainCommand() *cobra.Command {
 				report.Percent(folds.Mean), 100*folds.Deviation, len(folds.Accuracies), scoredImages(folds.Pooled))
 			printOptimism(folds.Pooled)
 		}
-		fmt.Printf("The report is %s\n", printable(filepath.Join(result.Dir, training.ReportFile)))
-		fmt.Printf("The model is in %s and %s\n", printable(filepath.Join(result.Dir, training.H5File)), printable(filepath.Join(result.Dir, training.SavedModelDir)))
+		fmt.Printf("The report is %s\n", printable(filepath.Join(result.Dir, runfolder.ReportFile)))
+		fmt.Printf("The model is in %s and %s\n", printable(filepath.Join(result.Dir, runfolder.H5File)), printable(filepath.Join(result.Dir, runfolder.SavedModelDir)))
 		notify(fmt.Sprintf("To use it: `staghorn predict %s PHOTOS` or `staghorn serve %[1]s`", shellWord(result.Dir)))
 		return nil
 	})

@@ -9,17 +9,18 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/internal/builder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/shapes"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/training"
 )
 
 // meaning describes all that a config trains, apart from its paths and its spelling.
 func meaning(t *testing.T, cfg *config.Config) string {
-	built, err := builder.Build(t.Context(), cfg)
+	built, err := savedmodels.Build(t.Context(), cfg)
 	testkit.Must(t, err)
+	cfg = (*config.Config)(built.Config)
 	var nodes []any
 	for _, node := range built.Model.Nodes[1:] {
 		spec, err := schema.SpecOf(node.Class, node.Layer)

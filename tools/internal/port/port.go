@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/internal/builder"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tools/internal/port/internal/libraries"
 	"github.com/staghorn-ml/staghorn/tools/internal/port/internal/python"
 )
@@ -131,7 +131,7 @@ func (d *draft) verify(ctx context.Context, f *libraries.Fit, around *libraries.
 	}
 	cfg, err := config.Parse([]byte(d.body()))
 	if err == nil && d.findWeights(cfg, around) {
-		_, err = builder.Build(ctx, cfg)
+		_, err = savedmodels.Build(ctx, cfg)
 	}
 	var mistake *config.Error
 	if err == nil {

@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/staghorn-ml/staghorn/training"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
 
@@ -93,19 +93,19 @@ func Compare(dirs ...string) (*Comparison, error) {
 
 func readRun(dir string) (*Run, error) {
 	var s metrics.Scores
-	if err := readJSON(filepath.Join(dir, training.MetricsFile), &s, &s.Version, metrics.Version); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is not a finished run: it has no %s", dir, training.MetricsFile)
+	if err := readJSON(filepath.Join(dir, runfolder.MetricsFile), &s, &s.Version, metrics.Version); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is not a finished run: it has no %s", dir, runfolder.MetricsFile)
 	} else if err != nil {
 		return nil, err
 	}
 	run := &Run{Dir: dir, Split: s.Split, Optimistic: s.Optimistic, OptimisticReason: s.OptimisticReason, Images: s.Images, Scenes: s.Scenes,
 		Accuracy: s.Accuracy, AccuracyInterval: s.AccuracyInterval, MacroF1: s.MacroAverage.F1, Loss: s.Loss}
 	for name, parse := range map[string]func([]byte) error{
-		training.PredictionsFile: func(text []byte) error { return run.parsePredictions(text, s.ImageScenes) },
-		training.HistoryFile:     run.parseHistory, training.ConfigFile: run.parseConfig,
+		runfolder.PredictionsFile: func(text []byte) error { return run.parsePredictions(text, s.ImageScenes) },
+		runfolder.HistoryFile:     run.parseHistory, runfolder.ConfigFile: run.parseConfig,
 	} {
 		text, err := os.ReadFile(filepath.Join(dir, name))
-		if errors.Is(err, fs.ErrNotExist) && name != training.PredictionsFile {
+		if errors.Is(err, fs.ErrNotExist) && name != runfolder.PredictionsFile {
 			continue // an evaluation has neither
 		}
 		if err != nil {
@@ -116,7 +116,7 @@ func readRun(dir string) (*Run, error) {
 		}
 	}
 	var folds metrics.Folds
-	err := readJSON(filepath.Join(dir, training.FoldsFile), &folds, &folds.Version, metrics.FoldsVersion)
+	err := readJSON(filepath.Join(dir, runfolder.FoldsFile), &folds, &folds.Version, metrics.FoldsVersion)
 	if errors.Is(err, fs.ErrNotExist) {
 		return run, nil
 	}
@@ -132,7 +132,7 @@ func (r *Run) parsePredictions(text []byte, scenes []int) error {
 		return err
 	}
 	if rows = rows[min(1, len(rows)):]; scenes != nil && len(scenes) != len(rows) {
-		return fmt.Errorf("must have a row for each of the %d images in %s, got %d", len(scenes), training.MetricsFile, len(rows))
+		return fmt.Errorf("must have a row for each of the %d images in %s, got %d", len(scenes), runfolder.MetricsFile, len(rows))
 	}
 	r.answers = map[string]answer{}
 	for i, row := range rows {

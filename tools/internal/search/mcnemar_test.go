@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/training"
 )
 
 func TestMcNemarEqualsTryingEverySign(t *testing.T) {
@@ -46,8 +46,8 @@ func TestCompareCountsScenesAndReadsVersion1(t *testing.T) {
 		}
 		text, err := json.Marshal(scores)
 		testkit.Must(t, err)
-		testkit.Must(t, os.WriteFile(filepath.Join(dir, training.MetricsFile), text, 0o666))
-		testkit.Must(t, os.WriteFile(filepath.Join(dir, training.PredictionsFile), []byte(rows), 0o666))
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, runfolder.MetricsFile), text, 0o666))
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, runfolder.PredictionsFile), []byte(rows), 0o666))
 		return dir
 	}
 	var scenes []int

@@ -13,6 +13,7 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/bounded"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/training"
@@ -219,7 +220,7 @@ func (t *tuner) begin() (err error) {
 		return fmt.Errorf("cannot resume %s: %w", t.Dir, err)
 	}
 	for i, trial := range earlier.Trials {
-		if training.IsRun(t.trialDir(i+1)) && (i >= len(t.Trials) || !slices.Equal(trial.Settings, t.Trials[i].Settings)) {
+		if wholefile.IsRun(t.trialDir(i+1)) && (i >= len(t.Trials) || !slices.Equal(trial.Settings, t.Trials[i].Settings)) {
 			return fmt.Errorf("cannot resume %s, because trial %d is no longer %s; undo the change to tune or seed, or start a new search",
 				t.Dir, i+1, Describe(trial.Settings))
 		}
@@ -238,7 +239,7 @@ func (t *tuner) run(ctx context.Context, trial *Trial) error {
 	options.Dir = t.trialDir(trial.Number)
 	options.Force, options.Resume = false, wholefile.Exists(options.Dir)
 	for number := 1; number < trial.Number && options.SplitLike == ""; number++ {
-		if wholefile.Exists(filepath.Join(t.trialDir(number), training.ConfigFile)) {
+		if wholefile.Exists(filepath.Join(t.trialDir(number), runfolder.ConfigFile)) {
 			options.SplitLike = t.trialDir(number)
 		}
 	}

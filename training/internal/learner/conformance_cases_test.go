@@ -1,4 +1,4 @@
-package training
+package learner
 
 import (
 	"fmt"

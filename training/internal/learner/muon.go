@@ -1,4 +1,4 @@
-package training
+package learner
 
 import (
 	"fmt"
@@ -26,7 +26,7 @@ type muon struct {
 }
 
 func init() {
-	optimizers.Types["Muon"] = func() optimizer {
+	Optimizers.Types["Muon"] = func() Optimizer {
 		o := &muon{Tuning: tuningAt(0.001), Momentum: 0.95, Nesterov: true, Iterations: 5, RMSRate: 0.2,
 			AdamBeta1: 0.9, AdamBeta2: 0.999, AdamRateRatio: 1, AdamWeightDecay: 0.004, Epsilon: 1e-7}
 		o.WeightDecay = 0.004

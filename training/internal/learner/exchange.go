@@ -1,4 +1,4 @@
-package training
+package learner
 
 import (
 	"slices"
@@ -31,9 +31,9 @@ func (e *exchange) cut(net *network.Network, pass *network.Pass, found network.G
 }
 
 // stepTogether is step for one of several ranks. Without images, it adds zeros to the sums.
-func (l *learner) stepTogether(batch stepInput, settings []tf.Feed) (loss float32, probabilities []float32, err error) {
+func (l *Learner) stepTogether(batch Batch, settings []tf.Feed) (loss float32, probabilities []float32, err error) {
 	var parts []*tf.Tensor
-	if len(batch.targets) == 0 {
+	if len(batch.Targets) == 0 {
 		parts, err = l.exchange.zeros()
 	} else {
 		loss, probabilities, parts, err = l.findParts(batch, settings)
@@ -56,8 +56,8 @@ func (l *learner) stepTogether(batch stepInput, settings []tf.Feed) (loss float3
 	return loss, probabilities, err
 }
 
-func (l *learner) findParts(batch stepInput, settings []tf.Feed) (loss float32, probabilities []float32, parts []*tf.Tensor, err error) {
-	portion, err := tf.TensorOf([]float32{float32(len(batch.targets)/l.classes) / float32(batch.whole)})
+func (l *Learner) findParts(batch Batch, settings []tf.Feed) (loss float32, probabilities []float32, parts []*tf.Tensor, err error) {
+	portion, err := tf.TensorOf([]float32{float32(len(batch.Targets)/l.classes) / float32(batch.Whole)})
 	if err != nil {
 		return 0, nil, nil, err
 	}

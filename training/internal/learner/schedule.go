@@ -1,4 +1,4 @@
-package training
+package learner
 
 import (
 	"fmt"
@@ -21,7 +21,8 @@ type schedule interface {
 	at(step, steps float64) float64
 }
 
-var schedules = schema.Registry[schedule]{Kind: "schedule", Types: map[string]func() schedule{
+// Schedules holds the learning rate schedules by their Keras names.
+var Schedules = schema.Registry[schedule]{Kind: "schedule", Types: map[string]func() schedule{
 	"ExponentialDecay":       func() schedule { return &exponentialDecay{} },
 	"PiecewiseConstantDecay": func() schedule { return &piecewiseDecay{} },
 	"CosineDecay":            func() schedule { return &cosineDecay{} },
@@ -39,7 +40,7 @@ func (r *learningRate) DecodeConfig(decode func(any) error) (err error) {
 	}
 	var spec config.Spec
 	if err = decode(&spec); err == nil {
-		r.schedule, r.class, err = schedules.Build(spec)
+		r.schedule, r.class, err = Schedules.Build(spec)
 	}
 	return err
 }

@@ -1,4 +1,6 @@
-package training
+// Package learner holds the losses, the optimizers and their schedules, and the session in which a
+// model learns from one batch at a time.
+package learner
 
 import (
 	"errors"
@@ -11,17 +13,17 @@ import (
 	"github.com/staghorn-ml/staghorn/training/cluster"
 )
 
-// objective is what a learner minimizes, and how.
-type objective struct {
-	task         task.Task
-	loss         *loss
-	optimizer    optimizer
-	classWeights []float32      // nil: all 1
-	ranks        *cluster.Group // among which each batch is divided
+// Objective is what a learner minimizes, and how.
+type Objective struct {
+	Task         task.Task
+	Loss         *Loss
+	Optimizer    Optimizer
+	ClassWeights []float32      // nil: all 1
+	Ranks        *cluster.Group // among which each batch is divided
 }
 
-// learner is a session that trains a model one batch at a time. The weights stay inside it.
-type learner struct {
+// Learner is a session that trains a model one batch at a time. The weights stay inside it.
+type Learner struct {
 	network  *network.Network
 	session  *tf.Session
 	classes  int
@@ -36,10 +38,11 @@ type learner struct {
 	averages                   map[*layers.Weight]*tf.Variable
 }
 
-func newLearner(model *layers.Model, goal objective, options network.Options) (*learner, error) {
+// New starts the session, with the model's weights in it. The caller closes it.
+func New(model *layers.Model, goal Objective, options network.Options) (*Learner, error) {
 	net := network.New(model, options)
 	g := net.Graph
-	l := &learner{network: net, classes: goal.task.Classes(), ranks: goal.ranks, averages: map[*layers.Weight]*tf.Variable{}}
+	l := &Learner{network: net, classes: goal.Task.Classes(), ranks: goal.Ranks, averages: map[*layers.Weight]*tf.Variable{}}
 	l.targets = g.Placeholder("targets", tf.Float, -1, l.classes)
 	l.rate, l.count = g.Placeholder("rate", tf.Float), g.Placeholder("count", tf.Float)
 	l.seed = g.Placeholder("seed", tf.Int64, 2)
@@ -48,20 +51,20 @@ func newLearner(model *layers.Model, goal objective, options network.Options) (*
 	}
 
 	pass := net.Forward(network.Mode{Training: true, Gradients: true, Seed: l.seed, Portion: l.exchange.portion})
-	perSample, dLogits := goal.loss.build(g, pass.Logits, l.targets, goal.task)
+	perSample, dLogits := goal.Loss.build(g, pass.Logits, l.targets, goal.Task)
 	share := g.Op("Reciprocal", nil, g.Cast(g.BatchSize(l.targets), tf.Float))
-	if goal.classWeights != nil {
-		share = g.Mul(share, g.Sum(g.Mul(l.targets, tf.Const(g, goal.classWeights, l.classes)), 1))
+	if goal.ClassWeights != nil {
+		share = g.Mul(share, g.Sum(g.Mul(l.targets, tf.Const(g, goal.ClassWeights, l.classes)), 1))
 	}
-	l.learning = []tf.Value{g.Add(g.Total(g.Mul(perSample, share)), pass.Penalty), l.probabilities(pass, goal.task)}
+	l.learning = []tf.Value{g.Add(g.Total(g.Mul(perSample, share)), pass.Penalty), l.probabilities(pass, goal.Task)}
 	if l.ranks != nil {
 		share = g.Mul(share, l.exchange.portion)
 	}
-	l.addUpdates(pass, pass.Backward(g.Mul(dLogits, g.Reshape(share, -1, 1))), goal.optimizer)
+	l.addUpdates(pass, pass.Backward(g.Mul(dLogits, g.Reshape(share, -1, 1))), goal.Optimizer)
 
 	pass = net.Forward(network.Mode{})
-	perSample, _ = goal.loss.build(g, pass.Logits, l.targets, goal.task)
-	l.assessing = []tf.Value{g.Add(g.Op("Mean", nil, perSample, g.Ints(0)), pass.Penalty), l.probabilities(pass, goal.task)}
+	perSample, _ = goal.Loss.build(g, pass.Logits, l.targets, goal.Task)
+	l.assessing = []tf.Value{g.Add(g.Op("Mean", nil, perSample, g.Ints(0)), pass.Penalty), l.probabilities(pass, goal.Task)}
 
 	var err error
 	if l.session, err = net.Start(); err != nil {
@@ -69,20 +72,20 @@ func newLearner(model *layers.Model, goal objective, options network.Options) (*
 	}
 	zeroed := slices.Concat(l.slots, l.scratch)
 	if err := l.session.Assign(zeroed, make([][]float32, len(zeroed))); err != nil {
-		return nil, errors.Join(err, l.close())
+		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
 }
 
 // probabilities returns the model's output, after the softmax or sigmoid that it may lack.
-func (l *learner) probabilities(pass *network.Pass, kind task.Task) tf.Value {
+func (l *Learner) probabilities(pass *network.Pass, kind task.Task) tf.Value {
 	if l.network.Model.FinalActivation() != layers.ActivationLinear {
 		return pass.Output
 	}
 	return l.network.Graph.Op(map[string]string{"sigmoid": "Sigmoid", "softmax": "Softmax"}[kind.Activation()], nil, pass.Output)
 }
 
-func (l *learner) addUpdates(pass *network.Pass, found network.Gradients, rule optimizer) {
+func (l *Learner) addUpdates(pass *network.Pass, found network.Gradients, rule Optimizer) {
 	if l.ranks != nil {
 		l.exchange.cut(l.network, pass, found)
 	}
@@ -92,7 +95,7 @@ func (l *learner) addUpdates(pass *network.Pass, found network.Gradients, rule o
 		gradients[i] = found.Weights[weight]
 	}
 	g := l.network.Graph.Scope("optimizer")
-	rule.shared().clip(g, gradients)
+	rule.Shared().clip(g, gradients)
 	if l.ranks == nil {
 		// A variable that is changed while an op still needs its old value would be copied first.
 		g = g.After(g.Group(slices.Concat(gradients, l.learning)...))
@@ -110,8 +113,8 @@ func (l *learner) addUpdates(pass *network.Pass, found network.Gradients, rule o
 }
 
 // addUpdate adds, in Keras' order, a weight's decay, update, constraint and moving average.
-func (l *learner) addUpdate(g *tf.Graph, weight *layers.Weight, gradient tf.Value, rule optimizer) tf.Value {
-	variable, tuning := l.network.Variables[weight], rule.shared()
+func (l *Learner) addUpdate(g *tf.Graph, weight *layers.Weight, gradient tf.Value, rule Optimizer) tf.Value {
+	variable, tuning := l.network.Variables[weight], rule.Shared()
 	adder := func(list *[]*tf.Variable) func(string) tf.Value {
 		return func(name string) tf.Value {
 			*list = append(*list, l.network.Graph.Variable(variable.Handle.OpName()+"/"+name, weight.Shape...))
@@ -140,21 +143,21 @@ func (l *learner) addUpdate(g *tf.Graph, weight *layers.Weight, gradient tf.Valu
 	return g.Group()
 }
 
-// stepInput is one batch, and the settings of the step that learns from it.
-type stepInput struct {
-	inputs  *tf.Tensor
-	targets []float32 // a row for each sample, a column for each class
-	whole   int       // the batch's samples on all ranks together
-	rate    float64
-	count   int      // the number of the step for this optimizer, from 1
-	seed    [2]int64 // for the random layers
+// Batch is one batch, and the settings of the step that learns from it.
+type Batch struct {
+	Inputs  *tf.Tensor
+	Targets []float32 // a row for each sample, a column for each class
+	Whole   int       // the batch's samples on all ranks together
+	Rate    float64
+	Count   int      // the number of the step for this optimizer, from 1
+	Seed    [2]int64 // for the random layers
 }
 
-// step learns from one batch, and returns its loss and the probabilities before the update.
-func (l *learner) step(batch stepInput) (loss float32, probabilities []float32, err error) {
-	rate, rateErr := tf.TensorOf([]float32{float32(batch.rate)})
-	count, countErr := tf.TensorOf([]float32{float32(batch.count)})
-	seed, seedErr := tf.TensorOf(batch.seed[:], 2)
+// Step learns from one batch, and returns its loss and the probabilities before the update.
+func (l *Learner) Step(batch Batch) (loss float32, probabilities []float32, err error) {
+	rate, rateErr := tf.TensorOf([]float32{float32(batch.Rate)})
+	count, countErr := tf.TensorOf([]float32{float32(batch.Count)})
+	seed, seedErr := tf.TensorOf(batch.Seed[:], 2)
 	defer tf.Free(rate, count, seed)
 	if err := errors.Join(rateErr, countErr, seedErr); err != nil {
 		return 0, nil, err
@@ -167,16 +170,16 @@ func (l *learner) step(batch stepInput) (loss float32, probabilities []float32, 
 	return loss, probabilities, err
 }
 
-// assess is step in inference: it changes nothing, and weighs all classes alike.
-func (l *learner) assess(batch stepInput) (loss float32, probabilities []float32, err error) {
+// Assess is Step in inference: it changes nothing, and weighs all classes alike.
+func (l *Learner) Assess(batch Batch) (loss float32, probabilities []float32, err error) {
 	loss, probabilities, _, err = l.run(batch, nil, l.assessing)
 	return loss, probabilities, err
 }
 
 // run takes fetches that begin with the loss and the probabilities. The caller frees the rest.
-func (l *learner) run(batch stepInput, feeds []tf.Feed, fetches []tf.Value, ops ...tf.Value) (float32, []float32, []*tf.Tensor, error) {
-	input, inputErr := l.network.Feed(batch.inputs)
-	targets, targetsErr := tf.TensorOf(batch.targets, len(batch.targets)/l.classes, l.classes)
+func (l *Learner) run(batch Batch, feeds []tf.Feed, fetches []tf.Value, ops ...tf.Value) (float32, []float32, []*tf.Tensor, error) {
+	input, inputErr := l.network.Feed(batch.Inputs)
+	targets, targetsErr := tf.TensorOf(batch.Targets, len(batch.Targets)/l.classes, l.classes)
 	defer targets.Free()
 	if err := errors.Join(inputErr, targetsErr); err != nil {
 		return 0, nil, nil, err
@@ -189,8 +192,8 @@ func (l *learner) run(batch stepInput, feeds []tf.Feed, fetches []tf.Value, ops 
 	return results[0].Floats()[0], slices.Clone(results[1].Floats()), results[2:], nil
 }
 
-// adoptAverages replaces each trained weight with its moving average, where the optimizer keeps one.
-func (l *learner) adoptAverages() error {
+// AdoptAverages replaces each trained weight with its moving average, where the optimizer keeps one.
+func (l *Learner) AdoptAverages() error {
 	var weights, averages []*tf.Variable
 	for weight, average := range l.averages {
 		weights, averages = append(weights, l.network.Variables[weight]), append(averages, average)
@@ -202,4 +205,5 @@ func (l *learner) adoptAverages() error {
 	return l.session.Assign(weights, values)
 }
 
-func (l *learner) close() error { return l.session.Close() }
+// Close frees the session.
+func (l *Learner) Close() error { return l.session.Close() }

@@ -1,4 +1,4 @@
-package training
+package learner
 
 import (
 	"cmp"
@@ -16,6 +16,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/internal/testkit/testdevice"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -33,7 +34,7 @@ type trial struct {
 	Random       bool            `json:"random"`
 
 	body, whole *layers.Model
-	goal        objective
+	goal        Objective
 }
 
 // observed holds results by name; those of training start with "change".
@@ -63,10 +64,10 @@ func newTrial(t *testing.T, c conformanceCase, random *rand.Rand) *trial {
 		testkit.Must(t, err)
 	}
 	r.body = &layers.Model{Nodes: r.whole.Nodes[:len(written.Layers)+1]}
-	r.goal.task, r.goal.classWeights = task.ForOutputs(r.whole.Output().Shape.Size()), c.classWeights
-	r.goal.loss, _, err = losses.Build(written.Loss)
+	r.goal.Task, r.goal.ClassWeights = task.ForOutputs(r.whole.Output().Shape.Size()), c.classWeights
+	r.goal.Loss, _, err = Losses.Build(written.Loss)
 	testkit.Must(t, err)
-	r.goal.optimizer, _, err = optimizers.Build(written.Optimizer)
+	r.goal.Optimizer, _, err = Optimizers.Build(written.Optimizer)
 	testkit.Must(t, err)
 
 	noise := func(count int, centre, spread float32) []float32 {
@@ -129,25 +130,25 @@ func (r *trial) observeLayers(t *testing.T, options network.Options, into observ
 }
 
 func (r *trial) observeTraining(t *testing.T, options network.Options, into observed) {
-	l, err := newLearner(r.whole, r.goal, options)
+	l, err := New(r.whole, r.goal, options)
 	testkit.Must(t, err)
-	defer l.close()
+	defer l.Close()
 	for step, labels := range r.Labels {
 		targets := make([]float32, len(labels)*l.classes)
 		for i, label := range labels {
 			targets[i*l.classes+label] = 1
 		}
 		if step == 0 {
-			loss, _, err := l.assess(stepInput{inputs: r.batch(t, 0), targets: targets})
+			loss, _, err := l.Assess(Batch{Inputs: r.batch(t, 0), Targets: targets})
 			testkit.Must(t, err)
 			into["evaluation loss"] = []float32{loss}
 		}
-		rate := r.goal.optimizer.shared().LearningRate.at(step, conformanceSteps)
-		loss, _, err := l.step(stepInput{inputs: r.batch(t, step), targets: targets, rate: rate, count: step + 1})
+		rate := r.goal.Optimizer.Shared().Rate(step, conformanceSteps)
+		loss, _, err := l.Step(Batch{Inputs: r.batch(t, step), Targets: targets, Rate: rate, Count: step + 1})
 		testkit.Must(t, err)
 		into["training loss"] = append(into["training loss"], loss)
 	}
-	testkit.Must(t, l.adoptAverages())
+	testkit.Must(t, l.AdoptAverages())
 	after, err := l.session.Read(l.network.AllVariables())
 	testkit.Must(t, err)
 	for i, values := range after {
@@ -168,7 +169,7 @@ func TestConformanceWithKeras(t *testing.T) {
 	var wanted []observed
 	testkit.Python(t, "testdata/conformance.py", trials, &wanted)
 	for i, r := range trials {
-		for _, options := range []network.Options{{Device: testDevice(t), StockOps: true}, {Device: testDevice(t)}} {
+		for _, options := range []network.Options{{Device: testdevice.UnderTest(t), StockOps: true}, {Device: testdevice.UnderTest(t)}} {
 			t.Run(fmt.Sprintf("%d/stock=%v", i, options.StockOps), func(t *testing.T) {
 				t.Logf("%s", r.Written)
 				got := observed{}
@@ -199,9 +200,9 @@ func TestConformanceTableOmitsNothing(t *testing.T) {
 			covered = append(covered, node.Class)
 		}
 		optimizer, _, _ := strings.Cut(strings.TrimPrefix(c.optimizer, "{"), ":")
-		covered = append(covered, r.goal.loss.class, optimizer)
+		covered = append(covered, r.goal.Loss.Class, optimizer)
 	}
-	for _, name := range slices.Concat(layers.Classes(), losses.Names(), optimizers.Names()) {
+	for _, name := range slices.Concat(layers.Classes(), Losses.Names(), Optimizers.Names()) {
 		if !slices.Contains(covered, name) {
 			t.Errorf("%s has no row in conformanceCases or testkit.LayerCases", name)
 		}

@@ -1,4 +1,4 @@
-package training
+package learner
 
 import (
 	"math/rand/v2"

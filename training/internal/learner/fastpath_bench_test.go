@@ -1,4 +1,4 @@
-package training
+package learner
 
 import (
 	"fmt"
@@ -69,22 +69,22 @@ func BenchmarkFastPath(b *testing.B) {
 
 func benchmarkLearner(b *testing.B, model *layers.Model, optimizer string, options network.Options) {
 	const count, classes = 32, 10
-	goal := objective{task: task.ForOutputs(classes), loss: &loss{class: task.CategoricalLoss}}
+	goal := Objective{Task: task.ForOutputs(classes), Loss: &Loss{Class: task.CategoricalLoss}}
 	var err error
-	goal.optimizer, _, err = optimizers.Build(config.Named(optimizer, nil))
+	goal.Optimizer, _, err = Optimizers.Build(config.Named(optimizer, nil))
 	testkit.Must(b, err)
-	l, err := newLearner(model, goal, options)
+	l, err := New(model, goal, options)
 	testkit.Must(b, err)
-	defer l.close()
-	batch := stepInput{targets: make([]float32, count*classes), rate: 1e-5}
-	batch.inputs, err = tf.NewTensor[float32](append([]int{count}, model.Input().Shape...)...)
+	defer l.Close()
+	batch := Batch{Targets: make([]float32, count*classes), Rate: 1e-5}
+	batch.Inputs, err = tf.NewTensor[float32](append([]int{count}, model.Input().Shape...)...)
 	testkit.Must(b, err)
-	defer batch.inputs.Free()
-	for i, values := 0, batch.inputs.Floats(); i < len(values); i++ {
+	defer batch.Inputs.Free()
+	for i, values := 0, batch.Inputs.Floats(); i < len(values); i++ {
 		values[i] = rand.Float32()
 	}
 	for i := range count {
-		batch.targets[i*classes+i%classes] = 1
+		batch.Targets[i*classes+i%classes] = 1
 	}
 	time := func(name string, once func() error) {
 		b.Run(name, func(b *testing.B) {
@@ -94,6 +94,6 @@ func benchmarkLearner(b *testing.B, model *layers.Model, optimizer string, optio
 			}
 		})
 	}
-	time("train", func() error { batch.count++; _, _, err := l.step(batch); return err })
-	time("predict", func() error { _, _, err := l.assess(batch); return err })
+	time("train", func() error { batch.Count++; _, _, err := l.Step(batch); return err })
+	time("predict", func() error { _, _, err := l.Assess(batch); return err })
 }

@@ -1,7 +1,8 @@
-package training
+package runfolder
 
 import (
 	"archive/zip"
+	"crypto/sha256"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -9,21 +10,19 @@ import (
 	"io/fs"
 	"os"
 	"unsafe"
-
-	"github.com/staghorn-ml/staghorn/internal/task"
-	"github.com/staghorn-ml/staghorn/internal/wholefile"
 )
 
 // checkpointVersion is the format of the checkpoint file: a zip whose entry "state" is a gob of
-// [checkpoint], and whose entry "arrays" holds the little-endian float32 arrays that Lengths lists.
+// [Checkpoint], and whose entry "arrays" holds the little-endian float32 arrays that Lengths lists.
 const checkpointVersion = 1
 
-// checkpoint is all that a run needs to go on with the same bits.
-type checkpoint struct {
+// Checkpoint is all that a run needs to go on with the same bits. P says how far it has come. The names
+// of the exported fields, here and in P, are part of the format.
+type Checkpoint[P any] struct {
 	Version   int
-	Identity  identity
+	Identity  map[string][sha256.Size]byte
 	Epochs    []int // of each stage, as the config had them
-	At        position
+	At        P
 	HasRate   bool     // At.Rate is set, which gob cannot tell when it is zero
 	Callbacks [][]byte // each one's State
 	Groups    []string // "weights", "slots", or "kept " and a name
@@ -32,17 +31,23 @@ type checkpoint struct {
 	arrays map[string][][]float32 // by group
 }
 
-func bytesOf(values []float32) []byte {
+// Arrays returns the arrays by group, for the caller to read or fill.
+func (c *Checkpoint[P]) Arrays() map[string][][]float32 {
+	if c.arrays == nil {
+		c.arrays = map[string][][]float32{}
+	}
+	return c.arrays
+}
+
+// BytesOf returns the memory of some values.
+func BytesOf(values []float32) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
 }
 
-func (c *checkpoint) write(folder *wholefile.Folder) error {
-	for _, values := range c.arrays[weightsGroup] {
-		if !task.Finite(values...) {
-			return diverged(fmt.Sprintf("some weights are no longer numbers after epoch %d", len(c.At.History)))
-		}
-	}
-	err := folder.Create(checkpointFile, func(draft string) error {
+// Write replaces the folder's checkpoint.
+func (c *Checkpoint[P]) Write(folder *Folder) error {
+	c.Version = checkpointVersion
+	err := folder.Create(CheckpointFile, func(draft string) error {
 		file, err := os.Create(draft)
 		if err != nil {
 			return err
@@ -55,7 +60,7 @@ func (c *checkpoint) write(folder *wholefile.Folder) error {
 	return nil
 }
 
-func (c *checkpoint) encode(file io.Writer) error {
+func (c *Checkpoint[P]) encode(file io.Writer) error {
 	var flat [][]float32
 	for group, arrays := range c.arrays {
 		var lengths []int
@@ -76,20 +81,21 @@ func (c *checkpoint) encode(file io.Writer) error {
 		return err
 	}
 	for _, values := range flat {
-		if _, err := entry.Write(bytesOf(values)); err != nil {
+		if _, err := entry.Write(BytesOf(values)); err != nil {
 			return err
 		}
 	}
 	return archive.Close()
 }
 
-// readCheckpoint returns nil, and no error, where there is none.
-func readCheckpoint(path string) (*checkpoint, error) {
+// ReadCheckpoint returns nil, and no error, where there is none.
+func ReadCheckpoint[P any](folder *Folder) (*Checkpoint[P], error) {
+	path := folder.Path(CheckpointFile)
 	archive, err := zip.OpenReader(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	c := &checkpoint{}
+	c := &Checkpoint[P]{}
 	if err == nil {
 		defer archive.Close()
 		err = c.decode(&archive.Reader)
@@ -100,16 +106,13 @@ func readCheckpoint(path string) (*checkpoint, error) {
 	return c, nil
 }
 
-func (c *checkpoint) decode(archive *zip.Reader) error {
+func (c *Checkpoint[P]) decode(archive *zip.Reader) error {
 	err := readEntry(archive, "state", func(entry io.Reader, _ int64) error { return gob.NewDecoder(entry).Decode(c) })
 	if err != nil {
 		return err
 	}
 	if c.Version != checkpointVersion || len(c.Groups) != len(c.Lengths) {
 		return fmt.Errorf("this Staghorn reads checkpoints of version %d, got %d", checkpointVersion, c.Version)
-	}
-	if c.HasRate && c.At.Rate == nil {
-		c.At.Rate = new(0.0)
 	}
 	c.arrays = map[string][][]float32{}
 	return readEntry(archive, "arrays", func(entry io.Reader, left int64) error {
@@ -119,7 +122,7 @@ func (c *checkpoint) decode(archive *zip.Reader) error {
 					return io.ErrUnexpectedEOF
 				}
 				values := make([]float32, length)
-				if _, err := io.ReadFull(entry, bytesOf(values)); err != nil {
+				if _, err := io.ReadFull(entry, BytesOf(values)); err != nil {
 					return err
 				}
 				c.arrays[group], left = append(c.arrays[group], values), left-4*int64(length)
@@ -144,36 +147,5 @@ func readEntry(archive *zip.Reader, name string, read func(entry io.Reader, size
 		return err
 	}
 	_, err = io.Copy(io.Discard, entry)
-	return err
-}
-
-// checkpointer writes one checkpoint at a time, while training goes on.
-type checkpointer struct {
-	identity identity
-	slots    [][]float32 // reused from one checkpoint to the next
-	done     chan error  // nil when none is being written
-}
-
-func (w *checkpointer) start(write func() error) {
-	done := make(chan error, 1)
-	w.done = done
-	go func() { done <- write() }()
-}
-
-// failure returns the error of a write that has ended, without waiting for one that has not.
-func (w *checkpointer) failure() error {
-	if len(w.done) == 0 {
-		return nil
-	}
-	return w.wait()
-}
-
-// wait returns once the arrays of the last checkpoint may be changed, with the error of writing it.
-func (w *checkpointer) wait() error {
-	if w.done == nil {
-		return nil
-	}
-	err := <-w.done
-	w.done = nil
 	return err
 }

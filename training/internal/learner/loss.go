@@ -1,4 +1,4 @@
-package training
+package learner
 
 import (
 	"fmt"
@@ -8,41 +8,42 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/task"
 )
 
-// loss is a cross-entropy. Like Keras, it is computed from the logits under a final softmax or
+// Loss is a cross-entropy. Like Keras, it is computed from the logits under a final softmax or
 // sigmoid, where it is exact.
-type loss struct {
+type Loss struct {
 	FromLogits     bool    `yaml:"from_logits"`
 	LabelSmoothing float64 `yaml:"label_smoothing,omitempty" min:"0" max:"1"`
-	class          string
+	Class          string  `yaml:"-"`
 }
 
-var losses = schema.Registry[*loss]{Kind: "loss", Types: map[string]func() *loss{
-	task.CategoricalLoss: func() *loss { return &loss{class: task.CategoricalLoss} },
-	task.SparseLoss:      func() *loss { return &loss{class: task.SparseLoss} },
-	task.BinaryLoss:      func() *loss { return &loss{class: task.BinaryLoss} },
+// Losses holds the losses by their Keras names.
+var Losses = schema.Registry[*Loss]{Kind: "loss", Types: map[string]func() *Loss{
+	task.CategoricalLoss: func() *Loss { return &Loss{Class: task.CategoricalLoss} },
+	task.SparseLoss:      func() *Loss { return &Loss{Class: task.SparseLoss} },
+	task.BinaryLoss:      func() *Loss { return &Loss{Class: task.BinaryLoss} },
 }}
 
-func (l *loss) Check() error {
-	if l.class == task.SparseLoss && l.LabelSmoothing != 0 {
+func (l *Loss) Check() error {
+	if l.Class == task.SparseLoss && l.LabelSmoothing != 0 {
 		return fmt.Errorf("takes no label_smoothing, got %v; use categorical_crossentropy", l.LabelSmoothing)
 	}
 	return nil
 }
 
 // build adds the loss of each sample and its gradient at the logits. targets has a column for each class.
-func (l *loss) build(g *tf.Graph, logits, targets tf.Value, kind task.Task) (perSample, gradient tf.Value) {
+func (l *Loss) build(g *tf.Graph, logits, targets tf.Value, kind task.Task) (perSample, gradient tf.Value) {
 	g, outputs := g.Scope("loss"), kind.Outputs()
 	if first := kind.FirstClass(); first > 0 {
 		targets = g.Op("Slice", nil, targets, g.Ints(0, first), g.Ints(-1, outputs))
 	}
 	choices := float64(outputs)
-	if l.class == task.BinaryLoss {
+	if l.Class == task.BinaryLoss {
 		choices = 2
 	}
 	if l.LabelSmoothing > 0 {
 		targets = g.Add(g.Scale(targets, 1-l.LabelSmoothing), g.Scalar(l.LabelSmoothing/choices))
 	}
-	if l.class != task.BinaryLoss {
+	if l.Class != task.BinaryLoss {
 		entropy := g.Op("SoftmaxCrossEntropyWithLogits", nil, logits, targets)
 		return entropy, entropy.Sibling(1)
 	}

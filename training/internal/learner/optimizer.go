@@ -1,4 +1,4 @@
-package training
+package learner
 
 import (
 	"errors"
@@ -8,9 +8,9 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
-// optimizer is one of Keras' update rules.
-type optimizer interface {
-	shared() *Tuning
+// Optimizer is one of Keras' update rules.
+type Optimizer interface {
+	Shared() *Tuning
 	weightDecay(*tf.Variable) float64
 	// apply adds the op that changes one variable.
 	apply(u update) tf.Value
@@ -46,7 +46,16 @@ func tuningAt(rate float64) Tuning {
 	return Tuning{LearningRate: learningRate{constant: rate}, EMAMomentum: 0.99}
 }
 
-func (t *Tuning) shared() *Tuning { return t }
+func (t *Tuning) Shared() *Tuning { return t }
+
+// Rate returns the learning rate at a step, counted from 0, of a stage with so many steps, before Decay.
+func (t *Tuning) Rate(step, steps int) float64 { return t.LearningRate.at(step, steps) }
+
+// Schedule names the schedule that the learning rate follows, or is empty.
+func (t *Tuning) Schedule() string { return t.LearningRate.class }
+
+// SetRate replaces the learning rate or its schedule.
+func (t *Tuning) SetRate(rate float64) { t.LearningRate = learningRate{constant: rate} }
 
 func (t *Tuning) weightDecay(*tf.Variable) float64 { return t.WeightDecay }
 
@@ -83,11 +92,12 @@ func (t *Tuning) clip(g *tf.Graph, gradients []tf.Value) {
 	}
 }
 
-var optimizers = schema.Registry[optimizer]{Kind: "optimizer", Types: map[string]func() optimizer{
-	"SGD":     func() optimizer { return &sgd{Tuning: tuningAt(0.01)} },
-	"Adam":    func() optimizer { return newAdam(0) },
-	"AdamW":   func() optimizer { return newAdam(0.004) },
-	"RMSprop": func() optimizer { return &rmsprop{Tuning: tuningAt(0.001), Rho: 0.9, Epsilon: 1e-7} },
+// Optimizers holds the optimizers by their Keras names.
+var Optimizers = schema.Registry[Optimizer]{Kind: "optimizer", Types: map[string]func() Optimizer{
+	"SGD":     func() Optimizer { return &sgd{Tuning: tuningAt(0.01)} },
+	"Adam":    func() Optimizer { return newAdam(0) },
+	"AdamW":   func() Optimizer { return newAdam(0.004) },
+	"RMSprop": func() Optimizer { return &rmsprop{Tuning: tuningAt(0.001), Rho: 0.9, Epsilon: 1e-7} },
 }}
 
 type sgd struct {
