@@ -20,7 +20,7 @@ var (
 // The largest image that is decoded. Both limits are checked in the file's header.
 const (
 	MaxPixels = 150_000_000
-	MaxSide   = 65_535
+	maxSide   = 65_535
 )
 
 // Info describes an image file.
@@ -87,9 +87,9 @@ func checkSize(width, height int) error {
 	if width < 1 || height < 1 {
 		return fmt.Errorf("%w: its size is %dx%d", ErrDamaged, width, height)
 	}
-	if width > MaxSide || height > MaxSide || width*height > MaxPixels {
+	if width > maxSide || height > maxSide || width*height > MaxPixels {
 		return fmt.Errorf("%w: the limit is %d megapixels and %d pixels a side, got %dx%d",
-			ErrTooLarge, MaxPixels/1_000_000, MaxSide, width, height)
+			ErrTooLarge, MaxPixels/1_000_000, maxSide, width, height)
 	}
 	return nil
 }

@@ -19,10 +19,6 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
-// OutputName is the key of the output in the signatures of a written SavedModel. The input's key is
-// the name of the input layer.
-const OutputName = "scores"
-
 var (
 	kerasEndings = []string{".h5", ".hdf5", ".keras"}
 	// otherEndings name formats that Save does not write.
@@ -111,7 +107,7 @@ func writeSavedModel(model *layers.Model, dir string) error {
 	net := network.New(model, network.Options{Threads: 1, StockOps: true})
 	export := bundle.Export{
 		Input:  bundle.Endpoint{Name: model.Input().Name, Value: net.Input, Shape: model.Input().Shape.Batched()},
-		Output: bundle.Endpoint{Name: OutputName, Value: net.Forward(network.Mode{}).Output, Shape: model.Output().Shape.Batched()},
+		Output: bundle.Endpoint{Name: bundle.OutputName, Value: net.Forward(network.Mode{}).Output, Shape: model.Output().Shape.Batched()},
 	}
 	for _, node := range model.Nodes {
 		for _, weight := range node.Weights {

@@ -17,13 +17,13 @@ type callbackSettings interface {
 }
 
 var callbackTypes = schema.Registry[callbackSettings]{Kind: "callback", Types: map[string]func() callbackSettings{
-	"EarlyStopping": func() callbackSettings { return &earlyStopping{Watch: defaultWatch()} },
+	"EarlyStopping": func() callbackSettings { return &earlyStopping{watch: defaultWatch()} },
 	"ReduceLROnPlateau": func() callbackSettings {
-		return &reduceOnPlateau{Watch: defaultWatch(), Factor: 0.1, Patience: 10, MinDelta: 1e-4}
+		return &reduceOnPlateau{watch: defaultWatch(), Factor: 0.1, Patience: 10, MinDelta: 1e-4}
 	},
 	"LearningRateScheduler": func() callbackSettings { return &rateByEpoch{} },
 	"ModelCheckpoint": func() callbackSettings {
-		return &modelCheckpoint{Watch: defaultWatch(), Filepath: "checkpoints/model.h5", SaveFreq: "epoch"}
+		return &modelCheckpoint{watch: defaultWatch(), Filepath: "checkpoints/model.h5", SaveFreq: "epoch"}
 	},
 	"CSVLogger":      func() callbackSettings { return &csvLogger{Separator: ","} },
 	"TensorBoard":    func() callbackSettings { return &tensorBoard{LogDir: "tensorboard", UpdateFreq: "epoch"} },
@@ -65,16 +65,16 @@ func (j *job) resolveCallbacks() error {
 	return nil
 }
 
-// Watch holds the arguments of the callbacks that follow one figure.
-type Watch struct {
+// watch holds the arguments of the callbacks that follow one figure.
+type watch struct {
 	Monitor string `yaml:"monitor"`
 	Mode    string `yaml:"mode" choices:"auto min max"`
 	Verbose int    `yaml:"verbose,omitempty" min:"0" max:"2"` // accepted; what a callback does is always reported
 }
 
-func defaultWatch() Watch { return Watch{Monitor: "val_loss", Mode: "auto"} }
+func defaultWatch() watch { return watch{Monitor: "val_loss", Mode: "auto"} }
 
-func (w *Watch) check(j *job) (err error) {
+func (w *watch) check(j *job) (err error) {
 	if strings.HasSuffix("_"+strings.ToLower(w.Monitor), "_acc") {
 		w.Monitor += "uracy"
 	}
@@ -88,7 +88,7 @@ func (w *Watch) check(j *job) (err error) {
 }
 
 // improves reports whether value beats best by more than margin. Anything beats no best.
-func (w *Watch) improves(value float64, best *float64, margin float64) bool {
+func (w *watch) improves(value float64, best *float64, margin float64) bool {
 	switch {
 	case best == nil:
 		return true
@@ -114,7 +114,7 @@ func (r *record) best() *float64 {
 }
 
 type earlyStopping struct {
-	Watch              `yaml:",inline"`
+	watch              `yaml:",inline"`
 	MinDelta           float64  `yaml:"min_delta" min:"0"`
 	Patience           int      `yaml:"patience" min:"0"`
 	Baseline           *float64 `yaml:"baseline,omitempty"`
@@ -159,7 +159,7 @@ func (s *earlyStopping) callback(j *job) (Callback, error) {
 }
 
 type reduceOnPlateau struct {
-	Watch    `yaml:",inline"`
+	watch    `yaml:",inline"`
 	Factor   float64 `yaml:"factor" min:"0" below:"1"`
 	Patience int     `yaml:"patience" min:"0"`
 	MinDelta float64 `yaml:"min_delta" min:"0"`

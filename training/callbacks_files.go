@@ -36,7 +36,7 @@ func checkInsideRun(argument, path string) error {
 
 type modelCheckpoint struct {
 	Filepath        string `yaml:"filepath"`
-	Watch           `yaml:",inline"`
+	watch           `yaml:",inline"`
 	SaveBestOnly    bool     `yaml:"save_best_only"`
 	SaveWeightsOnly bool     `yaml:"save_weights_only,omitempty"` // accepted; a whole model serves as its weights
 	SaveFreq        string   `yaml:"save_freq" choices:"epoch"`

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -39,7 +40,7 @@ func (p *part) hold(class string, inner *part) {
 		p.seen = map[string]int{}
 	}
 	if inner != nil {
-		inner.key = numbered(layers.SnakeCase(class), p.seen[class])
+		inner.key = numbered(schema.SnakeCase(class), p.seen[class])
 		p.parts = append(p.parts, inner)
 	}
 	p.seen[class]++

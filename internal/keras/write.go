@@ -11,6 +11,7 @@ import (
 	"path"
 
 	"github.com/staghorn-ml/staghorn/internal/keras/internal/hdf5"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -124,7 +125,7 @@ func (f *File) addWeightsByClass(file *hdf5.File) {
 	file.AddGroup("vars")
 	counts := map[string]int{}
 	for _, node := range layerOrder(f.Model) {
-		group := path.Join("layers", numbered(layers.SnakeCase(node.Class), counts[node.Class]), "vars")
+		group := path.Join("layers", numbered(schema.SnakeCase(node.Class), counts[node.Class]), "vars")
 		counts[node.Class]++
 		file.SetText(group, "name", node.Name)
 		for i, weight := range node.Weights {

@@ -105,7 +105,7 @@ func layersSignature(model *layers.Model) *corepb.SignatureDef {
 		return map[string]*corepb.TensorInfo{key: {
 			Encoding: &corepb.TensorInfo_Name{Name: node.Name + ":0"}, Dtype: floatType, TensorShape: shapeProto(node.Shape.Batched())}}
 	}
-	return &corepb.SignatureDef{Inputs: end(model.Input().Name, model.Input()), Outputs: end(savedmodels.OutputName, model.Output()),
+	return &corepb.SignatureDef{Inputs: end(model.Input().Name, model.Input()), Outputs: end(bundle.OutputName, model.Output()),
 		MethodName: "tensorflow/serving/predict"} //nolint:staticcheck // clients still read it
 }
 

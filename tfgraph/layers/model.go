@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
@@ -193,7 +192,7 @@ func (m *Model) checkInputShape(stated Shape) error {
 func (m *Model) nameFor(class, stated string) (string, error) {
 	switch {
 	case stated == "":
-		base := SnakeCase(class)
+		base := schema.SnakeCase(class)
 		taken := map[string]bool{}
 		for _, node := range m.Nodes {
 			taken[node.Name] = true
@@ -209,13 +208,6 @@ func (m *Model) nameFor(class, stated string) (string, error) {
 		return "", fmt.Errorf("each layer needs its own name, and %q is taken", stated)
 	}
 	return stated, nil
-}
-
-var wordStart, caseChange = regexp.MustCompile(`(.)([A-Z][a-z]+)`), regexp.MustCompile(`([a-z])([A-Z])`)
-
-// SnakeCase returns the name that Keras gives the first layer of a class: max_pooling2d, re_lu.
-func SnakeCase(class string) string {
-	return strings.ToLower(caseChange.ReplaceAllString(wordStart.ReplaceAllString(class, "${1}_$2"), "${1}_$2"))
 }
 
 func checkShape(shape Shape) error {

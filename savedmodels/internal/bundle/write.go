@@ -132,3 +132,7 @@ const writerMark = "staghorn"
 func (m *SavedModel) WrittenByStaghorn() bool {
 	return m.meta.GetMetaInfoDef().GetMetaGraphVersion() == writerMark
 }
+
+// OutputName is the key of the output in the signatures of a written SavedModel. The input's key is
+// the name of the input layer.
+const OutputName = "scores"
