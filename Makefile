@@ -29,9 +29,13 @@ else
 	bin/staghorn train "$(STAGHORN_CACHE)/demo/shapes.yaml"
 endif
 
+# These compare numbers, and take minutes under the race detector.
+NUMERIC_TESTS := TestOddImagesDecode|TestAssemblyEquals|TestEveryInterpolation|TestFiltersEqual|TestResizingEquals|TestAgreesWithKeras|TestPlantedCopies|TestTheSearchFinds
+
 # The tests that compare bits need the processor; test-gpu has those for a GPU.
 test: mpi lint browser
 	CUDA_VISIBLE_DEVICES= $(RUN) go test -timeout 30m ./...
+	CUDA_VISIBLE_DEVICES= $(RUN) go test -race -skip '$(NUMERIC_TESTS)' ./savedmodels/serving ./preprocessing ./internal/dataset
 
 test-gpu: build oracles
 	$(RUN) tools/checks/gpu.sh

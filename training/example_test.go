@@ -1,43 +1,65 @@
 package training_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"image"
+	"image/png"
 	"log"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/internal/shapes"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"github.com/staghorn-ml/staghorn/training"
 )
 
 func Example() {
-	dir, _ := os.MkdirTemp("", "example")
+	dir, err := os.MkdirTemp("", "example")
+	check(err)
 	defer os.RemoveAll(dir)
 	photos := filepath.Join(dir, "photos") // a folder of class folders
-	if err := shapes.Draw(photos, 100, 32, 1); err != nil {
-		log.Fatal(err)
-	}
+	drawStripes(photos)
 
 	cfg := config.Default()
 	cfg.Data = config.Data{Train: photos, TestSplit: 0.2}
-	cfg.Preprocess.TargetSize, cfg.Preprocess.Rescale = [2]int{32, 32}, 1.0/255
-	cfg.Augment = config.Augment{RotationRange: 30, HorizontalFlip: true}
-	cfg.Model.Layers = []config.Spec{
-		config.Named("Conv2D", config.Args{"filters": 16, "kernel_size": 3, "activation": "relu"}),
-		config.Named("MaxPooling2D", nil),
-		config.Named("Conv2D", config.Args{"filters": 32, "kernel_size": 5, "activation": "relu"}),
-		config.Named("GlobalMaxPooling2D", nil),
-		config.Named("Dense", config.Args{"units": 4, "activation": "softmax"}),
-	}
-	cfg.Compile.Optimizer = config.Named("Adam", config.Args{"learning_rate": 0.005})
-	cfg.Fit.Epochs = 25
+	cfg.Preprocess = config.Preprocess{TargetSize: [2]int{32, 32}, Rescale: 1.0 / 255}
+	cfg.Augment = config.Augment{HorizontalFlip: true}
+	cfg.Model.Layers = layers.Specs(
+		layers.Conv2D{Filters: 16, KernelSize: [2]int{3, 3}, Activation: layers.ActivationReLU},
+		layers.GlobalMaxPooling2D{},
+		layers.Dense{Units: 2, Activation: layers.ActivationSoftmax},
+	)
+	cfg.Compile.Optimizer = config.Named("Adam", config.Args{"learning_rate": 0.02})
+	cfg.Fit.Epochs = 20
 
 	result, err := training.Train(context.Background(), cfg, training.Options{Dir: filepath.Join(dir, "run")})
+	check(err)
+	fmt.Println(result.Scores.Classes, "above 90%:", result.Scores.Accuracy > 0.9)
+	// Output: [horizontal vertical] above 90%: true
+}
+
+// drawStripes writes two classes of images, whose rows or whose columns have random shades.
+func drawStripes(photos string) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for axis, class := range []string{"horizontal", "vertical"} {
+		check(os.MkdirAll(filepath.Join(photos, class), 0o777))
+		for n := range 60 {
+			picture, shades := image.NewGray(image.Rect(0, 0, 32, 32)), random.Perm(32)
+			for i := range picture.Pix {
+				picture.Pix[i] = uint8(8 * shades[[2]int{i / 32, i % 32}[axis]])
+			}
+			var file bytes.Buffer
+			check(png.Encode(&file, picture))
+			check(os.WriteFile(filepath.Join(photos, class, fmt.Sprint(n, ".png")), file.Bytes(), 0o666))
+		}
+	}
+}
+
+func check(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(result.Scores.Classes, "above 80%:", result.Scores.Accuracy > 0.8)
-	// Output: [cross disc ring triangle] above 80%: true
 }

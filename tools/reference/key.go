@@ -41,13 +41,14 @@ var specKinds = map[string]string{
 
 // dependentDefaults are those that follow from other things, by the field's struct and name.
 var dependentDefaults = map[string]string{
-	"Compile.Loss":         "what suits the output",
-	"Config.Device":        "`auto`",
-	"Config.Name":          "the file's name",
-	"Tune.Strategy":        "`random` if a key has a range, else `grid`",
-	"Arguments.IncludeTop": "`true` if no layer follows",
-	"placement.Inputs":     "the layer before",
-	"placement.Name":       "Keras' name",
+	"Compile.Loss":             "what suits the output",
+	"Config.Device":            "`auto`",
+	"Config.Name":              "the file's name",
+	"Tune.Strategy":            "`random` if a key has a range, else `grid`",
+	"Arguments.IncludeTop":     "`true` if no layer follows",
+	"With.Inputs":              "the layer before",
+	"With.Name":                "Keras' name",
+	"AveragePooling2D.Strides": "pool_size",
 }
 
 var specType = reflect.TypeFor[config.Spec]()
