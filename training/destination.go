@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
@@ -36,6 +37,11 @@ func (j *job) destination(options Options) (dir string, err error) {
 		}
 		dir = runfolder.Numbered(j.cfg.Name, number)
 	}
+	if options.Resume && wholefile.IsRun(dir) && wholefile.Exists(filepath.Join(dir, runfolder.ConfigFile)) {
+		if _, err := runfolder.FormatOf(dir); err != nil {
+			return "", fmt.Errorf("cannot resume %s: %w", dir, err)
+		}
+	}
 	if err := j.checkFiles(dir); err != nil {
 		return "", err
 	}
@@ -50,7 +56,8 @@ func (j *job) destination(options Options) (dir string, err error) {
 	return "", fmt.Errorf("%s: %w", dir, wholefile.ErrReplaceable)
 }
 
-// checkFiles refuses a folder in which the run would have to replace a file of the user's, or its own data.
+// checkFiles refuses a folder in which the run would have to replace a file of the user's or its own data,
+// and one with images that is not a run folder yet.
 func (j *job) checkFiles(dir string) error {
 	data := j.cfg.Data
 	inputs := []string{data.Train, data.Validation, data.Test}
@@ -72,18 +79,10 @@ func (j *job) checkFiles(dir string) error {
 		}
 	}
 	folder := wholefile.Open(dir, wholefile.Run)
-	if err := folder.Check(true, inputs, folder.Glob(names...)...); err != nil {
+	if err := folder.Check(true, inputs, folder.Glob(names...)...); err != nil || wholefile.IsRun(dir) {
 		return err
 	}
-	// A run folder is passed over when images are listed.
-	absolute, err := filepath.Abs(dir)
-	if err == nil && !wholefile.IsRun(dir) && j.listing.Holds(filepath.Dir(absolute)) && slices.ContainsFunc(j.listing.Sample(j.listing.Len()), func(image string) bool {
-		name, err := filepath.Rel(absolute, image)
-		return err == nil && filepath.IsLocal(name)
-	}) {
-		return fmt.Errorf("%s holds images of the data set, so it cannot be the run folder", dir)
-	}
-	return err
+	return dataset.CheckNoImages(dir)
 }
 
 // claimFolder makes or reopens the run's folder, and locks it.
@@ -98,8 +97,11 @@ func (j *job) claimFolder(options Options) (*runfolder.Folder, error) {
 		return nil, err
 	}
 	r, err := runfolder.Claim(dir, options.Force, options.Resume)
-	if err == nil && r.IsStaged() {
-		options.notify("The earlier run in %s stays until this one is whole", dir)
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	for _, notice := range r.Notices() {
+		options.notify("%s", notice)
+	}
+	return r, nil
 }

@@ -30,6 +30,15 @@ func TestAForcedRunLeavesTheEarlierOneUntilItIsWhole(t *testing.T) {
 	if !slices.Equal(valuesOf(modelIn(t, first.Dir)), old) {
 		t.Error("the earlier model changed")
 	}
+	longer := tinyConfig(t, "model={from: "+first.Dir+"}", "fit.epochs=9")
+	checkpoint := filepath.Join(first.Dir, ".replacement", runfolder.CheckpointFile)
+	for range 2 { // with the checkpoint, and as if killed before it
+		if _, err := Train(t.Context(), longer, Options{Dir: first.Dir, Resume: true}); err == nil || !strings.Contains(err.Error(), "earlier run still stands") {
+			t.Errorf("other epochs got %v", err)
+		}
+		_ = os.Rename(checkpoint, checkpoint+".away") // the second time it is gone
+	}
+	testkit.Must(t, os.Rename(checkpoint+".away", checkpoint))
 	sameRun(t, train(t, cfg, Options{Dir: first.Dir, Resume: true}), want)
 	for name, want := range map[string]bool{"figures/paper.svg": true, "checkpoints/model.h5": false, "tensorboard": false, ".replacement": false} {
 		if _, err := os.Stat(filepath.Join(first.Dir, name)); (err == nil) != want {

@@ -16,6 +16,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/task"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
 )
 
 const weightsGroup, slotsGroup, keptGroup = "weights", "slots", "kept "
@@ -130,6 +131,16 @@ func (f *Fit) restoreRun(c *checkpoint) error {
 		return fmt.Errorf("cannot resume %s, because %s changed since it began; undo that, or train a new run (model.from can start it from this one)",
 			f.Dir(), strings.Join(changed, " and "))
 	}
+	if f.folder.IsStaged() && !slices.EqualFunc(c.Epochs, f.stages, func(epochs int, s stage) bool { return epochs == s.epochs }) {
+		return f.changedReplacement()
+	}
+	if begun, epochs := len(c.At.History)-c.At.StageStart+min(c.At.Batch, 1), f.stages[c.At.Stage].epochs; epochs < begun {
+		key := "fit.epochs"
+		if c.At.Stage > 0 {
+			key = fmt.Sprintf("fit.stages.%d.epochs", c.At.Stage-1)
+		}
+		return fmt.Errorf("cannot resume %s: training cannot be undone, so %s must be at least %d, got %d", f.Dir(), key, begun, epochs)
+	}
 	weights := c.Arrays()[weightsGroup]
 	if len(weights) != len(f.changing) {
 		return errCheckpointDoesNotFit
@@ -146,6 +157,11 @@ func (f *Fit) restoreRun(c *checkpoint) error {
 		f.at.Rate = new(0.0)
 	}
 	return nil
+}
+
+// changedReplacement refuses a change to a forced run that is unfinished, since it may be meant for the earlier run.
+func (f *Fit) changedReplacement() error {
+	return fmt.Errorf("cannot resume %s with other settings, because it holds two runs%s", f.Dir(), wholefile.Open(f.Dir(), wholefile.Run).Unfinished())
 }
 
 var errCheckpointDoesNotFit = errors.New("cannot resume: the checkpoint was written with other weights or callbacks")

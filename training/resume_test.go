@@ -167,6 +167,7 @@ func TestResumeRefusesAnotherRun(t *testing.T) {
 		"data.exclude=[0003.png]":  "the train images",
 		"model.layers.0.filters=7": "the model changed",
 		"fit.batch_size=4":         "fit (other than its epochs) changed",
+		"fit.epochs=1":             "fit.epochs must be at least",
 	} {
 		if _, err := Train(t.Context(), tinyConfig(t, override), Options{Dir: dir, Resume: true}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %q", override, err, want)

@@ -1,9 +1,11 @@
 package training
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
@@ -177,7 +179,12 @@ func (f *Fit) begin() (resumed *checkpoint, err error) {
 	if f.checkpoints.identity, err = f.identify(); err != nil {
 		return nil, err
 	}
+	text, err := schema.MarshalYAML(f.cfg)
+	if err != nil {
+		return nil, err
+	}
 	if f.options.Resume {
+		stored, _ := os.ReadFile(f.folder.Path(runfolder.ConfigFile)) // there may be none yet
 		if resumed, err = runfolder.ReadCheckpoint[position](f.folder); err != nil {
 			return nil, err
 		}
@@ -192,16 +199,14 @@ func (f *Fit) begin() (resumed *checkpoint, err error) {
 			}
 		case wholefile.Exists(f.folder.Path(runfolder.H5File)):
 			return nil, fmt.Errorf("cannot resume %s: its checkpoint is gone; model.from can start a new run from its model", f.Dir())
+		case f.folder.IsStaged() && !bytes.HasSuffix(stored, text):
+			return nil, f.changedReplacement()
 		default:
 			f.options.notify("%s has no checkpoint yet, so the run starts from the beginning", f.Dir())
 		}
 	}
 	if err := f.checkSameRun(); err != nil || !f.Leads() {
 		return resumed, err
-	}
-	text, err := schema.MarshalYAML(f.cfg)
-	if err != nil {
-		return nil, err
 	}
 	return resumed, errors.Join(
 		f.folder.Write(runfolder.ConfigFile, append(runfolder.Header(f.options.format), text...)),

@@ -84,7 +84,7 @@ func readFolder(path string) (contents, error) {
 			found.files = append(found.files, entry.Name())
 		}
 	}
-	isOutput := wholefile.IsOutput(path)
+	isOutput := wholefile.IsOutput(path, isImage)
 	others := contents{
 		slices.DeleteFunc(slices.Clone(found.folders), func(name string) bool { return isOutput(name, true) }),
 		slices.DeleteFunc(slices.Clone(found.files), func(name string) bool { return isOutput(name, false) }),
@@ -164,6 +164,15 @@ func imagesUnder(root string) ([]string, error) {
 	}
 	err := walk(root, "")
 	return images, err
+}
+
+// CheckNoImages refuses a folder with images under it as the place of a new run or search, whose files
+// would be mixed with a data set.
+func CheckNoImages(dir string) error {
+	if images, _ := imagesUnder(dir); len(images) > 0 { // the folder need not exist
+		return fmt.Errorf("%s holds images, such as %s, so a run or a search needs another folder", dir, images[0])
+	}
+	return nil
 }
 
 // realPath returns the absolute path without links, as far as it exists.

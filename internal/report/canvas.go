@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/text"
@@ -70,7 +71,7 @@ func render(name string, width, height vg.Length, paint func(draw.Canvas)) (Figu
 	paint(draw.Crop(draw.New(page), margin, -margin, margin, -margin))
 	var file bytes.Buffer
 	_, err := page.WriteTo(&file)
-	return Figure{name, file.Bytes()}, err
+	return Figure{name, wholefile.Marked(file.Bytes())}, err
 }
 
 func newPlot(title string) *plot.Plot {

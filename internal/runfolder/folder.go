@@ -44,6 +44,17 @@ func Follow(home, dir string) *Folder {
 // Home returns where the run stands once it is whole.
 func (r *Folder) Home() string { return r.home.Dir }
 
+// Notices returns what the user should be told once the folder is claimed.
+func (r *Folder) Notices() (notices []string) {
+	if r.home.Notice != "" {
+		notices = append(notices, r.home.Notice)
+	}
+	if r.IsStaged() {
+		notices = append(notices, "The earlier run in "+r.home.Dir+" stays until this one is whole")
+	}
+	return notices
+}
+
 // IsStaged reports whether an earlier run still stands at home.
 func (r *Folder) IsStaged() bool { return r.Dir != r.home.Dir }
 

@@ -35,7 +35,7 @@ const runFormat = 2
 
 // Header returns the first line of config.yaml.
 func Header(format int) []byte {
-	return fmt.Appendf(nil, formatPrefix+"%d. Training this file again gives the same run.\n", format)
+	return fmt.Appendf(nil, formatPrefix+"%d. Keep this line, which resuming needs.\n", format)
 }
 
 const formatPrefix = "# Staghorn run folder, format "
@@ -51,7 +51,8 @@ func FormatOf(dir string) (format int, err error) {
 	}
 	defer file.Close()
 	if _, err := fmt.Fscanf(file, formatPrefix+"%d", &format); err != nil || format < 1 || format > runFormat {
-		return 0, fmt.Errorf("%s must begin with %q and a version from 1 to %d", file.Name(), formatPrefix, runFormat)
+		return 0, fmt.Errorf("the first line of %s must give the run's format, from 1 to %d; if it was removed, put back \"%s%[2]d\", "+
+			"or format 1 for a run of the first release", file.Name(), runFormat, formatPrefix)
 	}
 	return format, nil
 }

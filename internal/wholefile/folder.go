@@ -16,6 +16,8 @@ import (
 type Folder struct {
 	Dir   string
 	owner Owner
+	// Notice is what the user should be told after [Folder.Claim], if anything.
+	Notice string
 
 	mutex   sync.Mutex
 	records map[string]*record // by folder
@@ -65,6 +67,9 @@ func (f *Folder) Check(force bool, inputs []string, names ...string) error {
 	if IsRun(f.Dir) && (f.owner == Evaluation || f.owner == Search) {
 		return refuse(f.Dir, "is a run folder")
 	}
+	if f.owner == Run && !IsRun(f.Dir) && IsSearch(f.Dir) {
+		return refuse(f.Dir, "is the folder of a search")
+	}
 	var paths []string
 	nameOf := map[string]string{}
 	for _, name := range names {
@@ -81,7 +86,7 @@ func (f *Folder) mayReplace(name string) error {
 	case f.owner:
 		return nil
 	case "":
-		return refuse(f.Path(name), "was not written by Staghorn or has been changed since")
+		return refuse(f.Path(name), "was not written by Staghorn or may have been changed since")
 	default:
 		return refuse(f.Path(name), "belongs to an earlier "+string(owner))
 	}
@@ -142,16 +147,6 @@ func (f *Folder) Remove(name string) error {
 	return nil
 }
 
-// WriteFigure is [Create] for a picture that the user named. It is recorded, so that it is not taken for data.
-func WriteFigure(path string, replace bool, content []byte) error {
-	return create(path, replace, Bytes(content), func(draft string, _ bool) error {
-		if err := CheckNamed(replace, nil, path); err != nil || filepath.Ext(path) == ".svg" {
-			return err
-		}
-		return Open(filepath.Dir(path), Result).note(filepath.Base(path), draft)
-	})
-}
-
 // IsVacant reports whether dir holds nothing, or only what a process leaves that is killed as it begins.
 func IsVacant(dir string) bool {
 	entries, _ := os.ReadDir(dir)
@@ -163,28 +158,30 @@ func isBookkeeping(name string) bool {
 }
 
 // IsOutput returns a test for the entries of dir: whether one is a file that Staghorn wrote, a run
-// folder, or a folder with Staghorn's output and nothing else but hidden files.
-func IsOutput(dir string) func(name string, isFolder bool) bool {
+// folder without an image of the user's, or a folder with Staghorn's output and nothing else but hidden files.
+func IsOutput(dir string, isImage func(path string) bool) func(name string, isFolder bool) bool {
+	return isOutput(dir, false, isImage)
+}
+
+func isOutput(dir string, inRun bool, isImage func(path string) bool) func(name string, isFolder bool) bool {
 	r := readRecord(dir)
 	return func(name string, isFolder bool) bool {
+		path := filepath.Join(dir, name)
 		if isFolder {
-			return holdsOnlyOutput(filepath.Join(dir, name))
+			return holdsOnlyOutput(path, inRun || IsRun(path), isImage)
 		}
-		return r.ownerOf(name) != ""
+		return inRun && !isImage(path) || isMarked(path) || r.ownerOf(name) != ""
 	}
 }
 
 // holdsOnlyOutput reads no further than the first file of the user's, and follows no link inside dir.
-func holdsOnlyOutput(dir string) (some bool) {
-	if IsRun(dir) {
-		return true
-	}
+func holdsOnlyOutput(dir string, inRun bool, isImage func(path string) bool) bool {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return false
 	}
 	defer folder.Close()
-	isOutput := IsOutput(dir)
+	some, isOutput := inRun, isOutput(dir, inRun, isImage)
 	for {
 		entries, err := folder.ReadDir(16)
 		for _, entry := range entries {

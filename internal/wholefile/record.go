@@ -23,7 +23,7 @@ const (
 	Inspection  Owner = "inspection"
 	Explanation Owner = "explanation"
 	Model       Owner = "model"
-	Result      Owner = "result" // a figure or a table that the user named
+	Result      Owner = "result" // a table that the user named
 )
 
 // recordFile lists what Staghorn wrote into one folder. After recordHeader, each line has an owner, a
@@ -83,8 +83,8 @@ func (r *record) ownerOf(name string) Owner {
 	return ""
 }
 
-// add records that the file at draft is about to take a name. A new record starts with the files that
-// were recognised without one.
+// add records that the file at draft is about to take a name, or has it. A new record starts with the
+// files that were recognised without one.
 func (r *record) add(owner Owner, name, draft string) error {
 	var text strings.Builder
 	addLine := func(owner Owner, name, path string) error {

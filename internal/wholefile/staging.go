@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 )
 
@@ -17,6 +18,8 @@ const (
 	// wholeMark, in the staging folder, says that its files have begun to take their places.
 	wholeMark  = ".whole"
 	searchLock = ".staghorn-lock"
+	// earlierFolder keeps the files that a run or search had before it had a record.
+	earlierFolder = "earlier"
 )
 
 // Reserved reports whether a file or folder of this name is the package's own.
@@ -38,12 +41,50 @@ func (f *Folder) Claim() (release func() error, err error) {
 	for _, name := range f.Glob("*/.partial-*") {
 		clearDrafts(filepath.Dir(f.Path(name)))
 	}
-	if Exists(f.staging().Path(wholeMark)) {
-		if err := f.Commit(); err != nil {
-			return nil, errors.Join(err, release())
-		}
+	if err = f.keepUnrecorded(); err == nil && Exists(f.staging().Path(wholeMark)) {
+		err = f.Commit()
+	}
+	if err != nil {
+		return nil, errors.Join(err, release())
 	}
 	return release, nil
+}
+
+// keepUnrecorded keeps the files of an output that has no record under a second name, since an edit that
+// left their form intact cannot be seen. It then starts the records, so that this happens once.
+func (f *Folder) keepUnrecorded() error {
+	if Exists(f.Path(recordFile)) {
+		return nil
+	}
+	kept := f.freePath(earlierFolder)
+	anyOf := map[string]string{} // a file of each folder
+	for _, path := range f.Files() {
+		name, _ := filepath.Rel(f.Dir, path)
+		if strings.HasSuffix(name, runLock) || strings.HasSuffix(name, runCheckpoint) {
+			continue
+		}
+		if err := clone(path, filepath.Join(kept, name)); err != nil {
+			return err
+		}
+		anyOf[filepath.Dir(name)] = name
+		f.Notice = fmt.Sprintf("%s has no list of the files that Staghorn wrote, so they are kept in %s; delete that if you changed none", f.Dir, kept)
+	}
+	for _, name := range anyOf {
+		if err := Open(f.Dir, f.ownerOf(name)).note(name, f.Path(name)); err != nil {
+			return err
+		}
+	}
+	clear(f.records)
+	return nil
+}
+
+// freePath returns the path of the first free name of the form name, name-2.
+func (f *Folder) freePath(name string) string {
+	path := f.Path(name)
+	for number := 2; Exists(path); number++ {
+		path = fmt.Sprint(f.Path(name), "-", number)
+	}
+	return path
 }
 
 func (f *Folder) staging() *Folder { return Open(f.Path(stagingFolder), f.owner) }
@@ -54,6 +95,15 @@ func (f *Folder) Pending(name string) *Folder {
 		return staging
 	}
 	return f
+}
+
+// Unfinished returns the end of a message: where a replacement lies and how to give it up, or "" if there is none.
+func (f *Folder) Unfinished() string {
+	if !Exists(f.staging().Dir) {
+		return ""
+	}
+	return fmt.Sprintf(". The earlier %s still stands in %s. The unfinished one is in %s, and replaces it once it is whole; "+
+		"delete that folder to give it up", f.owner, f.Dir, f.staging().Dir)
 }
 
 // Stage returns the folder in which a replacement is made, cleared of one that was never finished.
@@ -69,10 +119,7 @@ func (f *Folder) Stage() (*Folder, error) {
 
 // Abandon gives up the replacement, and keeps it under the first free name of the form name, name-2.
 func (f *Folder) Abandon(name string) (path string, err error) {
-	path = f.Path(name)
-	for number := 2; Exists(path); number++ {
-		path = fmt.Sprint(f.Path(name), "-", number)
-	}
+	path = f.freePath(name)
 	return path, os.Rename(f.staging().Dir, path)
 }
 

@@ -189,6 +189,17 @@ func TestPicturesAreRecognisedWithoutARecord(t *testing.T) {
 	}
 }
 
+func TestAnUnrecordedExcludeListWithRowsIsTheUsers(t *testing.T) {
+	dir := t.TempDir()
+	put(t, filepath.Join(dir, "audit.json"), "")
+	for rows, want := range map[string]Owner{"": Inspection, "cat/1.jpg,blurred\n": ""} {
+		put(t, filepath.Join(dir, "exclude.csv"), "filepath,reason\n"+rows)
+		if got := Open(dir, Inspection).ownerOf("exclude.csv"); got != want {
+			t.Errorf("%q: got the owner %q, want %q", rows, got, want)
+		}
+	}
+}
+
 func FuzzRecord(f *testing.F) {
 	f.Add("run 1:0\x00 \"", "a b\n\"c")
 	f.Fuzz(func(t *testing.T, damage, name string) {

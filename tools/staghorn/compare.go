@@ -60,7 +60,7 @@ func drawCurves(path string, force bool, comparison *search.Comparison) error {
 	if err != nil {
 		return err
 	}
-	return wholefile.WriteFigure(path, force, figure.Content)
+	return wholefile.Create(path, force, wholefile.Bytes(figure.Content))
 }
 
 func printComparison(c *search.Comparison) error {

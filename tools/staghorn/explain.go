@@ -146,7 +146,7 @@ func (f explainFlags) draw(ctx context.Context, explainer *explain.Explainer, cl
 		return explained{}, err
 	}
 	return explained{answer{Path: path, Label: e.Result.Label, Confidence: e.Result.Confidence},
-		explainer.Layer, f.folder.Path(picture), slices.Collect(slices.Chunk(e.Heat.Values, e.Heat.Width))}, f.folder.Write(picture, encoded.Bytes())
+		explainer.Layer, f.folder.Path(picture), slices.Collect(slices.Chunk(e.Heat.Values, e.Heat.Width))}, f.folder.Write(picture, wholefile.Marked(encoded.Bytes()))
 }
 
 func (e explained) print(asJSON bool) error {

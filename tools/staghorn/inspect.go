@@ -63,6 +63,9 @@ func inspectCommand() *cobra.Command {
 // configOrStarter loads a config file or a run's config, or makes one for a folder, zip or CSV file.
 func configOrStarter(ctx context.Context, path string, overrides []string) (*config.Config, error) {
 	if wholefile.IsRun(path) {
+		if err := checkNotAlsoData(path); err != nil {
+			return nil, err
+		}
 		path = filepath.Join(path, runfolder.ConfigFile)
 	}
 	if !dataset.IsSource(path) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -58,7 +59,8 @@ func run() int {
 	if errors.Is(err, wholefile.ErrReplaceable) && command.Flags().Lookup("force") != nil {
 		err = fmt.Errorf("%w; choose another name, or replace it with --force", err)
 	}
-	fmt.Fprintln(os.Stderr, "staghorn:", printableLines(withAdvice(command, err).Error()))
+	message := strings.ReplaceAll(withAdvice(command, err).Error(), context.Canceled.Error(), "interrupted")
+	fmt.Fprintln(os.Stderr, "staghorn:", printableLines(message))
 	if errors.Is(err, context.Canceled) {
 		return interruptedStatus
 	}

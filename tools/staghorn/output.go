@@ -34,7 +34,7 @@ func modelFiles(path string, options savedmodels.Options) []string {
 			return nil
 		})
 	}
-	if ending := filepath.Ext(path); ending != ".yaml" && ending != ".yml" && ending != ".json" {
+	if !isConfig(path) {
 		return files
 	}
 	cfg, err := config.Load(path, options.Set...)

@@ -130,7 +130,6 @@ func TestNoUserFileChanges(t *testing.T) {
 			for _, record := range pathsUnder(dir, func(entry fs.DirEntry) bool { return entry.Name() == ".staghorn" }) {
 				testkit.Must(t, os.Remove(record))
 			}
-			testkit.Must(t, os.Remove(filepath.Join(dir, "photos/answers.png")))
 		}
 		words := strings.Fields(line)
 		resumable := words[0] == "train" || words[0] == "tune"
@@ -184,6 +183,9 @@ func TestNoUserFileChanges(t *testing.T) {
 		next := ""
 		switch advice := resumeAdvice.FindStringSubmatch(said.String()); {
 		case advice != nil:
+			if strings.Contains(said.String(), "stays until") && !strings.Contains(said.String(), "still stands") {
+				t.Errorf("%s: the earlier run is not mentioned: %s", describe, said)
+			}
 			next, resumed = advice[1], resumed+1
 		case strings.Contains(said.String(), "never replaced"):
 			if refused++; strings.Contains(said.String(), "--force") {

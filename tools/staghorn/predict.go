@@ -175,7 +175,7 @@ func (f predictFlags) draw(photos []report.Photo, threads int) error {
 	if err != nil {
 		return err
 	}
-	return wholefile.WriteFigure(f.figure, f.force, figure.Content)
+	return wholefile.Create(f.figure, f.force, wholefile.Bytes(figure.Content))
 }
 
 // failures returns an error if any image has one.

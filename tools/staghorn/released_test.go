@@ -109,6 +109,40 @@ func TestWhatTheFirstReleaseStoredCanBeReplaced(t *testing.T) {
 	}
 }
 
+func TestUsersChangesToTheFirstReleasesFilesAreKept(t *testing.T) {
+	t.Parallel()
+	dir := unpackRelease(t)
+	edit := func(name, old, new string) (before, after []byte) {
+		before, err := os.ReadFile(filepath.Join(dir, name))
+		testkit.Must(t, err)
+		after = bytes.ReplaceAll(before, []byte(old), []byte(new))
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), after, 0o666))
+		return before, after
+	}
+	for _, c := range [][3]string{{"model.h5", "format_version", "other_contents"}, {"checkpoints/model.h5", "format_version", "other_contents"},
+		{"saved_model/saved_model.pb", "staghorn", "tf.keras"}, {"predictions.csv", "\n/", ",checked\n/"}, {"splits.csv", "train\n", "train,blurred\n"},
+		{"history.csv", "\n2,", ",best\n2,"}, {"log.csv", "\n1,", ",best\n1,"}} {
+		name := "finished/" + c[0]
+		before, _ := edit(name, c[1], c[2])
+		for _, line := range []string{"train finished --resume", "train eventful.yaml -o finished --force"} {
+			if command, said := staghornIn(t, dir, line); command.Run() == nil || !strings.Contains(said.String(), name+" was not written") {
+				t.Fatalf("%s with a changed %s: %s", line, name, said)
+			}
+		}
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), before, 0o666))
+	}
+	_, corrected := edit("finished/predictions.csv", ",blue,", ",red,")
+	for range 2 {
+		mustRun(t, dir, "train finished --resume")
+	}
+	if kept, err := os.ReadFile(filepath.Join(dir, "finished/earlier/predictions.csv")); !bytes.Equal(kept, corrected) {
+		t.Errorf("the corrected labels were lost (%v)", err)
+	}
+	if _, err := os.Stat(filepath.Join(dir, "finished/earlier-2")); err == nil {
+		t.Error("the files were kept twice")
+	}
+}
+
 func TestTheFirstReleasesExamplesAndDocsStillWork(t *testing.T) {
 	t.Parallel()
 	dir := unpackRelease(t)

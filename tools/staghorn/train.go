@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/staghorn-ml/staghorn/config"
@@ -39,6 +40,8 @@ func trainCommand() *cobra.Command {
 			run := wholefile.Open(path, wholefile.Run)
 			if options.Resume {
 				options.Dir, run = cmp.Or(options.Dir, path), run.Pending(runfolder.ConfigFile)
+			} else if err := checkNotAlsoData(path); err != nil {
+				return err
 			}
 			path = run.Path(runfolder.ConfigFile)
 		}
@@ -54,7 +57,8 @@ func trainCommand() *cobra.Command {
 		defer bar.clear()
 		result, err := training.Train(command.Context(), cfg, watched(options, cfg, bar))
 		if interrupted, ok := errors.AsType[*training.Interrupted](err); ok {
-			return fmt.Errorf("%w; continue it with `staghorn train %s --resume`", err, shellWord(interrupted.Dir))
+			return fmt.Errorf("%w; continue it with `staghorn train %s --resume`%s", err, shellWord(interrupted.Dir),
+				wholefile.Open(interrupted.Dir, wholefile.Run).Unfinished())
 		}
 		if err != nil || !ranks.Leads() {
 			return err
@@ -80,6 +84,23 @@ func trainCommand() *cobra.Command {
 		return nil
 	})
 	return command
+}
+
+// checkNotAlsoData refuses a run folder that has class folders of images too, since either may be meant.
+func checkNotAlsoData(run string) error {
+	images, _ := dataset.Files(run) // most runs have none
+	folders := map[string]bool{}
+	for _, image := range images {
+		name, _ := filepath.Rel(run, image)
+		if folder, _, inside := strings.Cut(name, "/"); inside {
+			folders[folder] = true
+		}
+	}
+	if len(folders) > 1 {
+		return fmt.Errorf("%s is a run folder and has folders of images too; name %s for the run, or move the images to a folder of their own",
+			run, filepath.Join(run, runfolder.ConfigFile))
+	}
+	return nil
 }
 
 // loadOrChoose reads a config, or chooses one for a folder, zip or CSV file of images.

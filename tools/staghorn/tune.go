@@ -40,10 +40,10 @@ func tuneCommand() *cobra.Command {
 			for _, override := range overrides {
 				words += " --set " + shellWord(override)
 			}
-			return fmt.Errorf("%w; continue it with `%s --resume`", err, words)
+			return fmt.Errorf("%w; continue it with `%s --resume`%s", err, words, wholefile.Open(interrupted.Dir, wholefile.Search).Unfinished())
 		}
-		if errors.Is(err, wholefile.ErrReplaceable) {
-			return fmt.Errorf("%w; --resume continues a search", err)
+		if errors.Is(err, search.ErrBegun) {
+			return fmt.Errorf("%w; --resume continues the search", err)
 		}
 		if err != nil {
 			return err

@@ -29,6 +29,9 @@ const (
 	BestFile   = "best.yaml"
 )
 
+// ErrBegun is wrapped by the error for a folder that holds a search, which may be resumed or replaced.
+var ErrBegun = fmt.Errorf("%w", wholefile.ErrReplaceable)
+
 // Options say where and how a search runs.
 type Options struct {
 	// Options apply to each trial, except that Dir is the search's folder, by default
@@ -195,10 +198,25 @@ func (t *tuner) claimFolder() (release func() error, err error) {
 			return nil, err
 		}
 	}
-	if !t.options.Force && !t.options.Resume && !wholefile.IsVacant(t.Dir) {
+	begun := wholefile.IsSearch(t.home.Pending(resultFile).Dir)
+	if !begun {
+		if err := dataset.CheckNoImages(t.Dir); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case wholefile.IsVacant(t.Dir), t.options.Force, t.options.Resume && begun:
+	case t.options.Resume:
+		return nil, fmt.Errorf("cannot resume %s: it holds no search", t.Dir)
+	case begun:
+		return nil, fmt.Errorf("%s: %w", t.Dir, ErrBegun)
+	default:
 		return nil, fmt.Errorf("%s: %w", t.Dir, wholefile.ErrReplaceable)
 	}
-	return t.home.Claim()
+	if release, err = t.home.Claim(); t.home.Notice != "" {
+		t.notify("%s", t.home.Notice)
+	}
+	return release, err
 }
 
 // begin checks that a resumed search is the same, and records the plan.
