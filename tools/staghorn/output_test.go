@@ -180,6 +180,9 @@ func TestNoUserFileChanges(t *testing.T) {
 			signalled++
 		}
 		verify()
+		if strings.Contains(said.String(), "context canceled") {
+			t.Errorf("%s: an interruption is not named as one: %s", describe, said)
+		}
 		next := ""
 		switch advice := resumeAdvice.FindStringSubmatch(said.String()); {
 		case advice != nil:
