@@ -125,7 +125,7 @@ func readSettings(set *pflag.FlagSet) error {
 		case variable != "" && !serviceAddress.MatchString(variable), exported && slices.Contains(accessSettings, flag.Name):
 			setSource(flag, fromVariable)
 			values.MustBindEnv(flag.Name, variableOf(flag))
-		case values.IsSet(flag.Name):
+		case values.IsSet(flag.Name), slices.Contains(accessSettings, flag.Name) && slices.Contains(values.AllKeys(), flag.Name): // also without a value
 			setSource(flag, fromFile)
 		default:
 			continue
@@ -174,7 +174,7 @@ func assign(flag *pflag.Flag, values *viper.Viper) error {
 	value, text, kind := values.Get(flag.Name), strings.TrimSpace(values.GetString(flag.Name)), flag.Value.Type()
 	wrong := fmt.Errorf("must be %s, got %q", valueForms[kind], fmt.Sprint(value))
 	switch value.(type) {
-	case string:
+	case string, nil:
 	case []any:
 		if text = strings.Join(values.GetStringSlice(flag.Name), ","); kind != "stringSlice" {
 			return wrong
@@ -206,6 +206,8 @@ func checkSetting(flag *pflag.Flag) error {
 		return err
 	case value == "" && slices.Contains(accessSettings, flag.Name):
 		return errors.New("must name a file, got nothing")
+	case value == "" && flag.Name == "host":
+		return errors.New("must be an address, such as 127.0.0.1, or 0.0.0.0 for every interface, got nothing")
 	case strings.HasSuffix(flag.Name, "port") && (number < -1 || number > 65535):
 		return fmt.Errorf("must be a port from 1 to 65535, 0 for none or -1 for any, got %d", number)
 	case flag.Value.Type() == "int" && number < 0 && !strings.HasSuffix(flag.Name, "port") && !strings.HasSuffix(flag.Name, "poll_wait_seconds"):
