@@ -132,7 +132,7 @@ func checkInputsOfSignatures(t *testing.T, folder string) {
 			t.Errorf("%s: a text file gave %v", name, results[2].Err)
 		}
 	}
-	for name, words := range map[string]string{"rescaling": "twice", "uint8": "uint8"} {
+	for name, words := range map[string]string{"rescaling": "twice", "normalization": "twice", "uint8": "uint8"} {
 		_, err := Load(filepath.Join(folder, name), Options{Set: []string{"preprocess.rescale=1/255"}})
 		wantError(t, err, words)
 	}

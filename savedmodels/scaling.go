@@ -19,31 +19,47 @@ var ErrScalingUnknown = errors.New("this model does not say how its pixels were 
 // takesRawPixels reports whether the model shows that it takes levels from 0 to 255.
 func (d *Description) takesRawPixels() bool {
 	if d.opaque != nil {
-		return d.opaque.signature.InputType == tf.Uint8 || isPixelScale(d.opaque.signature.InputFactor)
+		return d.opaque.signature.InputType == tf.Uint8 || inLevels(1/d.opaque.signature.InputFactor)
 	}
 	return scalesItself(d.Model)
 }
 
-func isPixelScale(factor float64) bool {
-	return math.Abs(factor*255-1) < 1e-3 || math.Abs(factor*127.5-1) < 1e-3
+// inLevels reports whether the means or the divisors of all channels make sense only for levels of 0 to 255.
+func inLevels(values ...float64) bool {
+	return len(values) > 0 && !slices.ContainsFunc(values, func(value float64) bool { return !(value >= 25 && value <= 300) })
 }
 
-// scalesItself reports whether the first layer to change the pixels' values is a Rescaling by 1/255
-// or 1/127.5, which shows that the model takes them raw.
+// scalesItself reports whether the first layer to change the pixels' values is a Rescaling or a
+// Normalization whose numbers show that the model takes them raw.
 func scalesItself(model *layers.Model) bool {
 	if model == nil {
 		return false
 	}
 	consumers := model.Consumers()
 	for next := consumers[model.Input()]; len(next) == 1; next = consumers[next[0]] {
-		if rescaling, is := next[0].Layer.(*layers.Rescaling); is {
-			return !slices.ContainsFunc(rescaling.Scale, func(scale float64) bool { return !isPixelScale(scale) })
+		switch layer := next[0].Layer.(type) {
+		case *layers.Rescaling:
+			return inLevels(mapped(layer.Scale, func(scale float64) float64 { return 1 / scale })...) ||
+				slices.Max(layer.Scale) <= 1 && inLevels(mapped(layer.Offset, func(offset float64) float64 { return -offset })...)
+		case *layers.Normalization:
+			mean, deviation := []float64(layer.Mean), mapped(layer.Variance, math.Sqrt)
+			if adapted := next[0].Weights; len(adapted) > 1 {
+				mean, deviation = mapped(adapted[0].Values, math.Abs), mapped(adapted[1].Values, math.Sqrt)
+			}
+			return !layer.Invert && (inLevels(mean...) || inLevels(deviation...))
 		}
 		if !next[0].KeepsValues() && !slices.Contains([]string{"Resizing", "CenterCrop", "Cropping2D"}, next[0].Class) {
 			break
 		}
 	}
 	return false
+}
+
+func mapped[T float32 | float64](values []T, f func(float64) float64) (results []float64) {
+	for _, value := range values {
+		results = append(results, f(float64(value)))
+	}
+	return results
 }
 
 // checkScaling returns an error if newly stated settings would scale the pixels for a model that scales
@@ -57,7 +73,7 @@ func (d *Description) checkScaling(settings config.Preprocess) error {
 	case key == "", settings.PreprocessInput == "none", !d.takesRawPixels(), d.Preprocess != nil && scalingKey(*d.Preprocess) == key:
 		return nil
 	}
-	return schema.Errorf(key, "this model begins with its own Rescaling, so this would scale the pixels twice; remove it, "+
+	return schema.Errorf(key, "this model begins with its own Rescaling or Normalization, so this would scale the pixels twice; remove it, "+
 		"or, if the model is meant to get scaled pixels, state preprocess.preprocess_input: none with rescale, mean and std")
 }
 

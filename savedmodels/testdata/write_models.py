@@ -189,6 +189,9 @@ def write_heads():
     }.items():
         export(name, head)
     export("rescaling", tf.nn.softmax, prepare=keras.layers.Rescaling(1 / 255))
+    normalization = keras.layers.Normalization(mean=[120, 115, 100], variance=[3600, 3500, 3400])
+    normalization.build(floats.shape)
+    export("normalization", tf.nn.softmax, prepare=normalization)
     export("uint8", tf.nn.softmax, tf.TensorSpec((None, 4, 5, 3), tf.uint8), lambda x: tf.cast(x, tf.float32) / 255)
     export("files", tf.nn.softmax, tf.TensorSpec([None], tf.string), lambda x: tf.map_fn(decode, x, tf.float32))
     export("file", tf.nn.softmax, tf.TensorSpec([], tf.string), lambda x: decode(x)[None])

@@ -2,6 +2,7 @@ package graphdef
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	functionpb "github.com/wamuir/graft/tensorflow/core/framework/function_go_proto"
 	graphpb "github.com/wamuir/graft/tensorflow/core/framework/graph_go_proto"
 	nodepb "github.com/wamuir/graft/tensorflow/core/framework/node_def_go_proto"
+	typespb "github.com/wamuir/graft/tensorflow/core/framework/types_go_proto"
 )
 
 // maxSteps bounds the nodes that [Scope.Range] visits.
@@ -21,10 +23,11 @@ type call struct {
 	caller    *call
 	arguments map[string]string // the caller's tensor for each of the function's arguments
 	steps     *int
+	constant  func(*nodepb.NodeDef) float64
 }
 
 func (c *call) enter(node *nodepb.NodeDef, function *functionpb.FunctionDef) *call {
-	inner := &call{c.Body(function), c, map[string]string{}, c.steps}
+	inner := &call{c.Body(function), c, map[string]string{}, c.steps, c.constant}
 	for i, argument := range function.GetSignature().GetInputArg() {
 		if i < len(node.Input) {
 			inner.arguments[argument.Name] = node.Input[i]
@@ -39,7 +42,7 @@ func dataInputs(node *nodepb.NodeDef) []string {
 
 // Range returns the values that a tensor can have, as far as the last ops before it show.
 func (s Scope) Range(tensor string) interval.Interval {
-	return (&call{Scope: s, steps: new(0)}).rangeOf(tensor)
+	return (&call{Scope: s, steps: new(0), constant: scalar}).rangeOf(tensor)
 }
 
 func (c *call) rangeOf(tensor string) interval.Interval {
@@ -73,7 +76,9 @@ func (c *call) rangeOf(tensor string) interval.Interval {
 	}
 	switch node.Op {
 	case "Const":
-		return interval.Point(scalar(node))
+		return interval.Point(c.constant(node))
+	case "Sqrt":
+		return interval.Point(math.Sqrt(input(0).Value()))
 	case "Sigmoid", "Softmax":
 		return interval.Unit
 	case "Tanh", "Softsign":
@@ -117,10 +122,18 @@ func scalar(constant *nodepb.NodeDef) float64 {
 	return math.NaN()
 }
 
-// FirstFactor returns the constant by which the graph multiplies an input before it changes its
-// values in any other way, and NaN if there is none.
+// firstValue returns the first value of a float32 constant, and NaN for any other.
+func firstValue(constant *nodepb.NodeDef) float64 {
+	if tensor := constant.Attr["value"].GetTensor(); tensor.GetDtype() == typespb.DataType_DT_FLOAT && len(tensor.TensorContent) >= 4 {
+		return float64(math.Float32frombits(binary.LittleEndian.Uint32(tensor.TensorContent)))
+	}
+	return scalar(constant)
+}
+
+// FirstFactor returns the constant by which the graph multiplies an input's first channel before it
+// changes its values by more than a subtraction, and NaN if there is none.
 func (s Scope) FirstFactor(input string) float64 {
-	c := &call{Scope: s, steps: new(0)}
+	c := &call{Scope: s, steps: new(0), constant: firstValue}
 	name, _ := Split(input)
 	const mostCallsAndResizes = 32
 	for range mostCallsAndResizes {
@@ -137,6 +150,7 @@ func (s Scope) FirstFactor(input string) float64 {
 			return c.rangeOf(inputs[1-at]).Value()
 		case node.Op == "RealDiv" && len(inputs) == 2 && at == 0:
 			return 1 / c.rangeOf(inputs[1]).Value()
+		case node.Op == "Sub" && at == 0:
 		case node.Op != "Identity" && node.Op != "Cast" && node.Op != "Reshape" && !strings.HasPrefix(node.Op, "Resize"):
 			return math.NaN()
 		}
