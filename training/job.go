@@ -61,7 +61,9 @@ func resolve(ctx context.Context, stated *config.Config, options Options) (*job,
 		func() error { return j.list(ctx) },
 		j.checkClasses,
 		j.resolveCallbacks,
-		func() error { return j.checkMemory(network.Options{Device: j.device, StockOps: options.StockOps}) },
+		func() error {
+			return j.checkMemory(network.Options{Device: j.device, Threads: options.Threads, StockOps: options.StockOps})
+		},
 		func() error { _, err := j.classWeights(nil); return err },
 	} {
 		if err := check(); err != nil {

@@ -1,30 +1,32 @@
 package memory
 
 import (
+	"cmp"
 	"fmt"
 	"os"
-	"runtime"
+	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sys/unix"
 )
 
-// Limit is how much more memory a process may take.
+// Limit is a bound on the memory of a process, in bytes.
 type Limit struct {
-	Bytes int
+	Total int
+	Taken int    // by the process so far, and under a ulimit by the threads that it will start
 	Of    string // what sets the limit, as in "this machine's memory"
+	// Ulimit is the shell's command that sets the limit, if one does. Such a limit counts what is reserved.
+	Ulimit string
 }
 
-// reservedPerProcessor is the address space that the threads of a job reserve and mostly never touch:
-// about four for each processor, each with a stack and an arena of malloc.
-const reservedPerProcessor = 4 * 72 << 20
+var containerLimit = memlimit.FromCgroup
 
-// Available returns the tightest of the machine's, the container's and the process's limits, less what
-// the process holds. The first two are divided among so many processes.
-func Available(processes int) (Limit, error) {
+// Limits returns the machine's, the container's and the process's limits, for a process that is about
+// to start so many threads. The first two are divided among so many processes.
+func Limits(processes, threads int) ([]Limit, error) {
 	machine, err := memlimit.FromSystem()
 	if err != nil {
-		return Limit{}, fmt.Errorf("cannot tell the size of this machine's memory: %w", err)
+		return nil, fmt.Errorf("cannot tell the size of this machine's memory: %w", err)
 	}
 	var mapped, resident, ofFiles, unused, data int // in pages; outside Linux they stay 0
 	if statm, err := os.ReadFile("/proc/self/statm"); err == nil {
@@ -32,21 +34,38 @@ func Available(processes int) (Limit, error) {
 	}
 	page := os.Getpagesize()
 	held := (resident - ofFiles) * page
-	tightest := Limit{int(machine)/processes - held, "this machine's memory"}
-	consider := func(limit uint64, taken int, of string) {
-		if left := max(0, int(min(limit, 1<<62))-taken); left < tightest.Bytes {
-			tightest = Limit{left, of}
+	limits := []Limit{{int(machine) / processes, held, "this machine's memory", ""}}
+	if container, err := containerLimit(); err == nil && container < machine {
+		limits = append(limits, Limit{int(container) / processes, held, "the memory limit of this container or job", ""})
+	}
+	stacks := threads * cmp.Or(ulimit(unix.RLIMIT_STACK), 2<<20)
+	if total := ulimit(unix.RLIMIT_AS); total > 0 {
+		limits = append(limits, Limit{total, mapped*page + stacks, "this process's limit on its address space (ulimit -v)", "ulimit -v"})
+	}
+	if total := ulimit(unix.RLIMIT_DATA); total > 0 {
+		limits = append(limits, Limit{total, data*page + stacks, "this process's limit on its data (ulimit -d)", "ulimit -d"})
+	}
+	return limits, nil
+}
+
+// ulimit returns 0 for a resource without a limit.
+func ulimit(resource int) int {
+	var limit unix.Rlimit
+	if unix.Getrlimit(resource, &limit) != nil || limit.Cur >= 1<<62 {
+		return 0
+	}
+	return int(limit.Cur)
+}
+
+// ReserveSparingly has a process under a ulimit reserve little more than it uses. Otherwise malloc
+// reserves 64 MB for each thread, Go's heap grows to twice its use, and TensorFlow's pool doubles until
+// nothing is left for a thread's stack. Only Staghorn's own programs call it, as they start.
+func ReserveSparingly() {
+	if ulimit(unix.RLIMIT_AS)+ulimit(unix.RLIMIT_DATA) > 0 {
+		mallocSparingly()
+		_ = os.Setenv("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "1") // it fails only for an invalid name
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(20)
 		}
 	}
-	if container, err := memlimit.FromCgroup(); err == nil {
-		consider(container/uint64(processes), held, "the memory limit of this container or job")
-	}
-	var own unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_AS, &own) == nil {
-		consider(own.Cur, mapped*page+runtime.GOMAXPROCS(0)*reservedPerProcessor, "this process's limit on its address space (ulimit -v)")
-	}
-	if unix.Getrlimit(unix.RLIMIT_DATA, &own) == nil {
-		consider(own.Cur, data*page, "this process's limit on its data (ulimit -d)")
-	}
-	return tightest, nil
 }

@@ -1,3 +1,5 @@
 package memory
 
 func trimC() {}
+
+func mallocSparingly() {}

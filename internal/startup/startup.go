@@ -8,4 +8,7 @@ import "C"
 
 import "github.com/staghorn-ml/staghorn/internal/memory"
 
-func init() { memory.Trimming = true }
+func init() {
+	memory.Trimming = true
+	memory.ReserveSparingly()
+}

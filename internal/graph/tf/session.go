@@ -144,8 +144,8 @@ func (s *Session) Run(feeds []Feed, fetches []Value, targets ...Value) ([]*Tenso
 // ErrOutOfMemory is wrapped by the error of a run that the device had no room for.
 var ErrOutOfMemory = errors.New("out of memory")
 
-// outOfMemory matches what TensorFlow says of an op's result, of a copy to a GPU, and of cuDNN's working space.
-var outOfMemory = regexp.MustCompile(`(?i)(OOM when allocating|failed to allocate|Dst tensor is not initialized|out of memory)( tensor with shape\S*)?`)
+// outOfMemory matches what TensorFlow says of an op's result, of a copy to a GPU, and of cuDNN's and oneDNN's working space.
+var outOfMemory = regexp.MustCompile(`(?i)(OOM when allocating|failed to allocate|Dst tensor is not initialized|out of memory|Status: 1, message: could not create a primitive)( tensor with shape\S*)?`)
 
 func (s *Session) explain(err error) error {
 	if cause := outOfMemory.FindString(err.Error()); cause != "" {
