@@ -2,7 +2,8 @@ package config
 
 import (
 	"path/filepath"
-	"strings"
+
+	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
 // Data says where the images are and how they are split. A source is a folder of class folders,
@@ -33,31 +34,25 @@ type Data struct {
 	Exclude []Exclusion `yaml:"exclude,omitempty" path:"true"`
 	GroupBy string      `yaml:"group_by,omitempty"`         // "subfolder", or a CSV column
 	CacheMB *int        `yaml:"cache_mb,omitempty" min:"0"` // memory for decoded images; nil: 128
+
+	// DivideScenes draws splits without regard to scenes. A score that shares some is still marked.
+	DivideScenes bool `yaml:"divide_scenes,omitempty"`
 }
 
 // Exclusion is a glob of images to leave out, or the path of a list of them.
 type Exclusion string
 
-// IsList reports whether the exclusion names a .csv or .txt file.
-func (e Exclusion) IsList() bool {
-	extension := strings.ToLower(filepath.Ext(string(e)))
-	return (extension == ".csv" || extension == ".txt") && !strings.Contains(string(e), "*")
-}
-
 // DecodeConfig resolves a list's path, and leaves a glob as it is.
 func (e *Exclusion) DecodeConfig(decode func(into any) error) error {
-	return decodeTextOrPath(decode, (*string)(e), func(text string) bool { return Exclusion(text).IsList() })
+	return decodeTextOrPath(decode, (*string)(e), schema.NamesList)
 }
 
 // PublicSet is a name such as cifar10, or a path.
 type PublicSet string
 
-// IsPath reports whether the value has a dot or a path separator, which no name has.
-func (p PublicSet) IsPath() bool { return strings.ContainsAny(string(p), `./\`) }
-
 // DecodeConfig resolves a path, and leaves a name as it is.
 func (p *PublicSet) DecodeConfig(decode func(into any) error) error {
-	return decodeTextOrPath(decode, (*string)(p), func(text string) bool { return PublicSet(text).IsPath() })
+	return decodeTextOrPath(decode, (*string)(p), schema.NamesPath)
 }
 
 // decodeTextOrPath fills a string of a field with the path tag, resolved only if isPath says so.

@@ -40,6 +40,8 @@ type Description struct {
 	Compile *config.Compile
 	// TrainedOn identifies the images that the model was trained on.
 	TrainedOn []dataset.Fingerprint
+	// Path is the file or SavedModel folder that was read, if any.
+	Path string
 	// Warnings say what was taken from outside the model, or left unused, in reading it.
 	Warnings []string
 
@@ -58,7 +60,7 @@ func Read(path string, options Options) (*Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, image := &Description{}, stated.image()
+	d, image := &Description{Path: source}, stated.image()
 	options.Set = stated.keys
 	switch {
 	case options.Architecture != "":

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,7 +34,8 @@ type EvaluateOptions struct {
 }
 
 // Evaluate scores a classifier on a folder of class folders, or a CSV file of paths and labels.
-// Labels map to the model's classes by name.
+// Labels map to the model's classes by name. If the model was read from a run folder, images that
+// share a scene with that run's training images mark the score as optimistic.
 func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source string, options EvaluateOptions) (*Evaluation, error) {
 	folder := wholefile.Open(options.Dir, wholefile.Evaluation)
 	if options.Dir != "" {
@@ -51,7 +53,7 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 	}
 	progressOf := Options{Progress: options.Progress}.progressOf
 	data, err := dataset.Open(ctx, listing, classifier.Recipe, dataset.Options{Threads: options.Threads, TrainedOn: classifier.TrainedOn,
-		Progress: progressOf("Reading the images")})
+		Run: runOf(&classifier.Description), Progress: progressOf("Reading the images")})
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +75,18 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 		return nil, err
 	}
 	return evaluation, evaluation.writeReport(options.Dir, &report.Run{Name: "Evaluation on " + source, Data: data}, options.Threads)
+}
+
+// runOf finds the run in whose folder, or in a subfolder of which, a model lies.
+func runOf(model *savedmodels.Description) dataset.RunFiles {
+	if path, err := filepath.EvalSymlinks(model.Path); err == nil && model.Path != "" && len(model.TrainedOn) > 0 {
+		for _, dir := range []string{filepath.Join(path, ".."), filepath.Join(path, "..", "..")} {
+			if _, err := runfolder.FormatOf(dir); err == nil {
+				return dataset.RunFiles{Signatures: filepath.Join(dir, runfolder.SignaturesFile), Splits: filepath.Join(dir, runfolder.SplitsFile)}
+			}
+		}
+	}
+	return dataset.RunFiles{}
 }
 
 func (e *Evaluation) write(folder *wholefile.Folder) error {

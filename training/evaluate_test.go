@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/training/metrics"
@@ -27,19 +28,55 @@ func saveInClass(t *testing.T, root string, class, number int, picture image.Ima
 	testkit.Must(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(number, ".png")), file.Bytes(), 0o666))
 }
 
-func TestARunAndItsFoldsCountScenes(t *testing.T) {
-	const scenes, frames, side, block = 24, 5, 64, 8
+// saveBursts saves the same scenes each time, in four classes. Shake moves them by some pixels.
+func saveBursts(t *testing.T, scenes, frames int, shake int) (root string) {
+	const side, block = 64, 8
 	root, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	for scene := range scenes {
-		levels := random.Perm(side / block * side / block)
+		levels := rand.New(rand.NewPCG(uint64(scene), 3)).Perm(side / block * side / block)
 		for frame := range frames {
 			picture := image.NewGray(image.Rect(0, 0, side, side))
 			for at := range picture.Pix {
-				picture.Pix[at] = uint8(3*levels[at/side/block*side/block+at%side/block] + random.IntN(8))
+				picture.Pix[at] = uint8(3*levels[at/side/block*side/block+(at+shake)%side/block] + random.IntN(8))
 			}
 			saveInClass(t, root, scene%4, scene*frames+frame, picture)
 		}
 	}
+	return root
+}
+
+func TestEvaluateFindsTheScenesThatTheRunTrainedOn(t *testing.T) {
+	trained, tested := saveBursts(t, 8, 2, 0), saveBursts(t, 12, 1, 2)
+	run := train(t, tinyConfig(t, "data.train="+trained, "data.validation_split=0", "fit.epochs=1"), Options{}).Dir
+	check := func(model, reason string, warns bool) {
+		t.Helper()
+		classifier, err := savedmodels.Load(model, savedmodels.Options{})
+		testkit.Must(t, err)
+		defer classifier.Close()
+		e, err := Evaluate(t.Context(), classifier, tested, EvaluateOptions{})
+		testkit.Must(t, err)
+		if s := e.Scores; s.Images != 12 || s.OptimisticReason != reason || strings.Contains(fmt.Sprint(e.Warnings), "gone or have changed") != warns {
+			t.Errorf("%s: got %d images, %q and %q, want %q", model, s.Images, s.OptimisticReason, e.Warnings, reason)
+		}
+	}
+	const shared = "the model was trained on 8 of these 12 images, or on other frames of their scenes"
+	check(run, shared, false)
+	check(filepath.Join(run, runfolder.SavedModelDir), shared, false)
+	bare := t.TempDir()
+	testkit.Must(t, os.CopyFS(bare, os.DirFS(filepath.Join(run, runfolder.SavedModelDir))))
+	check(bare, "", false)
+
+	testkit.Must(t, os.Rename(trained, trained+"-moved"))
+	check(run, "", true)
+	testkit.Must(t, os.Remove(filepath.Join(run, runfolder.SignaturesFile))) // as in a run of format 1
+	check(run, "", true)
+	testkit.Must(t, os.Rename(trained+"-moved", trained))
+	check(run, shared, false)
+}
+
+func TestARunAndItsFoldsCountScenes(t *testing.T) {
+	const frames = 5
+	root := saveBursts(t, 24, frames, 0)
 	result := train(t, tinyConfig(t, "data.train="+root, "data.validation_split=0", "data.test_split=0.33", "data.folds=2", "fit.epochs=1"), Options{})
 	for want, s := range map[int]*metrics.Scores{8: result.Scores, 16: result.Folds.Pooled} {
 		if s.Scenes != want || s.Images != frames*want || s.Optimistic || s.AccuracyInterval[1]-s.AccuracyInterval[0] < 0.19 {

@@ -2,6 +2,7 @@ package training
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 
 	"github.com/staghorn-ml/staghorn/config"
@@ -13,7 +14,7 @@ import (
 // writes the report.
 func (f *Fit) conclude(ctx context.Context, e *Evaluation) (result *Result, err error) {
 	if f.Leads() {
-		if err := e.write(f.folder.Folder); err != nil {
+		if err := errors.Join(f.folder.Write(runfolder.SignaturesFile, f.data.Signatures()), e.write(f.folder.Folder)); err != nil {
 			return nil, err
 		}
 	}

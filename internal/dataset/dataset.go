@@ -29,6 +29,7 @@ type Options struct {
 	MemoryBudget int64                 // bytes of prepared images in memory; 0: data.cache_mb
 	Progress     func(done, total int) // called after each image, never from two goroutines at once
 	TrainedOn    []Fingerprint         // images that an earlier run trained on: kept out of the test split
+	Run          RunFiles              // of that run, to find other frames of their scenes
 	Share        *Share                // nil: this process opens the data set alone
 
 	// DivideScenes draws the splits of run folders of format 1, which kept only copies and groups
@@ -54,6 +55,8 @@ type Dataset struct {
 	inUse   sync.RWMutex // held for reading while the cache is
 	closed  bool
 	cache   *cache
+
+	signatures []byte
 }
 
 // Labels returns what the items' labels mean.
@@ -167,9 +170,11 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 		return err
 	}
 	if !listing.forModel {
+		options.DivideScenes = options.DivideScenes || listing.divideScenes
 		if err := drawSplits(photos, related, listing, options); err != nil {
 			return err
 		}
+		d.signatures = encodeSignatures(photos)
 	}
 	var splits [splitCount]*Split
 	for id := range splitCount {
@@ -190,6 +195,9 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 		splits[id].Optimistic = whyOptimistic(photos, id, splits[id].Name, drawn && !options.DivideScenes)
 	}
 	d.audit(listing, photos, related)
+	if len(related.lost) > 0 {
+		d.Warnings = append(d.Warnings, lostWarning(related.lost))
+	}
 	if d.Recipe.NeedsFit() {
 		return d.fitRecipe(ctx)
 	}

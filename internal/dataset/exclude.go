@@ -18,7 +18,7 @@ func (l *Listing) exclude(exclusions []config.Exclusion, sources []*source) erro
 	matchers, used := make([]pathMatcher, len(exclusions)), make([]bool, len(exclusions))
 	for i, exclusion := range exclusions {
 		matcher := globMatcher
-		if exclusion.IsList() {
+		if schema.NamesList(string(exclusion)) {
 			matcher = listMatcher
 		}
 		var err error
@@ -44,7 +44,7 @@ func (l *Listing) exclude(exclusions []config.Exclusion, sources []*source) erro
 			continue
 		}
 		warning := fmt.Sprintf("data.exclude: %q matches no image", exclusion)
-		if exclusion.IsList() {
+		if schema.NamesList(string(exclusion)) {
 			warning += "; a list's paths start at its own folder"
 		}
 		l.warnings = append(l.warnings, warning)

@@ -17,18 +17,22 @@ import (
 type Listing struct {
 	Classes []string
 
-	entries  []entry
-	roots    []string            // of the sources that are class folders
-	shares   [splitCount]float64 // of the splits that are to be drawn
-	folding  folding
-	cacheMB  int
-	forModel bool // nothing is to be trained on
-	excluded []Skipped
-	warnings []string
+	entries      []entry
+	roots        []string            // of the sources that are class folders
+	shares       [splitCount]float64 // of the splits that are to be drawn
+	folding      folding
+	cacheMB      int
+	divideScenes bool
+	forModel     bool // nothing is to be trained on
+	excluded     []Skipped
+	warnings     []string
 }
 
 // Len returns the number of images listed.
 func (l *Listing) Len() int { return len(l.entries) }
+
+// CacheBytes returns the most memory that the cache takes, for prepared images of so many values.
+func (l *Listing) CacheBytes(imageSize int) int { return min(l.cacheMB<<20, l.Len()*imageSize) }
 
 // Counts returns the number of images of each class that are listed for training, before any are
 // drawn for another split.
@@ -101,7 +105,8 @@ func List(ctx context.Context, data config.Data) (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Listing{shares: [splitCount]float64{validation: data.ValidationSplit, test: data.TestSplit}, cacheMB: *cmp.Or(data.CacheMB, new(defaultCacheMB))}
+	l := &Listing{shares: [splitCount]float64{validation: data.ValidationSplit, test: data.TestSplit},
+		cacheMB: *cmp.Or(data.CacheMB, new(defaultCacheMB)), divideScenes: data.DivideScenes}
 	if l.folding, err = foldingOf(data); err != nil {
 		return nil, err
 	}

@@ -76,10 +76,15 @@ func dot8(a, b []float32) float32 {
 
 // point is an image in the search for neighbours.
 type point struct {
-	layout hash
-	photo  int32
-	scene  int32 // as far as it is known
-	plain  bool  // it shows an object on a plain ground
+	layout   hash
+	photo    int32
+	scene    int32 // as far as it is known
+	plain    bool  // it shows an object on a plain ground
+	unlisted bool
+}
+
+func (p *point) needsComparing(q *point) bool {
+	return p.scene != q.scene && (!p.unlisted || !q.unlisted)
 }
 
 // pair is two points, a before b, and how unlike they are.
@@ -148,7 +153,7 @@ func nearPairs(ctx context.Context, points []point, round, threads int) ([]pair,
 		for at := range s.sorted {
 			p, following := &s.sorted[at], s.sorted[at+1:min(at+1+searchWindow, len(points))]
 			for step := range following {
-				if distance := p.layout.distance(&following[step].layout); distance <= farthest && p.scene != following[step].scene {
+				if distance := p.layout.distance(&following[step].layout); distance <= farthest && p.needsComparing(&following[step]) {
 					a, b := uint32(s.order[at]), uint32(s.order[at+1+step])
 					s.found[a].offer(uint64(distance)<<32 | uint64(b))
 					s.found[b].offer(uint64(distance)<<32 | uint64(a))

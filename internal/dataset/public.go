@@ -50,7 +50,7 @@ func withPublicSet(ctx context.Context, data config.Data) (config.Data, error) {
 		return data, errors.New("brings its own training and test images; remove it, or data.train and data.test")
 	}
 	path := string(data.Dataset)
-	if !data.Dataset.IsPath() {
+	if !schema.NamesPath(string(data.Dataset)) {
 		name, err := schema.Choose("data set", strings.ReplaceAll(path, "-", ""), slices.Collect(maps.Keys(publicSets)))
 		if err != nil {
 			return data, fmt.Errorf("%w; write a path as ./%s", err, path)

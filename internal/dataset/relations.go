@@ -11,9 +11,11 @@ type relations struct {
 	duplicates  [][]int   // each is one photo: exact, re-encoded or resized copies
 	inseparable partition // copies and groups, which no split divides
 	scenes      partition // those, and the frames of each scene
+	lost        []string  // files of [Options.Run] that could not be compared
 }
 
-// relate finds the relations, and gives each photo its scene and whether it is known.
+// relate finds the relations, and gives each photo its scene and whether it is known. Of a scene that
+// only an unlisted image of [Options.Run] makes known, one photo is.
 func relate(ctx context.Context, photos []photo, threads int, options Options) (r relations, err error) {
 	if r.duplicates, err = findDuplicates(ctx, photos, threads, options.DivideScenes); err != nil {
 		return r, err
@@ -29,8 +31,19 @@ func relate(ctx context.Context, photos []photo, threads int, options Options) (
 			firstOfGroup[photos[i].group] = i
 		}
 	}
-	r.scenes = slices.Clone(r.inseparable)
-	err = findScenes(ctx, photos, r.scenes, threads)
+	trained, lost, err := trainedPhotos(ctx, photos, threads, options)
+	if err != nil {
+		return r, err
+	}
+	scenes := newPartition(len(photos) + len(trained))
+	copy(scenes, r.inseparable)
+	unread, err := findScenes(ctx, append(slices.Clip(photos), trained...), len(photos), scenes, threads)
+	r.scenes, r.lost = scenes[:len(photos)], append(lost, unread...)
+	for i := range trained {
+		if first := scenes.root(len(photos) + i); first < len(photos) {
+			photos[first].known = true
+		}
+	}
 	for i := range photos {
 		photos[i].scene = r.scenes.root(i) + 1
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/preprocessing"
@@ -35,6 +36,8 @@ func decodingWork(p *photo) int { return 3 + p.info.Width*p.info.Height/3000 }
 // sceneFinder joins the images that show one scene.
 type sceneFinder struct {
 	photos    []photo
+	listed    int
+	unread    map[string]bool
 	scenes    partition
 	allowance int
 	readers   []reader
@@ -46,10 +49,17 @@ type grid struct{ photo, side int }
 
 // findScenes joins in scenes the frames of each burst, video or fixed camera. Equal files must be
 // joined already. The result depends on the files' content alone, and takes n log n time.
-func findScenes(ctx context.Context, photos []photo, scenes partition, threads int) error {
-	f := &sceneFinder{photos: photos, scenes: scenes, readers: make([]reader, threads), grids: map[grid]*fineEdges{}}
-	for i := range photos {
-		f.allowance += decodingWork(&photos[i])
+// The photos after the listed ones are an earlier run's: they are not compared with each other, and
+// the paths of those that were needed and could not be read are returned.
+func findScenes(ctx context.Context, photos []photo, listed int, scenes partition, threads int) (unread []string, err error) {
+	f := &sceneFinder{photos: photos, listed: listed, unread: map[string]bool{}, scenes: scenes, readers: make([]reader, threads), grids: map[grid]*fineEdges{}}
+	err = f.search(ctx)
+	return slices.Collect(maps.Keys(f.unread)), err
+}
+
+func (f *sceneFinder) search(ctx context.Context) error {
+	for i := range f.photos {
+		f.allowance += decodingWork(&f.photos[i])
 	}
 	f.allowance = leastAllowance + f.allowance/decodingShare
 	points, err := f.points(ctx)
@@ -65,9 +75,9 @@ func findScenes(ctx context.Context, photos []photo, scenes partition, threads i
 		if err != nil {
 			return err
 		}
-		joined, frames := false, make([]int32, len(photos))
+		joined, frames := false, make([]int32, len(f.photos))
 		for i := range points {
-			scene := int32(scenes.root(int(points[i].photo)))
+			scene := int32(f.scenes.root(int(points[i].photo)))
 			points[i].scene, joined = scene, joined || scene != points[i].scene
 			frames[scene]++
 		}
@@ -85,11 +95,11 @@ func findScenes(ctx context.Context, photos []photo, scenes partition, threads i
 	return nil
 }
 
-// points returns one for each distinct file that is not blank, in the order of their fingerprints.
+// points returns one for each distinct file that has enough to tell a scene by, in the order of their fingerprints.
 func (f *sceneFinder) points(ctx context.Context) ([]point, error) {
 	order := make([]int32, 0, len(f.photos))
 	for i := range f.photos {
-		if f.photos[i].signature.contrast >= leastUsefulContrast {
+		if p := &f.photos[i]; p.signature.contrast >= leastUsefulContrast && min(p.info.Width, p.info.Height) >= signatureSide {
 			order = append(order, int32(i))
 		}
 	}
@@ -98,7 +108,7 @@ func (f *sceneFinder) points(ctx context.Context) ([]point, error) {
 	order = slices.CompactFunc(order, func(a, b int32) bool { return byContent(a, b) == 0 })
 	points := make([]point, len(order))
 	for i, photo := range order {
-		points[i] = point{photo: photo, scene: int32(f.scenes.root(int(photo)))}
+		points[i] = point{photo: photo, scene: int32(f.scenes.root(int(photo))), unlisted: int(photo) >= f.listed}
 	}
 	return points, parallel(ctx, f.readers, len(points), func(_ *reader, i int) error {
 		s := &f.photos[points[i].photo].signature
@@ -162,7 +172,8 @@ func (f *sceneFinder) compareFinely(ctx context.Context, candidates []candidate)
 		}
 		err = parallel(ctx, f.readers, len(batch), func(_ *reader, i int) error {
 			grids := f.gridsOf(batch[i])
-			agree[i] = sameScene(f.grids[grids[0]], f.grids[grids[1]], batch[i].coarse)
+			a, b := f.grids[grids[0]], f.grids[grids[1]]
+			agree[i] = a.side > 0 && b.side > 0 && sameScene(a, b, batch[i].coarse)
 			return nil
 		})
 		for i, c := range batch {
@@ -185,6 +196,7 @@ func (f *sceneFinder) gridsOf(c candidate) [2]grid {
 	return [2]grid{{c.a, side}, {c.b, side}}
 }
 
+// loadGrids leaves empty the grid of an unlisted photo that cannot be read.
 func (f *sceneFinder) loadGrids(ctx context.Context, batch []candidate) error {
 	if len(f.grids) > keptGrids {
 		clear(f.grids)
@@ -197,11 +209,21 @@ func (f *sceneFinder) loadGrids(ctx context.Context, batch []candidate) error {
 			}
 		}
 	}
-	return parallel(ctx, f.readers, len(missing), func(r *reader, i int) error {
+	err := parallel(ctx, f.readers, len(missing), func(r *reader, i int) error {
 		g := missing[i]
-		return r.decodeAgain(f.photos[g.photo].path, f.photos[g.photo].fingerprint, func(pixels *preprocessing.Pixels) error {
+		err := r.decodeAgain(f.photos[g.photo].path, f.photos[g.photo].fingerprint, func(pixels *preprocessing.Pixels) error {
 			*f.grids[g] = fineEdgesOf(r.shrinker.gray(pixels, g.side), g.side)
 			return nil
 		})
+		if g.photo >= f.listed {
+			return nil
+		}
+		return err
 	})
+	for _, g := range missing {
+		if f.grids[g].side == 0 {
+			f.unread[f.photos[g.photo].path] = true
+		}
+	}
+	return err
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/image/draw"
+
 	"github.com/staghorn-ml/staghorn/internal/shapes"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/preprocessing"
@@ -109,6 +111,7 @@ func TestBurstsStayInOneSplit(t *testing.T) {
 		"still":         {camera{size: 48, noise: 2}, 17},
 		"shake":         {camera{size: 32, shake: 2}, 10},
 		"moving object": {camera{size: 64, object: 0.2}, 10},
+		"large object":  {camera{size: 64, object: 0.34, noise: 3}, 3},
 		"exposure":      {camera{size: 40, exposure: 0.4}, 5},
 		"slow pan":      {camera{size: 64, pan: 3, shake: 1, noise: 2}, 30},
 		"all, 5":        {handHeld, 5},
@@ -201,6 +204,40 @@ func TestStrokesOnOneGroundAreNoScene(t *testing.T) {
 	}
 	d := open(t, load(t, files.write(t), drawnSplits), Options{})
 	equal(t, "test", fmt.Sprint(d.Test.Counts(), len(d.Audit.Scenes), d.Test.Optimistic), "[30 30] 0")
+}
+
+func TestEnlargedGlyphsOfEightPixelsAreNoScene(t *testing.T) {
+	for _, side := range []int{8, 32, 64} {
+		for name, scaler := range map[string]draw.Scaler{"blocky": draw.NearestNeighbor, "blurred": draw.CatmullRom} {
+			random, files := rand.New(rand.NewPCG(4, 4)), tree{}
+			for i := range 40 {
+				ring, large := image.NewGray(image.Rect(0, 0, 8, 8)), image.NewGray(image.Rect(0, 0, side, side))
+				for cell := range ring.Pix {
+					if off := math.Abs(math.Hypot((float64(cell%8)-3.5)/1.9, (float64(cell/8)-3.5)/3.2) - 1); off < 0.45 {
+						ring.Pix[cell] = uint8((255 - 300*off) * (0.4 + 0.6*random.Float64()))
+					}
+				}
+				scaler.Scale(large, large.Rect, ring, ring.Rect, draw.Src, nil)
+				files[fmt.Sprintf("%d/%d.png", i%2, i)] = pngOf(large)
+			}
+			equal(t, fmt.Sprint(name, " scenes at ", side), len(open(t, load(t, files.write(t), "train: ."), Options{}).Audit.Scenes), 0)
+		}
+	}
+}
+
+func TestDividedScenesAreStillMarked(t *testing.T) {
+	d := open(t, load(t, handHeld.bursts(10, 6).write(t), drawnSplits+", divide_scenes: true"), Options{})
+	equal(t, "why", strings.HasPrefix(d.Test.Optimistic, "training has the scenes of 12 of the 12"), true)
+}
+
+func FuzzDecodeSignatures(f *testing.F) {
+	f.Add(encodeSignatures([]photo{{entry: entry{path: "/a.png"}}, {entry: entry{path: "/b.png"}}}))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		photos := decodeSignatures(file)
+		if len(photos) > 0 && !slices.ContainsFunc(photos, func(p photo) bool { return !filepath.IsAbs(p.path) }) {
+			equal(t, "encoded again", encodeSignatures(photos), file)
+		}
+	})
 }
 
 func TestShapesOnANoisyGroundAreNoScene(t *testing.T) {

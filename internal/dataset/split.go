@@ -65,10 +65,7 @@ func drawSplits(photos []photo, related relations, listing *Listing, options Opt
 
 // markKnown marks the photos that an earlier run trained on, and their copies.
 func markKnown(photos []photo, duplicates [][]int, fingerprints []Fingerprint) {
-	trained := make(map[Fingerprint]bool, len(fingerprints))
-	for _, fingerprint := range fingerprints {
-		trained[fingerprint] = true
-	}
+	trained := setOf(fingerprints)
 	for i := range photos {
 		photos[i].known = trained[photos[i].fingerprint]
 	}
