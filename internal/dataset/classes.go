@@ -109,9 +109,6 @@ func (l *Listing) add(s *source, picking bool) error {
 			l.entries = append(l.entries, entry{path: row.path, group: row.group, label: label, split: row.split})
 		}
 	}
-	if !s.isTable {
-		l.roots = append(l.roots, s.root)
-	}
 	l.warnings = append(l.warnings, s.warnings...)
 	return nil
 }

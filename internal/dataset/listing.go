@@ -18,7 +18,6 @@ type Listing struct {
 	Classes []string
 
 	entries      []entry
-	roots        []string            // of the sources that are class folders
 	shares       [splitCount]float64 // of the splits that are to be drawn
 	folding      folding
 	cacheMB      int
@@ -58,11 +57,6 @@ func (l *Listing) Sample(count int) []string {
 		paths[i] = l.entries[i*len(l.entries)/len(paths)].path
 	}
 	return paths
-}
-
-// Holds reports whether an image saved in the folder would be listed the next time.
-func (l *Listing) Holds(folder string) bool {
-	return slices.ContainsFunc(l.roots, func(root string) bool { return isWithin(realPath(folder), realPath(root)) })
 }
 
 // entry is one listed image.
