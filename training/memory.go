@@ -54,6 +54,10 @@ func (j *job) checkMemory(options network.Options) error {
 	defer j.stages[0].freeze(j.model)
 	ranks, left := j.ranks.Size(), limit.Total-limit.Taken
 	batch := (min(j.cfg.Fit.BatchSize, j.trainingImages()) + ranks - 1) / ranks
+	if limit.Ulimit != "" && left < runtimeBytes { // not even for the session with which the slots are counted
+		return fmt.Errorf("%s is %s, which leaves too little for any run; raise that, as with `%s %d`",
+			limit.Of, size(limit.Total), limit.Ulimit, kilobytes(limit.Taken+2*spareBytes))
+	}
 	var need footprint // of the stage that needs most
 	var class string
 	var trained int
@@ -71,7 +75,7 @@ func (j *job) checkMemory(options network.Options) error {
 	shortfall := fmt.Sprintf("about %s, and %s is %s", size(limit.Taken+need.at(batch, 1)), limit.Of, size(limit.Total))
 	raise := "give it more memory"
 	if limit.Ulimit != "" {
-		raise = fmt.Sprintf("raise that, as with `%s %d`", limit.Ulimit, ((limit.Taken+need.at(batch, mostShare)+spareBytes)/1024/100_000+1)*100_000)
+		raise = fmt.Sprintf("raise that, as with `%s %d`", limit.Ulimit, kilobytes(limit.Taken+need.at(batch, mostShare)+spareBytes))
 	}
 	total, _ := j.model.Parameters()
 	switch refused := need.at(batch, leastShare) > left; {
@@ -89,6 +93,9 @@ func (j *job) checkMemory(options network.Options) error {
 	}
 	return nil
 }
+
+// kilobytes rounds up to a value for ulimit.
+func kilobytes(bytes int) int { return (bytes/1024/100_000 + 1) * 100_000 }
 
 func size(bytes int) string { return fmt.Sprintf("%.2f GB", float64(bytes)/1e9) }
 

@@ -57,12 +57,11 @@ func ulimit(resource int) int {
 	return int(limit.Cur)
 }
 
-// ReserveSparingly has a process under a ulimit reserve little more than it uses. Otherwise malloc
-// reserves 64 MB for each thread, Go's heap grows to twice its use, and TensorFlow's pool doubles until
+// ReserveSparingly has a process under a ulimit reserve little more than it uses. Otherwise
+// Go's heap grows to twice its use, and TensorFlow's pool doubles until
 // nothing is left for a thread's stack. Only Staghorn's own programs call it, as they start.
 func ReserveSparingly() {
 	if ulimit(unix.RLIMIT_AS)+ulimit(unix.RLIMIT_DATA) > 0 {
-		mallocSparingly()
 		_ = os.Setenv("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "1") // it fails only for an invalid name
 		if os.Getenv("GOGC") == "" {
 			debug.SetGCPercent(20)

@@ -1,5 +1,3 @@
 package memory
 
 func trimC() {}
-
-func mallocSparingly() {}

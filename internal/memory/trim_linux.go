@@ -31,9 +31,3 @@ import "C"
 // trimC releases C's free memory, and the 200 MB of symbols and code that loading TensorFlow touches
 // once. The pages that are needed again come back from the system's file cache.
 func trimC() { C.release_unused() }
-
-// mallocSparingly has all threads share one arena, and unmaps a large block once it is freed.
-func mallocSparingly() {
-	C.mallopt(C.M_ARENA_MAX, 1)
-	C.mallopt(C.M_MMAP_THRESHOLD, 1<<20)
-}

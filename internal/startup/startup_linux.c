@@ -3,8 +3,10 @@
 // what the user has not set, and lowers the log level ahead of those constructors.
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <malloc.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "startup_defaults.h"
 
@@ -38,3 +40,17 @@ static void silence_first_log_lines(int argc, char **argv, char **environment) {
 
 __attribute__((section(".preinit_array"), used))
 static void (*const before_constructors)(int, char **, char **) = silence_first_log_lines;
+
+// Under a ulimit, all threads share one arena of malloc, and a large block is unmapped once it is freed.
+// It runs before Go starts threads, each of which would reserve 64 MB.
+static void malloc_sparingly(int argc, char **argv, char **environment) {
+  struct rlimit space, data;
+  if (getrlimit(RLIMIT_AS, &space) == 0 && getrlimit(RLIMIT_DATA, &data) == 0 &&
+      (space.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY)) {
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  }
+}
+
+__attribute__((section(".preinit_array"), used))
+static void (*const before_threads)(int, char **, char **) = malloc_sparingly;
