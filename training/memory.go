@@ -114,7 +114,7 @@ func (j *job) footprintOf(s stage, options network.Options) (footprint, error) {
 	total, trained := j.model.Parameters()
 	image := j.model.Input().Shape.Size()
 	// The model's own weights, and the cache of images.
-	own, kernels := total+min(*cmp.Or(j.cfg.Data.CacheMB, new(128))<<20, j.listing.Len()*image)/floatBytes, 0
+	own, kernels := total+j.listing.CacheBytes(image)/floatBytes, 0
 	for _, weight := range j.model.Weights() {
 		if own -= len(weight.Values); len(weight.Shape) == 4 { // values that it has are held already
 			kernels += weight.Shape.Size()
