@@ -29,20 +29,22 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	turns := bufio.NewScanner(os.Stdin)
+	requests := bufio.NewScanner(os.Stdin)
 	var started time.Time
 	answer := func(line any) error {
 		fmt.Println(line)
-		turns.Scan()
+		requests.Scan()
 		started = time.Now()
-		return turns.Err()
+		return requests.Err()
 	}
 	pace := training.Callback{
 		TrainBegin: func(f *training.Fit) error {
 			if err := f.Save(filepath.Join(f.Dir(), "start.h5")); err != nil {
 				return err
 			}
-			text, err := schema.MarshalJSON(cfg)
+			forPeer := *cfg
+			forPeer.Preprocess = cfg.Preprocess.WithDefaults()
+			text, err := schema.MarshalJSON(forPeer)
 			if err != nil {
 				return err
 			}
