@@ -61,7 +61,7 @@ var numberedLabel = regexp.MustCompile(`^(\d+)[\s:,]+(.+)$`)
 // order, those are the names' places.
 func parseLabels(text string) ([]string, error) {
 	var lines []string
-	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(text, "\uFEFF"), func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if line = strings.TrimSpace(line); line != "" {
 			lines = append(lines, line)
 		}

@@ -17,7 +17,7 @@ func TestClassesComeFromLabelsBesideTheModel(t *testing.T) {
 	for text, want := range map[string][]string{
 		"0 cow\n1 ant\n2 bee\n":                {"cow", "ant", "bee"},
 		"\uFEFFcow\r\nfire ant\r\nbee\r\n\r\n": {"cow", "fire ant", "bee"},
-		"2:bee\n0:cow\n1:ant":                  {"cow", "ant", "bee"},
+		"2:bee\r0:cow\r1:ant":                  {"cow", "ant", "bee"},
 		"1 euro\n2 euro\n5 euro":               {"1 euro", "2 euro", "5 euro"},
 		"cow\nant":                             nil,
 		"cow\nant\ncow":                        nil,
