@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/staghorn-ml/staghorn/internal/bounded"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
@@ -86,13 +87,31 @@ func readFolder(path string) (contents, error) {
 	}
 	isOutput := wholefile.IsOutput(path, isImage)
 	others := contents{
-		slices.DeleteFunc(slices.Clone(found.folders), func(name string) bool { return isOutput(name, true) }),
-		slices.DeleteFunc(slices.Clone(found.files), func(name string) bool { return isOutput(name, false) }),
+		without(found.folders, func(name string) bool { return isOutput(name, true) }),
+		without(found.files, func(name string) bool { return isOutput(name, false) }),
 	}
 	if len(others.folders)+len(others.files) == 0 {
 		return found, err
 	}
 	return others, err
+}
+
+// without returns the names that fail a test. It makes many tests at once, as each waits for the disk.
+func without(names []string, test func(name string) bool) []string {
+	const mostAtOnce = 16
+	names = slices.Clone(names)
+	var group sync.WaitGroup
+	for part := range slices.Chunk(names, len(names)/mostAtOnce+1) {
+		group.Go(func() {
+			for i, name := range part {
+				if test(name) {
+					part[i] = ""
+				}
+			}
+		})
+	}
+	group.Wait()
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // isFolder reports whether path is a folder, a zip or a folder in a zip.

@@ -159,6 +159,7 @@ func isBookkeeping(name string) bool {
 
 // IsOutput returns a test for the entries of dir: whether one is a file that Staghorn wrote, a run
 // folder without an image of the user's, or a folder with Staghorn's output and nothing else but hidden files.
+// The test is safe for concurrent use.
 func IsOutput(dir string, isImage func(path string) bool) func(name string, isFolder bool) bool {
 	return isOutput(dir, false, isImage)
 }
