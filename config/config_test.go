@@ -160,3 +160,24 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestSetReachesIntoListsAndSpecsAsLoadDoes(t *testing.T) {
+	text := []byte("model: {layers: [Conv2D: {filters: 8, kernel_size: 3}, Flatten]}\ncompile: {optimizer: Adam}\nfit: {callbacks: [EarlyStopping]}")
+	overrides := []string{"model.layers.0.filters=16", "fit.callbacks.0.patience=5", "compile.optimizer.learning_rate=0.01", "model.layers.1=Identity"}
+	var written [2][]byte
+	for i := range written {
+		c, err := Parse(text, overrides[:i*len(overrides)]...)
+		if err == nil {
+			err = c.Set(overrides[i*len(overrides):]...)
+		}
+		if err == nil {
+			written[i], err = schema.MarshalYAML(c)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !bytes.Equal(written[0], written[1]) || !bytes.Contains(written[0], []byte("Conv2D: {filters: 16, kernel_size: 3}")) {
+		t.Errorf("Set gave\n%s\nand Parse\n%s", written[0], written[1])
+	}
+}

@@ -41,27 +41,32 @@ func Parse(text []byte, overrides ...string) (*Config, error) {
 
 // Trial returns the config as it was read, with overrides from tune.search applied last. They count as
 // written in the file: their paths start at its folder, and their mistakes are located there.
-func (c *Config) Trial(settings []string) (*Config, error) { return c.source.read(settings) }
+func (c *Config) Trial(settings []string) (*Config, error) {
+	if c.source.text == nil {
+		return nil, errors.New("a trial needs a config from Load or Parse, and this one was made in Go")
+	}
+	return c.source.read(settings)
+}
 
 func (s source) read(settings []string) (*Config, error) {
 	c := Default()
 	if c.source = s; s.file != "" {
 		c.Name = strings.TrimSuffix(filepath.Base(s.file), filepath.Ext(s.file))
 	}
-	if err := c.fill(s.text, s.overrides, settings); err != nil {
+	document, err := schema.Parse(s.text, c)
+	if err != nil {
+		return nil, c.Locate(err)
+	}
+	if err := c.fill(document, s.overrides, settings); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
 // Set applies overrides, as [Load] does, to a config that is already read.
-func (c *Config) Set(overrides ...string) error { return c.fill(nil, overrides, nil) }
+func (c *Config) Set(overrides ...string) error { return c.fill(schema.Edit(c), overrides, nil) }
 
-func (c *Config) fill(text []byte, overrides, settings []string) error {
-	document, err := schema.Parse(text, c)
-	if err != nil {
-		return c.Locate(err)
-	}
+func (c *Config) fill(document schema.Document, overrides, settings []string) error {
 	for _, override := range overrides {
 		if err := document.Override(override); err != nil {
 			return err

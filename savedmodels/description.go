@@ -139,6 +139,9 @@ func (d *Description) readWithArchitecture(weights string, options Options, imag
 // Keras 3, by layer name. A missing tensor or a wrong shape is an error that names it. So is an
 // unused tensor, except in whole layers after the model's last: the top of a base.
 func LoadWeights(model *layers.Model, path string) error {
+	if model == nil {
+		return errNoModel
+	}
 	source, err := locate(path)
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ func (d *Description) notes() ([]byte, error) {
 	}
 	var err error
 	if d.Preprocess != nil {
-		if stored.Preprocess, err = schema.MarshalJSON(d.Preprocess); err != nil {
+		if stored.Preprocess, err = schema.MarshalJSON(d.Preprocess.WithDefaults()); err != nil {
 			return nil, err
 		}
 	}

@@ -37,6 +37,9 @@ type EvaluateOptions struct {
 // Labels map to the model's classes by name. If the model was read from a run folder, images that
 // share a scene with that run's training images mark the score as optimistic.
 func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source string, options EvaluateOptions) (*Evaluation, error) {
+	if classifier == nil {
+		return nil, errors.New("a classifier is needed, got nil")
+	}
 	folder := wholefile.Open(options.Dir, wholefile.Evaluation)
 	if options.Dir != "" {
 		if err := folder.Check(options.Force, []string{source}, wholefile.Evaluation.Names()...); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"reflect"
 	"time"
 
 	"github.com/staghorn-ml/staghorn/internal/dataset"
@@ -136,6 +137,11 @@ func (f *Fit) startStage() (release func(), err error) {
 	if f.callbacks, err = f.newCallbacks(); err != nil {
 		return nil, err
 	}
+	for i, callback := range f.options.Callbacks {
+		if state := reflect.ValueOf(callback.State); state.IsValid() && (state.Kind() != reflect.Pointer || state.IsNil()) {
+			return nil, fmt.Errorf("the State of Options.Callbacks[%d] must point to a value, got %#v", i, callback.State)
+		}
+	}
 	f.callbacks = append(f.callbacks, f.options.Callbacks...)
 	classWeights, err := f.classWeights(f.data.Train.Counts())
 	if err != nil {
@@ -221,6 +227,9 @@ func (f *Fit) runEpoch(ctx context.Context, next func() (*dataset.Batch, error, 
 }
 
 func (f *Fit) learn(batch *dataset.Batch) error {
+	if rate := f.at.Rate; rate != nil && (*rate < 0 || !task.Finite(*rate)) {
+		return fmt.Errorf("a callback's learning rate must be a number of at least 0, got %v", *rate)
+	}
 	// Each rank's random layers draw their own numbers.
 	seed := [2]int64{f.cfg.Seed, int64(f.ranks.Rank())<<40 + int64(f.at.Drawn)}
 	loss, probabilities, err := f.learner.Step(learner.Batch{Inputs: batch.Images, Targets: batch.Targets, Whole: batch.Whole,

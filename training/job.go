@@ -43,9 +43,9 @@ type job struct {
 func resolve(ctx context.Context, stated *config.Config, options Options) (*job, error) {
 	j := &job{ranks: options.Ranks}
 	for _, check := range []func() error{
-		stated.Validate,
-		func() error { return j.chooseDevice(cmp.Or(options.Device, stated.Device)) },
+		ctx.Err,
 		func() error { return j.build(ctx, stated) },
+		func() error { return j.chooseDevice(cmp.Or(options.Device, stated.Device)) },
 		j.checkRanks,
 		j.checkOutput,
 		func() error {

@@ -4,7 +4,10 @@ package builder
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
@@ -36,15 +39,27 @@ type Built struct {
 
 // Build checks and builds the model. It leaves the stated config as it is.
 func Build(ctx context.Context, stated *config.Config, files Files) (*Built, error) {
+	if stated == nil {
+		return nil, errors.New("a config is needed, got nil")
+	}
+	// A config from Go gets the checks and the absolute paths that one from a file has.
+	read, err := schema.Checked(*stated, "")
+	if err != nil {
+		return nil, stated.Locate(err)
+	}
 	cfg := new(*stated)
+	cfg.Data, cfg.Model.From, cfg.Model.Architecture = read.Data, read.Model.From, read.Model.Architecture
+	cfg.Preprocess.Mean, cfg.Preprocess.Std = slices.Clone(cfg.Preprocess.Mean), slices.Clone(cfg.Preprocess.Std)
 	b := &Built{Config: (*Resolved)(cfg), files: files}
 	if err := b.start(ctx, cfg); err != nil {
 		return nil, cfg.Locate(err)
 	}
 	resolved := make([]config.Spec, len(cfg.Model.Layers))
 	for i, spec := range cfg.Model.Layers {
-		var err error
 		if resolved[i], err = b.add(spec); err != nil {
+			if mistake, is := errors.AsType[*config.Error](err); is && mistake.Line == 0 { // there is no line to tell the layer by
+				mistake.Key = strings.TrimSuffix(fmt.Sprintf("model.layers.%d.%s", i, mistake.Key), ".")
+			}
 			return nil, cfg.Locate(err)
 		}
 	}

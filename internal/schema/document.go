@@ -10,14 +10,20 @@ import (
 
 // Document is parsed YAML and the value that it will fill.
 type Document struct {
-	root *yaml.Node
-	into reflect.Value
+	root  *yaml.Node
+	into  reflect.Value
+	edits bool // overrides reach into the lists and Specs that into holds already
 }
 
 // Parse reads YAML or JSON for the value that into points to.
 func Parse(text []byte, into any) (Document, error) {
 	root, err := parseYAML(text)
-	return Document{root, reflect.ValueOf(into).Elem()}, err
+	return Document{root: root, into: reflect.ValueOf(into).Elem()}, err
+}
+
+// Edit returns an empty document, whose overrides change the value that into points to.
+func Edit(into any) Document {
+	return Document{root: &yaml.Node{Kind: yaml.MappingNode}, into: reflect.ValueOf(into).Elem(), edits: true}
 }
 
 // Decode fills the value by the rules of [Unmarshal], with relative paths starting at dir. It returns

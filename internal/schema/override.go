@@ -66,7 +66,11 @@ func (d Document) OverrideAt(override string, line int) error {
 			*node = yaml.Node{Kind: yaml.MappingNode, Line: line}
 		}
 		if Child(node, name) == nil {
-			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: name, Line: line}, &yaml.Node{})
+			held, err := d.held(path)
+			if err != nil {
+				return err
+			}
+			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: name, Line: line}, held)
 		}
 		node = Child(node, name)
 	}
@@ -74,21 +78,44 @@ func (d Document) OverrideAt(override string, line int) error {
 	return nil
 }
 
+// held returns the YAML of what an edited value has at a dotted key, if decoding would replace that
+// whole. Otherwise the node is empty.
+func (d Document) held(key string) (*yaml.Node, error) {
+	value := d.into
+	for name := range strings.SplitSeq(key, ".") {
+		if value = fieldNamed(value, name); !value.IsValid() {
+			return &yaml.Node{}, nil
+		}
+	}
+	if !d.edits || value.IsZero() || value.Kind() == reflect.Struct && value.Type() != specType {
+		return &yaml.Node{}, nil
+	}
+	node, err := EncodeNode(value.Interface())
+	if err == nil {
+		setLines(node, 0)
+	}
+	return node, err
+}
+
+// fieldNamed returns a struct's field by its key, or the zero Value.
+func fieldNamed(structure reflect.Value, name string) reflect.Value {
+	if structure.Kind() == reflect.Struct {
+		for _, f := range fieldsOf(structure) {
+			if fold(f.name) == fold(name) {
+				return f.value
+			}
+		}
+	}
+	return reflect.Value{}
+}
+
 // isSpec reports whether a struct type has a Spec at a dotted key.
 func isSpec(structure reflect.Type, key string) bool {
 	value := reflect.New(structure).Elem()
 	for name := range strings.SplitSeq(key, ".") {
-		switch value.Kind() {
-		case reflect.Slice:
+		if value.Kind() == reflect.Slice {
 			value = reflect.New(value.Type().Elem()).Elem()
-		case reflect.Struct:
-			fields := fieldsOf(value)
-			at := slices.IndexFunc(fields, func(f field) bool { return fold(f.name) == fold(name) })
-			if at < 0 {
-				return false
-			}
-			value = fields[at].value
-		default:
+		} else if value = fieldNamed(value, name); !value.IsValid() {
 			return false
 		}
 		if value.Kind() == reflect.Pointer {

@@ -71,7 +71,7 @@ type Explanation struct {
 
 // New starts an Explainer. The classifier must have a Model. The caller closes the Explainer.
 func New(classifier *savedmodels.Classifier, options Options) (*Explainer, error) {
-	if classifier.Model == nil {
+	if classifier == nil || classifier.Model == nil {
 		return nil, errNoLayers
 	}
 	model, probes, err := withProbes(classifier.Model, options.Layer)

@@ -47,7 +47,7 @@ func brightnessRun() string {
 	model.Initialize(1)
 	folder, err := os.MkdirTemp("", "run")
 	check(err)
-	recipe := config.Preprocess{TargetSize: [2]int{1, 1}, Rescale: 1.0 / 255}.WithDefaults()
+	recipe := config.Preprocess{TargetSize: [2]int{1, 1}, Rescale: 1.0 / 255}
 	description := savedmodels.Description{Model: model, Preprocess: &recipe, Classes: []string{"dark", "bright"}}
 	check(description.Save(filepath.Join(folder, "model.h5"), false))
 	return folder

@@ -60,6 +60,11 @@ func specOf(layer Layer) config.Spec {
 
 func statedArguments(settings any) config.Args {
 	args := config.Args{}
+	if reflect.Indirect(reflect.ValueOf(settings)).Kind() != reflect.Struct {
+		given, _ := settings.(config.Args)
+		maps.Copy(args, given)
+		return args
+	}
 	for _, key := range schema.Keys(settings) {
 		if key.Required || !key.Value.IsZero() {
 			args[key.Name] = reflect.Indirect(key.Value).Interface()

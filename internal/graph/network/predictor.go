@@ -1,6 +1,8 @@
 package network
 
 import (
+	"errors"
+
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
@@ -21,6 +23,9 @@ type Prediction struct {
 
 // NewPredictor starts a session with a copy of the model's weights. The caller closes it.
 func NewPredictor(model *layers.Model, options Options) (*Predictor, error) {
+	if model == nil {
+		return nil, errors.New("a model is needed, got nil")
+	}
 	net := New(model, options)
 	pass := net.Forward(Mode{})
 	session, err := net.Start()

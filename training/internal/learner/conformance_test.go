@@ -169,8 +169,12 @@ func TestConformanceWithKeras(t *testing.T) {
 	var wanted []observed
 	testkit.Python(t, "testdata/conformance.py", trials, &wanted)
 	for i, r := range trials {
+		var classes string
+		for _, node := range r.body.Nodes[1:] {
+			classes += "-" + node.Class
+		}
 		for _, options := range []network.Options{{Device: testdevice.UnderTest(t), StockOps: true}, {Device: testdevice.UnderTest(t)}} {
-			t.Run(fmt.Sprintf("%d/stock=%v", i, options.StockOps), func(t *testing.T) {
+			t.Run(fmt.Sprintf("%d%s/stock=%v", i, classes, options.StockOps), func(t *testing.T) {
 				t.Logf("%s", r.Written)
 				got := observed{}
 				r.observeLayers(t, options, got)
