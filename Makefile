@@ -34,7 +34,7 @@ NUMERIC_TESTS := TestOddImagesDecode|TestAssemblyEquals|TestEveryInterpolation|T
 
 # The tests that compare bits need the processor; test-gpu has those for a GPU.
 test: mpi lint browser
-	CUDA_VISIBLE_DEVICES= $(RUN) go test -timeout 30m ./...
+	CUDA_VISIBLE_DEVICES= $(RUN) go test -count=1 -timeout 30m ./...
 	CUDA_VISIBLE_DEVICES= $(RUN) go test -race -skip '$(NUMERIC_TESTS)' ./savedmodels/serving ./preprocessing ./internal/dataset
 
 test-gpu: build oracles

@@ -45,7 +45,8 @@ type Fit struct {
 	Model *layers.Model
 	// Classes are the names of the classes, in the order of the outputs.
 	Classes []string
-	// Recipe prepares an image for the model, with the statistics that were fitted on the training images.
+	// Recipe prepares an image for the model, with the statistics that were fitted on the training
+	// images. Do not change it, or Model.
 	Recipe *preprocessing.Recipe
 
 	*job
@@ -131,7 +132,7 @@ func (f *Fit) startStage() (release func(), err error) {
 	stage, onImages := f.stage(), network.Options{Device: f.device, Threads: f.options.Threads, StockOps: f.options.StockOps}
 	onTrained := onImages
 	if f.device.IsGPU() || f.options.pixels {
-		onImages.Pixels = f.Recipe.PixelScaling()
+		onImages.Pixels = f.data.Recipe.PixelScaling()
 	}
 	stage.freeze(f.Model)
 	if f.callbacks, err = f.newCallbacks(); err != nil {
@@ -281,6 +282,9 @@ func (f *Fit) validate(ctx context.Context, logs metrics.Logs) error {
 
 // storeWeights brings the model's weights up to date, once no checkpoint is being written from them.
 func (f *Fit) storeWeights() error {
+	if f.learner == nil {
+		return errors.New("training has ended; use the model in the run folder")
+	}
 	if err := f.checkpoints.wait(); err != nil {
 		return err
 	}

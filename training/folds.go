@@ -36,7 +36,7 @@ func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
 		}
 	}
 	var err error
-	if pooled.Scores, err = metrics.Score(pooled.labels, f.Classes, pooled.Predictions); err != nil {
+	if pooled.Scores, err = metrics.Score(pooled.labels, f.data.Classes, pooled.Predictions); err != nil {
 		return nil, err
 	}
 	pooled.Scores.Split, pooled.Scores.Loss, pooled.Scores.Skipped = "folds", loss/float64(pooled.Scores.Images), len(f.data.Skipped)

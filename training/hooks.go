@@ -177,6 +177,6 @@ func (f *Fit) describe() *savedmodels.Description {
 		delete(optimizer.Args, "decay")
 		optimizer.Args["learning_rate"] = f.LearningRate()
 	}
-	return &savedmodels.Description{Model: f.Model, Preprocess: &f.Recipe.Preprocess, Classes: f.Classes, TrainedOn: trainedOn,
+	return &savedmodels.Description{Model: f.Model, Preprocess: &f.data.Recipe.Preprocess, Classes: f.data.Classes, TrainedOn: trainedOn,
 		Compile: &config.Compile{Optimizer: optimizer, Loss: f.cfg.Compile.Loss, Metrics: f.statedMetrics()}}
 }

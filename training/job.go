@@ -27,6 +27,7 @@ type job struct {
 	built     *builder.Built
 	model     *layers.Model
 	cfg       *builder.Resolved
+	stated    config.Model
 	ranks     *cluster.Group
 	device    tf.Device
 	listing   *dataset.Listing
@@ -80,7 +81,7 @@ func (j *job) build(ctx context.Context, stated *config.Config) (err error) {
 	if j.built, err = savedmodels.Build(ctx, stated); err != nil {
 		return err
 	}
-	j.model, j.cfg = j.built.Model, j.built.Config
+	j.model, j.cfg, j.stated = j.built.Model, j.built.Config, stated.Model
 	j.augmenter, err = preprocessing.NewAugmenter(j.cfg.Augment, j.cfg.Seed)
 	return err
 }

@@ -23,6 +23,8 @@ const weightsGroup, slotsGroup, keptGroup = "weights", "slots", "kept "
 
 type checkpoint = runfolder.Checkpoint[position]
 
+const modelPart = "the model"
+
 // identity holds a digest of each part of a run that must not change when it is resumed.
 type identity map[string][sha256.Size]byte
 
@@ -43,9 +45,9 @@ func (f *Fit) identify() (identity, error) {
 		delete(compile.Optimizer.Args, "weight_decay")
 	}
 	id := identity{}
-	for name, section := range map[string]any{"the seed": f.cfg.Seed, "the classes": f.Classes, "data.folds": f.cfg.Data.Folds,
+	for name, section := range map[string]any{"the seed": f.cfg.Seed, "the classes": f.data.Classes, "data.folds": f.cfg.Data.Folds,
 		"preprocess": f.cfg.Preprocess,
-		"augment":    f.cfg.Augment, "the model": builder.WithoutRevision(f.cfg.Model), "compile": compile, "fit (other than its epochs)": fit} {
+		"augment":    f.cfg.Augment, modelPart: builder.WithoutRevision(f.cfg.Model), "compile": compile, "fit (other than its epochs)": fit} {
 		text, err := schema.MarshalJSON(section)
 		if err != nil {
 			return nil, err
@@ -119,8 +121,19 @@ func (f *Fit) statefulCallbacks() []Callback {
 	return slices.DeleteFunc(slices.Clone(f.callbacks), func(c Callback) bool { return c.State == nil })
 }
 
+// migratePaths updates the identity of a run of format 1 that was made in Go, in which model.from and
+// model.architecture stood as they were stated.
+func (f *Fit) migratePaths(c *checkpoint) {
+	model := builder.WithoutRevision(f.cfg.Model)
+	model.From, model.Architecture = f.stated.From, f.stated.Architecture
+	if text, err := schema.MarshalJSON(model); err == nil && f.options.format == 1 && c.Identity[modelPart] == sha256.Sum256(text) {
+		c.Identity[modelPart] = f.checkpoints.identity[modelPart]
+	}
+}
+
 // restoreRun takes the position and the weights from a checkpoint, if it is of this same run.
 func (f *Fit) restoreRun(c *checkpoint) error {
+	f.migratePaths(c)
 	changed := identity(c.Identity).differences(f.checkpoints.identity)
 	for i := 0; len(changed) == 0 && i < c.At.Stage; i++ {
 		if c.Epochs[i] != f.stages[i].epochs {

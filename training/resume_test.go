@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -189,6 +190,9 @@ func TestResumeRefusesAnotherRun(t *testing.T) {
 
 // A limit on the size of files fails a write part of the way, as a full disk does.
 func TestAFailedWriteLeavesTheLastCheckpoint(t *testing.T) {
+	if log := flag.Lookup("test.testlogfile"); log != nil && log.Value.String() != "" {
+		t.Skip("the limit on file sizes would also hit the log of Go's test cache; run with -count=1")
+	}
 	dir := train(t, tinyConfig(t), Options{}).Dir
 	var limit syscall.Rlimit
 	testkit.Must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))

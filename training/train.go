@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
@@ -89,6 +90,9 @@ func Train(ctx context.Context, cfg *config.Config, options Options) (*Result, e
 }
 
 func trainOnRank(ctx context.Context, cfg *config.Config, options Options) (*Result, error) {
+	if cfg == nil {
+		return nil, errors.New("a config is needed, got nil")
+	}
 	if err := options.check(cfg.Name); err != nil {
 		return nil, cfg.Locate(err)
 	}
@@ -156,7 +160,7 @@ func (f *Fit) openData(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	f.Classes, f.Recipe = f.data.Classes, f.data.Recipe
+	f.Classes, f.Recipe = slices.Clone(f.data.Classes), f.data.Recipe
 	memory.Release() // TensorFlow, which is about to need it, cannot reuse Go's garbage
 	if len(f.data.Train.Items) == 0 {
 		err = schema.Errorf("data.train", "no image is left to train on")

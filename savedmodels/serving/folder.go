@@ -80,6 +80,9 @@ func stampOf(fileOrFolder string) stamp {
 // Publish writes a model as the next version under a base folder, and returns its path. The version
 // appears whole or not at all, and never replaces another, also when several are published at once.
 func Publish(model *savedmodels.Description, base string) (string, error) {
+	if model == nil {
+		return "", errors.New("a model is needed, got nil")
+	}
 	for next := int64(0); ; {
 		versions, err := listVersions(base)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
