@@ -36,7 +36,7 @@ func main() {
 	}
 	must(classifier.Predict(batch))
 	fmt.Println("ready")
-	for turns := bufio.NewScanner(os.Stdin); turns.Scan(); {
+	for requests := bufio.NewScanner(os.Stdin); requests.Scan(); {
 		start := time.Now()
 		for range count {
 			must(classifier.Predict(batch))
