@@ -19,12 +19,11 @@ const interruptedStatus = 130
 func main() { os.Exit(run()) }
 
 func run() int {
+	// The handlers stay until the exit, so that a late signal does not end a command that has succeeded.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	context.AfterFunc(ctx, stop)         // a second Ctrl-C ends the process at once
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup. A terminal that closes may send it twice
-		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
-		defer stop()
+		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
 	}
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a reader that leaves fails the writes, and ends no work
 
