@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/internal/dataset"
-	"github.com/staghorn-ml/staghorn/internal/memory"
 	"github.com/staghorn-ml/staghorn/internal/report"
 	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/sheet"
@@ -61,7 +60,6 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 		return nil, err
 	}
 	defer data.Close()
-	memory.Release()
 	evaluation, err := evaluateSplit(ctx, classifier, data, data.Test, nil, progressOf("Scoring the images"))
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/memory"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/training/internal/learner"
+	"github.com/staghorn-ml/staghorn/training/internal/scoring"
 )
 
 const (
@@ -23,8 +24,8 @@ const (
 	// kernelCopies is how often a session that predicts holds a convolution's kernel: as it was given,
 	// in the optimized graph, and in oneDNN's order.
 	kernelCopies = 3
-	// scoringBatch is the most images that are scored at once, and scoringValues the most values of a layer for them.
-	scoringBatch, scoringValues = 32, 64 << 20
+	// scoringValues is the most values of a layer for the images that are scored at once.
+	scoringValues = 64 << 20
 	// Measured runs took between these shares of their estimates, and at most spareBytes more.
 	leastShare, mostShare, spareBytes = 0.8, 1.3, 100 << 20
 )
@@ -121,7 +122,7 @@ func (j *job) footprintOf(s stage, options network.Options) (footprint, error) {
 		}
 	}
 	// A checkpoint's copy of the slots, and two batches of images.
-	fixed, perImage, scoring := own+slots*trained, 2*image, own
+	fixed, perImage, toScore := own+slots*trained, 2*image, own
 	if slices.ContainsFunc(j.cfg.Fit.Callbacks, func(c config.Spec) bool { return c.Args["restore_best_weights"] == true }) {
 		fixed += trained
 	}
@@ -146,8 +147,8 @@ func (j *job) footprintOf(s stage, options network.Options) (footprint, error) {
 		all, largest := network.Activations(head, options, true)
 		fixed, perImage = fixed+total+(1+slots)*trained, perImage+all+2*largest
 		_, largest = network.Activations(j.model, options, false)
-		scored := min(scoringBatch, max(1, scoringValues/max(1, largest)), cmp.Or(int(float64(j.listing.Len())*j.cfg.Data.TestSplit), j.listing.Len()))
-		scoring += total + (kernelCopies-1)*kernels + scored*2*(image+largest)
+		scored := min(scoring.BatchSize, max(1, scoringValues/max(1, largest)), cmp.Or(int(float64(j.listing.Len())*j.cfg.Data.TestSplit), j.listing.Len()))
+		toScore += total + (kernelCopies-1)*kernels + scored*2*(image+largest)
 	}
-	return footprint{runtimeBytes + floatBytes*fixed, floatBytes * perImage, runtimeBytes + floatBytes*scoring}, err
+	return footprint{runtimeBytes + floatBytes*fixed, floatBytes * perImage, runtimeBytes + floatBytes*toScore}, err
 }

@@ -161,7 +161,6 @@ func (f *Fit) openData(ctx context.Context) (err error) {
 		return err
 	}
 	f.Classes, f.Recipe = slices.Clone(f.data.Classes), f.data.Recipe
-	memory.Release() // TensorFlow, which is about to need it, cannot reuse Go's garbage
 	if len(f.data.Train.Items) == 0 {
 		err = schema.Errorf("data.train", "no image is left to train on")
 	} else if len(f.data.Validation.Items) == 0 && f.listing.HasValidation() {

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 )
@@ -25,7 +26,7 @@ func unlessUnread(err error) error {
 func modelFiles(path string, options savedmodels.Options) []string {
 	files := append(wholefile.Open(path, wholefile.Run).Files(), path, options.Architecture)
 	if wholefile.IsRun(path) {
-		files = append(files, filepath.Join(path, "saved_model"))
+		files = append(files, filepath.Join(path, runfolder.SavedModelDir))
 	}
 	if source, err := savedmodels.Locate(path); err == nil {
 		files = append(files, source.Path, filepath.Join(filepath.Dir(source.Path), "labels.txt"))

@@ -15,8 +15,8 @@ import (
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
 
-// evaluationBatch is fixed, so that a model scores the same to the last bit wherever it is evaluated.
-const evaluationBatch = 32
+// BatchSize is fixed, so that a model scores the same to the last bit wherever it is evaluated.
+const BatchSize = 32
 
 // Predict returns the answer for each image, and their mean loss. Each rank runs a portion of
 // each batch, and only one batch's outputs are held at a time.
@@ -28,7 +28,7 @@ func Predict(ctx context.Context, classifier *savedmodels.Classifier, split *dat
 		return nil, 0, err
 	}
 	defer criterion.Close()
-	width, size := kind.Outputs(), evaluationBatch*ranks.Size()
+	width, size := kind.Outputs(), BatchSize*ranks.Size()
 	outputs, sums := make([]float32, size*width), make([]float64, 2) // of the losses and of the penalties
 	for batch, err := range split.Batches(ctx, dataset.BatchOptions{Size: size, Divided: true, Pixels: classifier.TakesPixels()}) {
 		if err != nil {
