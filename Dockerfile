@@ -1,5 +1,5 @@
 # docker build -t staghorn .    With --build-arg STAGHORN_GPU=1 the image holds the GPU build and CUDA.
-FROM golang:1.26-bookworm AS build
+FROM golang:1.27-bookworm AS build
 ARG STAGHORN_GPU=0
 RUN apt-get update && apt-get install --yes --no-install-recommends python3-pip libhdf5-dev
 WORKDIR /src

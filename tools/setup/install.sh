@@ -3,6 +3,7 @@
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 source "$here/paths.sh"
+python_version=$(cat "$here/../../.python-version")
 
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
@@ -55,7 +56,7 @@ install_tensorflow() {
     platforms+=(--platform manylinux_2_25_x86_64 --platform manylinux2014_x86_64)
   fi
   python3 -m pip download --quiet --disable-pip-version-check --no-cache-dir --no-deps --only-binary=:all: \
-    --python-version 3.11 "${platforms[@]}" --dest "$work" --requirement "$work/pins.txt"
+    --python-version "$python_version" "${platforms[@]}" --dest "$work" --requirement "$work/pins.txt"
   mkdir -p "$work/out/link"
   python3 "$here/unpack_wheel.py" "$work/out" "$work"/*.whl
   [ "$gpu" != 1 ] || link_cuda "$work/out/nvidia"
@@ -91,9 +92,8 @@ install_mpi() {
 install_oracles() {
   cmp -s "$here/requirements.txt" "$python_dir/installed.txt" && return
   echo "setup: installing Keras and the other reference libraries into $python_dir" >&2
-  python3 -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' ||
-    fail "the tests need Python 3.11 to 3.13, found $(python3 --version)"
-  python3 -m venv "$python_dir"
+  has "python$python_version" || fail "the tests need python$python_version on PATH, the newest that TensorFlow is built for"
+  "python$python_version" -m venv --clear "$python_dir"
   "$python_dir/bin/pip" install --quiet --no-deps --requirement "$here/requirements.txt"
   cp "$here/requirements.txt" "$python_dir/installed.txt"
 }
