@@ -1,13 +1,13 @@
 # docker build -t staghorn .    With --build-arg STAGHORN_GPU=1 the image holds the GPU build and CUDA.
-FROM golang:1.27-bookworm AS build
+FROM golang:1.27-trixie AS build
 ARG STAGHORN_GPU=0
 RUN apt-get update && apt-get install --yes --no-install-recommends python3-pip libhdf5-dev
 WORKDIR /src
 COPY . .
 RUN make install PREFIX=/opt/staghorn
 
-FROM debian:bookworm-slim
-RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates libhdf5-103-1 \
+FROM debian:trixie-slim
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates libhdf5-310 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 staghorn && install -d -o staghorn /work
 COPY --from=build /opt/staghorn /usr/local

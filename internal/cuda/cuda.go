@@ -2,6 +2,7 @@
 package cuda
 
 /*
+#cgo CFLAGS: -std=gnu23
 #cgo linux LDFLAGS: -ldl
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 package memory
 
 /*
+#cgo CFLAGS: -std=gnu23
 #define _GNU_SOURCE
 #include <link.h>
 #include <malloc.h>
@@ -10,7 +11,7 @@ package memory
 
 static int release_read_only(struct dl_phdr_info *library, size_t size, void *unused) {
   uintptr_t page = sysconf(_SC_PAGESIZE);
-  for (int i = 0; strstr(library->dlpi_name, "libtensorflow") != NULL && i < library->dlpi_phnum; i++) {
+  for (int i = 0; strstr(library->dlpi_name, "libtensorflow") != nullptr && i < library->dlpi_phnum; i++) {
     const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
     uintptr_t start = library->dlpi_addr + segment->p_vaddr;
     uintptr_t first = (start + page - 1) / page * page, end = (start + segment->p_filesz) / page * page;
@@ -22,7 +23,7 @@ static int release_read_only(struct dl_phdr_info *library, size_t size, void *un
 }
 
 static void release_unused(void) {
-  dl_iterate_phdr(release_read_only, NULL);
+  dl_iterate_phdr(release_read_only, nullptr);
   malloc_trim(0);
 }
 */

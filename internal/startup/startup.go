@@ -3,6 +3,7 @@
 // Library packages must not: it replaces getenv, and cannot be linked into a shared library.
 package startup
 
+// #cgo CFLAGS: -std=gnu23
 // #cgo linux LDFLAGS: -ldl
 import "C"
 

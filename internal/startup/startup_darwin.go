@@ -8,7 +8,7 @@ package startup
 #include "startup_defaults.h"
 
 static void set_defaults(void) {
-  for (const struct setting *setting = defaults; setting->name != NULL; setting++) {
+  for (const struct setting *setting = defaults; setting->name != nullptr; setting++) {
     setenv(setting->name, setting->value, 0);
   }
 }

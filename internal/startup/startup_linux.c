@@ -14,17 +14,17 @@ extern char **environ;
 
 static char *find(char **settings, const char *name) {
   size_t length = strlen(name);
-  for (; settings != NULL && *settings != NULL; settings++) {
+  for (; settings != nullptr && *settings != nullptr; settings++) {
     if (strncmp(*settings, name, length) == 0 && (*settings)[length] == '=') {
       return *settings + length + 1;
     }
   }
-  return NULL;
+  return nullptr;
 }
 
 char *getenv(const char *name) {
   char *value = find(environ, name);
-  for (const struct setting *setting = defaults; value == NULL && setting->name != NULL; setting++) {
+  for (const struct setting *setting = defaults; value == nullptr && setting->name != nullptr; setting++) {
     if (strcmp(setting->name, name) == 0) value = (char *)setting->value;
   }
   return value;
@@ -33,12 +33,12 @@ char *getenv(const char *name) {
 static void silence_first_log_lines(int argc, char **argv, char **environment) {
   void (*set_min_log_level)(int) = dlsym(RTLD_DEFAULT, "_ZN4absl12lts_2026052614SetMinLogLevelENS0_18LogSeverityAtLeastE");
   const char *level = find(environment, "TF_CPP_MIN_LOG_LEVEL");
-  if (set_min_log_level != NULL) {
-    set_min_log_level(level == NULL ? 3 : *level >= '1' && *level <= '3' ? *level - '0' : 0);
+  if (set_min_log_level != nullptr) {
+    set_min_log_level(level == nullptr ? 3 : *level >= '1' && *level <= '3' ? *level - '0' : 0);
   }
 }
 
-__attribute__((section(".preinit_array"), used))
+[[gnu::section(".preinit_array"), gnu::used]]
 static void (*const before_constructors)(int, char **, char **) = silence_first_log_lines;
 
 // Under a ulimit, all threads share one arena of malloc, and a large block is unmapped once it is freed.
@@ -52,5 +52,5 @@ static void malloc_sparingly(int argc, char **argv, char **environment) {
   }
 }
 
-__attribute__((section(".preinit_array"), used))
+[[gnu::section(".preinit_array"), gnu::used]]
 static void (*const before_threads)(int, char **, char **) = malloc_sparingly;

@@ -13,6 +13,6 @@ sed 's|^module .*|module example.com/plugin|' "$checkout/go.mod" >go.mod
 cp "$checkout/go.sum" .
 go mod edit -require github.com/staghorn-ml/staghorn@v0.0.0 -replace github.com/staghorn-ml/staghorn="$checkout"
 go build -buildmode=c-shared -o libplugin.so ./plugin
-cc -o host host.c -L. -lplugin -Wl,-rpath,"$work"
+cc -std=gnu23 -o host host.c -L. -lplugin -Wl,-rpath,"$work"
 env -u TF_CPP_MIN_LOG_LEVEL -u TF_ENABLE_ONEDNN_OPTS ./host
 echo "PASS: the shared library trains and classifies, and leaves its host's environment alone"

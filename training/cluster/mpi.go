@@ -3,6 +3,7 @@
 package cluster
 
 /*
+#cgo CFLAGS: -std=gnu23
 #include <mpi.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -13,9 +14,9 @@ static int start(int *rank, int *size) {
   static const int kept[] = {SIGHUP, SIGINT, SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGTERM};
   enum { count = sizeof kept / sizeof *kept };
   struct sigaction handlers[count];
-  for (int i = 0; i < count; i++) sigaction(kept[i], NULL, &handlers[i]);
-  int provided, code = MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-  for (int i = 0; i < count; i++) sigaction(kept[i], &handlers[i], NULL);
+  for (int i = 0; i < count; i++) sigaction(kept[i], nullptr, &handlers[i]);
+  int provided, code = MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  for (int i = 0; i < count; i++) sigaction(kept[i], &handlers[i], nullptr);
   if (code == MPI_SUCCESS) code = MPI_Comm_rank(MPI_COMM_WORLD, rank);
   if (code == MPI_SUCCESS) code = MPI_Comm_size(MPI_COMM_WORLD, size);
   return code;

@@ -1,7 +1,6 @@
 // The part of TensorFlow's C API for ops and kernels that Go ops use. Its own headers, ops.h and
 // kernels.h, do not compile as C.
 #pragma once
-#include <stdbool.h>
 
 #include "tensorflow/c/c_api.h"
 

@@ -1,11 +1,11 @@
 package tf
 
 /*
+#cgo CFLAGS: -std=gnu23
 #cgo linux LDFLAGS: -ldl
 #cgo darwin LDFLAGS: -ltensorflow_framework
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <stdbool.h>
 
 #include "tensorflow/c/c_api.h"
 

@@ -3,6 +3,7 @@
 package hdf5
 
 /*
+#cgo CFLAGS: -std=gnu23
 #cgo LDFLAGS: -lhdf5
 #include <stdlib.h>
 #include "shim.h"

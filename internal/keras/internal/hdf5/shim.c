@@ -6,7 +6,7 @@
 #include <string.h>
 
 // Declares an identifier that is released when it goes out of scope.
-#define OWNED __attribute__((cleanup(release))) hid_t
+#define OWNED [[gnu::cleanup(release)]] hid_t
 
 static void release(hid_t *id) {
   if (*id >= 0) H5Idec_ref(*id);
@@ -25,7 +25,7 @@ void shim_prepare(void) {
     OWNED opaque = H5Tcreate(H5T_OPAQUE, shim_heap_reference);
     H5Tregister(H5T_PERS_SOFT, "keep_reference", text, opaque, keep_reference);
   }
-  H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   H5PLset_loading_state(0);  // a file must not make the library load a filter plug-in
 }
 
@@ -73,7 +73,7 @@ static herr_t note_link(hid_t group, const char *path, const H5L_info_t *link, v
 
 int shim_list(hid_t file, size_t limit, char **paths, size_t *size) {
   struct listing listing = {open_memstream(paths, size), limit, 0};
-  if (listing.out == NULL) return shim_failed;
+  if (listing.out == nullptr) return shim_failed;
   if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, note_link, &listing) < 0 && listing.status == 0) listing.status = shim_failed;
   return fclose(listing.out) == 0 ? listing.status : shim_failed;
 }
@@ -93,10 +93,10 @@ int shim_read_cells(hid_t file, const char *object, const char *name, size_t lim
   OWNED wanted = cells->in_heap ? H5Tcreate(H5T_OPAQUE, shim_heap_reference) : H5Tcopy(type);
   cells->count = count;
   cells->data = calloc(count, cells->width);
-  return cells->data == NULL || H5Aread(attribute, wanted, cells->data) < 0 ? shim_failed : 0;
+  return cells->data == nullptr || H5Aread(attribute, wanted, cells->data) < 0 ? shim_failed : 0;
 }
 
-static int is_bfloat16(hid_t type) { return H5Tget_class(type) == H5T_OPAQUE && H5Tget_size(type) == 2; }
+static bool is_bfloat16(hid_t type) { return H5Tget_class(type) == H5T_OPAQUE && H5Tget_size(type) == 2; }
 
 int shim_shape(hid_t file, const char *path, struct shim_array *array) {
   OWNED dataset = H5Dopen2(file, path, H5P_DEFAULT);
@@ -108,11 +108,11 @@ int shim_shape(hid_t file, const char *path, struct shim_array *array) {
   OWNED space = H5Dget_space(dataset);
   H5T_class_t class = H5Tget_class(type);
   size_t bits = 8 * H5Tget_size(type);
-  int is_number = (class == H5T_FLOAT || class == H5T_INTEGER) && bits <= 64 && H5Tget_offset(type) == 0 && H5Tget_precision(type) == bits;
+  bool is_number = (class == H5T_FLOAT || class == H5T_INTEGER) && bits <= 64 && H5Tget_offset(type) == 0 && H5Tget_precision(type) == bits;
   if (!is_number && !is_bfloat16(type)) return shim_failed;
   array->is_int8 = class == H5T_INTEGER && bits == 8 && H5Tget_sign(type) == H5T_SGN_2;
   array->stored_bytes = H5Dget_storage_size(dataset);
-  return H5Sget_simple_extent_dims(space, array->sizes, NULL) < 0 ? shim_failed : H5Sget_simple_extent_ndims(space);
+  return H5Sget_simple_extent_dims(space, array->sizes, nullptr) < 0 ? shim_failed : H5Sget_simple_extent_ndims(space);
 }
 
 int shim_read_floats(hid_t file, const char *path, float *values, size_t count) {
@@ -136,7 +136,7 @@ int shim_add_group(hid_t file, const char *path) {
 
 int shim_write_texts(hid_t file, const char *object, const char *name, char **texts, int count) {
   hsize_t length = count;
-  OWNED space = count < 0 ? H5Screate(H5S_SCALAR) : H5Screate_simple(1, &length, NULL);
+  OWNED space = count < 0 ? H5Screate(H5S_SCALAR) : H5Screate_simple(1, &length, nullptr);
   OWNED type = H5Tcopy(H5T_C_S1);
   H5Tset_size(type, H5T_VARIABLE);
   H5Tset_cset(type, H5T_CSET_UTF8);
@@ -147,7 +147,7 @@ int shim_write_texts(hid_t file, const char *object, const char *name, char **te
 }
 
 int shim_write_floats(hid_t file, const char *path, int rank, const hsize_t *sizes, const float *values) {
-  OWNED space = H5Screate_simple(rank, sizes, NULL);
+  OWNED space = H5Screate_simple(rank, sizes, nullptr);
   OWNED creation = timeless(H5P_DATASET_CREATE);
   hid_t dataset = H5Dcreate2(file, path, H5T_IEEE_F32LE, space, H5P_DEFAULT, creation, H5P_DEFAULT);
   herr_t written = H5Dwrite(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
