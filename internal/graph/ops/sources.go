@@ -13,7 +13,7 @@ type Constant struct {
 }
 
 // Noise draws values from 0 to 1, or from the standard normal distribution. They depend only on the
-// key and the seed of the run. Its input, of the same rank, gives nothing but the size of the batch.
+// key and the seed of the run. Its input gives nothing but the size of the batch.
 type Noise struct {
 	Shape  []int
 	Normal bool

@@ -51,6 +51,8 @@ func (p *Pass) Emit(value *ops.Value, in ...tf.Value) tf.Value {
 		return g.Op(opTypes[op], nil, inputs...)
 	case ops.Product:
 		return product(g, value, in)
+	case ops.Attention:
+		return attention(g, op, value, in)
 	case ops.Convolution:
 		return withBias(g, convolution(g, op, value, in), in)
 	case ops.DepthwiseConvolution:
@@ -109,18 +111,19 @@ func Temporaries(value *ops.Value) int {
 		return map[ops.Activation]int{ops.Swish: 1, ops.GELU: 2, ops.Mish: 2}[op]
 	case ops.LayerNorm:
 		return 1
+	case ops.Attention: // the three inputs by head, and the scores
+		return 3 + (op.Scores(value.Inputs[0], value.Inputs[1]).Size()+value.Size()-1)/value.Size()
 	}
 	return 0
 }
 
 func noise(g *tf.Graph, op ops.Noise, like, seed tf.Value) tf.Value {
-	limits, opType := slices.Clone(op.Shape), "StatelessRandomUniform"
-	if limits[0] == ops.Batch {
-		limits[0] = tf.MaxElements
+	shape, opType := g.Ints(op.Shape...), "StatelessRandomUniform"
+	if op.Shape[0] == ops.Batch {
+		shape = g.Op("ConcatV2", nil, tf.Values{g.Reshape(g.BatchSize(like), 1), g.Ints(op.Shape[1:]...)}, g.Int(0))
 	}
 	if op.Normal {
 		opType = "StatelessRandomNormal"
 	}
-	shape := g.Op("Minimum", nil, g.Op("Shape", nil, like), g.Ints(limits...))
 	return g.Op(opType, tf.Attrs{"dtype": tf.Float}, shape, g.Op("BitwiseXor", nil, seed, tf.Const(g, []int64{op.Key, 0}, 2)))
 }
