@@ -43,8 +43,13 @@ func (l Dropout) lower(c *call, x *ops.Value) *ops.Value {
 	if !c.draws() || l.Rate == 0 {
 		return x
 	}
-	kept := c.Apply(ops.GreaterEqual, c.noise(ops.Noise{Shape: shape}, l.Seed, 0), c.Scalar(l.Rate))
-	return c.Mul(x, c.Apply(ops.Select{}, kept, c.Scalar(1/(1-l.Rate)), c.Scalar(0)))
+	return c.Mul(x, c.dropoutFactors(shape, l.Rate, l.Seed))
+}
+
+// dropoutFactors draws factors that are 0 with a chance of rate, and whose mean is 1.
+func (c *call) dropoutFactors(shape []int, rate float64, seed *int64) *ops.Value {
+	kept := c.Apply(ops.GreaterEqual, c.noise(ops.Noise{Shape: shape}, seed, 0), c.Scalar(rate))
+	return c.Apply(ops.Select{}, kept, c.Scalar(1/(1-rate)), c.Scalar(0))
 }
 
 func (l SpatialDropout2D) lower(c *call, x *ops.Value) *ops.Value {

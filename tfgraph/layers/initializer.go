@@ -16,6 +16,7 @@ type Initializer struct {
 	Name string
 	Args config.Args
 	rule initialRule // once it is decoded
+	fans Shape       // the numbers of inputs and outputs, where the weight's shape does not tell them
 }
 
 var zeros, ones, glorotUniform = initializerNamed("Zeros"), initializerNamed("Ones"), initializerNamed("GlorotUniform")
@@ -90,10 +91,22 @@ func (i Initializer) check(shape Shape) error {
 	return nil
 }
 
+// withFans returns the initializer for a kernel that connects so many inputs and outputs, whatever its axes.
+func (i Initializer) withFans(inputs, outputs int) Initializer {
+	switch i.rule.(type) {
+	case *varianceScaling, *preset:
+		i.fans = Shape{inputs, outputs}
+	}
+	return i
+}
+
 // draw returns values for a weight. An initializer with its own seed ignores random.
 func (i Initializer) draw(shape Shape, random *rand.Rand) []float32 {
 	if rule, ok := i.rule.(interface{ ownSeed() *int64 }); ok && rule.ownSeed() != nil {
 		random = rand.New(rand.NewPCG(uint64(*rule.ownSeed()), 0))
+	}
+	if i.fans != nil {
+		shape = i.fans
 	}
 	next := i.rule.source(shape, random)
 	values := make([]float32, shape.Size())

@@ -110,6 +110,20 @@ func (c *call) trained(name string, initializer Initializer, regularizer *Regula
 	return c.weight(Weight{Name: name, Shape: shape, Initializer: initializer, Regularizer: regularizer, Constraint: constraint})
 }
 
+// matrix returns a trained kernel whose axes are those of from and then those of to, as a matrix.
+func (c *call) matrix(name string, initializer Initializer, regularizer *Regularizer, constraint *Constraint, from, to Shape) *ops.Value {
+	kernel := c.trained(name, initializer.withFans(from.Size(), to.Size()), regularizer, constraint, slices.Concat(from, to)...)
+	return c.reshaped(kernel, from.Size(), to.Size())
+}
+
+// reshaped gives x a shape, which includes the batch if x has one, and adds no op if x has that shape.
+func (c *call) reshaped(x *ops.Value, shape ...int) *ops.Value {
+	if slices.Equal(x.Shape, shape) {
+		return x
+	}
+	return c.Apply(ops.Reshape{Shape: shape}, x)
+}
+
 func (c *call) statistic(name string, initializer Initializer, shape ...int) *ops.Value {
 	return c.weight(Weight{Name: name, Shape: shape, Initializer: initializer, Statistic: true})
 }
