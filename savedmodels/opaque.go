@@ -39,8 +39,8 @@ func (o *opaqueModel) start(image layers.Shape, options tf.SessionOptions) (*run
 			r.sample = image[:2]
 		}
 	}
-	if r.exactBatch && r.maxBatch > valuesAtOnce/image.Size() {
-		return nil, fmt.Errorf("the signature takes only batches of %d images, which is more than fit in %d values", r.maxBatch, valuesAtOnce)
+	if r.exactBatch && r.maxBatch > network.ValuesAtOnce/image.Size() {
+		return nil, fmt.Errorf("the signature takes only batches of %d images, which is more than fit in %d values", r.maxBatch, network.ValuesAtOnce)
 	}
 	session, ends, err := o.saved.Start(options)
 	if err != nil {

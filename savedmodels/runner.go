@@ -23,9 +23,6 @@ type runner struct {
 	outputs     int // 0 where only a trial can tell
 }
 
-// valuesAtOnce bounds the output of any one layer for a batch: 256 MB.
-const valuesAtOnce = 64 << 20
-
 func startLayers(model *layers.Model, options network.Options) (*runner, error) {
 	output := model.Output().Shape
 	if output.Size() != output[len(output)-1] {
@@ -36,7 +33,7 @@ func startLayers(model *layers.Model, options network.Options) (*runner, error) 
 		return nil, err
 	}
 	return &runner{predict: predictor.Predict, close: predictor.Close, sample: model.Input().Shape, takesPixels: options.Pixels != nil,
-		maxBatch: max(1, model.MaxBatch()/(tf.MaxElements/valuesAtOnce)), outputs: output.Size()}, nil
+		maxBatch: max(1, model.MaxBatch()/(tf.MaxElements/network.ValuesAtOnce)), outputs: output.Size()}, nil
 }
 
 // runCopy predicts for at most maxBatch samples, which it copies into the shape that the model takes.

@@ -24,8 +24,6 @@ const (
 	// kernelCopies is how often a session that predicts holds a convolution's kernel: as it was given,
 	// in the optimized graph, and in oneDNN's order.
 	kernelCopies = 3
-	// scoringValues is the most values of a layer for the images that are scored at once.
-	scoringValues = 64 << 20
 	// Measured runs took between these shares of their estimates, and at most spareBytes more.
 	leastShare, mostShare, spareBytes = 0.8, 1.3, 100 << 20
 )
@@ -147,7 +145,7 @@ func (j *job) footprintOf(s stage, options network.Options) (footprint, error) {
 		all, largest := network.Activations(head, options, true)
 		fixed, perImage = fixed+total+(1+slots)*trained, perImage+all+2*largest
 		_, largest = network.Activations(j.model, options, false)
-		scored := min(scoring.BatchSize, max(1, scoringValues/max(1, largest)), cmp.Or(int(float64(j.listing.Len())*j.cfg.Data.TestSplit), j.listing.Len()))
+		scored := min(scoring.BatchSize, max(1, network.ValuesAtOnce/max(1, largest)), cmp.Or(int(float64(j.listing.Len())*j.cfg.Data.TestSplit), j.listing.Len()))
 		toScore += total + (kernelCopies-1)*kernels + scored*2*(image+largest)
 	}
 	return footprint{runtimeBytes + floatBytes*fixed, floatBytes * perImage, runtimeBytes + floatBytes*toScore}, err

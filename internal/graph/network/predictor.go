@@ -7,6 +7,9 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
+// ValuesAtOnce bounds the output of any one layer for a batch that is predicted: 256 MB.
+const ValuesAtOnce = 64 << 20
+
 // Predictor runs a model whose weights no longer change. It is safe for concurrent use.
 type Predictor struct {
 	pass    *Pass
