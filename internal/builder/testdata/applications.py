@@ -70,5 +70,8 @@ with contextlib.redirect_stdout(sys.stderr):
         make("ResNet50", (65, 48), True),
         make("Xception", (75, 80), True),
         make("MobileNetV2", (67, 64), True),
+        make("DenseNet121", (64, 70), True),
+        make("DenseNet169", (32, 35), False),
+        make("DenseNet201", (35, 32), True),
     ]
 json.dump(made, sys.stdout)
