@@ -87,7 +87,8 @@ func (a *application) appendTo(model *layers.Model) ([]*layers.Node, error) {
 	if a.source != nil && input[len(input)-1] != 3 {
 		return nil, fmt.Errorf("pretrained weights take 3 channels, got shape %v; use preprocess.color_mode: rgb", input)
 	}
-	a.options = applications.Options{Timm: a.source != nil && a.source.isTimm(), Alpha: a.Alpha}
+	a.options = applications.Options{Timm: a.source != nil && a.source.isTimm(),
+		Alpha: a.Alpha, DepthMultiplier: a.DepthMultiplier, Dropout: a.Dropout}
 	if *a.IncludeTop {
 		a.options.Classes = cmp.Or(a.Classes, 1000)
 	}

@@ -1,8 +1,9 @@
 package builder_test
 
 import (
+	"encoding/json"
 	"fmt"
-	"math"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -60,46 +61,91 @@ func logitsOf(t *testing.T, model *layers.Model, image []float32, options networ
 // kerasMade is an application that Keras built, with random weights and statistics, and saved in the
 // layout of its published files.
 type kerasMade struct {
-	Name, Path      string
-	Size            [2]int
-	Top             bool
-	Layers          []string
-	Image, Features []float32
+	Name, Path, Mode string
+	Size             [2]int
+	Top              bool
+	Arguments        config.Args
+	Layers, Weighted []string
+	Files            []struct {
+		Top       bool
+		URL, Hash string // "" where Keras has no weights for the arguments
+	}
+	Image, Features, OfAnotherImage []float32
 }
 
 func TestApplicationsEqualKeras(t *testing.T) {
 	dir := t.TempDir()
-	var made []kerasMade
-	testkit.Python(t, "testdata/applications.py", dir, &made)
+	var reply struct {
+		Rows []string
+		Made []kerasMade
+	}
+	testkit.Python(t, "testdata/applications.py", dir, &reply)
 	for _, name := range applications.Names() {
-		if applications.Describe(name).KerasFile != nil && !slices.ContainsFunc(made, func(m kerasMade) bool { return m.Name == name }) {
-			t.Fatalf("%s has no row in testdata/applications.py", name)
+		if applications.Describe(name).KerasFile != nil && !slices.Contains(reply.Rows, name) {
+			t.Errorf("%s has no row in testdata/applications.py", name)
 		}
 	}
-	for _, want := range made {
-		built, err := load(t, fmt.Sprintf("{preprocess: {target_size: [%d, %d]}, model: {layers: [%s: {weights: %q, include_top: %v}]}}",
-			want.Size[0], want.Size[1], want.Name, want.Path, want.Top))
-		testkit.Must(t, err)
-		var names []string
-		for _, node := range built.Base {
+	for _, want := range reply.Made {
+		t.Run(want.Name, func(t *testing.T) {
+			want.testModel(t)
+			want.testPublishedFiles(t)
+			switch want.Name {
+			case "MobileNetV2":
+				testImagenet(t, want)
+			case "VGG19":
+				testSavedModel(t, filepath.Join(dir, "keras2"), want)
+				testSavedModel(t, filepath.Join(dir, "keras3"), want)
+			}
+		})
+	}
+}
+
+func (want kerasMade) config(weights string, top bool) string {
+	arguments := config.Args{"weights": weights, "include_top": top}
+	maps.Copy(arguments, want.Arguments)
+	text, _ := json.Marshal(arguments)
+	return fmt.Sprintf("{preprocess: {target_size: [%d, %d]}, model: {layers: [%s: %s]}}", want.Size[0], want.Size[1], want.Name, text)
+}
+
+func (want kerasMade) testModel(t *testing.T) {
+	built, err := load(t, want.config(want.Path, want.Top))
+	testkit.Must(t, err)
+	architecture := applications.Describe(want.Name)
+	if mode := applications.PreprocessModes()[architecture.PreprocessInput]; mode != want.Mode {
+		t.Errorf("preprocess_input is %q, and Keras' %q", mode, want.Mode)
+	}
+	var names []string
+	for _, node := range built.Base {
+		if !architecture.StandIns || len(node.Weights) > 0 {
 			names = append(names, node.Name)
 		}
-		if !slices.Equal(names, want.Layers) {
-			t.Errorf("%s has the layers\n%v\nand Keras'\n%v", want.Name, names, want.Layers)
-		}
-		spread := float64(slices.Max(want.Features) - slices.Min(want.Features))
-		for _, options := range []network.Options{{}, {StockOps: true}} {
-			for i, got := range logitsOf(t, built.Model, want.Image, options) {
-				if !(math.Abs(float64(got-want.Features[i])) <= 1e-4*spread) {
-					t.Fatalf("%s, %+v: feature %d is %v, and Keras' %v, of a spread of %v", want.Name, options, i, got, want.Features[i], spread)
-				}
-			}
-		}
 	}
+	if architecture.StandIns {
+		want.Layers = want.Weighted
+	}
+	if !slices.Equal(names, want.Layers) {
+		t.Errorf("the layers are\n%v\nand Keras'\n%v", names, want.Layers)
+	}
+	// Features that hardly depend on the image would hide a mistake in the first layers.
+	dependence := testkit.RelativeError(want.OfAnotherImage, want.Features)
+	if dependence < 0.01 {
+		t.Errorf("another image changes the features by only %.2g; choose other random weights", dependence)
+	}
+	for _, options := range []network.Options{{}, {StockOps: true}} {
+		got := logitsOf(t, built.Model, want.Image, options)
+		testkit.Close(t, fmt.Sprintf("%+v", options), got, want.Features, 1e-4)
+		t.Logf("off by %.2g, where another image is off by %.2g", testkit.RelativeError(got, want.Features), dependence)
+	}
+}
 
-	t.Run("imagenet", func(t *testing.T) { testImagenet(t, made[4]) })
-	for _, version := range []string{"keras2", "keras3"} {
-		t.Run("SavedModel of "+version, func(t *testing.T) { testSavedModel(t, filepath.Join(dir, version), made[1]) })
+func (want kerasMade) testPublishedFiles(t *testing.T) {
+	for _, file := range want.Files {
+		built, _, err := build(t, want.config("imagenet", file.Top))
+		testkit.Must(t, err)
+		request, err := built.KerasRequest()
+		if request.URL != file.URL || !strings.HasSuffix(request.Hash, file.Hash) || (request.Hash == "") != (file.Hash == "") {
+			t.Errorf("would fetch %q with the hash %q (%v), and Keras %+v", request.URL, request.Hash, err, file)
+		}
 	}
 }
 

@@ -76,7 +76,7 @@ func partOf(name string, node *layers.Node) *part {
 // Flat returns the Architecture of a model that Keras would have built without nesting.
 func Flat(model *layers.Model) *Architecture {
 	root := &part{}
-	for _, node := range layerOrder(model) {
+	for _, node := range model.InKerasOrder() {
 		root.hold(node.Class, partOf(node.Name, node))
 	}
 	return &Architecture{Model: model, root: root}
@@ -87,30 +87,6 @@ func Base(model *layers.Model) *Architecture {
 	base := Flat(model)
 	base.mayOmitTop = true
 	return base
-}
-
-// layerOrder returns the nodes as Keras' model.layers has them: by falling distance from the output,
-// and then in the order in which a walk back from the output meets them. Weight files rely on it.
-func layerOrder(model *layers.Model) []*layers.Node {
-	depth, met := map[*layers.Node]int{}, map[*layers.Node]int{}
-	for _, node := range slices.Backward(model.Nodes) {
-		for _, input := range node.Inputs {
-			depth[input] = max(depth[input], depth[node]+1)
-		}
-	}
-	var walk func(node *layers.Node)
-	walk = func(node *layers.Node) {
-		if met[node] == 0 {
-			met[node] = len(met) + 1
-			for _, input := range node.Inputs {
-				walk(input)
-			}
-		}
-	}
-	walk(model.Output())
-	return slices.SortedStableFunc(slices.Values(model.Nodes), func(a, b *layers.Node) int {
-		return cmp.Or(depth[b]-depth[a], met[a]-met[b])
-	})
 }
 
 // Image is the height, width and channels to use where a model leaves them open; 0 is not stated.

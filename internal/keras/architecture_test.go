@@ -105,7 +105,7 @@ func FuzzArchitecture(f *testing.F) {
 		testkit.Must(t, err)
 		second, err := ParseArchitecture(written, "", Image{})
 		testkit.Must(t, err)
-		if !slices.EqualFunc(layerOrder(first.Model), second.Model.Nodes, func(a, b *layers.Node) bool { return slices.Equal(a.Shape, b.Shape) }) {
+		if !slices.EqualFunc(first.Model.InKerasOrder(), second.Model.Nodes, func(a, b *layers.Node) bool { return slices.Equal(a.Shape, b.Shape) }) {
 			t.Errorf("the model changed on being written as %s", written)
 		}
 	})

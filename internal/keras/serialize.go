@@ -50,7 +50,7 @@ func (d dialect) toJSON(model *layers.Model) ([]byte, error) {
 
 func (d dialect) model(model *layers.Model) (object, error) {
 	var described []object
-	for _, node := range layerOrder(model) {
+	for _, node := range model.InKerasOrder() {
 		settings, err := d.layerConfig(node)
 		if err != nil {
 			return nil, fmt.Errorf("layer %q: %w", node.Name, err)

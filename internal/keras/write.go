@@ -62,7 +62,7 @@ func (f *File) WriteH5(name string) error {
 			file.SetText(".", notesAttribute, string(f.Notes))
 		}
 		var layerNames []string
-		for _, node := range layerOrder(f.Model) {
+		for _, node := range f.Model.InKerasOrder() {
 			group := path.Join("model_weights", node.Name)
 			var weightNames []string
 			for _, weight := range keras2.exportedWeights(node) {
@@ -124,7 +124,7 @@ func (f *File) WriteKeras(name string) error {
 func (f *File) addWeightsByClass(file *hdf5.File) {
 	file.AddGroup("vars")
 	counts := map[string]int{}
-	for _, node := range layerOrder(f.Model) {
+	for _, node := range f.Model.InKerasOrder() {
 		group := path.Join("layers", numbered(schema.SnakeCase(node.Class), counts[node.Class]), "vars")
 		counts[node.Class]++
 		file.SetText(group, "name", node.Name)

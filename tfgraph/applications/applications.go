@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
@@ -17,13 +18,15 @@ import (
 
 // Arguments are those of an application among a model's layers.
 type Arguments struct {
-	Weights         string  `yaml:"weights"`                                 // imagenet, none, hf:REPO or a path
-	IncludeTop      *bool   `yaml:"include_top"`                             // nil: true if no layer follows
-	Classes         int     `yaml:"classes,omitempty" min:"1" max:"1000000"` // 0: 1000
-	Pooling         string  `yaml:"pooling,omitempty" choices:"avg max none"`
-	Alpha           float64 `yaml:"alpha,omitempty" min:"0.1" max:"4"` // MobileNetV2's width; 0: 1
-	InputShape      []int   `yaml:"input_shape,omitempty,flow"`
-	CutAt           string  `yaml:"cut_at,omitempty"`
+	Weights         string   `yaml:"weights"`                                 // imagenet, none, hf:REPO or a path
+	IncludeTop      *bool    `yaml:"include_top"`                             // nil: true if no layer follows
+	Classes         int      `yaml:"classes,omitempty" min:"1" max:"1000000"` // 0: 1000
+	Pooling         string   `yaml:"pooling,omitempty" choices:"avg max none"`
+	Alpha           float64  `yaml:"alpha,omitempty" min:"0.1" max:"4"`           // a MobileNet's width; 0: 1
+	DepthMultiplier int      `yaml:"depth_multiplier,omitempty" min:"1" max:"16"` // only for MobileNet; 0: 1
+	Dropout         *float64 `yaml:"dropout,omitempty" min:"0" below:"1"`         // in MobileNet's top; nil: 0.001
+	InputShape      []int    `yaml:"input_shape,omitempty,flow"`
+	CutAt           string   `yaml:"cut_at,omitempty"`
 	config.Freezing `yaml:",inline"`
 }
 
@@ -33,8 +36,23 @@ type Options struct {
 	Classes int
 	// Timm asks for timm's variant where it differs from Keras'.
 	Timm bool
-	// Alpha scales the width of an architecture that takes it. 0 means 1.
-	Alpha float64
+	// These are the [Arguments] that only some architectures take. The zero value means Keras' default.
+	Alpha           float64
+	DepthMultiplier int
+	Dropout         *float64
+}
+
+// checkTaken refuses an option that is set and is not among those that an architecture takes.
+func (o Options) checkTaken(takes []string) error {
+	for _, option := range []struct {
+		name  string
+		value any
+	}{{"alpha", o.Alpha}, {"depth_multiplier", o.DepthMultiplier}, {"dropout", o.Dropout}} {
+		if value := reflect.ValueOf(option.value); !value.IsZero() && !slices.Contains(takes, option.name) {
+			return fmt.Errorf("takes no %s, got %v", option.name, reflect.Indirect(value))
+		}
+	}
+	return nil
 }
 
 // Architecture is what is known about one application and its published weights.
@@ -51,11 +69,14 @@ type Architecture struct {
 	HubWeights string
 	// Timm is nil if timm's weights do not load into the architecture.
 	Timm *Timm
+	// StandIns is true where the layers are not Keras' one for one, since stock layers stand in for its
+	// helper layers or ops. Those with weights still have Keras' names and order.
+	StandIns bool
 
 	// mode is what a PreprocessInput that is named after the architecture does: caffe, tf or torch.
-	mode       string
-	takesAlpha bool
-	build      func(*builder, Options)
+	mode  string
+	takes []string // the names of the options that it has beyond Classes and Timm
+	build func(*builder, Options)
 }
 
 // Timm says how timm's weights map onto an architecture.
@@ -110,17 +131,21 @@ func New(name string, input layers.Shape, options Options) (*layers.Model, error
 	if len(input) != 3 {
 		return nil, fmt.Errorf("%s takes images, got an input of shape %v", name, input)
 	}
-	if options.Alpha != 0 && !architectures[name].takesAlpha {
-		return nil, fmt.Errorf("takes no alpha, got %v", options.Alpha)
+	architecture := architectures[name]
+	if err := options.checkTaken(architecture.takes); err != nil {
+		return nil, err
 	}
 	model, err := layers.NewModel(name, input)
 	if err != nil {
 		return nil, err
 	}
 	b := &builder{model: model}
-	architectures[name].build(b, options)
+	architecture.build(b, options)
 	if b.err != nil {
 		return nil, fmt.Errorf("does not fit an input of shape %v: %w", input, errors.Unwrap(b.err))
+	}
+	if architecture.KerasFile != nil && !options.Timm {
+		model.Nodes = model.InKerasOrder() // which train_from and train_last count in
 	}
 	return model, nil
 }

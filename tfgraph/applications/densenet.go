@@ -36,30 +36,26 @@ func init() {
 // denseNet has stages of so many blocks. Each block adds 32 channels, and each transition halves them.
 func denseNet(b *builder, options Options, depths []int) {
 	const growth = 32
-	normReLU := func(prefix string) {
-		b.add("BatchNormalization", prefix+"bn", config.Args{"epsilon": 1.001e-5})
-		b.relu(prefix + "relu")
-	}
 	b.add("ZeroPadding2D", "", config.Args{"padding": 3})
 	b.add("Conv2D", "conv1_conv", convolution(64, 7, 2, "valid", false))
-	normReLU("conv1_")
+	b.resNetNormReLU("conv1_")
 	b.add("ZeroPadding2D", "", nil)
 	b.add("MaxPooling2D", "pool1", config.Args{"pool_size": 3, "strides": 2})
 	for stage, depth := range depths {
 		if stage > 0 {
 			prefix := fmt.Sprintf("pool%d_", stage+1)
-			normReLU(prefix)
+			b.resNetNormReLU(prefix)
 			b.add("Conv2D", prefix+"conv", convolution(b.last().Shape[2]/2, 1, 1, "valid", false))
 			b.add("AveragePooling2D", prefix+"pool", nil)
 		}
 		for block := range depth {
 			prefix, input := fmt.Sprintf("conv%d_block%d_", stage+2, block+1), b.last()
-			normReLU(prefix + "0_")
+			b.resNetNormReLU(prefix + "0_")
 			b.add("Conv2D", prefix+"1_conv", convolution(4*growth, 1, 1, "valid", false))
-			normReLU(prefix + "1_")
+			b.resNetNormReLU(prefix + "1_")
 			b.add("Concatenate", prefix+"concat", nil, input, b.add("Conv2D", prefix+"2_conv", convolution(growth, 3, 1, "same", false)))
 		}
 	}
-	normReLU("")
+	b.resNetNormReLU("")
 	b.pooledTop(options, "avg_pool", "predictions")
 }

@@ -4,90 +4,64 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
-// MobileNetV2 returns that base, for [layers.Specs].
-func MobileNetV2(arguments Arguments) layers.Layer { return layers.Base("MobileNetV2", arguments) }
+// MobileNet returns that base, for [layers.Specs].
+func MobileNet(arguments Arguments) layers.Layer { return layers.Base("MobileNet", arguments) }
 
 func init() {
-	architectures["MobileNetV2"] = Architecture{
-		build: mobileNetV2, takesAlpha: true, Positional: "input_shape alpha include_top weights",
-		InputSize: 224, PreprocessInput: "mobilenet_v2", mode: "tf", KerasFile: mobileNetFile,
+	architectures["MobileNet"] = Architecture{
+		build: mobileNet, takes: []string{"alpha", "depth_multiplier", "dropout"},
+		Positional: "input_shape alpha depth_multiplier dropout include_top weights input_tensor pooling classes",
+		InputSize:  224, PreprocessInput: "mobilenet", mode: "tf", KerasFile: mobileNetFile,
 	}
 }
 
 // mobileNetFile picks the weights by width and image size. Keras publishes no hashes for them.
 func mobileNetFile(input layers.Shape, options Options) (path, md5 string, err error) {
-	alpha, size, top := cmp.Or(options.Alpha, 1), 224, ""
-	if alphas := []float64{0.35, 0.5, 0.75, 1, 1.3, 1.4}; !slices.Contains(alphas, alpha) {
-		return "", "", fmt.Errorf("imagenet has an alpha of %v, got %v", alphas, alpha)
+	size, top := 224, ""
+	width := map[float64]string{0.25: "2_5", 0.5: "5_0", 0.75: "7_5", 1: "1_0"}[cmp.Or(options.Alpha, 1)]
+	if width == "" {
+		return "", "", fmt.Errorf("imagenet has an alpha of [0.25 0.5 0.75 1], got %v", options.Alpha)
 	}
-	if input[0] == input[1] && alpha <= 1 && slices.Contains([]int{96, 128, 160, 192}, input[0]) {
+	if options.DepthMultiplier > 1 {
+		return "", "", fmt.Errorf("imagenet has a depth_multiplier of 1, got %d", options.DepthMultiplier)
+	}
+	if input[0] == input[1] && slices.Contains([]int{128, 160, 192}, input[0]) {
 		size = input[0]
 	}
 	if options.Classes == 0 {
 		top = "_no_top"
 	}
-	width := strings.TrimSuffix(strconv.FormatFloat(alpha, 'f', 2, 64), "0")
-	return fmt.Sprintf("mobilenet_v2/mobilenet_v2%s_%s_%d%s.h5", kerasFileInfix, width, size, top), "", nil
+	return fmt.Sprintf("mobilenet/mobilenet_%s_%d_tf%s.h5", width, size, top), "", nil
 }
 
-var mobileNetStages = []struct{ filters, blocks, strides int }{
-	{16, 1, 1}, {24, 2, 2}, {32, 3, 2}, {64, 4, 2}, {96, 3, 1}, {160, 3, 2}, {320, 1, 1},
-}
-
-func mobileNetV2(b *builder, options Options) {
-	alpha := cmp.Or(options.Alpha, 1)
-	norm := func(name string) { b.add("BatchNormalization", name, config.Args{"momentum": 0.999}) }
-	normReLU := func(normName, reluName string) {
-		norm(normName)
-		b.add("ReLU", reluName, config.Args{"max_value": 6})
+func mobileNet(b *builder, options Options) {
+	width := func(filters int) int { return int(float64(filters) * cmp.Or(options.Alpha, 1)) }
+	unit := func(class, name string, args config.Args) {
+		b.add(class, name, args)
+		b.add("BatchNormalization", name+"_bn", nil)
+		b.add("ReLU", name+"_relu", config.Args{"max_value": 6})
 	}
-	pointwise := func(name string, filters int) { b.add("Conv2D", name, convolution(filters, 1, 1, "same", false)) }
-
-	b.add("Conv2D", "Conv1", convolution(nearestEight(32*alpha), 3, 2, "same", false))
-	normReLU("bn_Conv1", "Conv1_relu")
-	index := 0
-	for _, stage := range mobileNetStages {
-		filters := nearestEight(float64(int(float64(stage.filters) * alpha)))
-		for block := range stage.blocks {
-			input, prefix := b.last(), "expanded_conv_"
-			if index > 0 {
-				prefix = fmt.Sprintf("block_%d_", index)
-				pointwise(prefix+"expand", 6*input.Shape[2])
-				normReLU(prefix+"expand_BN", prefix+"expand_relu")
-			}
-			depthwise := config.Args{"kernel_size": 3, "padding": "same", "use_bias": false}
-			shrinks := block == 0 && stage.strides == 2
-			if shrinks {
-				b.add("ZeroPadding2D", prefix+"pad", config.Args{"padding": [][]int{{input.Shape[0] % 2, 1}, {input.Shape[1] % 2, 1}}})
-				depthwise["strides"], depthwise["padding"] = 2, "valid"
-			}
-			b.add("DepthwiseConv2D", prefix+"depthwise", depthwise)
-			normReLU(prefix+"depthwise_BN", prefix+"depthwise_relu")
-			pointwise(prefix+"project", filters)
-			norm(prefix + "project_BN")
-			if !shrinks && input.Shape[2] == filters {
-				b.add("Add", prefix+"add", nil, input, b.last())
-			}
-			index++
+	unit("Conv2D", "conv1", convolution(width(32), 3, 2, "same", false))
+	for i, filters := range []int{64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024} {
+		block := i + 1
+		depthwise := config.Args{"kernel_size": 3, "padding": "same", "use_bias": false, "depth_multiplier": cmp.Or(options.DepthMultiplier, 1)}
+		if slices.Contains([]int{2, 4, 6, 12}, block) {
+			b.add("ZeroPadding2D", fmt.Sprint("conv_pad_", block), config.Args{"padding": [][]int{{0, 1}, {0, 1}}})
+			depthwise["strides"], depthwise["padding"] = 2, "valid"
 		}
+		unit("DepthwiseConv2D", fmt.Sprint("conv_dw_", block), depthwise)
+		unit("Conv2D", fmt.Sprint("conv_pw_", block), convolution(width(filters), 1, 1, "same", false))
 	}
-	pointwise("Conv_1", nearestEight(1280*max(alpha, 1)))
-	normReLU("Conv_1_bn", "out_relu")
-	b.pooledTop(options, "", "predictions")
-}
-
-// nearestEight rounds a width to a multiple of 8 that is at most a tenth smaller.
-func nearestEight(width float64) int {
-	rounded := max(8, int(width+4)/8*8)
-	if float64(rounded) < 0.9*width {
-		rounded += 8
+	if options.Classes > 0 {
+		b.add("GlobalAveragePooling2D", "", config.Args{"keepdims": true})
+		b.add("Dropout", "dropout", config.Args{"rate": *cmp.Or(options.Dropout, new(0.001))})
+		b.add("Conv2D", "conv_preds", convolution(options.Classes, 1, 1, "same", true))
+		b.add("Reshape", "reshape_2", config.Args{"target_shape": []int{options.Classes}})
+		b.add("Activation", "predictions", config.Args{"activation": "softmax"})
 	}
-	return rounded
 }

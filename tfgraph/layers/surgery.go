@@ -1,6 +1,7 @@
 package layers
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -14,6 +15,30 @@ func (m *Model) Until(last *Node) *Model {
 		}
 	}
 	return &Model{Name: m.Name, Nodes: slices.DeleteFunc(slices.Clone(m.Nodes), func(node *Node) bool { return !needed[node] })}
+}
+
+// InKerasOrder returns the nodes as Keras' model.layers has them: by falling distance from the output,
+// and then in the order in which a walk back from the output meets them. Weight files rely on it.
+func (m *Model) InKerasOrder() []*Node {
+	depth, met := map[*Node]int{}, map[*Node]int{}
+	for _, node := range slices.Backward(m.Nodes) {
+		for _, input := range node.Inputs {
+			depth[input] = max(depth[input], depth[node]+1)
+		}
+	}
+	var walk func(node *Node)
+	walk = func(node *Node) {
+		if met[node] == 0 {
+			met[node] = len(met) + 1
+			for _, input := range node.Inputs {
+				walk(input)
+			}
+		}
+	}
+	walk(m.Output())
+	return slices.SortedStableFunc(slices.Values(m.Nodes), func(a, b *Node) int {
+		return cmp.Or(depth[b]-depth[a], met[a]-met[b])
+	})
 }
 
 // Bottlenecks returns, in order, the nodes that every path from the input to the output passes.

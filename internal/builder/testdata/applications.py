@@ -1,18 +1,47 @@
 """Builds Keras' applications with random weights, and saves them as Keras' published files are laid out.
 
-VGG19 is also saved as a SavedModel by Keras 2 and by Keras 3.
+VGG19 is also saved as a SavedModel by Keras 2 and by Keras 3. With STAGHORN_ALL_APPLICATIONS set, the
+siblings are built too, and Keras is asked which files it would download. STAGHORN_ONLY_APPLICATIONS is
+a regular expression that picks rows by name.
 """
 
 import contextlib
 import json
+import os
+import re
 import sys
 from pathlib import Path
+from unittest import mock
 
 import h5py
 import keras
 import numpy as np
 import tf_keras
 
+# Each row has a name, an image size, whether there is a top, and any further arguments.
+ONE_OF_EACH_FAMILY = [
+    ("VGG19", (64, 32), False, {}),
+    ("ResNet50", (65, 48), True, {}),
+    ("ResNet50V2", (65, 48), True, {}),
+    ("Xception", (75, 80), True, {}),
+    ("MobileNet", (67, 64), True, {"alpha": 0.3, "depth_multiplier": 2, "dropout": 0.5}),
+    ("MobileNetV2", (67, 64), True, {}),
+    ("DenseNet121", (64, 70), True, {}),
+    ("InceptionV3", (107, 112), True, {}),
+    ("InceptionResNetV2", (107, 112), True, {}),
+]
+SIBLINGS = [
+    ("VGG16", (48, 40), False, {}),
+    ("ResNet101", (65, 48), False, {}),
+    ("ResNet152", (48, 65), True, {}),
+    ("ResNet101V2", (65, 48), False, {}),
+    ("ResNet152V2", (48, 65), True, {}),
+    ("MobileNet", (128, 128), False, {"alpha": 0.75}),
+    ("DenseNet169", (64, 70), False, {}),
+    ("DenseNet201", (70, 64), True, {}),
+]
+
+everything = bool(os.environ.get("STAGHORN_ALL_APPLICATIONS"))
 folder = Path(json.load(sys.stdin))
 random = np.random.default_rng(1)
 
@@ -39,39 +68,75 @@ def save_as_published(model, path):
                 group[weight_name] = values
 
 
-def make(name, size, top):
-    keras.utils.clear_session()
-    arguments = {"weights": None, "include_top": top, "input_shape": (*size, 3)}
+class DownloadError(Exception):
+    """Stops Keras where it would fetch a file, and holds the address and the hash."""
+
+
+def published_file(name, size, top, further):
+    """Returns nothing where Keras has no weights for the arguments."""
+
+    def stop(fname, origin, file_hash="", **_):
+        raise DownloadError({"Top": top, "URL": origin, "Hash": file_hash})
+
+    with (
+        mock.patch("keras.src.utils.file_utils.get_file", stop),
+        mock.patch("keras.src.applications.imagenet_utils.obtain_input_shape", return_value=(*size, 3)),
+        keras.StatelessScope(initialize_variables=False),
+    ):
+        try:
+            getattr(keras.applications, name)(include_top=top, input_shape=(*size, 3), **further)
+        except DownloadError as download:
+            return download.args[0]
+        except ValueError:
+            return {"Top": top}
+
+
+def preprocess_mode(name):
+    pixel = np.array([[[[10.0, 100.0, 200.0]]]])
+    module = getattr(keras.applications, getattr(keras.applications, name).__module__.split(".")[-1])
+    prepared = module.preprocess_input(pixel.copy())
+    for mode in ["caffe", "tf", "torch"]:
+        if np.allclose(prepared, keras.applications.imagenet_utils.preprocess_input(pixel.copy(), mode=mode)):
+            return mode
+    return "none"
+
+
+def make(name, size, top, further):
+    keras.utils.clear_session(free_memory=False)
+    arguments = {"weights": None, "include_top": top, "input_shape": (*size, 3), **further}
     model = getattr(keras.applications, name)(classifier_activation=None, **arguments)
     model.set_weights([randomize(weight) for weight in model.weights])
-    path = folder / f"{name}.h5"
+    path = folder / f"{name}_{size[0]}.h5"
     save_as_published(model, path)
     if name == "VGG19":
         model.export(folder / "keras3", verbose=False)
         older = tf_keras.applications.VGG19(**arguments)
         older.set_weights(model.get_weights())
         older.save(folder / "keras2", save_format="tf")
-    image = random.standard_normal((1, *size, 3), "float32")
+    images = random.standard_normal((2, *size, 3), "float32")
+    features = model(images).numpy()
     return {
         "Name": name,
         "Path": str(path),
         "Size": size,
         "Top": top,
+        "Arguments": further,
         "Layers": [layer.name for layer in model.layers[1:]],
-        "Image": image.ravel().tolist(),
-        "Features": model(image).numpy().ravel().tolist(),
+        "Weighted": [layer.name for layer in leaves(model) if layer.weights],
+        "Mode": preprocess_mode(name),
+        "Files": [published_file(name, size, has_top, further) for has_top in [True, False] if everything],
+        "Image": images[0].ravel().tolist(),
+        "Features": features[0].ravel().tolist(),
+        "OfAnotherImage": features[1].ravel().tolist(),
     }
 
 
+def leaves(model):
+    for layer in model.layers:
+        yield from leaves(layer) if hasattr(layer, "layers") else [layer]
+
+
 with contextlib.redirect_stdout(sys.stderr):
-    made = [
-        make("VGG16", (48, 40), False),
-        make("VGG19", (64, 32), False),
-        make("ResNet50", (65, 48), True),
-        make("Xception", (75, 80), True),
-        make("MobileNetV2", (67, 64), True),
-        make("DenseNet121", (64, 70), True),
-        make("DenseNet169", (32, 35), False),
-        make("DenseNet201", (35, 32), True),
-    ]
-json.dump(made, sys.stdout)
+    only = os.environ.get("STAGHORN_ONLY_APPLICATIONS", "")
+    made = [make(*row) for row in ONE_OF_EACH_FAMILY + SIBLINGS * everything if re.search(only, row[0])]
+json.dump({"Rows": [row[0] for row in ONE_OF_EACH_FAMILY + SIBLINGS], "Made": made}, sys.stdout)
