@@ -60,6 +60,10 @@ func (a *application) findSource(ctx context.Context, files Files) (err error) {
 		return a.findSource(ctx, files)
 	case word == "imagenet":
 		a.Weights, a.source = word, kerasRelease{a.name, files}
+	case strings.HasPrefix(word, "hf:") && a.name == dinov2Name:
+		dinov2, err := dinov2FromHub(ctx, strings.TrimSpace(a.Weights[len("hf:"):]))
+		a.source, a.Weights = dinov2, dinov2.hub.String()
+		return err
 	case strings.HasPrefix(word, "hf:"):
 		timm, err := timmFromHub(ctx, a.name, strings.TrimSpace(a.Weights[len("hf:"):]))
 		a.source, a.Weights = timm, timm.hub.String()
@@ -69,10 +73,13 @@ func (a *application) findSource(ctx context.Context, files Files) (err error) {
 		if _, err := os.Stat(a.Weights); err != nil {
 			return fmt.Errorf("must be imagenet, none, hf:OWNER/NAME[@REVISION] or the path of a file: %w", err)
 		}
-		if strings.EqualFold(filepath.Ext(a.Weights), ".safetensors") {
-			a.source, err = timmFromFile(a.name, a.Weights)
-		} else {
+		switch {
+		case !strings.EqualFold(filepath.Ext(a.Weights), ".safetensors"):
 			a.source = newKerasFile(files, a.name, a.Weights)
+		case a.name == dinov2Name:
+			a.source, err = dinov2FromFile(a.Weights)
+		default:
+			a.source, err = timmFromFile(a.name, a.Weights)
 		}
 	}
 	return err
@@ -92,6 +99,11 @@ func (a *application) appendTo(model *layers.Model) ([]*layers.Node, error) {
 	if *a.IncludeTop {
 		a.options.Classes = cmp.Or(a.Classes, 1000)
 	}
+	if dinov2, is := a.source.(dinov2Source); is {
+		if err := dinov2.configure(&a.options); err != nil {
+			return nil, err
+		}
+	}
 	var err error
 	if a.whole, err = applications.New(a.name, input, a.options); err != nil {
 		return nil, err
@@ -104,14 +116,30 @@ func (a *application) appendTo(model *layers.Model) ([]*layers.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if class := map[string]string{"avg": "GlobalAveragePooling2D", "max": "GlobalMaxPooling2D"}[a.Pooling]; class != "" {
-		pool, err := model.Add(config.Named(class, nil))
+	pooling, err := a.poolingLayers(model.Output().Shape)
+	if err != nil {
+		return nil, err
+	}
+	for _, spec := range pooling {
+		pool, err := model.Add(spec)
 		if err != nil {
 			return nil, err
 		}
 		nodes = append(nodes, pool)
 	}
 	return nodes, Freeze(nodes, a.Freezing)
+}
+
+func (a *application) poolingLayers(output layers.Shape) ([]config.Spec, error) {
+	switch own := applications.Describe(a.name).Pool; {
+	case a.Pooling == "" || a.Pooling == "none":
+		return nil, nil
+	case own != nil:
+		return own(a.Pooling, output, a.options), nil
+	case a.Pooling == "token":
+		return nil, fmt.Errorf("pooling must be avg, max or none, since %s has no class token, got token", a.name)
+	}
+	return []config.Spec{config.Named(map[string]string{"avg": "GlobalAveragePooling2D", "max": "GlobalMaxPooling2D"}[a.Pooling], nil)}, nil
 }
 
 func (a *application) load(ctx context.Context, notify func(string)) error {

@@ -18,13 +18,13 @@ import (
 
 // Arguments are those of an application among a model's layers.
 type Arguments struct {
-	Weights         string   `yaml:"weights"`                                 // imagenet, none, hf:REPO or a path
-	IncludeTop      *bool    `yaml:"include_top"`                             // nil: true if no layer follows
-	Classes         int      `yaml:"classes,omitempty" min:"1" max:"1000000"` // 0: 1000
-	Pooling         string   `yaml:"pooling,omitempty" choices:"avg max none"`
-	Alpha           float64  `yaml:"alpha,omitempty" min:"0.1" max:"4"`           // a MobileNet's width; 0: 1
-	DepthMultiplier int      `yaml:"depth_multiplier,omitempty" min:"1" max:"16"` // only for MobileNet; 0: 1
-	Dropout         *float64 `yaml:"dropout,omitempty" min:"0" below:"1"`         // in MobileNet's top; nil: 0.001
+	Weights         string   `yaml:"weights"`                                        // imagenet, none, hf:REPO or a path
+	IncludeTop      *bool    `yaml:"include_top"`                                    // nil: true if no layer follows
+	Classes         int      `yaml:"classes,omitempty" min:"1" max:"1000000"`        // 0: 1000
+	Pooling         string   `yaml:"pooling,omitempty" choices:"avg max token none"` // token: a transformer's class token
+	Alpha           float64  `yaml:"alpha,omitempty" min:"0.1" max:"4"`              // a MobileNet's width; 0: 1
+	DepthMultiplier int      `yaml:"depth_multiplier,omitempty" min:"1" max:"16"`    // only for MobileNet; 0: 1
+	Dropout         *float64 `yaml:"dropout,omitempty" min:"0" below:"1"`            // in MobileNet's top; nil: 0.001
 	InputShape      []int    `yaml:"input_shape,omitempty,flow"`
 	CutAt           string   `yaml:"cut_at,omitempty"`
 	config.Freezing `yaml:",inline"`
@@ -36,6 +36,8 @@ type Options struct {
 	Classes int
 	// Timm asks for timm's variant where it differs from Keras'.
 	Timm bool
+	// Transformer sizes DINOv2. The zero value means the small one.
+	Transformer Transformer
 	// These are the [Arguments] that only some architectures take. The zero value means Keras' default.
 	Alpha           float64
 	DepthMultiplier int
@@ -69,6 +71,9 @@ type Architecture struct {
 	HubWeights string
 	// Timm is nil if timm's weights do not load into the architecture.
 	Timm *Timm
+	// Pool returns the layers for a pooling other than none, on an output of that shape. It is nil where
+	// that is one global pooling of images.
+	Pool func(pooling string, output layers.Shape, options Options) []config.Spec
 	// StandIns is true where the layers are not Keras' one for one, since stock layers stand in for its
 	// helper layers or ops. Those with weights still have Keras' names and order.
 	StandIns bool
