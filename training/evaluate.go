@@ -60,7 +60,7 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 		return nil, err
 	}
 	defer data.Close()
-	evaluation, err := evaluateSplit(ctx, classifier, data, data.Test, nil, progressOf("Scoring the images"))
+	evaluation, err := evaluateSplit(ctx, classifier, scoring.Images(classifier, data.Test), data, data.Test, nil, progressOf("Scoring the images"))
 	if err != nil {
 		return nil, err
 	}
@@ -110,9 +110,9 @@ type Evaluation struct {
 }
 
 // evaluateSplit scores a classifier on one split of the data. All ranks get the same result.
-func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, data *dataset.Dataset, split *dataset.Split, ranks *cluster.Group,
-	progress func(done, total int)) (*Evaluation, error) {
-	predictions, loss, err := scoring.Predict(ctx, classifier, split, ranks, progress)
+func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, source scoring.Source, data *dataset.Dataset, split *dataset.Split,
+	ranks *cluster.Group, progress func(done, total int)) (*Evaluation, error) {
+	predictions, loss, err := scoring.Predict(ctx, classifier, source, split, ranks, progress)
 	if err != nil {
 		return nil, err
 	}

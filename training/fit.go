@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/staghorn-ml/staghorn/internal/dataset"
-	"github.com/staghorn-ml/staghorn/internal/graph/network"
+	"github.com/staghorn-ml/staghorn/internal/featurecache"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/task"
@@ -58,6 +58,9 @@ type Fit struct {
 	callbacks   []Callback
 	// kept holds weights that callbacks have set aside, by name.
 	kept map[string][][]float32
+
+	featureCache featurecache.Cache
+	said         []string // by notifyOnce
 
 	learner              *learner.Learner
 	training, validation *batchSource
@@ -129,11 +132,9 @@ func (f *Fit) runStage(ctx context.Context, resumed *checkpoint) error {
 
 // startStage opens the sessions of the current stage, and returns what closes them.
 func (f *Fit) startStage() (release func(), err error) {
-	stage, onImages := f.stage(), network.Options{Device: f.device, Threads: f.options.Threads, StockOps: f.options.StockOps}
+	stage, onImages := f.stage(), f.onImages()
 	onTrained := onImages
-	if f.device.IsGPU() || f.options.pixels {
-		onImages.Pixels = f.data.Recipe.PixelScaling()
-	}
+	onTrained.Pixels = nil
 	stage.freeze(f.Model)
 	if f.callbacks, err = f.newCallbacks(); err != nil {
 		return nil, err
@@ -156,15 +157,14 @@ func (f *Fit) startStage() (release func(), err error) {
 		ClassWeights: classWeights, Ranks: f.ranks}, onTrained); err != nil {
 		return nil, err
 	}
-	var prefix *network.Predictor
+	var prefix *extractor
 	if end := stage.frozenEnd(f.Model); end != nil {
-		if prefix, err = network.NewPredictor(f.Model.Until(end), onImages); err != nil {
-			return nil, errors.Join(err, f.learner.Close())
+		if prefix = f.newExtractor(end); f.augmenter == nil {
+			prefix.useCache(f.featureCache)
 		}
 	}
 	sourceOf := func(split *dataset.Split) *batchSource {
-		return &batchSource{split: split, labels: f.task, prefix: prefix, shape: trained.Input().Shape,
-			ranks: f.ranks, pixels: onImages.Pixels != nil, progress: f.options.progressOf("Running the frozen layers on the " + split.Name + " images")}
+		return &batchSource{split: split, labels: f.task, prefix: prefix, pixels: onImages.Pixels != nil, progress: f.extractionProgress(split)}
 	}
 	f.training, f.validation = sourceOf(f.data.Train), sourceOf(f.data.Validation)
 	if budget := f.validation.reserve(f.cfg.Fit.FeatureCacheMB << 20); f.augmenter == nil {
@@ -174,9 +174,7 @@ func (f *Fit) startStage() (release func(), err error) {
 		f.training.features.Free()
 		f.validation.features.Free()
 		f.learner.Close()
-		if prefix != nil {
-			prefix.Close()
-		}
+		prefix.close()
 	}, nil
 }
 

@@ -10,12 +10,12 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/featurecache"
 	"github.com/staghorn-ml/staghorn/internal/memory"
 	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/sheet"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
-	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
@@ -155,8 +155,16 @@ func (j *job) open(ctx context.Context, options Options) (*Fit, error) {
 }
 
 func (f *Fit) openData(ctx context.Context) (err error) {
+	if f.featureCache, err = featurecache.Locate(); err != nil {
+		return err
+	}
+	var remember featurecache.Cache
+	if f.stages[0].frozenEnd(f.Model) != nil { // any other run needs the pixels of every image
+		remember = f.featureCache
+	}
 	f.data, err = dataset.Open(ctx, f.listing, f.built.Recipe, dataset.Options{Seed: f.cfg.Seed, Threads: f.options.Threads,
-		DivideScenes: f.options.format == 1, TrainedOn: f.built.TrainedOn, Share: shareOf(f.ranks), Progress: f.options.progressOf("Reading the images")})
+		DivideScenes: f.options.format == 1, TrainedOn: f.built.TrainedOn, Share: shareOf(f.ranks), Remember: remember,
+		Progress: f.options.progressOf("Reading the images")})
 	if err != nil {
 		return err
 	}
@@ -237,18 +245,13 @@ func (f *Fit) finish(ctx context.Context) (*Result, error) {
 			return nil, err
 		}
 	}
-	classifier, err := savedmodels.New(description, savedmodels.Options{Device: f.device.Setting(), Threads: f.options.Threads, StockOps: f.options.StockOps})
-	if err != nil {
-		return nil, err
-	}
-	defer classifier.Close()
 	split := f.data.Test
 	for _, fallback := range []*dataset.Split{f.data.Validation, f.data.Train} {
 		if len(split.Items) == 0 {
 			split = fallback
 		}
 	}
-	evaluation, err := evaluateSplit(ctx, classifier, f.data, split, f.ranks, f.options.progressOf("Scoring the "+split.Name+" images"))
+	evaluation, err := f.score(ctx, description, split)
 	if err != nil {
 		return nil, err
 	}

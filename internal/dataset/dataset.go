@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/staghorn-ml/staghorn/internal/featurecache"
 	"github.com/staghorn-ml/staghorn/internal/memory"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing"
@@ -31,6 +32,9 @@ type Options struct {
 	TrainedOn    []Fingerprint         // images that an earlier run trained on: kept out of the test split
 	Run          RunFiles              // of that run, to find other frames of their scenes
 	Share        *Share                // nil: this process opens the data set alone
+	// Remember, unless it is off, keeps what decoding tells of each image between runs. An image that it
+	// knows is decoded only once a batch needs it.
+	Remember featurecache.Cache
 
 	// DivideScenes draws the splits of run folders of format 1, which kept only copies and groups
 	// together. Such a run, and each of its folds, needs it to be resumed.
@@ -55,6 +59,8 @@ type Dataset struct {
 	inUse   sync.RWMutex // held for reading while the cache is
 	closed  bool
 	cache   *cache
+
+	findings *featurecache.Bucket // of earlier runs
 
 	signatures []byte
 }
@@ -112,6 +118,15 @@ type Split struct {
 	numbers []int // each item's number in the cache
 }
 
+// Select returns a split of the items at the indices, in that order.
+func (s *Split) Select(indices []int) *Split {
+	selected := &Split{Name: s.Name, dataset: s.dataset}
+	for _, index := range indices {
+		selected.Items, selected.numbers = append(selected.Items, s.Items[index]), append(selected.numbers, s.numbers[index])
+	}
+	return selected
+}
+
 // Counts returns the number of images of each class.
 func (s *Split) Counts() []int {
 	counts := make([]int, len(s.dataset.Classes))
@@ -132,6 +147,7 @@ type photo struct {
 	info        preprocessing.Info
 	signature   signature
 	scene       int  // as in [Item]
+	decoded     bool // by this process
 	known       bool // an earlier run trained on it, or on a copy
 	leftOut     reason
 }
@@ -158,10 +174,14 @@ func Open(ctx context.Context, listing *Listing, recipe *preprocessing.Recipe, o
 }
 
 func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) error {
+	if options.Remember.Limit > 0 {
+		d.findings = findingsBucket(options.Remember)
+	}
 	photos, err := d.decodeAll(ctx, listing.entries, options.Progress)
 	if err != nil {
 		return err
 	}
+	d.remember(photos)
 	if len(photos) == 0 {
 		return fmt.Errorf("none of the %d images can be used: %s: %s", listing.Len(), d.Skipped[0].Path, d.Skipped[0].Reason)
 	}
@@ -275,7 +295,10 @@ func (d *Dataset) decode(r *reader, p *photo) error {
 	if err := readInto(&r.file, p.path); err != nil {
 		return err
 	}
-	p.fingerprint = fingerprintOf(r.file.Bytes())
+	if p.fingerprint = fingerprintOf(r.file.Bytes()); d.recall(p) {
+		return nil
+	}
+	p.decoded = true
 	var err error
 	p.info, err = r.lend(func(pixels *preprocessing.Pixels) error {
 		p.signature = r.shrinker.sign(pixels)

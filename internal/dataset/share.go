@@ -49,6 +49,15 @@ type finding struct {
 	Contrast    float32
 }
 
+// finding shares no memory with the photo.
+func (p *photo) finding() finding {
+	return finding{"", slices.Clone(p.fingerprint[:]), p.info, slices.Clone(p.signature.gray[:]), p.signature.hash, p.signature.contrast}
+}
+
+func (p *photo) adopt(f finding) {
+	p.fingerprint, p.info, p.signature = Fingerprint(f.Fingerprint), f.Info, signature{[signatureCells]uint8(f.Gray), f.Hash, f.Contrast}
+}
+
 // completePhotos fills in the photos, and the failures to decode them, that other ranks own.
 func (s Share) completePhotos(photos []photo, failures []error) error {
 	if s.Ranks == 1 {
@@ -56,8 +65,7 @@ func (s Share) completePhotos(photos []photo, failures []error) error {
 	}
 	own := Findings{Listed: len(photos)}
 	for i := s.Rank; i < len(photos); i += s.Ranks {
-		p := photos[i] // a copy, as the photos are written while other ranks read this
-		f := finding{"", p.fingerprint[:], p.info, p.signature.gray[:], p.signature.hash, p.signature.contrast}
+		f := photos[i].finding()
 		if failures[i] != nil {
 			f.Failure = failures[i].Error()
 		}
@@ -71,9 +79,8 @@ func (s Share) completePhotos(photos []photo, failures []error) error {
 		return fmt.Errorf("all ranks must see the same images, but rank %d finds %d and rank %d finds %d", s.Rank, own.Listed, rank, all[rank].Listed)
 	}
 	for i := range photos {
-		p, f := &photos[i], &all[s.owner(i)].Photos[i/s.Ranks]
-		p.fingerprint, p.info, p.signature = Fingerprint(f.Fingerprint), f.Info, signature{[signatureCells]uint8(f.Gray), f.Hash, f.Contrast}
-		if f.Failure != "" {
+		f := all[s.owner(i)].Photos[i/s.Ranks]
+		if photos[i].adopt(f); f.Failure != "" {
 			failures[i] = errors.New(f.Failure)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/download"
+	"github.com/staghorn-ml/staghorn/internal/featurecache"
 	"github.com/staghorn-ml/staghorn/internal/graph/network"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/training/cluster"
@@ -31,6 +32,7 @@ type diagnosis struct {
 	Auto       string   `json:"auto"`                 // the device that auto means
 	UnusedGPU  string   `json:"unused_gpu,omitempty"` // why a GPU that is there is not that device
 
+	FeatureCache cacheUse  `json:"feature_cache"`
 	SettingsFile string    `json:"settings_file"`
 	Settings     []setting `json:"settings"`
 
@@ -62,7 +64,12 @@ func doctorCommand() *cobra.Command {
 		if err := ranks.Settle(readSettings(settings)); err != nil {
 			return err
 		}
+		cache, err := featurecache.Locate()
+		if err := ranks.Settle(err); err != nil {
+			return err
+		}
 		own := diagnose(ranks)
+		own.FeatureCache = useOf(cache)
 		own.Threads, own.SettingsFile, own.Settings = cmp.Or(threads, own.Threads), settingsFile(), listSettings(settings)
 		all, err := cluster.Gather(ranks, own)
 		if err != nil || !ranks.Leads() {
@@ -100,7 +107,7 @@ func listSettings(set *pflag.FlagSet) []setting {
 		case "cache":
 			s.Value, _ = download.CachePath() // a user may have none
 			fallthrough
-		case "device", "threads":
+		case "device", "feature_disk_mb", "threads":
 			machine = append(machine, s)
 		default:
 			server = append(server, s)
@@ -130,7 +137,7 @@ func diagnose(ranks *cluster.Group) diagnosis {
 func (d diagnosis) rows() [][]any {
 	rows := [][]any{{"Go", d.Go}, {"TensorFlow", d.TensorFlow + map[bool]string{true: ", GPU-enabled", false: ", CPU only"}[d.CUDA]},
 		{"oneDNN", map[bool]string{true: "on", false: "off"}[d.OneDNN]}, {"Fast path", d.FastPath}, {"MPI", cmp.Or(d.MPI, "not built in")}, {"Threads", d.Threads},
-		{"Settings file", cmp.Or(d.SettingsFile, "none, for lack of a home folder")}}
+		{"Feature cache", d.FeatureCache.String()}, {"Settings file", cmp.Or(d.SettingsFile, "none, for lack of a home folder")}}
 	for _, device := range d.Devices {
 		if device.Model != "" {
 			device.Name += fmt.Sprintf(" (%s, %d MB)", device.Model, device.MemoryMB)

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/featurecache"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 )
 
@@ -37,9 +38,12 @@ func threadsFlag(command *cobra.Command, threads *int) {
 	markSetting(command.Flag("threads"))
 }
 
-func cacheFlag(set *pflag.FlagSet) {
-	set.String("cache", "", "the folder for downloads and cached images (default: staghorn in the user's cache folder)")
+// cacheFlags adds the settings that the library reads from their variables.
+func cacheFlags(set *pflag.FlagSet) {
+	set.String("cache", "", "the folder for downloads and cached features (default: staghorn in the user's cache folder)")
+	set.Int("feature_disk_mb", featurecache.DefaultLimitMB, "the most disk space for features that are kept between runs; 0 keeps none")
 	markSetting(set.Lookup("cache"))
+	markSetting(set.Lookup("feature_disk_mb"))
 }
 
 // deviceFlag adds --device. A command that takes a config asks [deviceFor] which one holds.

@@ -48,6 +48,7 @@ func run() int {
 		portCommand(),
 		serveCommand(),
 		doctorCommand(),
+		cacheCommand(),
 		envCommand(),
 	)
 	useSettings(root)

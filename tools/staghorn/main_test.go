@@ -26,6 +26,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", examples)
 			env.Setenv("DATA", data)
+			env.Setenv("XDG_CACHE_HOME", t.TempDir())
 			env.Setenv("CUDA_VISIBLE_DEVICES", "") // the scripts compare bits, which a GPU does not repeat
 			env.Vars = append(env.Vars, testkit.MPIEnvironment...)
 			return nil

@@ -77,7 +77,7 @@ func settingsOf(set *pflag.FlagSet) (settings []*pflag.Flag) {
 // allSettings returns every setting, at its default. serve has them all.
 func allSettings() *pflag.FlagSet {
 	set := serveCommand().Flags()
-	cacheFlag(set)
+	cacheFlags(set)
 	return set
 }
 
@@ -92,15 +92,18 @@ func settingsFile() string {
 
 // useSettings has each of root's commands read its settings before it runs.
 func useSettings(root *cobra.Command) {
-	cacheFlag(root.PersistentFlags())
+	cacheFlags(root.PersistentFlags())
 	for _, command := range root.Commands() {
 		run := command.RunE
 		command.RunE = func(command *cobra.Command, args []string) error {
 			if err := readSettings(command.Flags()); err != nil {
 				return err
 			}
-			if cache := command.Flag("cache"); cache.Changed { // the variable is how the library is told
-				if err := os.Setenv(variableOf(cache), cache.Value.String()); err != nil {
+			for _, flag := range settingsOf(root.PersistentFlags()) {
+				if !flag.Changed {
+					continue
+				}
+				if err := os.Setenv(variableOf(flag), flag.Value.String()); err != nil { // that is how the library is told
 					return err
 				}
 			}

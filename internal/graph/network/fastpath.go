@@ -19,6 +19,17 @@ func FastPath() string {
 	return ""
 }
 
+// Backend names what computes under the options. Each rounds in its own way.
+func (o Options) Backend() string {
+	if set, on := o.vectorSet(); on {
+		return set.String()
+	}
+	if o.Device.IsGPU() {
+		return "gpu"
+	}
+	return "stock"
+}
+
 // vectorSet returns the routines of the fast path, and whether it is on.
 func (o Options) vectorSet() (simd.Set, bool) {
 	sets, setting := simd.Supported(), os.Getenv("STAGHORN_FAST_PATH")

@@ -4,6 +4,7 @@ package scoring
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/internal/dataset"
@@ -18,9 +19,22 @@ import (
 // BatchSize is fixed, so that a model scores the same to the last bit wherever it is evaluated.
 const BatchSize = 32
 
+// Source gives the batches of a split, and a classifier's outputs for each.
+type Source struct {
+	Batches func(context.Context, dataset.BatchOptions) iter.Seq2[*dataset.Batch, error]
+	Predict func(context.Context, *dataset.Batch) (network.Prediction, error)
+}
+
+// Images returns the source that runs the whole classifier on the split's images.
+func Images(classifier *savedmodels.Classifier, split *dataset.Split) Source {
+	return Source{split.Batches, func(ctx context.Context, batch *dataset.Batch) (network.Prediction, error) {
+		return predictBatch(ctx, classifier, split, batch)
+	}}
+}
+
 // Predict returns the answer for each image, and their mean loss. Each rank runs a portion of
 // each batch, and only one batch's outputs are held at a time.
-func Predict(ctx context.Context, classifier *savedmodels.Classifier, split *dataset.Split, ranks *cluster.Group,
+func Predict(ctx context.Context, classifier *savedmodels.Classifier, source Source, split *dataset.Split, ranks *cluster.Group,
 	progress func(done, total int)) (predictions []metrics.Prediction, meanLoss float64, err error) {
 	kind := classifier.Task()
 	criterion, err := learner.StartLoss(lossOf(classifier, kind), kind)
@@ -30,13 +44,13 @@ func Predict(ctx context.Context, classifier *savedmodels.Classifier, split *dat
 	defer criterion.Close()
 	width, size := kind.Outputs(), BatchSize*ranks.Size()
 	outputs, sums := make([]float32, size*width), make([]float64, 2) // of the losses and of the penalties
-	for batch, err := range split.Batches(ctx, dataset.BatchOptions{Size: size, Divided: true, Pixels: classifier.TakesPixels()}) {
+	for batch, err := range source.Batches(ctx, dataset.BatchOptions{Size: size, Divided: true, Pixels: classifier.TakesPixels()}) {
 		if err != nil {
 			return nil, 0, err
 		}
 		clear(outputs)
 		if len(batch.Indices) > 0 {
-			own, err := predictBatch(ctx, classifier, split, batch)
+			own, err := source.Predict(ctx, batch)
 			if err != nil {
 				return nil, 0, err
 			}
