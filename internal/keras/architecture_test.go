@@ -20,10 +20,23 @@ func sequentialJSON(inner string) string {
 	return `{"class_name": "Sequential", "config": {"build_input_shape": [null, 4, 4, 3], "layers": [` + inner + `]}}`
 }
 
+// afterConvolution is a model whose output is a layer on its input and on a convolution of that name.
+func afterConvolution(name, layer string) string {
+	return functionalJSON(fmt.Sprintf(`{"class_name": "Conv2D", "name": %q, "inbound_nodes": [[["in", 0, 0]]], "config": {"filters": 3, "kernel_size": 1}},
+		{"name": "out", "inbound_nodes": [[["in", 0, 0], [%[1]q, 0, 0]]], %s}`, name, layer))
+}
+
+const scalingLambda = `"class_name": "Lambda", "config": {"function": ["4wIA", null, null], "arguments": {"scale": 0.1}, "module": "%s"}`
+
 // dialects holds forms that the installed Keras versions no longer write, and the nodes that each gives.
 var dialects = map[string]string{
 	// Keras 2.0: a bare list, and the shape on the first layer.
 	`{"class_name": "Sequential", "config": [{"class_name": "Flatten", "config": {"name": "f", "batch_input_shape": [null, 2, 3]}}]}`: "f:Flatten[6]",
+	// InceptionResNetV2 up to Keras 2.11.
+	afterConvolution("block17_1_conv", fmt.Sprintf(scalingLambda, "tensorflow.python.keras.applications.inception_resnet_v2")): "" +
+		"block17_1_conv:Conv2D[4 4 3] out_scale:Rescaling[4 4 3] out:Add[4 4 3]",
+	afterConvolution("block8_1_conv", fmt.Sprintf(scalingLambda, "keras_applications.inception_resnet_v2")): "" +
+		"block8_1_conv:Conv2D[4 4 3] out_scale:Rescaling[4 4 3] out:Add[4 4 3]",
 	// TensorFlow 2.0 to 2.3.
 	functionalJSON(`{"class_name": "TensorFlowOpLayer", "name": "bgr", "inbound_nodes": [[["in", 0, 0, {}]]],
 			"config": {"node_def": {"op": "StridedSlice"}, "constants": {"1": [0, 0], "2": [0, 0], "3": [1, -1]}}},
@@ -59,6 +72,15 @@ var refused = map[string]string{
 	functionalJSON(`{"class_name": "BatchNormalization", "name": "out", "inbound_nodes": [[["in", 0, 0, {"training": true}]]]}`):   "training=True",
 	functionalJSON(`{"class_name": "TrueDivide", "name": "out", "inbound_nodes": [{"args": [2, ["in", 0, 0]]}]}`):                  "arithmetic",
 	functionalJSON(`{"class_name": "Multiply", "name": "out", "inbound_nodes": [{"args": [["in", 0, 0], [[1], [2], [3], [4]]]}]}`): "arithmetic",
+
+	// A user's layers that are named like those of Keras' applications.
+	afterConvolution("block8_1_conv", fmt.Sprintf(scalingLambda, "__main__")):                                                                                "Lambda",
+	afterConvolution("block8_1_conv", `"class_name": "CustomScaleLayer", "module": "mine", "registered_name": "CustomScaleLayer", "config": {"scale": 0.1}`): "custom layer",
+	afterConvolution("block8_1_conv", `"class_name": "CustomScaleLayer", "module": null, "registered_name": "CustomScaleLayer", "config": {"scale": 0.1}`):   "custom layer",
+	afterConvolution("block8_1_conv", `"class_name": "CustomScaleLayer", "config": {"scale": 0.1, "shift": 1}`):                                              "custom layer",
+	afterConvolution("mine", `"class_name": "CustomScaleLayer", "config": {"scale": 0.1}`):                                                                   "custom layer",
+	sequentialJSON(`{"class_name": "LayerScale", "config": {"name": "s", "init_values": 1, "projection_dim": 3}}`):                                           "custom layer",
+	sequentialJSON(`{"class_name": "StochasticDepth", "config": {"name": "s", "drop_path_rate": 0.1}}`):                                                      "custom layer",
 }
 
 func TestRefusals(t *testing.T) {

@@ -28,6 +28,10 @@ var unused = strings.Fields(`name trainable dtype autocast dynamic batch_input_s
 
 // addLayer adds the nodes that stand for one call of a layer or op.
 func (b *builder) addLayer(layer object, use call, inherited setting) (operand, *part, error) {
+	layer, use, err := b.replaceHelper(layer, use)
+	if err != nil {
+		return operand{}, nil, err
+	}
 	class, name := layer.class(), layer.name()
 	if same, ok := renamed[class]; ok {
 		class = same

@@ -25,6 +25,7 @@ func (a *Architecture) fillByClass(shards []*hdf5.File) error {
 	}
 	flat := !slices.ContainsFunc(a.root.parts, func(p *part) bool { return p.node == nil })
 	if flat {
+		unnestConvNeXt(a.root.parts, stored)
 		if stored, err = flatten(stored); err != nil {
 			return err
 		}
