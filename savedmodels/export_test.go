@@ -155,7 +155,8 @@ func TestExportsAgreeWithPython(t *testing.T) {
 	for i, d := range cases {
 		shape := append([]int{len(labels)}, d.Model.Input().Shape...)
 		request = append(request, map[string]any{
-			"folder": saveAll(t, d), "shape": shape, "images": noise(layers.Shape(shape).Size(), 1), "labels": labels, "one_hot": i == 0})
+			"folder": saveAll(t, d), "shape": shape, "images": noise(layers.Shape(shape).Size(), 1), "labels": labels, "one_hot": i == 0,
+			"attention": hasClass(cases[i:i+1], "MultiHeadAttention")})
 	}
 	var seen []struct {
 		Outputs    map[string][]float32
@@ -169,10 +170,14 @@ func TestExportsAgreeWithPython(t *testing.T) {
 	for i, d := range cases {
 		c := start(t, d)
 		prediction := predict(t, c, request[i]["images"].([]float32))
-		if len(seen[i].Outputs) != 5 || seen[i].Variables != len(d.Model.Weights()) {
+		loaders := 5
+		if request[i]["attention"] == true { // Keras 2 is not among them
+			loaders--
+		}
+		if len(seen[i].Outputs) != loaders || seen[i].Variables != len(d.Model.Weights()) {
 			t.Errorf("model %d: %d loaders and %d variables", i, len(seen[i].Outputs), seen[i].Variables)
 		}
-		if want := slices.Repeat([]int{len(d.Model.TrainedWeights())}, 4); !slices.Equal(seen[i].Trainable, want) {
+		if want := slices.Repeat([]int{len(d.Model.TrainedWeights())}, loaders-1); !slices.Equal(seen[i].Trainable, want) {
 			t.Errorf("model %d: Keras trains %v weights, want %v", i, seen[i].Trainable, want)
 		}
 		for loader, output := range seen[i].Outputs {

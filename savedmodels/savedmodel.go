@@ -169,7 +169,14 @@ func layersBelow(checkpoint *bundle.Checkpoint, objects []bundle.Object, at int,
 		found = append(found, layersBelow(checkpoint, objects, inner, seen)...)
 	}
 	var tensors []keras.Tensor
-	for _, child := range slices.Compact(slices.Sorted(maps.Values(objects[at].Children))) {
+	children := slices.Collect(maps.Values(objects[at].Children))
+	for attribute, child := range objects[at].Children {
+		if keras.IsProjection(attribute) {
+			children = slices.AppendSeq(children, maps.Values(objects[child].Children))
+		}
+	}
+	slices.Sort(children)
+	for _, child := range slices.Compact(children) {
 		if variable := objects[child]; variable.Key != "" {
 			tensors = append(tensors, storedTensor(checkpoint, variable.Name, variable.Key))
 		}

@@ -209,6 +209,11 @@ func (f *functional) resolve(wanted reference) (operand, error) {
 	if err != nil {
 		return operand{}, err
 	}
+	if layer.class() == attentionClass && !layer.isCustom() {
+		if use.operands, err = f.attentionOperands(use); err != nil {
+			return operand{}, fmt.Errorf("layer %q: %w", layer.name(), err)
+		}
+	}
 	result, weighted, err := f.addAny(layer, use, f.inherited)
 	if weighted != nil && len(calls) > 1 {
 		err = sharedError(layer, len(calls))

@@ -95,8 +95,12 @@ func dependsOnTraining(node *layers.Node) bool {
 }
 
 func (d dialect) inboundNodes(node *layers.Node) []any {
+	sources := node.Inputs
+	if node.Class == attentionClass { // Keras 3 can pass it a value only in its own form, and Keras 2 needs another config
+		d, sources = keras3, slices.Repeat(sources, 2)[:max(2, len(sources))]
+	}
 	var inputs []any
-	for _, input := range node.Inputs {
+	for _, input := range sources {
 		if d == keras2 {
 			inputs = append(inputs, append(firstOutput(input), keywords(node)))
 		} else {
@@ -109,7 +113,7 @@ func (d dialect) inboundNodes(node *layers.Node) []any {
 		return []any{}
 	case d == keras2:
 		return []any{inputs}
-	case len(inputs) > 1:
+	case len(inputs) > 1 && node.Class != attentionClass:
 		inputs = []any{inputs}
 	}
 	return []any{object{"args": inputs, "kwargs": keywords(node)}}

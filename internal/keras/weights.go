@@ -38,8 +38,9 @@ var weightKinds = strings.Fields(`depthwise_kernel pointwise_kernel kernel bias 
 // SortWeights keeps the tensors whose names are those of a layer's weights, in Keras' order.
 func SortWeights(tensors []Tensor) []Tensor {
 	rank := func(t Tensor) int { return slices.Index(weightKinds, path.Base(t.Name)) }
+	projection := func(t Tensor) int { return slices.Index(projections, path.Base(path.Dir(t.Name))) }
 	tensors = slices.DeleteFunc(tensors, func(t Tensor) bool { return rank(t) < 0 })
-	slices.SortStableFunc(tensors, func(a, b Tensor) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(tensors, func(a, b Tensor) int { return cmp.Or(projection(a)-projection(b), rank(a)-rank(b)) })
 	return tensors
 }
 
@@ -54,7 +55,7 @@ func SplitByLayer(tensors []Tensor) []StoredLayer {
 		}
 		split[place[name]].Tensors = append(split[place[name]].Tensors, tensor)
 	}
-	return split
+	return joinProjections(split)
 }
 
 // fill gives a layer its stored weights.

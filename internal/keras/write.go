@@ -34,7 +34,7 @@ func CheckWhole(model *layers.Model) error {
 	return model.Check()
 }
 
-// WriteH5 writes the H5 format that Keras 2 and Keras 3 both load.
+// WriteH5 writes the H5 format that Keras 3 loads, and Keras 2 too unless the model has a MultiHeadAttention.
 func (f *File) WriteH5(name string) error {
 	if err := CheckWhole(f.Model); err != nil {
 		return err
@@ -125,11 +125,14 @@ func (f *File) addWeightsByClass(file *hdf5.File) {
 	file.AddGroup("vars")
 	counts := map[string]int{}
 	for _, node := range f.Model.InKerasOrder() {
-		group := path.Join("layers", numbered(schema.SnakeCase(node.Class), counts[node.Class]), "vars")
+		group := path.Join("layers", numbered(schema.SnakeCase(node.Class), counts[node.Class]))
 		counts[node.Class]++
-		file.SetText(group, "name", node.Name)
-		for i, weight := range node.Weights {
-			file.AddArray(fmt.Sprint(group, "/", i), weight.Shape, weight.Values)
+		file.SetText(path.Join(group, "vars"), "name", node.Name)
+		written := map[string]int{}
+		for _, weight := range node.Weights {
+			inner := path.Join(group, groupOf(weight.Name))
+			file.AddArray(fmt.Sprint(inner, "/", written[inner]), weight.Shape, weight.Values)
+			written[inner]++
 		}
 	}
 }

@@ -21,6 +21,8 @@ def observe(case):
         ("Keras 2, H5", tf_keras, "model.h5"),
         ("Keras 3, .keras", keras, "model.keras"),
     ]:
+        if library is tf_keras and case["attention"]:
+            continue
         model = library.models.load_model(f"{folder}/{file}")
         model.run_eagerly = True  # tracing would take longer than the run
         outputs[name] = model.predict_on_batch(images)

@@ -57,9 +57,9 @@ func (n *Node) outputRange(inputs []interval.Interval) interval.Interval {
 	switch {
 	case n.Class == "Softmax":
 		return interval.Unit
-	case strings.HasSuffix(n.Class, "Normalization"):
+	case strings.HasSuffix(n.Class, "Normalization"), n.Class == "MultiHeadAttention":
 		return interval.All
-	case n.KeepsValues(), strings.Contains(n.Class, "Pooling"), n.Class == "Permute", n.Class == "Cropping2D":
+	case n.KeepsValues(), strings.Contains(n.Class, "Pooling"), n.Class == "Permute", strings.HasPrefix(n.Class, "Cropping"):
 		return x
 	}
 	return interval.Unknown
@@ -69,6 +69,8 @@ func (n *Node) outputRange(inputs []interval.Interval) interval.Interval {
 func (n *Node) ownActivation() ActivationName {
 	switch layer := n.Layer.(type) {
 	case *Dense:
+		return layer.Activation
+	case *EinsumDense:
 		return layer.Activation
 	case *Conv2D:
 		return layer.Activation

@@ -26,6 +26,12 @@ def create(module, spec):
     return getattr(module, name)(**args)
 
 
+def call(layer, inputs):
+    if isinstance(layer, keras.layers.MultiHeadAttention):
+        return layer(*(inputs if len(inputs) > 1 else inputs * 2))
+    return layer(inputs if len(inputs) > 1 else inputs[0])
+
+
 def flat(values):
     return np.asarray(values, dtype=np.float64).ravel().tolist()
 
@@ -39,7 +45,7 @@ def observe(trial):
         names = unpack(spec)[1].get("inputs")
         stack.append(create(keras.layers, spec))
         inputs = [outputs[name] for name in names] if names else [x]
-        x = outputs[stack[-1].name] = stack[-1](inputs if len(inputs) > 1 else inputs[0])
+        x = outputs[stack[-1].name] = call(stack[-1], inputs)
     own_layers = stack[: len(written["layers"])]
     body, whole = keras.Model(start, own_layers[-1].output), keras.Model(start, x)
     weights = [weight for layer in stack for weight in layer.weights]
