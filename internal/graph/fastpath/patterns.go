@@ -1,107 +1,12 @@
-// Package fastpath finds the runs of ops that the Go kernels can compute, and builds steps for them.
-// It matches ops and shapes only, so any layer that lowers to such ops is fused.
 package fastpath
 
 import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/internal/graph/kernels"
+	"github.com/staghorn-ml/staghorn/internal/graph/kernels/simd"
 	"github.com/staghorn-ml/staghorn/internal/graph/ops"
-	"github.com/staghorn-ml/staghorn/internal/graph/tfbuild"
 )
-
-// fusion is a run of ops that Go kernels compute. With a gradient, or with batch statistics, it has
-// one stage.
-type fusion struct {
-	ops    []*ops.Value
-	addend *ops.Value // the second input, of a residual sum
-	stages []stage
-	kind   fusionKind
-	// gradient says that a gradient will pass through.
-	gradient bool
-	// stockActivation says that the last op is an activation that stock ops apply.
-	stockActivation bool
-	// wovenInput and wovenOutput say that a woven fusion has another before or after it.
-	wovenInput, wovenOutput bool
-}
-
-type fusionKind int
-
-const (
-	spatial    fusionKind = iota // any convolutions and pools, with stored statistics folded in
-	dense                        // a product
-	normalized                   // a BatchNorm that measures the batch or has a gradient
-)
-
-// stage is a block, and where its weights are. Each of them may be nil.
-type stage struct {
-	kernels.Block
-	kernel, bias, norm *ops.Value
-}
-
-func (f *fusion) input() *ops.Value { return f.ops[0].Inputs[0] }
-
-func (f *fusion) output() *ops.Value { return f.ops[len(f.ops)-1] }
-
-func (f *fusion) last() *stage { return &f.stages[len(f.stages)-1] }
-
-func (f *fusion) woven() bool { return f.last().Woven }
-
-// matcher finds the fusions of a graph.
-type matcher struct {
-	uses    map[*ops.Value][]*ops.Value
-	outputs []*ops.Value
-	flow    ops.Flow
-	taken   map[*ops.Value]bool
-}
-
-// Steps is [tfbuild.Steps] with runs of stock steps replaced by fused ones that compute the same
-// function. A fused step takes the place of its last op, where all its inputs exist.
-func Steps(graph *ops.Graph, flow ops.Flow, team *kernels.Team) []tfbuild.Step {
-	m := matcher{uses: graph.Uses(), outputs: graph.Outputs, flow: flow, taken: map[*ops.Value]bool{}}
-	endingAt := map[*ops.Value]*fusion{}
-	for _, value := range graph.Values {
-		f := m.fuse(value)
-		if f == nil {
-			continue
-		}
-		if before := endingAt[f.input()]; before != nil && m.next(before.output()) == value {
-			if before.joins(f) {
-				delete(endingAt, before.output())
-				f.ops, f.stages, f.wovenInput = append(before.ops, f.ops...), append(before.stages, f.stages...), before.wovenInput
-			} else if before.woven() && f.woven() {
-				before.wovenOutput, f.wovenInput = true, true
-			}
-		}
-		for _, op := range f.ops {
-			m.taken[op] = true
-		}
-		endingAt[f.output()] = f
-	}
-	var steps []tfbuild.Step
-	for _, step := range tfbuild.Steps(graph) {
-		if f := endingAt[step.Output()]; f != nil {
-			steps = append(steps, f.step(team, graph.Input()))
-		} else if !m.taken[step.Output()] {
-			steps = append(steps, step)
-		}
-	}
-	return steps
-}
-
-// joins reports whether another fusion can continue this one in a chain.
-func (f *fusion) joins(next *fusion) bool {
-	return f.kind == spatial && next.kind == spatial && !next.gradient && f.addend == nil && !f.stockActivation && f.woven() == next.woven()
-}
-
-// next returns the one op that takes a value, if nothing else needs that value and no fusion has
-// the op yet.
-func (m *matcher) next(value *ops.Value) *ops.Value {
-	if takers := m.uses[value]; len(takers) == 1 && !slices.Contains(m.outputs, value) && !m.taken[takers[0]] {
-		return takers[0]
-	}
-	return nil
-}
 
 // fuse returns the longest block that starts at an op, or nil.
 func (m *matcher) fuse(value *ops.Value) *fusion {
@@ -109,11 +14,13 @@ func (m *matcher) fuse(value *ops.Value) *fusion {
 		return nil
 	}
 	input := value.Inputs[0]
-	isVector := len(input.Shape) == 2
-	if !input.Batched() || !isVector && len(input.Shape) != 4 {
+	if !input.Batched() || len(input.Shape) < 2 {
 		return nil
 	}
-	f := &fusion{stages: []stage{{Block: kernels.NewBlock(gridOf(input))}}}
+	if f := m.selfAttention(value); f != nil {
+		return f
+	}
+	f := &fusion{readers: 1, stages: []stage{{Block: kernels.NewBlock(gridOf(input))}}}
 	// take adds the op if a pattern accepts it, and moves on to the next.
 	take := func(pattern func(*fusion, *ops.Value) bool) bool {
 		if value == nil || f.stockActivation || !pattern(f, value) {
@@ -122,17 +29,25 @@ func (m *matcher) fuse(value *ops.Value) *fusion {
 		f.ops, f.gradient, value = append(f.ops, value), m.flow.Passes(value), m.next(value)
 		return true
 	}
+	if take(m.layerNorm) {
+		for take(m.channelwise) {
+		}
+		return f
+	}
 	padded := take(padding)
 	if take(m.linear) {
-		take(otherActivation)
-	} else if padded || isVector {
+		take(m.otherActivation)
+	} else if padded || len(input.Shape) == 2 {
 		return nil
 	}
 	take(m.normalization)
+	for len(f.ops) > 0 && take(m.channelwise) {
+	}
 	take(m.residual)
 	for take(limit) {
 	}
 	take(pooling)
+	take(m.curve)
 	if len(f.ops) == 0 {
 		return nil
 	}
@@ -140,11 +55,13 @@ func (m *matcher) fuse(value *ops.Value) *fusion {
 	return f
 }
 
+// gridOf takes a value that is not an image as one row of pixels.
 func gridOf(value *ops.Value) kernels.Grid {
-	if len(value.Shape) == 2 {
-		return kernels.Grid{Height: 1, Width: 1, Channels: value.Shape[1]}
+	channels := value.Shape[len(value.Shape)-1]
+	if len(value.Shape) != 4 {
+		return kernels.Grid{Height: 1, Width: value.Size() / channels, Channels: channels}
 	}
-	return kernels.Grid{Height: value.Shape[1], Width: value.Shape[2], Channels: value.Shape[3]}
+	return kernels.Grid{Height: value.Shape[1], Width: value.Shape[2], Channels: channels}
 }
 
 func padding(f *fusion, value *ops.Value) bool {
@@ -160,10 +77,9 @@ func (m *matcher) linear(f *fusion, value *ops.Value) bool {
 	s := f.last()
 	switch op := value.Op.(type) {
 	case ops.Product:
-		if len(value.Shape) != 2 {
-			return false
+		if len(value.Shape) == 2 {
+			f.kind = dense
 		}
-		f.kind = dense
 	case ops.Convolution:
 		// The input gradient of a strided convolution multiplies zeros, which only Winograd's method repays.
 		wasteful := m.flow[value.Inputs[0]] && (op.Strides[0]*op.Strides[1] > 4 || op.Strides != [2]int{1, 1} && op.Size[0] < 3)
@@ -180,11 +96,16 @@ func (m *matcher) linear(f *fusion, value *ops.Value) bool {
 	default:
 		return false
 	}
-	s.kernel, s.Filters = value.Inputs[1], gridOf(value).Channels
-	if len(value.Inputs) > 2 {
-		s.bias = value.Inputs[2]
-	}
+	s.kernel, s.bias, s.Filters = value.Inputs[1], biasOf(value), gridOf(value).Channels
 	return true
+}
+
+// biasOf returns the bias of a product or a convolution, or nil.
+func biasOf(linear *ops.Value) *ops.Value {
+	if len(linear.Inputs) < 3 {
+		return nil
+	}
+	return linear.Inputs[2]
 }
 
 func (s *stage) slide(window ops.Window, images *ops.Value) {
@@ -196,12 +117,37 @@ func (s *stage) slide(window ops.Window, images *ops.Value) {
 
 // otherActivation accepts an activation that the kernels lack. It ends the block, and lets a woven
 // batch stay woven.
-func otherActivation(f *fusion, value *ops.Value) bool {
+func (m *matcher) otherActivation(f *fusion, value *ops.Value) bool {
 	switch op := value.Op.(type) {
 	case ops.Activation, ops.LeakyReLU:
-		f.stockActivation = op != ops.ReLU && op != ops.ReLU6
+		f.stockActivation = op != ops.ReLU && op != ops.ReLU6 && m.curveOf(value) == 0
 	}
 	return f.stockActivation
+}
+
+var curves = map[ops.Activation]simd.Curve{ops.GELU: simd.GELU, ops.Swish: simd.Swish}
+
+// curveOf returns the curve that computes a value, or 0 if there is none or a gradient passes.
+func (m *matcher) curveOf(value *ops.Value) simd.Curve {
+	if op, ok := value.Op.(ops.Activation); ok && !m.flow.Passes(value) {
+		return curves[op]
+	}
+	return 0
+}
+
+func (m *matcher) curve(f *fusion, value *ops.Value) bool {
+	f.last().Curve = m.curveOf(value)
+	return f.last().Curve != 0
+}
+
+// channelwise accepts a product or a sum with a vector that has a value for each channel.
+func (m *matcher) channelwise(f *fusion, value *ops.Value) bool {
+	if value.Op != ops.Multiply && value.Op != ops.Add || value.Inputs[0] != f.output() || m.flow.Passes(value) ||
+		!slices.Equal(value.Inputs[1].Shape, f.output().Shape[len(f.output().Shape)-1:]) {
+		return false
+	}
+	f.last().folded = append(f.last().folded, value)
+	return true
 }
 
 // normalization folds stored statistics into the stage, or else starts a fusion of its own.
@@ -216,7 +162,7 @@ func (m *matcher) normalization(f *fusion, value *ops.Value) bool {
 		}
 		f.kind = normalized
 	}
-	f.last().norm = value
+	f.last().folded = append(f.last().folded, value)
 	return true
 }
 
@@ -250,4 +196,35 @@ func pooling(f *fusion, value *ops.Value) bool {
 	}
 	f.last().Pool, f.last().Average = op.Size[0], !op.Max
 	return true
+}
+
+func (m *matcher) layerNorm(f *fusion, value *ops.Value) bool {
+	op, ok := value.Op.(ops.LayerNorm)
+	if ok = ok && !m.flow.Passes(value); ok {
+		f.last().LayerNorm = &kernels.LayerNorm{Epsilon: float32(op.Epsilon)}
+	}
+	return ok
+}
+
+// selfAttention returns the fusion of an attention whose query, key and value are products of one input,
+// given one of those products. They become a single product.
+func (m *matcher) selfAttention(product *ops.Value) *fusion {
+	attention, input := m.next(product), product.Inputs[0]
+	if attention == nil || len(attention.Inputs) != 3 || m.flow.Passes(attention) {
+		return nil
+	}
+	op, ok := attention.Op.(ops.Attention)
+	if !ok || slices.ContainsFunc(attention.Inputs, func(v *ops.Value) bool {
+		return v.Op != ops.Product{} || v.Inputs[0] != input || m.taken[v] || m.next(v) != attention
+	}) {
+		return nil
+	}
+	query, keys, values := attention.Inputs[0], gridOf(attention.Inputs[1]).Channels, gridOf(attention).Channels
+	project := stage{Block: kernels.NewBlock(gridOf(input)), kernel: query.Inputs[1], bias: biasOf(query), beside: attention.Inputs[1:]}
+	if project.Filters = 2*keys + values; !project.Pointwise() {
+		return nil
+	}
+	attend := stage{Block: kernels.NewBlock(project.Output())}
+	attend.Attention = &kernels.Attention{Heads: op.Heads, KeySize: keys / op.Heads, ValueSize: values / op.Heads}
+	return &fusion{ops: append(slices.Clone(attention.Inputs), attention), readers: 3, stages: []stage{project, attend}}
 }

@@ -26,10 +26,17 @@ func shapeIf(wanted bool, shape ...int) []int {
 	return []int{0}
 }
 
+// Runner is what fused steps run on.
+type Runner struct {
+	Team *kernels.Team
+	// Constant promises that no weight changes after the first run, so that products keep theirs packed.
+	Constant bool
+}
+
 // step takes the graph's input as batch, for its number of images.
-func (f *fusion) step(team *kernels.Team, batch *ops.Value) tfbuild.Step {
+func (f *fusion) step(runner Runner, batch *ops.Value) tfbuild.Step {
 	return tfbuild.Step{Ops: f.ops, Build: func(p *tfbuild.Pass) (tf.Value, tfbuild.Backward) {
-		fp := &fusedPass{fusion: f, team: team, pass: p, graph: p.Graph.Scope(f.output().Layer), batch: batch, x: p.Values[f.input()]}
+		fp := &fusedPass{fusion: f, team: runner.Team, constant: runner.Constant, pass: p, graph: p.Graph.Scope(f.output().Layer), batch: batch, x: p.Values[f.input()]}
 		return fp.forward()
 	}}
 }
@@ -39,6 +46,7 @@ func (f *fusion) step(team *kernels.Team, batch *ops.Value) tfbuild.Step {
 type fusedPass struct {
 	*fusion
 	team       *kernels.Team
+	constant   bool
 	pass       *tfbuild.Pass
 	graph      *tf.Graph
 	batch      *ops.Value
@@ -47,8 +55,8 @@ type fusedPass struct {
 }
 
 func (fp *fusedPass) forward() (tf.Value, tfbuild.Backward) {
-	if norm := fp.last().norm; norm != nil && norm.Op.(ops.BatchNorm).OfBatch {
-		fp.measure(norm)
+	if fp.kind == normalized && fp.norm().Op.(ops.BatchNorm).OfBatch {
+		fp.measure(fp.norm())
 	}
 	weaves, unweaves := fp.woven() && !fp.wovenInput, fp.woven() && !fp.wovenOutput
 	if weaves {
@@ -63,9 +71,9 @@ func (fp *fusedPass) forward() (tf.Value, tfbuild.Backward) {
 		}
 		chain := stages[:max(1, length)]
 		if stages = stages[len(chain):]; len(stages) == 0 {
-			z = fp.forwardOp(chain, z, fp.pass.Values[fp.addend])
+			z = fp.forwardOp(chain, z, fp.pass.Values[fp.addend], fp.output().Shape)
 		} else {
-			z = fp.forwardOp(chain, z, tf.Value{})
+			z = fp.forwardOp(chain, z, tf.Value{}, []int{ops.Batch, chain[len(chain)-1].Output().Size()})
 		}
 	}
 	y := z
@@ -127,32 +135,7 @@ func (fp *fusedPass) measure(norm *ops.Value) {
 	fp.pass.UpdateAverages(norm, fp.statistics[0], fp.statistics[1])
 }
 
-// addNorm adds the values of a BatchNorm to an op, and returns how to get them when it runs.
-func (fp *fusedPass) addNorm(o *operands, norm *ops.Value) func([][]float32) kernels.Norm {
-	op, values, statistics := norm.Op.(ops.BatchNorm), fp.pass.Values, fp.statistics
-	if !op.OfBatch {
-		statistics = []tf.Value{values[norm.Inputs[3]], values[norm.Inputs[4]]}
-	}
-	gamma, beta, mean, variance := o.add(values[norm.Inputs[1]]), o.add(values[norm.Inputs[2]]), o.add(statistics[0]), o.add(statistics[1])
-	return func(in [][]float32) kernels.Norm {
-		return kernels.Norm{Gamma: gamma.of(in), Beta: beta.of(in), Mean: mean.of(in), Variance: variance.of(in), Epsilon: op.Epsilon}
-	}
-}
-
-// addWeights adds a stage's weights to an op, and returns how to get them when it runs.
-func (fp *fusedPass) addWeights(o *operands, s stage) func([][]float32) kernels.Weights {
-	kernel, bias := o.add(fp.pass.Values[s.kernel]), o.add(fp.pass.Values[s.bias])
-	plain := func(in [][]float32) kernels.Weights {
-		return kernels.Weights{Kernel: kernel.of(in), Shift: bias.of(in)}
-	}
-	if s.norm == nil {
-		return plain
-	}
-	norm := fp.addNorm(o, s.norm)
-	return func(in [][]float32) kernels.Weights { return norm(in).Fold(plain(in)) }
-}
-
-func (fp *fusedPass) forwardOp(stages []stage, input, addendInput tf.Value) tf.Value {
+func (fp *fusedPass) forwardOp(stages []stage, input, addendInput tf.Value, shape []int) tf.Value {
 	var o operands
 	var blocks []kernels.Block
 	var getters []func([][]float32) kernels.Weights
@@ -160,11 +143,7 @@ func (fp *fusedPass) forwardOp(stages []stage, input, addendInput tf.Value) tf.V
 	for _, s := range stages {
 		blocks, getters = append(blocks, s.Block), append(getters, fp.addWeights(&o, s))
 	}
-	f, team, grid := fp.fusion, fp.team, blocks[len(blocks)-1].Output()
-	shape := []int{ops.Batch, grid.Height, grid.Width, grid.Channels}
-	if f.kind == dense {
-		shape = f.output().Shape
-	}
+	f, team := fp.fusion, fp.team
 	outputs := fp.graph.GoOp("fused", 2, func(in [][]float32, allocate tf.Allocate) error {
 		count := len(x.of(in)) / blocks[0].Input.Size()
 		out, err := allocate(batchOf(count, shape), shapeIf(f.gradient, count*team.RouteBytes(&blocks[0])/4+1))
@@ -199,7 +178,7 @@ func (fp *fusedPass) backward(gradient tf.Value) tf.Value {
 	case dense:
 		compute = team.DenseBackward
 	case normalized:
-		factor, shift, norm = s.norm.Inputs[1], s.norm.Inputs[2], fp.addNorm(&o, s.norm)
+		factor, shift, norm = fp.norm().Inputs[1], fp.norm().Inputs[2], fp.addNorm(&o, fp.norm())
 	}
 	inputWanted, trains, ofBatch, factorShape := flow[input], flow[factor] || flow[shift], fp.statistics != nil, []int{0}
 	if trains {

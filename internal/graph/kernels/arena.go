@@ -31,6 +31,14 @@ func (a *arena) reset() {
 	}
 }
 
+// free gives all memory back to the system.
+func (a *arena) free() {
+	for _, array := range a.arrays {
+		array.Free()
+	}
+	*a = arena{}
+}
+
 // filled returns n values: those given, and then fill.
 func (a *arena) filled(n int, values []float32, fill float32) []float32 {
 	taken := a.take(n)

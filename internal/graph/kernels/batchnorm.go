@@ -16,16 +16,12 @@ func (n Norm) inverseDeviation(channel int) float64 {
 	return 1 / math.Sqrt(float64(n.Variance[channel])+n.Epsilon)
 }
 
-// Fold returns weights that also normalize. Those given have no scale.
+// Fold returns weights that also normalize.
 func (n Norm) Fold(weights Weights) Weights {
-	channels := len(n.Mean)
-	scale, shift := make([]float32, channels), make([]float32, channels)
-	copy(shift, weights.Shift)
-	for c := range channels {
-		scale[c] = float32(float64(n.Gamma[c]) * n.inverseDeviation(c))
-		shift[c] = float32((float64(shift[c])-float64(n.Mean[c]))*float64(scale[c]) + float64(n.Beta[c]))
-	}
-	return Weights{weights.Kernel, scale, shift}
+	return weights.followedBy(len(n.Mean), func(c int) (scale, shift float64) {
+		scale = float64(float32(float64(n.Gamma[c]) * n.inverseDeviation(c)))
+		return scale, float64(n.Beta[c]) - float64(n.Mean[c])*scale
+	})
 }
 
 // Statistics writes the mean and the uncorrected variance of each channel of a batch.

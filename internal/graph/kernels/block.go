@@ -40,6 +40,12 @@ type Block struct {
 	Low, High float32
 	Pool      int
 	Average   bool
+	// Curve is an activation that comes last; forward only.
+	Curve simd.Curve
+
+	// Either of these takes the place of all the above; forward only. A LayerNorm keeps the scale and the shift.
+	LayerNorm *LayerNorm
+	Attention *Attention
 }
 
 // NewBlock returns a block that changes nothing.
@@ -49,6 +55,9 @@ func NewBlock(input Grid) Block {
 
 // unpooled returns the shape before pooling.
 func (b *Block) unpooled() Grid {
+	if b.Attention != nil {
+		return Grid{b.Input.Height, b.Input.Width, b.Attention.Heads * b.Attention.ValueSize}
+	}
 	if b.Filters == 0 {
 		return b.Input
 	}
@@ -88,7 +97,8 @@ func (b *Block) Pointwise() bool {
 // that it gains from running in a chain, an image at a time.
 func (b *Block) Light() bool {
 	g := b.unpooled()
-	return b.KernelSize() <= min(256*g.Height*g.Width, 1<<20)
+	pixels := g.Height * g.Width
+	return b.KernelSize() <= min(256*pixels, 1<<20) || b.Pointwise() && pixels >= 128
 }
 
 // reads returns the region of the input that a region of unpooled outputs depends on.
@@ -100,12 +110,6 @@ func (b *Block) reads(r region) region {
 // routePixel returns the bytes of routes for one output pixel.
 func (b *Block) routePixel(set simd.Set) int {
 	return b.Pool * b.Pool * set.Padded(cmp.Or(b.Filters, b.Input.Channels)) / 8
-}
-
-// Weights are those of a block. A nil Scale is ones, and a nil Shift zeros.
-type Weights struct {
-	Kernel       []float32 // height, width, channels, filters
-	Scale, Shift []float32
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

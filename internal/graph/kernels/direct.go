@@ -60,37 +60,3 @@ func (t *Team) depthwise(b *Block, k kernel) convolution {
 		})
 	}
 }
-
-// pointwise multiplies from the input straight into the output. Where the filters do not fill whole
-// vectors, the last panel moves back and repeats a few.
-func (t *Team) pointwise(b *Block, values []float32, end sink) (job, pass) {
-	channels, lanes := b.Input.Channels, t.set.Lanes
-	weights := panels{width: min(t.set.PanelWidth(), b.Filters/lanes*lanes)}
-	weights.count, weights.size = ceilDiv(b.Filters, weights.width), channels*weights.width
-	weights.data = t.shared.take(weights.count * weights.size)
-	span := func(panel int) (first, width int) {
-		width = min(weights.width, t.set.Padded(b.Filters-panel*weights.width))
-		return min(panel*weights.width, b.Filters-width), width
-	}
-	setup := weights.fill(func(w *worker, panel int) {
-		first, width := span(panel)
-		kernel{values: values}.pack(w, weights.at(panel), 0, b, first, width)
-	})
-	return setup, func(a Activations) job {
-		pixels := len(a.X) / channels
-		rows := min(max(48, 32768/(channels+b.Filters)/6*6), ceilDiv(pixels, len(t.workers)))
-		return inGroups(pixels, rows, func(w *worker, from, to int) {
-			product := simd.Product{A: a.X[from*channels:], Rows: to - from, Depth: channels, Runs: 1,
-				ARow: channels, AStep: 1, CRow: b.Filters, Low: b.Low, High: b.High}
-			for panel := range weights.count {
-				first, width := span(panel)
-				product.B, product.BStep, product.Vectors = weights.at(panel), width, width/lanes
-				product.C, product.Scale, product.Shift = a.Y[from*b.Filters+first:], end.scale[first:], end.shift[first:]
-				if len(a.Addend) > 0 {
-					product.Addend = a.Addend[from*b.Filters+first:]
-				}
-				w.Multiply(&product)
-			}
-		})
-	}
-}

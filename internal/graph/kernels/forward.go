@@ -24,21 +24,28 @@ func (t *Team) Forward(blocks []Block, weights []Weights, a Activations) {
 			setups[i], passes[i] = t.prepare(&blocks[i], weights[i], count, a.Routes != nil)
 		}
 		t.run(setups...)
+		for _, w := range weights {
+			w.Packing.seal()
+		}
 		count = len(a.X) / blocks[0].Input.Size()
-		one := func(image int) Activations {
-			part := func(batch []float32) []float32 { return batch[len(batch)/count*image:][:len(batch)/count] }
+		some := func(from, to int) Activations {
+			part := func(batch []float32) []float32 { return batch[len(batch)/count*from : len(batch)/count*to] }
 			return Activations{X: part(a.X), Y: part(a.Y), Addend: part(a.Addend)}
 		}
 		together := func(j job) { t.run(j) }
 		switch {
 		case len(blocks) > 1 && blocks[0].Woven:
 			for image := range count {
-				chain(blocks, passes, one(image), &t.shared, together)
+				chain(blocks, passes, some(image, image+1), &t.shared, together)
 			}
 		case len(blocks) > 1 && count >= 2*len(t.workers):
-			t.run(job{count, func(w *worker, image int) {
-				chain(blocks, passes, one(image), &w.arena, func(j job) { j.alone(w) })
+			even := count - count%len(t.workers)
+			t.run(job{even, func(w *worker, image int) {
+				chain(blocks, passes, some(image, image+1), &w.arena, func(j job) { j.alone(w) })
 			}})
+			if even < count {
+				chain(blocks, passes, some(even, count), &t.shared, together)
+			}
 		default:
 			chain(blocks, passes, a, &t.shared, together)
 		}
@@ -67,8 +74,13 @@ func chain(blocks []Block, passes []pass, a Activations, memory *arena, run func
 // prepare returns a block's pass, and the job that must rearrange its weights first.
 func (t *Team) prepare(b *Block, weights Weights, count int, recording bool) (job, pass) {
 	end := t.newSink(b, weights)
-	if b.Pointwise() && !recording {
-		return t.pointwise(b, weights.Kernel, end)
+	switch {
+	case b.Attention != nil:
+		return job{}, t.attention(b)
+	case b.LayerNorm != nil:
+		return job{}, layerNorm(b, end)
+	case b.Pointwise() && !recording:
+		return t.pointwise(b, weights, end)
 	}
 	setup, convolve := t.method(b, kernel{values: weights.Kernel}, count)
 	return setup, func(a Activations) job {

@@ -40,6 +40,10 @@ func (t *trial) withEnding(b Block) Block {
 	return b
 }
 
+func (t *trial) curve() simd.Curve {
+	return rapid.SampledFrom([]simd.Curve{0, 0, simd.GELU, simd.Swish, simd.HardSwish}).Draw(t.T, "curve")
+}
+
 func (t *trial) convolution(input Grid) Block {
 	b := NewBlock(input)
 	b.Filters = t.channels("filters")
@@ -158,6 +162,7 @@ func TestChains(t *testing.T) {
 		var weights []Weights
 		for i := range blocks {
 			blocks[i] = t.link(grid)
+			blocks[i].Curve = t.curve()
 			grid, weights = blocks[i].Output(), append(weights, t.weights(&blocks[i], true))
 			if i == len(blocks)-1 && blocks[i].Pointwise() && t.chance("addend") {
 				a.Addend, blocks[i].Low = t.input(count*grid.Size(), 1), 0
@@ -174,9 +179,10 @@ func TestChains(t *testing.T) {
 func TestNaNIsNeverSwallowed(t *testing.T) {
 	check(t, func(t *trial, set simd.Set) {
 		b, team := t.link(t.grid()), t.team(set)
+		b.Curve = t.curve()
 		r, weights := reference{&b, 1}, t.weights(&b, false)
 		a := Activations{X: t.input(b.Input.Size(), 1), Y: t.output(b.Output().Size())}
-		if !b.Depthwise && t.chance("backward") {
+		if !b.Depthwise && b.Curve == 0 && t.chance("backward") {
 			a.Routes = t.bytes(team.RouteBytes(&b))
 		}
 		a.X[t.random.IntN(len(a.X))] = nan

@@ -110,8 +110,24 @@ func (s *sink) finish(w *worker, r region, v view) {
 		if p.Src, p.Dst = v.data[i*v.row:], s.output.data[pixel*channels:][:p.Pixels*channels]; s.routes != nil {
 			p.Routes = s.routes[pixel*routePixel:]
 		}
-		w.Pool(&p)
+		if w.Pool(&p); b.Curve != 0 {
+			w.activate(b.Curve, p.Dst)
+		}
 		pixel += s.output.Width
+	}
+}
+
+// activate applies a curve to any number of values.
+func (w *worker) activate(curve simd.Curve, values []float32) {
+	rows := len(values) / w.Lanes
+	if rows > 0 {
+		w.Activate(&simd.Activation{Values: values, Rows: rows, Row: w.Lanes, Curve: curve})
+	}
+	if rest := values[rows*w.Lanes:]; len(rest) > 0 {
+		var vector [line]float32
+		copy(vector[:], rest)
+		w.Activate(&simd.Activation{Values: vector[:], Rows: 1, Curve: curve})
+		copy(rest, vector[:])
 	}
 }
 

@@ -91,6 +91,7 @@ func (r reference) finish(z []float64, dy []float32, margin float64) (y []float3
 				dz[i] = float64(dy[o]) / float64(len(places))
 			}
 		}
+		y[o] = float32(r.Curve.At(float64(y[o])))
 	}
 	return y, dz
 }

@@ -16,6 +16,7 @@ type Team struct {
 	set     simd.Set
 	turn    sync.Mutex
 	shared  arena     // for what all tasks of a kernel use
+	kept    arena     // for each [Packing]
 	workers []*worker // the first is the caller
 	current atomic.Pointer[round]
 }

@@ -34,6 +34,7 @@ func TestEveryBranchOfTheAssembly(t *testing.T) {
 						ARow: 7, AStep: 3, ARun: 11, BStep: 65, BRun: 9, CRow: 67, Repeats: 1, ANext: 5, BNext: 13, CNext: 1000}
 					if variant%2 == 1 {
 						p.Scale, p.Shift, p.Addend, p.Low, p.High = values[3:], values[4:], values[5:], -3, 6
+						p.Ahead = values
 					}
 					s.Multiply(&p)
 				})
@@ -44,6 +45,17 @@ func TestEveryBranchOfTheAssembly(t *testing.T) {
 						DstPoint: 70, SrcPoint: 10, DstStep: 33, SrcStep: 7})
 				})
 			}
+			for _, curve := range []simd.Curve{simd.GELU, simd.Swish, simd.HardSwish} {
+				compare(fmt.Sprint("curve ", curve), func(s simd.Set, out []float32, _ []byte) {
+					s.Activate(&simd.Activation{Values: out[1:], Rows: 10, Row: 21, Curve: curve})
+				})
+			}
+			compare("softmax", func(s simd.Set, out []float32, _ []byte) {
+				s.Exponentiate(&simd.Softmax{Values: out[1:], Inverses: out[1000:], Rows: 10, Row: 21, Factor: 0.7})
+			})
+			compare("layer normalization", func(s simd.Set, out []float32, _ []byte) {
+				s.Standardize(&simd.Standardization{Dst: out[1:], Src: values, Scale: values[2:], Shift: values[3:], Rows: 3, Columns: 48, Epsilon: 0.1})
+			})
 			for variant := range 2 * MaxPool {
 				compare(fmt.Sprint("pooling and spreading ", variant), func(s simd.Set, out []float32, routes []byte) {
 					side, channels := 1+variant/2, s.Lanes+1+variant

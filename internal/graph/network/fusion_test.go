@@ -77,7 +77,7 @@ func TestTensorFlowOptimizesWhatTheFastPathLeaves(t *testing.T) {
 	for list, want := range map[string]bool{
 		"{Conv2D: {filters: 8, kernel_size: 3}}, Flatten, {Dense: {units: 2, activation: softmax}}": false,
 		"{Conv2D: {filters: 8, kernel_size: 3, dilation_rate: 2}}":                                  true,
-		"LayerNormalization, {Dense: {units: 2, activation: gelu}}":                                 true,
+		"LayerNormalization, {Dense: {units: 2, activation: gelu}}":                                 false,
 	} {
 		net := New(modelOf(t, layers.Shape{8, 8, 3}, list), Options{})
 		if net.Forward(Mode{}); net.Fast() && net.optimize != want {

@@ -21,6 +21,8 @@ type Mode struct {
 	// Portion, if valid, is the scalar share of a larger batch that this one is. It scales the
 	// regularizers' gradients, so that those of all the portions add up to the whole batch's.
 	Portion tf.Value
+
+	constant bool // the weights never change in the one session that runs the pass
 }
 
 // Pass is one forward computation of a network.

@@ -30,7 +30,7 @@ func newPlan(model *layers.Model, mode Mode, team *kernels.Team) plan {
 		}
 	}
 	if p.flow = p.Graph.FlowTo(sources...); team != nil {
-		p.steps = fastpath.Steps(p.Graph, p.flow, team)
+		p.steps = fastpath.Steps(p.Graph, p.flow, fastpath.Runner{Team: team, Constant: mode.constant})
 	} else {
 		p.steps = tfbuild.Steps(p.Graph)
 	}

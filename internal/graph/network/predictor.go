@@ -30,7 +30,7 @@ func NewPredictor(model *layers.Model, options Options) (*Predictor, error) {
 		return nil, errors.New("a model is needed, got nil")
 	}
 	net := New(model, options)
-	pass := net.Forward(Mode{})
+	pass := net.Forward(Mode{constant: true})
 	session, err := net.Start()
 	if err != nil {
 		return nil, err
@@ -44,7 +44,13 @@ func (p *Predictor) Predict(batch *tf.Tensor) (Prediction, error) {
 }
 
 // Close waits for the predictions in progress and frees the session.
-func (p *Predictor) Close() error { return p.session.Close() }
+func (p *Predictor) Close() error {
+	err := p.session.Close()
+	if net := p.pass.network; err == nil && net.Fast() {
+		net.team.Release()
+	}
+	return err
+}
 
 // Predict runs the pass on a batch, in a session of its network.
 func (p *Pass) Predict(session *tf.Session, batch *tf.Tensor) (Prediction, error) {

@@ -4,8 +4,8 @@
 #include "go_asm.h"
 
 // func multiply8(p *byte)
-// Requires: AVX, FMA3
-TEXT ·multiply8(SB), NOSPLIT, $56-8
+// Requires: AVX, FMA3, MMX+
+TEXT ·multiply8(SB), NOSPLIT, $64-8
 	MOVQ  p+0(FP), AX
 	CMPQ  Product_Vectors+0(AX), $+2
 	JNE   next1
@@ -39,8 +39,10 @@ TEXT ·multiply8(SB), NOSPLIT, $56-8
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
 loop3:
 	MOVQ 24(SP), SI
@@ -48,6 +50,19 @@ loop3:
 	MOVQ Product_tiles+0(AX), R8
 
 loop4:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip5
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop6:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop6
+	MOVQ       R9, 48(SP)
+
+skip5:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -66,10 +81,10 @@ loop4:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop5:
+loop7:
 	MOVQ Product_Depth+0(AX), R13
 
-loop6:
+loop8:
 	VMOVUPS      (R11), Y12
 	VMOVUPS      32(R11), Y13
 	VBROADCASTSS (R9), Y14
@@ -94,14 +109,14 @@ loop6:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop6
+	JNZ          loop8
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop5
+	JNZ          loop7
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip7
+	JEQ          skip9
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y12
@@ -121,9 +136,9 @@ loop6:
 	VFMADD213PS  Y13, Y12, Y9
 	VFMADD213PS  Y13, Y12, Y11
 
-skip7:
+skip9:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip8
+	JEQ    skip10
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
@@ -145,9 +160,9 @@ skip7:
 	VADDPS 32(R9), Y11, Y11
 	ADDQ   16(SP), R9
 
-skip8:
+skip10:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip9
+	JEQ          skip11
 	VBROADCASTSS Product_Low+0(AX), Y12
 	VBROADCASTSS Product_High+0(AX), Y13
 	VMAXPS       Y0, Y12, Y0
@@ -175,7 +190,7 @@ skip8:
 	VMAXPS       Y11, Y12, Y11
 	VMINPS       Y11, Y13, Y11
 
-skip9:
+skip11:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -203,10 +218,23 @@ skip9:
 	DECQ    R8
 	JNZ     loop4
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip10
+	JEQ     skip12
 	MOVQ    Product_lowerTiles+0(AX), R8
 
-loop11:
+loop13:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip14
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop15:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop15
+	MOVQ       R9, 48(SP)
+
+skip14:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -223,10 +251,10 @@ loop11:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop12:
+loop16:
 	MOVQ Product_Depth+0(AX), R13
 
-loop13:
+loop17:
 	VMOVUPS      (R11), Y10
 	VMOVUPS      32(R11), Y11
 	VBROADCASTSS (R9), Y12
@@ -248,14 +276,14 @@ loop13:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop13
+	JNZ          loop17
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop12
+	JNZ          loop16
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y10
@@ -273,9 +301,9 @@ loop13:
 	VFMADD213PS  Y11, Y10, Y7
 	VFMADD213PS  Y11, Y10, Y9
 
-skip14:
+skip18:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip15
+	JEQ    skip19
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
@@ -294,9 +322,9 @@ skip14:
 	VADDPS 32(R9), Y9, Y9
 	ADDQ   16(SP), R9
 
-skip15:
+skip19:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip16
+	JEQ          skip20
 	VBROADCASTSS Product_Low+0(AX), Y10
 	VBROADCASTSS Product_High+0(AX), Y11
 	VMAXPS       Y0, Y10, Y0
@@ -320,7 +348,7 @@ skip15:
 	VMAXPS       Y9, Y10, Y9
 	VMINPS       Y9, Y11, Y9
 
-skip16:
+skip20:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -343,9 +371,9 @@ skip16:
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop11
+	JNZ     loop13
 
-skip10:
+skip12:
 	MOVQ Product_ANext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 24(SP)
@@ -355,14 +383,14 @@ skip10:
 	MOVQ Product_CNext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 40(SP)
-	DECQ 48(SP)
+	DECQ 56(SP)
 	JNZ  loop3
 	VZEROUPPER
 	RET
 
 next2:
 	CMPQ  Product_height+0(AX), $+5
-	JNE   next17
+	JNE   next21
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -391,15 +419,30 @@ next2:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop18:
+loop22:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop19:
+loop23:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip24
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop25:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop25
+	MOVQ       R9, 48(SP)
+
+skip24:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -416,10 +459,10 @@ loop19:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop20:
+loop26:
 	MOVQ Product_Depth+0(AX), R13
 
-loop21:
+loop27:
 	VMOVUPS      (R11), Y10
 	VMOVUPS      32(R11), Y11
 	VBROADCASTSS (R9), Y12
@@ -441,14 +484,14 @@ loop21:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop21
+	JNZ          loop27
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop20
+	JNZ          loop26
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip22
+	JEQ          skip28
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y10
@@ -466,9 +509,9 @@ loop21:
 	VFMADD213PS  Y11, Y10, Y7
 	VFMADD213PS  Y11, Y10, Y9
 
-skip22:
+skip28:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip23
+	JEQ    skip29
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
@@ -487,9 +530,9 @@ skip22:
 	VADDPS 32(R9), Y9, Y9
 	ADDQ   16(SP), R9
 
-skip23:
+skip29:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip24
+	JEQ          skip30
 	VBROADCASTSS Product_Low+0(AX), Y10
 	VBROADCASTSS Product_High+0(AX), Y11
 	VMAXPS       Y0, Y10, Y0
@@ -513,7 +556,7 @@ skip23:
 	VMAXPS       Y9, Y10, Y9
 	VMINPS       Y9, Y11, Y9
 
-skip24:
+skip30:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -536,188 +579,25 @@ skip24:
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop19
+	JNZ     loop23
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip25
+	JEQ     skip31
 	MOVQ    Product_lowerTiles+0(AX), R8
 
-loop26:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop27:
-	MOVQ Product_Depth+0(AX), R13
-
-loop28:
-	VMOVUPS      (R11), Y8
-	VMOVUPS      32(R11), Y9
-	VBROADCASTSS (R9), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (R9)(CX*1), Y11
-	VFMADD231PS  Y8, Y11, Y2
-	VFMADD231PS  Y9, Y11, Y3
-	VBROADCASTSS (R9)(CX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R10), Y11
-	VFMADD231PS  Y8, Y11, Y6
-	VFMADD231PS  Y9, Y11, Y7
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop28
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop27
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip29
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y8
-	VMOVUPS      (R10), Y9
-	VFMADD213PS  Y9, Y8, Y0
-	VFMADD213PS  Y9, Y8, Y2
-	VFMADD213PS  Y9, Y8, Y4
-	VFMADD213PS  Y9, Y8, Y6
-	VMOVUPS      32(R9), Y8
-	VMOVUPS      32(R10), Y9
-	VFMADD213PS  Y9, Y8, Y1
-	VFMADD213PS  Y9, Y8, Y3
-	VFMADD213PS  Y9, Y8, Y5
-	VFMADD213PS  Y9, Y8, Y7
-
-skip29:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip30
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	VADDPS 32(R9), Y5, Y5
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y6, Y6
-	VADDPS 32(R9), Y7, Y7
-	ADDQ   16(SP), R9
-
-skip30:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip31
-	VBROADCASTSS Product_Low+0(AX), Y8
-	VBROADCASTSS Product_High+0(AX), Y9
-	VMAXPS       Y0, Y8, Y0
-	VMINPS       Y0, Y9, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMINPS       Y1, Y9, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMINPS       Y2, Y9, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y9, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMINPS       Y4, Y9, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMINPS       Y5, Y9, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMINPS       Y6, Y9, Y6
-	VMAXPS       Y7, Y8, Y7
-	VMINPS       Y7, Y9, Y7
-
-skip31:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	VMOVUPS Y5, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y6, (R9)
-	VMOVUPS Y7, 32(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop26
-
-skip25:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop18
-	VZEROUPPER
-	RET
-
-next17:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next32
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	INCQ  SI
-	MOVQ  SI, 48(SP)
-
-loop33:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
+loop32:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip33
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
 
 loop34:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop34
+	MOVQ       R9, 48(SP)
+
+skip33:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -837,113 +717,9 @@ skip39:
 	IMUL3Q  $0x04, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop34
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip40
-	MOVQ    Product_lowerTiles+0(AX), R8
+	JNZ     loop32
 
-loop41:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
-
-loop42:
-	MOVQ Product_Depth+0(AX), R12
-
-loop43:
-	VMOVUPS      (R10), Y6
-	VMOVUPS      32(R10), Y7
-	VBROADCASTSS (R9), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (R9)(CX*1), Y9
-	VFMADD231PS  Y6, Y9, Y2
-	VFMADD231PS  Y7, Y9, Y3
-	VBROADCASTSS (R9)(CX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop43
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop42
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip44
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y6
-	VMOVUPS      (R10), Y7
-	VFMADD213PS  Y7, Y6, Y0
-	VFMADD213PS  Y7, Y6, Y2
-	VFMADD213PS  Y7, Y6, Y4
-	VMOVUPS      32(R9), Y6
-	VMOVUPS      32(R10), Y7
-	VFMADD213PS  Y7, Y6, Y1
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  Y7, Y6, Y5
-
-skip44:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip45
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	VADDPS 32(R9), Y5, Y5
-	ADDQ   16(SP), R9
-
-skip45:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip46
-	VBROADCASTSS Product_Low+0(AX), Y6
-	VBROADCASTSS Product_High+0(AX), Y7
-	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
-
-skip46:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	VMOVUPS Y5, 32(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop41
-
-skip40:
+skip31:
 	MOVQ Product_ANext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 24(SP)
@@ -953,14 +729,14 @@ skip40:
 	MOVQ Product_CNext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop33
+	DECQ 56(SP)
+	JNZ  loop22
 	VZEROUPPER
 	RET
 
-next32:
-	CMPQ  Product_height+0(AX), $+3
-	JNE   next47
+next21:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next40
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -989,15 +765,168 @@ next32:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop48:
+loop41:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop49:
+loop42:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip43
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop44:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop44
+	MOVQ       R9, 48(SP)
+
+skip43:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop45:
+	MOVQ Product_Depth+0(AX), R13
+
+loop46:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VBROADCASTSS (R9), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R9)(CX*1), Y11
+	VFMADD231PS  Y8, Y11, Y2
+	VFMADD231PS  Y9, Y11, Y3
+	VBROADCASTSS (R9)(CX*2), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R10), Y11
+	VFMADD231PS  Y8, Y11, Y6
+	VFMADD231PS  Y9, Y11, Y7
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop46
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop45
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip47
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Y8
+	VMOVUPS      (R10), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y6
+	VMOVUPS      32(R9), Y8
+	VMOVUPS      32(R10), Y9
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y7
+
+skip47:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip48
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y4, Y4
+	VADDPS 32(R9), Y5, Y5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y6, Y6
+	VADDPS 32(R9), Y7, Y7
+	ADDQ   16(SP), R9
+
+skip48:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip49
+	VBROADCASTSS Product_Low+0(AX), Y8
+	VBROADCASTSS Product_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+skip49:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y4, (R9)
+	VMOVUPS Y5, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y6, (R9)
+	VMOVUPS Y7, 32(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop42
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip50
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop51:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip52
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop53:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop53
+	MOVQ       R9, 48(SP)
+
+skip52:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1008,10 +937,10 @@ loop49:
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop50:
+loop54:
 	MOVQ Product_Depth+0(AX), R12
 
-loop51:
+loop55:
 	VMOVUPS      (R10), Y6
 	VMOVUPS      32(R10), Y7
 	VBROADCASTSS (R9), Y8
@@ -1026,13 +955,13 @@ loop51:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop51
+	JNZ          loop55
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop50
+	JNZ          loop54
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y6
@@ -1046,9 +975,9 @@ loop51:
 	VFMADD213PS  Y7, Y6, Y3
 	VFMADD213PS  Y7, Y6, Y5
 
-skip52:
+skip56:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip53
+	JEQ    skip57
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
@@ -1061,9 +990,9 @@ skip52:
 	VADDPS 32(R9), Y5, Y5
 	ADDQ   16(SP), R9
 
-skip53:
+skip57:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip54
+	JEQ          skip58
 	VBROADCASTSS Product_Low+0(AX), Y6
 	VBROADCASTSS Product_High+0(AX), Y7
 	VMAXPS       Y0, Y6, Y0
@@ -1079,7 +1008,7 @@ skip53:
 	VMAXPS       Y5, Y6, Y5
 	VMINPS       Y5, Y7, Y5
 
-skip54:
+skip58:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -1096,24 +1025,26 @@ skip54:
 	IMUL3Q  $0x03, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop49
-	MOVQ    Product_ANext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 24(SP)
-	MOVQ    Product_BNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 32(SP)
-	MOVQ    Product_CNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop48
+	JNZ     loop51
+
+skip50:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 56(SP)
+	JNZ  loop41
 	VZEROUPPER
 	RET
 
-next47:
-	CMPQ  Product_height+0(AX), $+2
-	JNE   next55
+next40:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next59
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1142,15 +1073,198 @@ next47:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop56:
+loop60:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop57:
+loop61:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip62
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop63:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop63
+	MOVQ       R9, 48(SP)
+
+skip62:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop64:
+	MOVQ Product_Depth+0(AX), R12
+
+loop65:
+	VMOVUPS      (R10), Y6
+	VMOVUPS      32(R10), Y7
+	VBROADCASTSS (R9), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (R9)(CX*1), Y9
+	VFMADD231PS  Y6, Y9, Y2
+	VFMADD231PS  Y7, Y9, Y3
+	VBROADCASTSS (R9)(CX*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop65
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop64
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip66
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Y6
+	VMOVUPS      (R10), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y4
+	VMOVUPS      32(R9), Y6
+	VMOVUPS      32(R10), Y7
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  Y7, Y6, Y5
+
+skip66:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip67
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y4, Y4
+	VADDPS 32(R9), Y5, Y5
+	ADDQ   16(SP), R9
+
+skip67:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip68
+	VBROADCASTSS Product_Low+0(AX), Y6
+	VBROADCASTSS Product_High+0(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+skip68:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, 32(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y4, (R9)
+	VMOVUPS Y5, 32(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop61
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    56(SP)
+	JNZ     loop60
+	VZEROUPPER
+	RET
+
+next59:
+	CMPQ  Product_height+0(AX), $+2
+	JNE   next69
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
+	INCQ  SI
+	MOVQ  SI, 56(SP)
+
+loop70:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop71:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip72
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop73:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop73
+	MOVQ       R9, 48(SP)
+
+skip72:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1159,10 +1273,10 @@ loop57:
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop58:
+loop74:
 	MOVQ Product_Depth+0(AX), R12
 
-loop59:
+loop75:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VBROADCASTSS (R9), Y6
@@ -1174,13 +1288,13 @@ loop59:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop59
+	JNZ          loop75
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop58
+	JNZ          loop74
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip60
+	JEQ          skip76
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y4
@@ -1192,9 +1306,9 @@ loop59:
 	VFMADD213PS  Y5, Y4, Y1
 	VFMADD213PS  Y5, Y4, Y3
 
-skip60:
+skip76:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip61
+	JEQ    skip77
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
@@ -1204,9 +1318,9 @@ skip60:
 	VADDPS 32(R9), Y3, Y3
 	ADDQ   16(SP), R9
 
-skip61:
+skip77:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip62
+	JEQ          skip78
 	VBROADCASTSS Product_Low+0(AX), Y4
 	VBROADCASTSS Product_High+0(AX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -1218,7 +1332,7 @@ skip61:
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
 
-skip62:
+skip78:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -1232,7 +1346,7 @@ skip62:
 	IMUL3Q  $0x02, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop57
+	JNZ     loop71
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -1242,14 +1356,14 @@ skip62:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop56
+	DECQ    56(SP)
+	JNZ     loop70
 	VZEROUPPER
 	RET
 
-next55:
+next69:
 	CMPQ  Product_height+0(AX), $+1
-	JNE   next63
+	JNE   next79
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1278,25 +1392,40 @@ next55:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop64:
+loop80:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop65:
+loop81:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip82
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop83:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop83
+	MOVQ       R9, 48(SP)
+
+skip82:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   SI, R9
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop66:
+loop84:
 	MOVQ Product_Depth+0(AX), R12
 
-loop67:
+loop85:
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	VBROADCASTSS (R9), Y4
@@ -1305,13 +1434,13 @@ loop67:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop67
+	JNZ          loop85
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop66
+	JNZ          loop84
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip68
+	JEQ          skip86
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y2
@@ -1321,18 +1450,18 @@ loop67:
 	VMOVUPS      32(R10), Y3
 	VFMADD213PS  Y3, Y2, Y1
 
-skip68:
+skip86:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip69
+	JEQ    skip87
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
 	VADDPS 32(R9), Y1, Y1
 	ADDQ   16(SP), R9
 
-skip69:
+skip87:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip70
+	JEQ          skip88
 	VBROADCASTSS Product_Low+0(AX), Y2
 	VBROADCASTSS Product_High+0(AX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -1340,7 +1469,7 @@ skip69:
 	VMAXPS       Y1, Y2, Y1
 	VMINPS       Y1, Y3, Y1
 
-skip70:
+skip88:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -1351,7 +1480,7 @@ skip70:
 	IMUL3Q  $0x01, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop65
+	JNZ     loop81
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -1361,20 +1490,20 @@ skip70:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop64
+	DECQ    56(SP)
+	JNZ     loop80
 	VZEROUPPER
 	RET
 
-next63:
+next79:
 	VZEROUPPER
 	RET
 
 next1:
 	CMPQ  Product_Vectors+0(AX), $+1
-	JNE   next71
+	JNE   next89
 	CMPQ  Product_height+0(AX), $+6
-	JNE   next72
+	JNE   next90
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1403,15 +1532,30 @@ next1:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop73:
+loop91:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop74:
+loop92:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip93
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop94:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop94
+	MOVQ       R9, 48(SP)
+
+skip93:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1424,10 +1568,10 @@ loop74:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop75:
+loop95:
 	MOVQ Product_Depth+0(AX), R13
 
-loop76:
+loop96:
 	VMOVUPS      (R11), Y6
 	VBROADCASTSS (R9), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -1445,14 +1589,14 @@ loop76:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop76
+	JNZ          loop96
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop75
+	JNZ          loop95
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip77
+	JEQ          skip97
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y6
@@ -1464,9 +1608,9 @@ loop76:
 	VFMADD213PS  Y7, Y6, Y4
 	VFMADD213PS  Y7, Y6, Y5
 
-skip77:
+skip97:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip78
+	JEQ    skip98
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
@@ -1482,9 +1626,9 @@ skip77:
 	VADDPS (R9), Y5, Y5
 	ADDQ   16(SP), R9
 
-skip78:
+skip98:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip79
+	JEQ          skip99
 	VBROADCASTSS Product_Low+0(AX), Y6
 	VBROADCASTSS Product_High+0(AX), Y7
 	VMAXPS       Y0, Y6, Y0
@@ -1500,7 +1644,7 @@ skip78:
 	VMAXPS       Y5, Y6, Y5
 	VMINPS       Y5, Y7, Y5
 
-skip79:
+skip99:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -1520,463 +1664,76 @@ skip79:
 	IMUL3Q  $0x06, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop74
+	JNZ     loop92
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip80
+	JEQ     skip100
 	MOVQ    Product_lowerTiles+0(AX), R8
 
-loop81:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop82:
-	MOVQ Product_Depth+0(AX), R13
-
-loop83:
-	VMOVUPS      (R11), Y5
-	VBROADCASTSS (R9), Y6
-	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (R9)(CX*1), Y7
-	VFMADD231PS  Y5, Y7, Y1
-	VBROADCASTSS (R9)(CX*2), Y6
-	VFMADD231PS  Y5, Y6, Y2
-	VBROADCASTSS (R10), Y7
-	VFMADD231PS  Y5, Y7, Y3
-	VBROADCASTSS (R10)(CX*1), Y6
-	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop83
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop82
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip84
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y5
-	VMOVUPS      (R10), Y6
-	VFMADD213PS  Y6, Y5, Y0
-	VFMADD213PS  Y6, Y5, Y1
-	VFMADD213PS  Y6, Y5, Y2
-	VFMADD213PS  Y6, Y5, Y3
-	VFMADD213PS  Y6, Y5, Y4
-
-skip84:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip85
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	ADDQ   16(SP), R9
-
-skip85:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip86
-	VBROADCASTSS Product_Low+0(AX), Y5
-	VBROADCASTSS Product_High+0(AX), Y6
-	VMAXPS       Y0, Y5, Y0
-	VMINPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y5, Y1
-	VMINPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMINPS       Y2, Y6, Y2
-	VMAXPS       Y3, Y5, Y3
-	VMINPS       Y3, Y6, Y3
-	VMAXPS       Y4, Y5, Y4
-	VMINPS       Y4, Y6, Y4
-
-skip86:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y1, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y3, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x05, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop81
-
-skip80:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop73
-	VZEROUPPER
-	RET
-
-next72:
-	CMPQ  Product_height+0(AX), $+5
-	JNE   next87
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	INCQ  SI
-	MOVQ  SI, 48(SP)
-
-loop88:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop89:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop90:
-	MOVQ Product_Depth+0(AX), R13
-
-loop91:
-	VMOVUPS      (R11), Y5
-	VBROADCASTSS (R9), Y6
-	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (R9)(CX*1), Y7
-	VFMADD231PS  Y5, Y7, Y1
-	VBROADCASTSS (R9)(CX*2), Y6
-	VFMADD231PS  Y5, Y6, Y2
-	VBROADCASTSS (R10), Y7
-	VFMADD231PS  Y5, Y7, Y3
-	VBROADCASTSS (R10)(CX*1), Y6
-	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop91
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop90
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip92
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y5
-	VMOVUPS      (R10), Y6
-	VFMADD213PS  Y6, Y5, Y0
-	VFMADD213PS  Y6, Y5, Y1
-	VFMADD213PS  Y6, Y5, Y2
-	VFMADD213PS  Y6, Y5, Y3
-	VFMADD213PS  Y6, Y5, Y4
-
-skip92:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip93
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	ADDQ   16(SP), R9
-
-skip93:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip94
-	VBROADCASTSS Product_Low+0(AX), Y5
-	VBROADCASTSS Product_High+0(AX), Y6
-	VMAXPS       Y0, Y5, Y0
-	VMINPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y5, Y1
-	VMINPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMINPS       Y2, Y6, Y2
-	VMAXPS       Y3, Y5, Y3
-	VMINPS       Y3, Y6, Y3
-	VMAXPS       Y4, Y5, Y4
-	VMINPS       Y4, Y6, Y4
-
-skip94:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y1, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y3, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x05, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop89
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip95
-	MOVQ    Product_lowerTiles+0(AX), R8
-
-loop96:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop97:
-	MOVQ Product_Depth+0(AX), R13
-
-loop98:
-	VMOVUPS      (R11), Y4
-	VBROADCASTSS (R9), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (R9)(CX*1), Y6
-	VFMADD231PS  Y4, Y6, Y1
-	VBROADCASTSS (R9)(CX*2), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R10), Y6
-	VFMADD231PS  Y4, Y6, Y3
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop98
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop97
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip99
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y4
-	VMOVUPS      (R10), Y5
-	VFMADD213PS  Y5, Y4, Y0
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  Y5, Y4, Y3
-
-skip99:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip100
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y3, Y3
-	ADDQ   16(SP), R9
-
-skip100:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip101
-	VBROADCASTSS Product_Low+0(AX), Y4
-	VBROADCASTSS Product_High+0(AX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
-
-skip101:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y1, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y3, (R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop96
-
-skip95:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop88
-	VZEROUPPER
-	RET
-
-next87:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next102
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	INCQ  SI
-	MOVQ  SI, 48(SP)
+loop101:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip102
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
 
 loop103:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop103
+	MOVQ       R9, 48(SP)
 
-loop104:
+skip102:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop105:
+loop104:
 	MOVQ Product_Depth+0(AX), R13
 
-loop106:
-	VMOVUPS      (R11), Y4
-	VBROADCASTSS (R9), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (R9)(CX*1), Y6
-	VFMADD231PS  Y4, Y6, Y1
-	VBROADCASTSS (R9)(CX*2), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R10), Y6
-	VFMADD231PS  Y4, Y6, Y3
+loop105:
+	VMOVUPS      (R11), Y5
+	VBROADCASTSS (R9), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (R9)(CX*1), Y7
+	VFMADD231PS  Y5, Y7, Y1
+	VBROADCASTSS (R9)(CX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (R10), Y7
+	VFMADD231PS  Y5, Y7, Y3
+	VBROADCASTSS (R10)(CX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
 	ADDQ         DX, R9
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop106
+	JNZ          loop105
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop105
+	JNZ          loop104
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip107
+	JEQ          skip106
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y4
-	VMOVUPS      (R10), Y5
-	VFMADD213PS  Y5, Y4, Y0
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  Y5, Y4, Y3
+	VMOVUPS      (R9), Y5
+	VMOVUPS      (R10), Y6
+	VFMADD213PS  Y6, Y5, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
 
-skip107:
+skip106:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip108
+	JEQ    skip107
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
@@ -1987,22 +1744,26 @@ skip107:
 	ADDQ   16(SP), R9
 	VADDPS (R9), Y3, Y3
 	ADDQ   16(SP), R9
+	VADDPS (R9), Y4, Y4
+	ADDQ   16(SP), R9
+
+skip107:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip108
+	VBROADCASTSS Product_Low+0(AX), Y5
+	VBROADCASTSS Product_High+0(AX), Y6
+	VMAXPS       Y0, Y5, Y0
+	VMINPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMINPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMINPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y5, Y4
+	VMINPS       Y4, Y6, Y4
 
 skip108:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip109
-	VBROADCASTSS Product_Low+0(AX), Y4
-	VBROADCASTSS Product_High+0(AX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
-
-skip109:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -2013,56 +1774,136 @@ skip109:
 	ADDQ    16(SP), R9
 	VMOVUPS Y3, (R9)
 	ADDQ    16(SP), R9
+	VMOVUPS Y4, (R9)
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, CX, R9
+	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop104
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip110
-	MOVQ    Product_lowerTiles+0(AX), R8
+	JNZ     loop101
+
+skip100:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 56(SP)
+	JNZ  loop91
+	VZEROUPPER
+	RET
+
+next90:
+	CMPQ  Product_height+0(AX), $+5
+	JNE   next109
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
+	INCQ  SI
+	MOVQ  SI, 56(SP)
+
+loop110:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
 
 loop111:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip112
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop113:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop113
+	MOVQ       R9, 48(SP)
+
+skip112:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
 
-loop112:
-	MOVQ Product_Depth+0(AX), R12
+loop114:
+	MOVQ Product_Depth+0(AX), R13
 
-loop113:
-	VMOVUPS      (R10), Y3
-	VBROADCASTSS (R9), Y4
-	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (R9)(CX*1), Y5
-	VFMADD231PS  Y3, Y5, Y1
-	VBROADCASTSS (R9)(CX*2), Y4
-	VFMADD231PS  Y3, Y4, Y2
+loop115:
+	VMOVUPS      (R11), Y5
+	VBROADCASTSS (R9), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (R9)(CX*1), Y7
+	VFMADD231PS  Y5, Y7, Y1
+	VBROADCASTSS (R9)(CX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (R10), Y7
+	VFMADD231PS  Y5, Y7, Y3
+	VBROADCASTSS (R10)(CX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
 	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop113
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop115
 	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop112
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop114
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip114
+	JEQ          skip116
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y3
-	VMOVUPS      (R10), Y4
-	VFMADD213PS  Y4, Y3, Y0
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  Y4, Y3, Y2
+	VMOVUPS      (R9), Y5
+	VMOVUPS      (R10), Y6
+	VFMADD213PS  Y6, Y5, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
 
-skip114:
+skip116:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip115
+	JEQ    skip117
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
@@ -2071,20 +1912,28 @@ skip114:
 	ADDQ   16(SP), R9
 	VADDPS (R9), Y2, Y2
 	ADDQ   16(SP), R9
+	VADDPS (R9), Y3, Y3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y4, Y4
+	ADDQ   16(SP), R9
 
-skip115:
+skip117:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip116
-	VBROADCASTSS Product_Low+0(AX), Y3
-	VBROADCASTSS Product_High+0(AX), Y4
-	VMAXPS       Y0, Y3, Y0
-	VMINPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y3, Y1
-	VMINPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y3, Y2
-	VMINPS       Y2, Y4, Y2
+	JEQ          skip118
+	VBROADCASTSS Product_Low+0(AX), Y5
+	VBROADCASTSS Product_High+0(AX), Y6
+	VMAXPS       Y0, Y5, Y0
+	VMINPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMINPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMINPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y5, Y4
+	VMINPS       Y4, Y6, Y4
 
-skip116:
+skip118:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -2093,14 +1942,125 @@ skip116:
 	ADDQ    16(SP), R9
 	VMOVUPS Y2, (R9)
 	ADDQ    16(SP), R9
+	VMOVUPS Y3, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y4, (R9)
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, CX, R9
+	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
 	JNZ     loop111
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip119
+	MOVQ    Product_lowerTiles+0(AX), R8
 
-skip110:
+loop120:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip121
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop122:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop122
+	MOVQ       R9, 48(SP)
+
+skip121:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop123:
+	MOVQ Product_Depth+0(AX), R13
+
+loop124:
+	VMOVUPS      (R11), Y4
+	VBROADCASTSS (R9), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (R9)(CX*1), Y6
+	VFMADD231PS  Y4, Y6, Y1
+	VBROADCASTSS (R9)(CX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (R10), Y6
+	VFMADD231PS  Y4, Y6, Y3
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop124
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop123
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip125
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+
+skip125:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip126
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Y0, Y0
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y1, Y1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y2, Y2
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y3, Y3
+	ADDQ   16(SP), R9
+
+skip126:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip127
+	VBROADCASTSS Product_Low+0(AX), Y4
+	VBROADCASTSS Product_High+0(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+skip127:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Y0, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y1, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y2, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y3, (R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop120
+
+skip119:
 	MOVQ Product_ANext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 24(SP)
@@ -2110,14 +2070,14 @@ skip110:
 	MOVQ Product_CNext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop103
+	DECQ 56(SP)
+	JNZ  loop110
 	VZEROUPPER
 	RET
 
-next102:
-	CMPQ  Product_height+0(AX), $+3
-	JNE   next117
+next109:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next128
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -2146,15 +2106,137 @@ next102:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop118:
+loop129:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop119:
+loop130:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip131
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop132:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop132
+	MOVQ       R9, 48(SP)
+
+skip131:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop133:
+	MOVQ Product_Depth+0(AX), R13
+
+loop134:
+	VMOVUPS      (R11), Y4
+	VBROADCASTSS (R9), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (R9)(CX*1), Y6
+	VFMADD231PS  Y4, Y6, Y1
+	VBROADCASTSS (R9)(CX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (R10), Y6
+	VFMADD231PS  Y4, Y6, Y3
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop134
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop133
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip135
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+
+skip135:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip136
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Y0, Y0
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y1, Y1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y2, Y2
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y3, Y3
+	ADDQ   16(SP), R9
+
+skip136:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip137
+	VBROADCASTSS Product_Low+0(AX), Y4
+	VBROADCASTSS Product_High+0(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+skip137:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Y0, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y1, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y2, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y3, (R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop130
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip138
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop139:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip140
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop141:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop141
+	MOVQ       R9, 48(SP)
+
+skip140:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2162,10 +2244,10 @@ loop119:
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop120:
+loop142:
 	MOVQ Product_Depth+0(AX), R12
 
-loop121:
+loop143:
 	VMOVUPS      (R10), Y3
 	VBROADCASTSS (R9), Y4
 	VFMADD231PS  Y3, Y4, Y0
@@ -2176,13 +2258,13 @@ loop121:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop121
+	JNZ          loop143
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop120
+	JNZ          loop142
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip122
+	JEQ          skip144
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y3
@@ -2191,9 +2273,9 @@ loop121:
 	VFMADD213PS  Y4, Y3, Y1
 	VFMADD213PS  Y4, Y3, Y2
 
-skip122:
+skip144:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip123
+	JEQ    skip145
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
@@ -2203,9 +2285,9 @@ skip122:
 	VADDPS (R9), Y2, Y2
 	ADDQ   16(SP), R9
 
-skip123:
+skip145:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip124
+	JEQ          skip146
 	VBROADCASTSS Product_Low+0(AX), Y3
 	VBROADCASTSS Product_High+0(AX), Y4
 	VMAXPS       Y0, Y3, Y0
@@ -2215,7 +2297,7 @@ skip123:
 	VMAXPS       Y2, Y3, Y2
 	VMINPS       Y2, Y4, Y2
 
-skip124:
+skip146:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -2229,7 +2311,153 @@ skip124:
 	IMUL3Q  $0x03, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop119
+	JNZ     loop139
+
+skip138:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 56(SP)
+	JNZ  loop129
+	VZEROUPPER
+	RET
+
+next128:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next147
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
+	INCQ  SI
+	MOVQ  SI, 56(SP)
+
+loop148:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop149:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip150
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop151:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop151
+	MOVQ       R9, 48(SP)
+
+skip150:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop152:
+	MOVQ Product_Depth+0(AX), R12
+
+loop153:
+	VMOVUPS      (R10), Y3
+	VBROADCASTSS (R9), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (R9)(CX*1), Y5
+	VFMADD231PS  Y3, Y5, Y1
+	VBROADCASTSS (R9)(CX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop153
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop152
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip154
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Y3
+	VMOVUPS      (R10), Y4
+	VFMADD213PS  Y4, Y3, Y0
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y2
+
+skip154:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip155
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Y0, Y0
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y1, Y1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Y2, Y2
+	ADDQ   16(SP), R9
+
+skip155:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip156
+	VBROADCASTSS Product_Low+0(AX), Y3
+	VBROADCASTSS Product_High+0(AX), Y4
+	VMAXPS       Y0, Y3, Y0
+	VMINPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMINPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y3, Y2
+	VMINPS       Y2, Y4, Y2
+
+skip156:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Y0, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y1, (R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Y2, (R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop149
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -2239,14 +2467,14 @@ skip124:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop118
+	DECQ    56(SP)
+	JNZ     loop148
 	VZEROUPPER
 	RET
 
-next117:
+next147:
 	CMPQ  Product_height+0(AX), $+2
-	JNE   next125
+	JNE   next157
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -2275,25 +2503,40 @@ next117:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop126:
+loop158:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop127:
+loop159:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip160
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop161:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop161
+	MOVQ       R9, 48(SP)
+
+skip160:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   SI, R9
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop128:
+loop162:
 	MOVQ Product_Depth+0(AX), R12
 
-loop129:
+loop163:
 	VMOVUPS      (R10), Y2
 	VBROADCASTSS (R9), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -2302,13 +2545,13 @@ loop129:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop129
+	JNZ          loop163
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop128
+	JNZ          loop162
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip130
+	JEQ          skip164
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y2
@@ -2316,9 +2559,9 @@ loop129:
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
-skip130:
+skip164:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip131
+	JEQ    skip165
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
@@ -2326,9 +2569,9 @@ skip130:
 	VADDPS (R9), Y1, Y1
 	ADDQ   16(SP), R9
 
-skip131:
+skip165:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip132
+	JEQ          skip166
 	VBROADCASTSS Product_Low+0(AX), Y2
 	VBROADCASTSS Product_High+0(AX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -2336,7 +2579,7 @@ skip131:
 	VMAXPS       Y1, Y2, Y1
 	VMINPS       Y1, Y3, Y1
 
-skip132:
+skip166:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -2348,7 +2591,7 @@ skip132:
 	IMUL3Q  $0x02, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop127
+	JNZ     loop159
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -2358,14 +2601,14 @@ skip132:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop126
+	DECQ    56(SP)
+	JNZ     loop158
 	VZEROUPPER
 	RET
 
-next125:
+next157:
 	CMPQ  Product_height+0(AX), $+1
-	JNE   next133
+	JNE   next167
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -2394,60 +2637,75 @@ next125:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop134:
+loop168:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop135:
+loop169:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip170
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop171:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop171
+	MOVQ       R9, 48(SP)
+
+skip170:
 	VXORPS Y0, Y0, Y0
 	MOVQ   SI, R9
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop136:
+loop172:
 	MOVQ Product_Depth+0(AX), R12
 
-loop137:
+loop173:
 	VMOVUPS      (R10), Y1
 	VBROADCASTSS (R9), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop137
+	JNZ          loop173
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop136
+	JNZ          loop172
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip138
+	JEQ          skip174
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Y1
 	VMOVUPS      (R10), Y2
 	VFMADD213PS  Y2, Y1, Y0
 
-skip138:
+skip174:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip139
+	JEQ    skip175
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Y0, Y0
 	ADDQ   16(SP), R9
 
-skip139:
+skip175:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip140
+	JEQ          skip176
 	VBROADCASTSS Product_Low+0(AX), Y1
 	VBROADCASTSS Product_High+0(AX), Y2
 	VMAXPS       Y0, Y1, Y0
 	VMINPS       Y0, Y2, Y0
 
-skip140:
+skip176:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Y0, (R9)
@@ -2457,7 +2715,7 @@ skip140:
 	IMUL3Q  $0x01, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop135
+	JNZ     loop169
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -2467,16 +2725,16 @@ skip140:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop134
+	DECQ    56(SP)
+	JNZ     loop168
 	VZEROUPPER
 	RET
 
-next133:
+next167:
 	VZEROUPPER
 	RET
 
-next71:
+next89:
 	VZEROUPPER
 	RET
 
@@ -4331,5 +4589,821 @@ skip2:
 	ADDQ         $+32, DI
 	DECQ         R8
 	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func activate8(p *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·activate8(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	CMPQ         Activation_Curve+0(AX), $+1
+	JNE          next1
+	MOVL         $0x40c00000, CX
+	VMOVD        CX, X13
+	VBROADCASTSS X13, Y13
+	MOVL         $0x80000000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Y14
+	VXORPS       Y12, Y12, Y12
+	MOVQ         Activation_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Activation_Rows+0(AX), DX
+	MOVQ         Activation_Values+0(AX), AX
+
+loop2:
+	CMPQ         DX, $+4
+	JLT          done3
+	LEAQ         (AX)(CX*2), BX
+	ADDQ         CX, BX
+	VANDNPS      (AX), Y14, Y1
+	VMINPS       Y1, Y13, Y1
+	VANDNPS      (AX)(CX*1), Y14, Y4
+	VMINPS       Y4, Y13, Y4
+	VANDNPS      (AX)(CX*2), Y14, Y7
+	VMINPS       Y7, Y13, Y7
+	VANDNPS      (BX), Y14, Y10
+	VMINPS       Y10, Y13, Y10
+	VMOVUPS      splat36d9ff79<>+0(SB), Y0
+	VMOVUPS      splat36d9ff79<>+0(SB), Y3
+	VMOVUPS      splat36d9ff79<>+0(SB), Y6
+	VMOVUPS      splat36d9ff79<>+0(SB), Y9
+	VMOVUPS      splatb816bced<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splatb9fd1b63<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3bf56226<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splatbd58230f<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splatbeeb12d6<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splatbf9357ac<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splatbf800000<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VADDPS       splat4b40007f<>+0(SB), Y0, Y2
+	VADDPS       splat4b40007f<>+0(SB), Y3, Y5
+	VADDPS       splat4b40007f<>+0(SB), Y6, Y8
+	VADDPS       splat4b40007f<>+0(SB), Y9, Y11
+	VSUBPS       splat4b40007f<>+0(SB), Y2, Y1
+	VSUBPS       splat4b40007f<>+0(SB), Y5, Y4
+	VSUBPS       splat4b40007f<>+0(SB), Y8, Y7
+	VSUBPS       splat4b40007f<>+0(SB), Y11, Y10
+	VSUBPS       Y1, Y0, Y1
+	VSUBPS       Y4, Y3, Y4
+	VSUBPS       Y7, Y6, Y7
+	VSUBPS       Y10, Y9, Y10
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y11, Y11
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y0
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y3
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y6
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y9
+	VMOVUPS      splat3c1e754c<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3d635ba9<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3e75fcde<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3f317215<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3f800000<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y11, Y9, Y9
+	VANDNPS      (AX), Y14, Y1
+	VMINPS       Y1, Y13, Y1
+	VANDNPS      (AX)(CX*1), Y14, Y4
+	VMINPS       Y4, Y13, Y4
+	VANDNPS      (AX)(CX*2), Y14, Y7
+	VMINPS       Y7, Y13, Y7
+	VANDNPS      (BX), Y14, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       (AX), Y12, Y2
+	VMAXPS       (AX)(CX*1), Y12, Y5
+	VMAXPS       (AX)(CX*2), Y12, Y8
+	VMAXPS       (BX), Y12, Y11
+	VFNMADD213PS Y2, Y1, Y0
+	VFNMADD213PS Y5, Y4, Y3
+	VFNMADD213PS Y8, Y7, Y6
+	VFNMADD213PS Y11, Y10, Y9
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y3, (AX)(CX*1)
+	VMOVUPS      Y6, (AX)(CX*2)
+	VMOVUPS      Y9, (BX)
+	LEAQ         (BX)(CX*1), AX
+	SUBQ         $+4, DX
+	JMP          loop2
+
+done3:
+loop4:
+	CMPQ         DX, $+1
+	JLT          done5
+	VANDNPS      (AX), Y14, Y1
+	VMINPS       Y1, Y13, Y1
+	VMOVUPS      splat36d9ff79<>+0(SB), Y0
+	VMOVUPS      splatb816bced<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splatb9fd1b63<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3bf56226<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splatbd58230f<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splatbeeb12d6<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splatbf9357ac<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splatbf800000<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VADDPS       splat4b40007f<>+0(SB), Y0, Y2
+	VSUBPS       splat4b40007f<>+0(SB), Y2, Y1
+	VSUBPS       Y1, Y0, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y0
+	VMOVUPS      splat3c1e754c<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3d635ba9<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3e75fcde<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3f317215<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3f800000<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMULPS       Y2, Y0, Y0
+	VANDNPS      (AX), Y14, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       (AX), Y12, Y2
+	VFNMADD213PS Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)
+	LEAQ         (AX)(CX*1), AX
+	SUBQ         $+1, DX
+	JMP          loop4
+
+done5:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         Activation_Curve+0(AX), $+2
+	JNE          next6
+	MOVL         $0xbfb8aa3b, CX
+	VMOVD        CX, X12
+	VBROADCASTSS X12, Y12
+	MOVL         $0xc2fe0000, CX
+	VMOVD        CX, X13
+	VBROADCASTSS X13, Y13
+	MOVL         $0x43000000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Y14
+	MOVQ         Activation_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Activation_Rows+0(AX), DX
+	MOVQ         Activation_Values+0(AX), AX
+
+loop7:
+	CMPQ        DX, $+4
+	JLT         done8
+	LEAQ        (AX)(CX*2), BX
+	ADDQ        CX, BX
+	VMULPS      (AX), Y12, Y0
+	VMULPS      (AX)(CX*1), Y12, Y3
+	VMULPS      (AX)(CX*2), Y12, Y6
+	VMULPS      (BX), Y12, Y9
+	VMAXPS      Y0, Y13, Y0
+	VMINPS      Y0, Y14, Y0
+	VMAXPS      Y3, Y13, Y3
+	VMINPS      Y3, Y14, Y3
+	VMAXPS      Y6, Y13, Y6
+	VMINPS      Y6, Y14, Y6
+	VMAXPS      Y9, Y13, Y9
+	VMINPS      Y9, Y14, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y0, Y2
+	VADDPS      splat4b40007f<>+0(SB), Y3, Y5
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y9, Y11
+	VSUBPS      splat4b40007f<>+0(SB), Y2, Y1
+	VSUBPS      splat4b40007f<>+0(SB), Y5, Y4
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y7
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y10
+	VSUBPS      Y1, Y0, Y1
+	VSUBPS      Y4, Y3, Y4
+	VSUBPS      Y7, Y6, Y7
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y2, Y2
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y11, Y11
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y0
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y3
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y6
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y9
+	VMOVUPS     splat3c1e754c<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMOVUPS     splat3d635ba9<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMOVUPS     splat3e75fcde<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMOVUPS     splat3f317215<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMOVUPS     splat3f800000<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y5, Y3, Y3
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y11, Y9, Y9
+	VADDPS      splat3f800000<>+0(SB), Y0, Y1
+	VADDPS      splat3f800000<>+0(SB), Y3, Y4
+	VADDPS      splat3f800000<>+0(SB), Y6, Y7
+	VADDPS      splat3f800000<>+0(SB), Y9, Y10
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (AX)(CX*1), Y3
+	VMOVUPS     (AX)(CX*2), Y6
+	VMOVUPS     (BX), Y9
+	VDIVPS      Y1, Y0, Y0
+	VDIVPS      Y4, Y3, Y3
+	VDIVPS      Y7, Y6, Y6
+	VDIVPS      Y10, Y9, Y9
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y3, (AX)(CX*1)
+	VMOVUPS     Y6, (AX)(CX*2)
+	VMOVUPS     Y9, (BX)
+	LEAQ        (BX)(CX*1), AX
+	SUBQ        $+4, DX
+	JMP         loop7
+
+done8:
+loop9:
+	CMPQ        DX, $+1
+	JLT         done10
+	VMULPS      (AX), Y12, Y0
+	VMAXPS      Y0, Y13, Y0
+	VMINPS      Y0, Y14, Y0
+	VADDPS      splat4b40007f<>+0(SB), Y0, Y2
+	VSUBPS      splat4b40007f<>+0(SB), Y2, Y1
+	VSUBPS      Y1, Y0, Y1
+	VPSLLD      $0x17, Y2, Y2
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y0
+	VMOVUPS     splat3c1e754c<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMOVUPS     splat3d635ba9<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMOVUPS     splat3e75fcde<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMOVUPS     splat3f317215<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMOVUPS     splat3f800000<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMULPS      Y2, Y0, Y0
+	VADDPS      splat3f800000<>+0(SB), Y0, Y1
+	VMOVUPS     (AX), Y0
+	VDIVPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (AX)
+	LEAQ        (AX)(CX*1), AX
+	SUBQ        $+1, DX
+	JMP         loop9
+
+done10:
+	VZEROUPPER
+	RET
+
+next6:
+	CMPQ         Activation_Curve+0(AX), $+3
+	JNE          next11
+	MOVL         $0x3e2aaaab, CX
+	VMOVD        CX, X12
+	VBROADCASTSS X12, Y12
+	MOVL         $0x3f000000, CX
+	VMOVD        CX, X13
+	VBROADCASTSS X13, Y13
+	MOVL         $0x00000000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Y14
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X15
+	VBROADCASTSS X15, Y15
+	MOVQ         Activation_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Activation_Rows+0(AX), DX
+	MOVQ         Activation_Values+0(AX), AX
+
+loop12:
+	CMPQ        DX, $+4
+	JLT         done13
+	LEAQ        (AX)(CX*2), BX
+	ADDQ        CX, BX
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (AX)(CX*1), Y3
+	VMOVUPS     (AX)(CX*2), Y6
+	VMOVUPS     (BX), Y9
+	VFMADD213PS Y13, Y12, Y0
+	VFMADD213PS Y13, Y12, Y3
+	VFMADD213PS Y13, Y12, Y6
+	VFMADD213PS Y13, Y12, Y9
+	VMAXPS      Y0, Y14, Y0
+	VMINPS      Y0, Y15, Y0
+	VMAXPS      Y3, Y14, Y3
+	VMINPS      Y3, Y15, Y3
+	VMAXPS      Y6, Y14, Y6
+	VMINPS      Y6, Y15, Y6
+	VMAXPS      Y9, Y14, Y9
+	VMINPS      Y9, Y15, Y9
+	VMULPS      (AX), Y0, Y0
+	VMULPS      (AX)(CX*1), Y3, Y3
+	VMULPS      (AX)(CX*2), Y6, Y6
+	VMULPS      (BX), Y9, Y9
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y3, (AX)(CX*1)
+	VMOVUPS     Y6, (AX)(CX*2)
+	VMOVUPS     Y9, (BX)
+	LEAQ        (BX)(CX*1), AX
+	SUBQ        $+4, DX
+	JMP         loop12
+
+done13:
+loop14:
+	CMPQ        DX, $+1
+	JLT         done15
+	VMOVUPS     (AX), Y0
+	VFMADD213PS Y13, Y12, Y0
+	VMAXPS      Y0, Y14, Y0
+	VMINPS      Y0, Y15, Y0
+	VMULPS      (AX), Y0, Y0
+	VMOVUPS     Y0, (AX)
+	LEAQ        (AX)(CX*1), AX
+	SUBQ        $+1, DX
+	JMP         loop14
+
+done15:
+	VZEROUPPER
+	RET
+
+next11:
+	VZEROUPPER
+	RET
+
+DATA splat36d9ff79<>+0(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+4(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+8(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+12(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+16(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+20(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+24(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+28(SB)/4, $0x36d9ff79
+GLOBL splat36d9ff79<>(SB), RODATA|NOPTR, $32
+
+DATA splatb816bced<>+0(SB)/4, $0xb816bced
+DATA splatb816bced<>+4(SB)/4, $0xb816bced
+DATA splatb816bced<>+8(SB)/4, $0xb816bced
+DATA splatb816bced<>+12(SB)/4, $0xb816bced
+DATA splatb816bced<>+16(SB)/4, $0xb816bced
+DATA splatb816bced<>+20(SB)/4, $0xb816bced
+DATA splatb816bced<>+24(SB)/4, $0xb816bced
+DATA splatb816bced<>+28(SB)/4, $0xb816bced
+GLOBL splatb816bced<>(SB), RODATA|NOPTR, $32
+
+DATA splatb9fd1b63<>+0(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+4(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+8(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+12(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+16(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+20(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+24(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+28(SB)/4, $0xb9fd1b63
+GLOBL splatb9fd1b63<>(SB), RODATA|NOPTR, $32
+
+DATA splat3bf56226<>+0(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+4(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+8(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+12(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+16(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+20(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+24(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+28(SB)/4, $0x3bf56226
+GLOBL splat3bf56226<>(SB), RODATA|NOPTR, $32
+
+DATA splatbd58230f<>+0(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+4(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+8(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+12(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+16(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+20(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+24(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+28(SB)/4, $0xbd58230f
+GLOBL splatbd58230f<>(SB), RODATA|NOPTR, $32
+
+DATA splatbeeb12d6<>+0(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+4(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+8(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+12(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+16(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+20(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+24(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+28(SB)/4, $0xbeeb12d6
+GLOBL splatbeeb12d6<>(SB), RODATA|NOPTR, $32
+
+DATA splatbf9357ac<>+0(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+4(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+8(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+12(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+16(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+20(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+24(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+28(SB)/4, $0xbf9357ac
+GLOBL splatbf9357ac<>(SB), RODATA|NOPTR, $32
+
+DATA splatbf800000<>+0(SB)/4, $0xbf800000
+DATA splatbf800000<>+4(SB)/4, $0xbf800000
+DATA splatbf800000<>+8(SB)/4, $0xbf800000
+DATA splatbf800000<>+12(SB)/4, $0xbf800000
+DATA splatbf800000<>+16(SB)/4, $0xbf800000
+DATA splatbf800000<>+20(SB)/4, $0xbf800000
+DATA splatbf800000<>+24(SB)/4, $0xbf800000
+DATA splatbf800000<>+28(SB)/4, $0xbf800000
+GLOBL splatbf800000<>(SB), RODATA|NOPTR, $32
+
+DATA splat4b40007f<>+0(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+4(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+8(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+12(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+16(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+20(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+24(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+28(SB)/4, $0x4b40007f
+GLOBL splat4b40007f<>(SB), RODATA|NOPTR, $32
+
+DATA splat3aaddd1d<>+0(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+4(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+8(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+12(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+16(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+20(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+24(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+28(SB)/4, $0x3aaddd1d
+GLOBL splat3aaddd1d<>(SB), RODATA|NOPTR, $32
+
+DATA splat3c1e754c<>+0(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+4(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+8(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+12(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+16(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+20(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+24(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+28(SB)/4, $0x3c1e754c
+GLOBL splat3c1e754c<>(SB), RODATA|NOPTR, $32
+
+DATA splat3d635ba9<>+0(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+4(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+8(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+12(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+16(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+20(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+24(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+28(SB)/4, $0x3d635ba9
+GLOBL splat3d635ba9<>(SB), RODATA|NOPTR, $32
+
+DATA splat3e75fcde<>+0(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+4(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+8(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+12(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+16(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+20(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+24(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+28(SB)/4, $0x3e75fcde
+GLOBL splat3e75fcde<>(SB), RODATA|NOPTR, $32
+
+DATA splat3f317215<>+0(SB)/4, $0x3f317215
+DATA splat3f317215<>+4(SB)/4, $0x3f317215
+DATA splat3f317215<>+8(SB)/4, $0x3f317215
+DATA splat3f317215<>+12(SB)/4, $0x3f317215
+DATA splat3f317215<>+16(SB)/4, $0x3f317215
+DATA splat3f317215<>+20(SB)/4, $0x3f317215
+DATA splat3f317215<>+24(SB)/4, $0x3f317215
+DATA splat3f317215<>+28(SB)/4, $0x3f317215
+GLOBL splat3f317215<>(SB), RODATA|NOPTR, $32
+
+DATA splat3f800000<>+0(SB)/4, $0x3f800000
+DATA splat3f800000<>+4(SB)/4, $0x3f800000
+DATA splat3f800000<>+8(SB)/4, $0x3f800000
+DATA splat3f800000<>+12(SB)/4, $0x3f800000
+DATA splat3f800000<>+16(SB)/4, $0x3f800000
+DATA splat3f800000<>+20(SB)/4, $0x3f800000
+DATA splat3f800000<>+24(SB)/4, $0x3f800000
+DATA splat3f800000<>+28(SB)/4, $0x3f800000
+GLOBL splat3f800000<>(SB), RODATA|NOPTR, $32
+
+// func exponentiate8(p *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·exponentiate8(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Softmax_Factor+0(AX), Y13
+	VMULPS       splat3fb8aa3b<>+0(SB), Y13, Y13
+	MOVQ         Softmax_Values+0(AX), CX
+	VMOVUPS      (CX), Y12
+	MOVQ         Softmax_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Softmax_Rows+0(AX), DX
+	MOVQ         Softmax_Values+0(AX), BX
+
+loop1:
+	CMPQ    DX, $+4
+	JLT     done2
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	VMOVUPS (BX), Y0
+	VMAXPS  (BX)(CX*1), Y0, Y0
+	VMAXPS  (BX)(CX*2), Y0, Y0
+	VMAXPS  (SI), Y0, Y0
+	VMAXPS  Y0, Y12, Y12
+	LEAQ    (SI)(CX*1), BX
+	SUBQ    $+4, DX
+	JMP     loop1
+
+done2:
+loop3:
+	CMPQ    DX, $+1
+	JLT     done4
+	VMOVUPS (BX), Y0
+	VMAXPS  Y0, Y12, Y12
+	LEAQ    (BX)(CX*1), BX
+	SUBQ    $+1, DX
+	JMP     loop3
+
+done4:
+	VXORPS Y14, Y14, Y14
+	MOVQ   Softmax_Row+0(AX), CX
+	SHLQ   $0x02, CX
+	MOVQ   Softmax_Rows+0(AX), DX
+	MOVQ   Softmax_Values+0(AX), BX
+
+loop5:
+	CMPQ        DX, $+4
+	JLT         done6
+	LEAQ        (BX)(CX*2), SI
+	ADDQ        CX, SI
+	VMOVUPS     splatc2fe0000<>+0(SB), Y15
+	VMOVUPS     (BX), Y0
+	VMOVUPS     (BX)(CX*1), Y3
+	VMOVUPS     (BX)(CX*2), Y6
+	VMOVUPS     (SI), Y9
+	VSUBPS      Y12, Y0, Y0
+	VSUBPS      Y12, Y3, Y3
+	VSUBPS      Y12, Y6, Y6
+	VSUBPS      Y12, Y9, Y9
+	VMULPS      Y13, Y0, Y0
+	VMULPS      Y13, Y3, Y3
+	VMULPS      Y13, Y6, Y6
+	VMULPS      Y13, Y9, Y9
+	VMAXPS      Y0, Y15, Y0
+	VMAXPS      Y3, Y15, Y3
+	VMAXPS      Y6, Y15, Y6
+	VMAXPS      Y9, Y15, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y0, Y2
+	VADDPS      splat4b40007f<>+0(SB), Y3, Y5
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y9, Y11
+	VSUBPS      splat4b40007f<>+0(SB), Y2, Y1
+	VSUBPS      splat4b40007f<>+0(SB), Y5, Y4
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y7
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y10
+	VSUBPS      Y1, Y0, Y1
+	VSUBPS      Y4, Y3, Y4
+	VSUBPS      Y7, Y6, Y7
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y2, Y2
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y11, Y11
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y0
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y3
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y6
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y9
+	VMOVUPS     splat3c1e754c<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMOVUPS     splat3d635ba9<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMOVUPS     splat3e75fcde<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMOVUPS     splat3f317215<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMOVUPS     splat3f800000<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y5, Y3, Y3
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y11, Y9, Y9
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y3, (BX)(CX*1)
+	VMOVUPS     Y6, (BX)(CX*2)
+	VMOVUPS     Y9, (SI)
+	VADDPS      Y0, Y14, Y14
+	VADDPS      Y3, Y14, Y14
+	VADDPS      Y6, Y14, Y14
+	VADDPS      Y9, Y14, Y14
+	LEAQ        (SI)(CX*1), BX
+	SUBQ        $+4, DX
+	JMP         loop5
+
+done6:
+loop7:
+	CMPQ        DX, $+1
+	JLT         done8
+	VMOVUPS     splatc2fe0000<>+0(SB), Y15
+	VMOVUPS     (BX), Y0
+	VSUBPS      Y12, Y0, Y0
+	VMULPS      Y13, Y0, Y0
+	VMAXPS      Y0, Y15, Y0
+	VADDPS      splat4b40007f<>+0(SB), Y0, Y2
+	VSUBPS      splat4b40007f<>+0(SB), Y2, Y1
+	VSUBPS      Y1, Y0, Y1
+	VPSLLD      $0x17, Y2, Y2
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y0
+	VMOVUPS     splat3c1e754c<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMOVUPS     splat3d635ba9<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMOVUPS     splat3e75fcde<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMOVUPS     splat3f317215<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMOVUPS     splat3f800000<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMULPS      Y2, Y0, Y0
+	VMOVUPS     Y0, (BX)
+	VADDPS      Y0, Y14, Y14
+	LEAQ        (BX)(CX*1), BX
+	SUBQ        $+1, DX
+	JMP         loop7
+
+done8:
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X0
+	VBROADCASTSS X0, Y0
+	VDIVPS       Y14, Y0, Y14
+	MOVQ         Softmax_Inverses+0(AX), AX
+	VMOVUPS      Y14, (AX)
+	VZEROUPPER
+	RET
+
+DATA splat3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+4(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+8(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+12(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+16(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+20(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+24(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+28(SB)/4, $0x3fb8aa3b
+GLOBL splat3fb8aa3b<>(SB), RODATA|NOPTR, $32
+
+DATA splatc2fe0000<>+0(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+4(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+8(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+12(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+16(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+20(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+24(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+28(SB)/4, $0xc2fe0000
+GLOBL splatc2fe0000<>(SB), RODATA|NOPTR, $32
+
+// func standardize8(p *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·standardize8(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Standardization_share+0(AX), Y12
+	VBROADCASTSS Standardization_Epsilon+0(AX), Y13
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Y14
+	MOVQ         Standardization_Columns+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Standardization_Src+0(AX), DX
+	MOVQ         Standardization_Dst+0(AX), BX
+	MOVQ         Standardization_Scale+0(AX), SI
+	MOVQ         Standardization_Shift+0(AX), DI
+	MOVQ         Standardization_Rows+0(AX), AX
+
+loop1:
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	XORL   R8, R8
+
+loop2:
+	VMOVUPS    (DX)(R8*1), Y0
+	VADDPS     Y0, Y1, Y1
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, CX
+	JLT        loop2
+	VPERMILPS  $0x4e, Y1, Y0
+	VADDPS     Y0, Y1, Y1
+	VPERMILPS  $0xb1, Y1, Y0
+	VADDPS     Y0, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VADDPS     Y0, Y1, Y1
+	VMULPS     Y12, Y1, Y1
+	XORL       R8, R8
+
+loop3:
+	VMOVUPS     (DX)(R8*1), Y0
+	VSUBPS      Y1, Y0, Y0
+	VFMADD231PS Y0, Y0, Y2
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, CX
+	JLT         loop3
+	VPERMILPS   $0x4e, Y2, Y0
+	VADDPS      Y0, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y0
+	VADDPS      Y0, Y2, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y0
+	VADDPS      Y0, Y2, Y2
+	VFMADD213PS Y13, Y12, Y2
+	VSQRTPS     Y2, Y2
+	VDIVPS      Y2, Y14, Y2
+	XORL        R8, R8
+
+loop4:
+	VMOVUPS     (DX)(R8*1), Y0
+	VSUBPS      Y1, Y0, Y0
+	VMULPS      Y2, Y0, Y0
+	VMOVUPS     (SI)(R8*1), Y3
+	VFMADD213PS (DI)(R8*1), Y3, Y0
+	VMOVUPS     Y0, (BX)(R8*1)
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, CX
+	JLT         loop4
+	ADDQ        CX, DX
+	ADDQ        CX, BX
+	DECQ        AX
+	JNZ         loop1
 	VZEROUPPER
 	RET

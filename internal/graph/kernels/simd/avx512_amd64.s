@@ -4,8 +4,8 @@
 #include "go_asm.h"
 
 // func multiply16(p *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·multiply16(SB), NOSPLIT, $56-8
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·multiply16(SB), NOSPLIT, $64-8
 	MOVQ  p+0(FP), AX
 	CMPQ  Product_Vectors+0(AX), $+4
 	JNE   next1
@@ -39,8 +39,10 @@ TEXT ·multiply16(SB), NOSPLIT, $56-8
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
 loop3:
 	MOVQ 24(SP), SI
@@ -48,6 +50,19 @@ loop3:
 	MOVQ Product_tiles+0(AX), R8
 
 loop4:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip5
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop6:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop6
+	MOVQ       R9, 48(SP)
+
+skip5:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -78,10 +93,10 @@ loop4:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop5:
+loop7:
 	MOVQ Product_Depth+0(AX), R13
 
-loop6:
+loop8:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
@@ -120,14 +135,14 @@ loop6:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop6
+	JNZ          loop8
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop5
+	JNZ          loop7
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip7
+	JEQ          skip9
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z24
@@ -163,9 +178,9 @@ loop6:
 	VFMADD213PS  Z25, Z24, Z19
 	VFMADD213PS  Z25, Z24, Z23
 
-skip7:
+skip9:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip8
+	JEQ    skip10
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -199,9 +214,9 @@ skip7:
 	VADDPS 192(R9), Z23, Z23
 	ADDQ   16(SP), R9
 
-skip8:
+skip10:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip9
+	JEQ          skip11
 	VBROADCASTSS Product_Low+0(AX), Z24
 	VBROADCASTSS Product_High+0(AX), Z25
 	VMAXPS       Z0, Z24, Z0
@@ -253,7 +268,7 @@ skip8:
 	VMAXPS       Z23, Z24, Z23
 	VMINPS       Z23, Z25, Z23
 
-skip9:
+skip11:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -293,10 +308,23 @@ skip9:
 	DECQ    R8
 	JNZ     loop4
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip10
+	JEQ     skip12
 	MOVQ    Product_lowerTiles+0(AX), R8
 
-loop11:
+loop13:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip14
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop15:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop15
+	MOVQ       R9, 48(SP)
+
+skip14:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -323,10 +351,10 @@ loop11:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop12:
+loop16:
 	MOVQ Product_Depth+0(AX), R13
 
-loop13:
+loop17:
 	VMOVUPS      (R11), Z20
 	VMOVUPS      64(R11), Z21
 	VMOVUPS      128(R11), Z22
@@ -360,14 +388,14 @@ loop13:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop13
+	JNZ          loop17
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop12
+	JNZ          loop16
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z20
@@ -399,9 +427,9 @@ loop13:
 	VFMADD213PS  Z21, Z20, Z15
 	VFMADD213PS  Z21, Z20, Z19
 
-skip14:
+skip18:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip15
+	JEQ    skip19
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -430,9 +458,9 @@ skip14:
 	VADDPS 192(R9), Z19, Z19
 	ADDQ   16(SP), R9
 
-skip15:
+skip19:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip16
+	JEQ          skip20
 	VBROADCASTSS Product_Low+0(AX), Z20
 	VBROADCASTSS Product_High+0(AX), Z21
 	VMAXPS       Z0, Z20, Z0
@@ -476,7 +504,7 @@ skip15:
 	VMAXPS       Z19, Z20, Z19
 	VMINPS       Z19, Z21, Z19
 
-skip16:
+skip20:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -509,9 +537,9 @@ skip16:
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop11
+	JNZ     loop13
 
-skip10:
+skip12:
 	MOVQ Product_ANext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 24(SP)
@@ -521,14 +549,14 @@ skip10:
 	MOVQ Product_CNext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 40(SP)
-	DECQ 48(SP)
+	DECQ 56(SP)
 	JNZ  loop3
 	VZEROUPPER
 	RET
 
 next2:
 	CMPQ  Product_height+0(AX), $+5
-	JNE   next17
+	JNE   next21
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -557,15 +585,30 @@ next2:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop18:
+loop22:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop19:
+loop23:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip24
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop25:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop25
+	MOVQ       R9, 48(SP)
+
+skip24:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -592,10 +635,10 @@ loop19:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop20:
+loop26:
 	MOVQ Product_Depth+0(AX), R13
 
-loop21:
+loop27:
 	VMOVUPS      (R11), Z20
 	VMOVUPS      64(R11), Z21
 	VMOVUPS      128(R11), Z22
@@ -629,14 +672,14 @@ loop21:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop21
+	JNZ          loop27
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop20
+	JNZ          loop26
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip22
+	JEQ          skip28
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z20
@@ -668,9 +711,9 @@ loop21:
 	VFMADD213PS  Z21, Z20, Z15
 	VFMADD213PS  Z21, Z20, Z19
 
-skip22:
+skip28:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip23
+	JEQ    skip29
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -699,9 +742,9 @@ skip22:
 	VADDPS 192(R9), Z19, Z19
 	ADDQ   16(SP), R9
 
-skip23:
+skip29:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip24
+	JEQ          skip30
 	VBROADCASTSS Product_Low+0(AX), Z20
 	VBROADCASTSS Product_High+0(AX), Z21
 	VMAXPS       Z0, Z20, Z0
@@ -745,7 +788,7 @@ skip23:
 	VMAXPS       Z19, Z20, Z19
 	VMINPS       Z19, Z21, Z19
 
-skip24:
+skip30:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -778,250 +821,25 @@ skip24:
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop19
+	JNZ     loop23
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip25
+	JEQ     skip31
 	MOVQ    Product_lowerTiles+0(AX), R8
 
-loop26:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	VXORPS Z13, Z13, Z13
-	VXORPS Z14, Z14, Z14
-	VXORPS Z15, Z15, Z15
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop27:
-	MOVQ Product_Depth+0(AX), R13
-
-loop28:
-	VMOVUPS      (R11), Z16
-	VMOVUPS      64(R11), Z17
-	VMOVUPS      128(R11), Z18
-	VMOVUPS      192(R11), Z19
-	VBROADCASTSS (R9), Z20
-	VFMADD231PS  Z16, Z20, Z0
-	VFMADD231PS  Z17, Z20, Z1
-	VFMADD231PS  Z18, Z20, Z2
-	VFMADD231PS  Z19, Z20, Z3
-	VBROADCASTSS (R9)(CX*1), Z21
-	VFMADD231PS  Z16, Z21, Z4
-	VFMADD231PS  Z17, Z21, Z5
-	VFMADD231PS  Z18, Z21, Z6
-	VFMADD231PS  Z19, Z21, Z7
-	VBROADCASTSS (R9)(CX*2), Z20
-	VFMADD231PS  Z16, Z20, Z8
-	VFMADD231PS  Z17, Z20, Z9
-	VFMADD231PS  Z18, Z20, Z10
-	VFMADD231PS  Z19, Z20, Z11
-	VBROADCASTSS (R10), Z21
-	VFMADD231PS  Z16, Z21, Z12
-	VFMADD231PS  Z17, Z21, Z13
-	VFMADD231PS  Z18, Z21, Z14
-	VFMADD231PS  Z19, Z21, Z15
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop28
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop27
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip29
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z16
-	VMOVUPS      (R10), Z17
-	VFMADD213PS  Z17, Z16, Z0
-	VFMADD213PS  Z17, Z16, Z4
-	VFMADD213PS  Z17, Z16, Z8
-	VFMADD213PS  Z17, Z16, Z12
-	VMOVUPS      64(R9), Z16
-	VMOVUPS      64(R10), Z17
-	VFMADD213PS  Z17, Z16, Z1
-	VFMADD213PS  Z17, Z16, Z5
-	VFMADD213PS  Z17, Z16, Z9
-	VFMADD213PS  Z17, Z16, Z13
-	VMOVUPS      128(R9), Z16
-	VMOVUPS      128(R10), Z17
-	VFMADD213PS  Z17, Z16, Z2
-	VFMADD213PS  Z17, Z16, Z6
-	VFMADD213PS  Z17, Z16, Z10
-	VFMADD213PS  Z17, Z16, Z14
-	VMOVUPS      192(R9), Z16
-	VMOVUPS      192(R10), Z17
-	VFMADD213PS  Z17, Z16, Z3
-	VFMADD213PS  Z17, Z16, Z7
-	VFMADD213PS  Z17, Z16, Z11
-	VFMADD213PS  Z17, Z16, Z15
-
-skip29:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip30
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	VADDPS 128(R9), Z2, Z2
-	VADDPS 192(R9), Z3, Z3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	VADDPS 128(R9), Z6, Z6
-	VADDPS 192(R9), Z7, Z7
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	VADDPS 128(R9), Z10, Z10
-	VADDPS 192(R9), Z11, Z11
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z12, Z12
-	VADDPS 64(R9), Z13, Z13
-	VADDPS 128(R9), Z14, Z14
-	VADDPS 192(R9), Z15, Z15
-	ADDQ   16(SP), R9
-
-skip30:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip31
-	VBROADCASTSS Product_Low+0(AX), Z16
-	VBROADCASTSS Product_High+0(AX), Z17
-	VMAXPS       Z0, Z16, Z0
-	VMINPS       Z0, Z17, Z0
-	VMAXPS       Z1, Z16, Z1
-	VMINPS       Z1, Z17, Z1
-	VMAXPS       Z2, Z16, Z2
-	VMINPS       Z2, Z17, Z2
-	VMAXPS       Z3, Z16, Z3
-	VMINPS       Z3, Z17, Z3
-	VMAXPS       Z4, Z16, Z4
-	VMINPS       Z4, Z17, Z4
-	VMAXPS       Z5, Z16, Z5
-	VMINPS       Z5, Z17, Z5
-	VMAXPS       Z6, Z16, Z6
-	VMINPS       Z6, Z17, Z6
-	VMAXPS       Z7, Z16, Z7
-	VMINPS       Z7, Z17, Z7
-	VMAXPS       Z8, Z16, Z8
-	VMINPS       Z8, Z17, Z8
-	VMAXPS       Z9, Z16, Z9
-	VMINPS       Z9, Z17, Z9
-	VMAXPS       Z10, Z16, Z10
-	VMINPS       Z10, Z17, Z10
-	VMAXPS       Z11, Z16, Z11
-	VMINPS       Z11, Z17, Z11
-	VMAXPS       Z12, Z16, Z12
-	VMINPS       Z12, Z17, Z12
-	VMAXPS       Z13, Z16, Z13
-	VMINPS       Z13, Z17, Z13
-	VMAXPS       Z14, Z16, Z14
-	VMINPS       Z14, Z17, Z14
-	VMAXPS       Z15, Z16, Z15
-	VMINPS       Z15, Z17, Z15
-
-skip31:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	VMOVUPS Z2, 128(R9)
-	VMOVUPS Z3, 192(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	VMOVUPS Z6, 128(R9)
-	VMOVUPS Z7, 192(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z8, (R9)
-	VMOVUPS Z9, 64(R9)
-	VMOVUPS Z10, 128(R9)
-	VMOVUPS Z11, 192(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z12, (R9)
-	VMOVUPS Z13, 64(R9)
-	VMOVUPS Z14, 128(R9)
-	VMOVUPS Z15, 192(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop26
-
-skip25:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop18
-	VZEROUPPER
-	RET
-
-next17:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next32
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	INCQ  SI
-	MOVQ  SI, 48(SP)
-
-loop33:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
+loop32:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip33
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
 
 loop34:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop34
+	MOVQ       R9, 48(SP)
+
+skip33:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1203,161 +1021,9 @@ skip39:
 	IMUL3Q  $0x04, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop34
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip40
-	MOVQ    Product_lowerTiles+0(AX), R8
+	JNZ     loop32
 
-loop41:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
-
-loop42:
-	MOVQ Product_Depth+0(AX), R12
-
-loop43:
-	VMOVUPS      (R10), Z12
-	VMOVUPS      64(R10), Z13
-	VMOVUPS      128(R10), Z14
-	VMOVUPS      192(R10), Z15
-	VBROADCASTSS (R9), Z16
-	VFMADD231PS  Z12, Z16, Z0
-	VFMADD231PS  Z13, Z16, Z1
-	VFMADD231PS  Z14, Z16, Z2
-	VFMADD231PS  Z15, Z16, Z3
-	VBROADCASTSS (R9)(CX*1), Z17
-	VFMADD231PS  Z12, Z17, Z4
-	VFMADD231PS  Z13, Z17, Z5
-	VFMADD231PS  Z14, Z17, Z6
-	VFMADD231PS  Z15, Z17, Z7
-	VBROADCASTSS (R9)(CX*2), Z16
-	VFMADD231PS  Z12, Z16, Z8
-	VFMADD231PS  Z13, Z16, Z9
-	VFMADD231PS  Z14, Z16, Z10
-	VFMADD231PS  Z15, Z16, Z11
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop43
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop42
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip44
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z12
-	VMOVUPS      (R10), Z13
-	VFMADD213PS  Z13, Z12, Z0
-	VFMADD213PS  Z13, Z12, Z4
-	VFMADD213PS  Z13, Z12, Z8
-	VMOVUPS      64(R9), Z12
-	VMOVUPS      64(R10), Z13
-	VFMADD213PS  Z13, Z12, Z1
-	VFMADD213PS  Z13, Z12, Z5
-	VFMADD213PS  Z13, Z12, Z9
-	VMOVUPS      128(R9), Z12
-	VMOVUPS      128(R10), Z13
-	VFMADD213PS  Z13, Z12, Z2
-	VFMADD213PS  Z13, Z12, Z6
-	VFMADD213PS  Z13, Z12, Z10
-	VMOVUPS      192(R9), Z12
-	VMOVUPS      192(R10), Z13
-	VFMADD213PS  Z13, Z12, Z3
-	VFMADD213PS  Z13, Z12, Z7
-	VFMADD213PS  Z13, Z12, Z11
-
-skip44:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip45
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	VADDPS 128(R9), Z2, Z2
-	VADDPS 192(R9), Z3, Z3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	VADDPS 128(R9), Z6, Z6
-	VADDPS 192(R9), Z7, Z7
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	VADDPS 128(R9), Z10, Z10
-	VADDPS 192(R9), Z11, Z11
-	ADDQ   16(SP), R9
-
-skip45:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip46
-	VBROADCASTSS Product_Low+0(AX), Z12
-	VBROADCASTSS Product_High+0(AX), Z13
-	VMAXPS       Z0, Z12, Z0
-	VMINPS       Z0, Z13, Z0
-	VMAXPS       Z1, Z12, Z1
-	VMINPS       Z1, Z13, Z1
-	VMAXPS       Z2, Z12, Z2
-	VMINPS       Z2, Z13, Z2
-	VMAXPS       Z3, Z12, Z3
-	VMINPS       Z3, Z13, Z3
-	VMAXPS       Z4, Z12, Z4
-	VMINPS       Z4, Z13, Z4
-	VMAXPS       Z5, Z12, Z5
-	VMINPS       Z5, Z13, Z5
-	VMAXPS       Z6, Z12, Z6
-	VMINPS       Z6, Z13, Z6
-	VMAXPS       Z7, Z12, Z7
-	VMINPS       Z7, Z13, Z7
-	VMAXPS       Z8, Z12, Z8
-	VMINPS       Z8, Z13, Z8
-	VMAXPS       Z9, Z12, Z9
-	VMINPS       Z9, Z13, Z9
-	VMAXPS       Z10, Z12, Z10
-	VMINPS       Z10, Z13, Z10
-	VMAXPS       Z11, Z12, Z11
-	VMINPS       Z11, Z13, Z11
-
-skip46:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	VMOVUPS Z2, 128(R9)
-	VMOVUPS Z3, 192(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	VMOVUPS Z6, 128(R9)
-	VMOVUPS Z7, 192(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z8, (R9)
-	VMOVUPS Z9, 64(R9)
-	VMOVUPS Z10, 128(R9)
-	VMOVUPS Z11, 192(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop41
-
-skip40:
+skip31:
 	MOVQ Product_ANext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 24(SP)
@@ -1367,14 +1033,14 @@ skip40:
 	MOVQ Product_CNext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop33
+	DECQ 56(SP)
+	JNZ  loop22
 	VZEROUPPER
 	RET
 
-next32:
-	CMPQ  Product_height+0(AX), $+3
-	JNE   next47
+next21:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next40
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1403,15 +1069,230 @@ next32:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop48:
+loop41:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop49:
+loop42:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip43
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop44:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop44
+	MOVQ       R9, 48(SP)
+
+skip43:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop45:
+	MOVQ Product_Depth+0(AX), R13
+
+loop46:
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VMOVUPS      128(R11), Z18
+	VMOVUPS      192(R11), Z19
+	VBROADCASTSS (R9), Z20
+	VFMADD231PS  Z16, Z20, Z0
+	VFMADD231PS  Z17, Z20, Z1
+	VFMADD231PS  Z18, Z20, Z2
+	VFMADD231PS  Z19, Z20, Z3
+	VBROADCASTSS (R9)(CX*1), Z21
+	VFMADD231PS  Z16, Z21, Z4
+	VFMADD231PS  Z17, Z21, Z5
+	VFMADD231PS  Z18, Z21, Z6
+	VFMADD231PS  Z19, Z21, Z7
+	VBROADCASTSS (R9)(CX*2), Z20
+	VFMADD231PS  Z16, Z20, Z8
+	VFMADD231PS  Z17, Z20, Z9
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VBROADCASTSS (R10), Z21
+	VFMADD231PS  Z16, Z21, Z12
+	VFMADD231PS  Z17, Z21, Z13
+	VFMADD231PS  Z18, Z21, Z14
+	VFMADD231PS  Z19, Z21, Z15
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop46
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop45
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip47
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z16
+	VMOVUPS      (R10), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z12
+	VMOVUPS      64(R9), Z16
+	VMOVUPS      64(R10), Z17
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z13
+	VMOVUPS      128(R9), Z16
+	VMOVUPS      128(R10), Z17
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z14
+	VMOVUPS      192(R9), Z16
+	VMOVUPS      192(R10), Z17
+	VFMADD213PS  Z17, Z16, Z3
+	VFMADD213PS  Z17, Z16, Z7
+	VFMADD213PS  Z17, Z16, Z11
+	VFMADD213PS  Z17, Z16, Z15
+
+skip47:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip48
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	VADDPS 128(R9), Z6, Z6
+	VADDPS 192(R9), Z7, Z7
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	VADDPS 128(R9), Z10, Z10
+	VADDPS 192(R9), Z11, Z11
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z12, Z12
+	VADDPS 64(R9), Z13, Z13
+	VADDPS 128(R9), Z14, Z14
+	VADDPS 192(R9), Z15, Z15
+	ADDQ   16(SP), R9
+
+skip48:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip49
+	VBROADCASTSS Product_Low+0(AX), Z16
+	VBROADCASTSS Product_High+0(AX), Z17
+	VMAXPS       Z0, Z16, Z0
+	VMINPS       Z0, Z17, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMINPS       Z1, Z17, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMINPS       Z2, Z17, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMINPS       Z3, Z17, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMINPS       Z4, Z17, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMINPS       Z5, Z17, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMINPS       Z6, Z17, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMINPS       Z7, Z17, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMINPS       Z8, Z17, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMINPS       Z9, Z17, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMINPS       Z10, Z17, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMINPS       Z11, Z17, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMINPS       Z12, Z17, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMINPS       Z13, Z17, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMINPS       Z14, Z17, Z14
+	VMAXPS       Z15, Z16, Z15
+	VMINPS       Z15, Z17, Z15
+
+skip49:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z6, 128(R9)
+	VMOVUPS Z7, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	VMOVUPS Z10, 128(R9)
+	VMOVUPS Z11, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z12, (R9)
+	VMOVUPS Z13, 64(R9)
+	VMOVUPS Z14, 128(R9)
+	VMOVUPS Z15, 192(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop42
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip50
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop51:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip52
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop53:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop53
+	MOVQ       R9, 48(SP)
+
+skip52:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1428,10 +1309,10 @@ loop49:
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop50:
+loop54:
 	MOVQ Product_Depth+0(AX), R12
 
-loop51:
+loop55:
 	VMOVUPS      (R10), Z12
 	VMOVUPS      64(R10), Z13
 	VMOVUPS      128(R10), Z14
@@ -1454,13 +1335,13 @@ loop51:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop51
+	JNZ          loop55
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop50
+	JNZ          loop54
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z12
@@ -1484,9 +1365,9 @@ loop51:
 	VFMADD213PS  Z13, Z12, Z7
 	VFMADD213PS  Z13, Z12, Z11
 
-skip52:
+skip56:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip53
+	JEQ    skip57
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -1505,9 +1386,9 @@ skip52:
 	VADDPS 192(R9), Z11, Z11
 	ADDQ   16(SP), R9
 
-skip53:
+skip57:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip54
+	JEQ          skip58
 	VBROADCASTSS Product_Low+0(AX), Z12
 	VBROADCASTSS Product_High+0(AX), Z13
 	VMAXPS       Z0, Z12, Z0
@@ -1535,7 +1416,7 @@ skip53:
 	VMAXPS       Z11, Z12, Z11
 	VMINPS       Z11, Z13, Z11
 
-skip54:
+skip58:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -1558,24 +1439,26 @@ skip54:
 	IMUL3Q  $0x03, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop49
-	MOVQ    Product_ANext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 24(SP)
-	MOVQ    Product_BNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 32(SP)
-	MOVQ    Product_CNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop48
+	JNZ     loop51
+
+skip50:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 56(SP)
+	JNZ  loop41
 	VZEROUPPER
 	RET
 
-next47:
-	CMPQ  Product_height+0(AX), $+2
-	JNE   next55
+next40:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next59
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1604,15 +1487,246 @@ next47:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop56:
+loop60:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop57:
+loop61:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip62
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop63:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop63
+	MOVQ       R9, 48(SP)
+
+skip62:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop64:
+	MOVQ Product_Depth+0(AX), R12
+
+loop65:
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VMOVUPS      128(R10), Z14
+	VMOVUPS      192(R10), Z15
+	VBROADCASTSS (R9), Z16
+	VFMADD231PS  Z12, Z16, Z0
+	VFMADD231PS  Z13, Z16, Z1
+	VFMADD231PS  Z14, Z16, Z2
+	VFMADD231PS  Z15, Z16, Z3
+	VBROADCASTSS (R9)(CX*1), Z17
+	VFMADD231PS  Z12, Z17, Z4
+	VFMADD231PS  Z13, Z17, Z5
+	VFMADD231PS  Z14, Z17, Z6
+	VFMADD231PS  Z15, Z17, Z7
+	VBROADCASTSS (R9)(CX*2), Z16
+	VFMADD231PS  Z12, Z16, Z8
+	VFMADD231PS  Z13, Z16, Z9
+	VFMADD231PS  Z14, Z16, Z10
+	VFMADD231PS  Z15, Z16, Z11
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop65
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop64
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip66
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z12
+	VMOVUPS      (R10), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z8
+	VMOVUPS      64(R9), Z12
+	VMOVUPS      64(R10), Z13
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z9
+	VMOVUPS      128(R9), Z12
+	VMOVUPS      128(R10), Z13
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z10
+	VMOVUPS      192(R9), Z12
+	VMOVUPS      192(R10), Z13
+	VFMADD213PS  Z13, Z12, Z3
+	VFMADD213PS  Z13, Z12, Z7
+	VFMADD213PS  Z13, Z12, Z11
+
+skip66:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip67
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	VADDPS 128(R9), Z6, Z6
+	VADDPS 192(R9), Z7, Z7
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	VADDPS 128(R9), Z10, Z10
+	VADDPS 192(R9), Z11, Z11
+	ADDQ   16(SP), R9
+
+skip67:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip68
+	VBROADCASTSS Product_Low+0(AX), Z12
+	VBROADCASTSS Product_High+0(AX), Z13
+	VMAXPS       Z0, Z12, Z0
+	VMINPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMINPS       Z2, Z13, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMINPS       Z3, Z13, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMINPS       Z4, Z13, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMINPS       Z5, Z13, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMINPS       Z6, Z13, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMINPS       Z11, Z13, Z11
+
+skip68:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z6, 128(R9)
+	VMOVUPS Z7, 192(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	VMOVUPS Z10, 128(R9)
+	VMOVUPS Z11, 192(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop61
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    56(SP)
+	JNZ     loop60
+	VZEROUPPER
+	RET
+
+next59:
+	CMPQ  Product_height+0(AX), $+2
+	JNE   next69
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
+	INCQ  SI
+	MOVQ  SI, 56(SP)
+
+loop70:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop71:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip72
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop73:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop73
+	MOVQ       R9, 48(SP)
+
+skip72:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1625,10 +1739,10 @@ loop57:
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop58:
+loop74:
 	MOVQ Product_Depth+0(AX), R12
 
-loop59:
+loop75:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMOVUPS      128(R10), Z10
@@ -1646,13 +1760,13 @@ loop59:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop59
+	JNZ          loop75
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop58
+	JNZ          loop74
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip60
+	JEQ          skip76
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z8
@@ -1672,9 +1786,9 @@ loop59:
 	VFMADD213PS  Z9, Z8, Z3
 	VFMADD213PS  Z9, Z8, Z7
 
-skip60:
+skip76:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip61
+	JEQ    skip77
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -1688,9 +1802,9 @@ skip60:
 	VADDPS 192(R9), Z7, Z7
 	ADDQ   16(SP), R9
 
-skip61:
+skip77:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip62
+	JEQ          skip78
 	VBROADCASTSS Product_Low+0(AX), Z8
 	VBROADCASTSS Product_High+0(AX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -1710,7 +1824,7 @@ skip61:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip62:
+skip78:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -1728,7 +1842,7 @@ skip62:
 	IMUL3Q  $0x02, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop57
+	JNZ     loop71
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -1738,14 +1852,14 @@ skip62:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop56
+	DECQ    56(SP)
+	JNZ     loop70
 	VZEROUPPER
 	RET
 
-next55:
+next69:
 	CMPQ  Product_height+0(AX), $+1
-	JNE   next63
+	JNE   next79
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1774,15 +1888,30 @@ next55:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop64:
+loop80:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop65:
+loop81:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip82
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop83:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop83
+	MOVQ       R9, 48(SP)
+
+skip82:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1791,10 +1920,10 @@ loop65:
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop66:
+loop84:
 	MOVQ Product_Depth+0(AX), R12
 
-loop67:
+loop85:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VMOVUPS      128(R10), Z6
@@ -1807,13 +1936,13 @@ loop67:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop67
+	JNZ          loop85
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop66
+	JNZ          loop84
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip68
+	JEQ          skip86
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z4
@@ -1829,9 +1958,9 @@ loop67:
 	VMOVUPS      192(R10), Z5
 	VFMADD213PS  Z5, Z4, Z3
 
-skip68:
+skip86:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip69
+	JEQ    skip87
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -1840,9 +1969,9 @@ skip68:
 	VADDPS 192(R9), Z3, Z3
 	ADDQ   16(SP), R9
 
-skip69:
+skip87:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip70
+	JEQ          skip88
 	VBROADCASTSS Product_Low+0(AX), Z4
 	VBROADCASTSS Product_High+0(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -1854,7 +1983,7 @@ skip69:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip70:
+skip88:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -1867,7 +1996,7 @@ skip70:
 	IMUL3Q  $0x01, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop65
+	JNZ     loop81
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -1877,20 +2006,20 @@ skip70:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop64
+	DECQ    56(SP)
+	JNZ     loop80
 	VZEROUPPER
 	RET
 
-next63:
+next79:
 	VZEROUPPER
 	RET
 
 next1:
 	CMPQ  Product_Vectors+0(AX), $+3
-	JNE   next71
+	JNE   next89
 	CMPQ  Product_height+0(AX), $+6
-	JNE   next72
+	JNE   next90
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1919,15 +2048,30 @@ next1:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop73:
+loop91:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop74:
+loop92:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip93
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop94:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop94
+	MOVQ       R9, 48(SP)
+
+skip93:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1952,10 +2096,10 @@ loop74:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop75:
+loop95:
 	MOVQ Product_Depth+0(AX), R13
 
-loop76:
+loop96:
 	VMOVUPS      (R11), Z18
 	VMOVUPS      64(R11), Z19
 	VMOVUPS      128(R11), Z20
@@ -1987,14 +2131,14 @@ loop76:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop76
+	JNZ          loop96
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop75
+	JNZ          loop95
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip77
+	JEQ          skip97
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z18
@@ -2022,9 +2166,9 @@ loop76:
 	VFMADD213PS  Z19, Z18, Z14
 	VFMADD213PS  Z19, Z18, Z17
 
-skip77:
+skip97:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip78
+	JEQ    skip98
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -2052,9 +2196,9 @@ skip77:
 	VADDPS 128(R9), Z17, Z17
 	ADDQ   16(SP), R9
 
-skip78:
+skip98:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip79
+	JEQ          skip99
 	VBROADCASTSS Product_Low+0(AX), Z18
 	VBROADCASTSS Product_High+0(AX), Z19
 	VMAXPS       Z0, Z18, Z0
@@ -2094,7 +2238,7 @@ skip78:
 	VMAXPS       Z17, Z18, Z17
 	VMINPS       Z17, Z19, Z17
 
-skip79:
+skip99:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -2126,630 +2270,25 @@ skip79:
 	IMUL3Q  $0x06, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop74
+	JNZ     loop92
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip80
+	JEQ     skip100
 	MOVQ    Product_lowerTiles+0(AX), R8
 
-loop81:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	VXORPS Z13, Z13, Z13
-	VXORPS Z14, Z14, Z14
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop82:
-	MOVQ Product_Depth+0(AX), R13
-
-loop83:
-	VMOVUPS      (R11), Z15
-	VMOVUPS      64(R11), Z16
-	VMOVUPS      128(R11), Z17
-	VBROADCASTSS (R9), Z18
-	VFMADD231PS  Z15, Z18, Z0
-	VFMADD231PS  Z16, Z18, Z1
-	VFMADD231PS  Z17, Z18, Z2
-	VBROADCASTSS (R9)(CX*1), Z19
-	VFMADD231PS  Z15, Z19, Z3
-	VFMADD231PS  Z16, Z19, Z4
-	VFMADD231PS  Z17, Z19, Z5
-	VBROADCASTSS (R9)(CX*2), Z18
-	VFMADD231PS  Z15, Z18, Z6
-	VFMADD231PS  Z16, Z18, Z7
-	VFMADD231PS  Z17, Z18, Z8
-	VBROADCASTSS (R10), Z19
-	VFMADD231PS  Z15, Z19, Z9
-	VFMADD231PS  Z16, Z19, Z10
-	VFMADD231PS  Z17, Z19, Z11
-	VBROADCASTSS (R10)(CX*1), Z18
-	VFMADD231PS  Z15, Z18, Z12
-	VFMADD231PS  Z16, Z18, Z13
-	VFMADD231PS  Z17, Z18, Z14
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop83
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop82
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip84
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z15
-	VMOVUPS      (R10), Z16
-	VFMADD213PS  Z16, Z15, Z0
-	VFMADD213PS  Z16, Z15, Z3
-	VFMADD213PS  Z16, Z15, Z6
-	VFMADD213PS  Z16, Z15, Z9
-	VFMADD213PS  Z16, Z15, Z12
-	VMOVUPS      64(R9), Z15
-	VMOVUPS      64(R10), Z16
-	VFMADD213PS  Z16, Z15, Z1
-	VFMADD213PS  Z16, Z15, Z4
-	VFMADD213PS  Z16, Z15, Z7
-	VFMADD213PS  Z16, Z15, Z10
-	VFMADD213PS  Z16, Z15, Z13
-	VMOVUPS      128(R9), Z15
-	VMOVUPS      128(R10), Z16
-	VFMADD213PS  Z16, Z15, Z2
-	VFMADD213PS  Z16, Z15, Z5
-	VFMADD213PS  Z16, Z15, Z8
-	VFMADD213PS  Z16, Z15, Z11
-	VFMADD213PS  Z16, Z15, Z14
-
-skip84:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip85
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	VADDPS 128(R9), Z2, Z2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z3, Z3
-	VADDPS 64(R9), Z4, Z4
-	VADDPS 128(R9), Z5, Z5
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
-	VADDPS 128(R9), Z8, Z8
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z9, Z9
-	VADDPS 64(R9), Z10, Z10
-	VADDPS 128(R9), Z11, Z11
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z12, Z12
-	VADDPS 64(R9), Z13, Z13
-	VADDPS 128(R9), Z14, Z14
-	ADDQ   16(SP), R9
-
-skip85:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip86
-	VBROADCASTSS Product_Low+0(AX), Z15
-	VBROADCASTSS Product_High+0(AX), Z16
-	VMAXPS       Z0, Z15, Z0
-	VMINPS       Z0, Z16, Z0
-	VMAXPS       Z1, Z15, Z1
-	VMINPS       Z1, Z16, Z1
-	VMAXPS       Z2, Z15, Z2
-	VMINPS       Z2, Z16, Z2
-	VMAXPS       Z3, Z15, Z3
-	VMINPS       Z3, Z16, Z3
-	VMAXPS       Z4, Z15, Z4
-	VMINPS       Z4, Z16, Z4
-	VMAXPS       Z5, Z15, Z5
-	VMINPS       Z5, Z16, Z5
-	VMAXPS       Z6, Z15, Z6
-	VMINPS       Z6, Z16, Z6
-	VMAXPS       Z7, Z15, Z7
-	VMINPS       Z7, Z16, Z7
-	VMAXPS       Z8, Z15, Z8
-	VMINPS       Z8, Z16, Z8
-	VMAXPS       Z9, Z15, Z9
-	VMINPS       Z9, Z16, Z9
-	VMAXPS       Z10, Z15, Z10
-	VMINPS       Z10, Z16, Z10
-	VMAXPS       Z11, Z15, Z11
-	VMINPS       Z11, Z16, Z11
-	VMAXPS       Z12, Z15, Z12
-	VMINPS       Z12, Z16, Z12
-	VMAXPS       Z13, Z15, Z13
-	VMINPS       Z13, Z16, Z13
-	VMAXPS       Z14, Z15, Z14
-	VMINPS       Z14, Z16, Z14
-
-skip86:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	VMOVUPS Z2, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z3, (R9)
-	VMOVUPS Z4, 64(R9)
-	VMOVUPS Z5, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z6, (R9)
-	VMOVUPS Z7, 64(R9)
-	VMOVUPS Z8, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z9, (R9)
-	VMOVUPS Z10, 64(R9)
-	VMOVUPS Z11, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z12, (R9)
-	VMOVUPS Z13, 64(R9)
-	VMOVUPS Z14, 128(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x05, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop81
-
-skip80:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop73
-	VZEROUPPER
-	RET
-
-next72:
-	CMPQ  Product_height+0(AX), $+5
-	JNE   next87
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	INCQ  SI
-	MOVQ  SI, 48(SP)
-
-loop88:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop89:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	VXORPS Z13, Z13, Z13
-	VXORPS Z14, Z14, Z14
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop90:
-	MOVQ Product_Depth+0(AX), R13
-
-loop91:
-	VMOVUPS      (R11), Z15
-	VMOVUPS      64(R11), Z16
-	VMOVUPS      128(R11), Z17
-	VBROADCASTSS (R9), Z18
-	VFMADD231PS  Z15, Z18, Z0
-	VFMADD231PS  Z16, Z18, Z1
-	VFMADD231PS  Z17, Z18, Z2
-	VBROADCASTSS (R9)(CX*1), Z19
-	VFMADD231PS  Z15, Z19, Z3
-	VFMADD231PS  Z16, Z19, Z4
-	VFMADD231PS  Z17, Z19, Z5
-	VBROADCASTSS (R9)(CX*2), Z18
-	VFMADD231PS  Z15, Z18, Z6
-	VFMADD231PS  Z16, Z18, Z7
-	VFMADD231PS  Z17, Z18, Z8
-	VBROADCASTSS (R10), Z19
-	VFMADD231PS  Z15, Z19, Z9
-	VFMADD231PS  Z16, Z19, Z10
-	VFMADD231PS  Z17, Z19, Z11
-	VBROADCASTSS (R10)(CX*1), Z18
-	VFMADD231PS  Z15, Z18, Z12
-	VFMADD231PS  Z16, Z18, Z13
-	VFMADD231PS  Z17, Z18, Z14
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop91
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop90
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip92
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z15
-	VMOVUPS      (R10), Z16
-	VFMADD213PS  Z16, Z15, Z0
-	VFMADD213PS  Z16, Z15, Z3
-	VFMADD213PS  Z16, Z15, Z6
-	VFMADD213PS  Z16, Z15, Z9
-	VFMADD213PS  Z16, Z15, Z12
-	VMOVUPS      64(R9), Z15
-	VMOVUPS      64(R10), Z16
-	VFMADD213PS  Z16, Z15, Z1
-	VFMADD213PS  Z16, Z15, Z4
-	VFMADD213PS  Z16, Z15, Z7
-	VFMADD213PS  Z16, Z15, Z10
-	VFMADD213PS  Z16, Z15, Z13
-	VMOVUPS      128(R9), Z15
-	VMOVUPS      128(R10), Z16
-	VFMADD213PS  Z16, Z15, Z2
-	VFMADD213PS  Z16, Z15, Z5
-	VFMADD213PS  Z16, Z15, Z8
-	VFMADD213PS  Z16, Z15, Z11
-	VFMADD213PS  Z16, Z15, Z14
-
-skip92:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip93
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	VADDPS 128(R9), Z2, Z2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z3, Z3
-	VADDPS 64(R9), Z4, Z4
-	VADDPS 128(R9), Z5, Z5
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
-	VADDPS 128(R9), Z8, Z8
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z9, Z9
-	VADDPS 64(R9), Z10, Z10
-	VADDPS 128(R9), Z11, Z11
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z12, Z12
-	VADDPS 64(R9), Z13, Z13
-	VADDPS 128(R9), Z14, Z14
-	ADDQ   16(SP), R9
-
-skip93:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip94
-	VBROADCASTSS Product_Low+0(AX), Z15
-	VBROADCASTSS Product_High+0(AX), Z16
-	VMAXPS       Z0, Z15, Z0
-	VMINPS       Z0, Z16, Z0
-	VMAXPS       Z1, Z15, Z1
-	VMINPS       Z1, Z16, Z1
-	VMAXPS       Z2, Z15, Z2
-	VMINPS       Z2, Z16, Z2
-	VMAXPS       Z3, Z15, Z3
-	VMINPS       Z3, Z16, Z3
-	VMAXPS       Z4, Z15, Z4
-	VMINPS       Z4, Z16, Z4
-	VMAXPS       Z5, Z15, Z5
-	VMINPS       Z5, Z16, Z5
-	VMAXPS       Z6, Z15, Z6
-	VMINPS       Z6, Z16, Z6
-	VMAXPS       Z7, Z15, Z7
-	VMINPS       Z7, Z16, Z7
-	VMAXPS       Z8, Z15, Z8
-	VMINPS       Z8, Z16, Z8
-	VMAXPS       Z9, Z15, Z9
-	VMINPS       Z9, Z16, Z9
-	VMAXPS       Z10, Z15, Z10
-	VMINPS       Z10, Z16, Z10
-	VMAXPS       Z11, Z15, Z11
-	VMINPS       Z11, Z16, Z11
-	VMAXPS       Z12, Z15, Z12
-	VMINPS       Z12, Z16, Z12
-	VMAXPS       Z13, Z15, Z13
-	VMINPS       Z13, Z16, Z13
-	VMAXPS       Z14, Z15, Z14
-	VMINPS       Z14, Z16, Z14
-
-skip94:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	VMOVUPS Z2, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z3, (R9)
-	VMOVUPS Z4, 64(R9)
-	VMOVUPS Z5, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z6, (R9)
-	VMOVUPS Z7, 64(R9)
-	VMOVUPS Z8, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z9, (R9)
-	VMOVUPS Z10, 64(R9)
-	VMOVUPS Z11, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z12, (R9)
-	VMOVUPS Z13, 64(R9)
-	VMOVUPS Z14, 128(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x05, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop89
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip95
-	MOVQ    Product_lowerTiles+0(AX), R8
-
-loop96:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop97:
-	MOVQ Product_Depth+0(AX), R13
-
-loop98:
-	VMOVUPS      (R11), Z12
-	VMOVUPS      64(R11), Z13
-	VMOVUPS      128(R11), Z14
-	VBROADCASTSS (R9), Z15
-	VFMADD231PS  Z12, Z15, Z0
-	VFMADD231PS  Z13, Z15, Z1
-	VFMADD231PS  Z14, Z15, Z2
-	VBROADCASTSS (R9)(CX*1), Z16
-	VFMADD231PS  Z12, Z16, Z3
-	VFMADD231PS  Z13, Z16, Z4
-	VFMADD231PS  Z14, Z16, Z5
-	VBROADCASTSS (R9)(CX*2), Z15
-	VFMADD231PS  Z12, Z15, Z6
-	VFMADD231PS  Z13, Z15, Z7
-	VFMADD231PS  Z14, Z15, Z8
-	VBROADCASTSS (R10), Z16
-	VFMADD231PS  Z12, Z16, Z9
-	VFMADD231PS  Z13, Z16, Z10
-	VFMADD231PS  Z14, Z16, Z11
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop98
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop97
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip99
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z12
-	VMOVUPS      (R10), Z13
-	VFMADD213PS  Z13, Z12, Z0
-	VFMADD213PS  Z13, Z12, Z3
-	VFMADD213PS  Z13, Z12, Z6
-	VFMADD213PS  Z13, Z12, Z9
-	VMOVUPS      64(R9), Z12
-	VMOVUPS      64(R10), Z13
-	VFMADD213PS  Z13, Z12, Z1
-	VFMADD213PS  Z13, Z12, Z4
-	VFMADD213PS  Z13, Z12, Z7
-	VFMADD213PS  Z13, Z12, Z10
-	VMOVUPS      128(R9), Z12
-	VMOVUPS      128(R10), Z13
-	VFMADD213PS  Z13, Z12, Z2
-	VFMADD213PS  Z13, Z12, Z5
-	VFMADD213PS  Z13, Z12, Z8
-	VFMADD213PS  Z13, Z12, Z11
-
-skip99:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip100
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	VADDPS 128(R9), Z2, Z2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z3, Z3
-	VADDPS 64(R9), Z4, Z4
-	VADDPS 128(R9), Z5, Z5
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
-	VADDPS 128(R9), Z8, Z8
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z9, Z9
-	VADDPS 64(R9), Z10, Z10
-	VADDPS 128(R9), Z11, Z11
-	ADDQ   16(SP), R9
-
-skip100:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip101
-	VBROADCASTSS Product_Low+0(AX), Z12
-	VBROADCASTSS Product_High+0(AX), Z13
-	VMAXPS       Z0, Z12, Z0
-	VMINPS       Z0, Z13, Z0
-	VMAXPS       Z1, Z12, Z1
-	VMINPS       Z1, Z13, Z1
-	VMAXPS       Z2, Z12, Z2
-	VMINPS       Z2, Z13, Z2
-	VMAXPS       Z3, Z12, Z3
-	VMINPS       Z3, Z13, Z3
-	VMAXPS       Z4, Z12, Z4
-	VMINPS       Z4, Z13, Z4
-	VMAXPS       Z5, Z12, Z5
-	VMINPS       Z5, Z13, Z5
-	VMAXPS       Z6, Z12, Z6
-	VMINPS       Z6, Z13, Z6
-	VMAXPS       Z7, Z12, Z7
-	VMINPS       Z7, Z13, Z7
-	VMAXPS       Z8, Z12, Z8
-	VMINPS       Z8, Z13, Z8
-	VMAXPS       Z9, Z12, Z9
-	VMINPS       Z9, Z13, Z9
-	VMAXPS       Z10, Z12, Z10
-	VMINPS       Z10, Z13, Z10
-	VMAXPS       Z11, Z12, Z11
-	VMINPS       Z11, Z13, Z11
-
-skip101:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	VMOVUPS Z2, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z3, (R9)
-	VMOVUPS Z4, 64(R9)
-	VMOVUPS Z5, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z6, (R9)
-	VMOVUPS Z7, 64(R9)
-	VMOVUPS Z8, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z9, (R9)
-	VMOVUPS Z10, 64(R9)
-	VMOVUPS Z11, 128(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop96
-
-skip95:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop88
-	VZEROUPPER
-	RET
-
-next87:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next102
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	INCQ  SI
-	MOVQ  SI, 48(SP)
+loop101:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip102
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
 
 loop103:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop103
+	MOVQ       R9, 48(SP)
 
-loop104:
+skip102:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2762,71 +2301,81 @@ loop104:
 	VXORPS Z9, Z9, Z9
 	VXORPS Z10, Z10, Z10
 	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop105:
+loop104:
 	MOVQ Product_Depth+0(AX), R13
 
-loop106:
-	VMOVUPS      (R11), Z12
-	VMOVUPS      64(R11), Z13
-	VMOVUPS      128(R11), Z14
-	VBROADCASTSS (R9), Z15
-	VFMADD231PS  Z12, Z15, Z0
-	VFMADD231PS  Z13, Z15, Z1
-	VFMADD231PS  Z14, Z15, Z2
-	VBROADCASTSS (R9)(CX*1), Z16
-	VFMADD231PS  Z12, Z16, Z3
-	VFMADD231PS  Z13, Z16, Z4
-	VFMADD231PS  Z14, Z16, Z5
-	VBROADCASTSS (R9)(CX*2), Z15
-	VFMADD231PS  Z12, Z15, Z6
-	VFMADD231PS  Z13, Z15, Z7
-	VFMADD231PS  Z14, Z15, Z8
-	VBROADCASTSS (R10), Z16
-	VFMADD231PS  Z12, Z16, Z9
-	VFMADD231PS  Z13, Z16, Z10
-	VFMADD231PS  Z14, Z16, Z11
+loop105:
+	VMOVUPS      (R11), Z15
+	VMOVUPS      64(R11), Z16
+	VMOVUPS      128(R11), Z17
+	VBROADCASTSS (R9), Z18
+	VFMADD231PS  Z15, Z18, Z0
+	VFMADD231PS  Z16, Z18, Z1
+	VFMADD231PS  Z17, Z18, Z2
+	VBROADCASTSS (R9)(CX*1), Z19
+	VFMADD231PS  Z15, Z19, Z3
+	VFMADD231PS  Z16, Z19, Z4
+	VFMADD231PS  Z17, Z19, Z5
+	VBROADCASTSS (R9)(CX*2), Z18
+	VFMADD231PS  Z15, Z18, Z6
+	VFMADD231PS  Z16, Z18, Z7
+	VFMADD231PS  Z17, Z18, Z8
+	VBROADCASTSS (R10), Z19
+	VFMADD231PS  Z15, Z19, Z9
+	VFMADD231PS  Z16, Z19, Z10
+	VFMADD231PS  Z17, Z19, Z11
+	VBROADCASTSS (R10)(CX*1), Z18
+	VFMADD231PS  Z15, Z18, Z12
+	VFMADD231PS  Z16, Z18, Z13
+	VFMADD231PS  Z17, Z18, Z14
 	ADDQ         DX, R9
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop106
+	JNZ          loop105
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop105
+	JNZ          loop104
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip107
+	JEQ          skip106
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z12
-	VMOVUPS      (R10), Z13
-	VFMADD213PS  Z13, Z12, Z0
-	VFMADD213PS  Z13, Z12, Z3
-	VFMADD213PS  Z13, Z12, Z6
-	VFMADD213PS  Z13, Z12, Z9
-	VMOVUPS      64(R9), Z12
-	VMOVUPS      64(R10), Z13
-	VFMADD213PS  Z13, Z12, Z1
-	VFMADD213PS  Z13, Z12, Z4
-	VFMADD213PS  Z13, Z12, Z7
-	VFMADD213PS  Z13, Z12, Z10
-	VMOVUPS      128(R9), Z12
-	VMOVUPS      128(R10), Z13
-	VFMADD213PS  Z13, Z12, Z2
-	VFMADD213PS  Z13, Z12, Z5
-	VFMADD213PS  Z13, Z12, Z8
-	VFMADD213PS  Z13, Z12, Z11
+	VMOVUPS      (R9), Z15
+	VMOVUPS      (R10), Z16
+	VFMADD213PS  Z16, Z15, Z0
+	VFMADD213PS  Z16, Z15, Z3
+	VFMADD213PS  Z16, Z15, Z6
+	VFMADD213PS  Z16, Z15, Z9
+	VFMADD213PS  Z16, Z15, Z12
+	VMOVUPS      64(R9), Z15
+	VMOVUPS      64(R10), Z16
+	VFMADD213PS  Z16, Z15, Z1
+	VFMADD213PS  Z16, Z15, Z4
+	VFMADD213PS  Z16, Z15, Z7
+	VFMADD213PS  Z16, Z15, Z10
+	VFMADD213PS  Z16, Z15, Z13
+	VMOVUPS      128(R9), Z15
+	VMOVUPS      128(R10), Z16
+	VFMADD213PS  Z16, Z15, Z2
+	VFMADD213PS  Z16, Z15, Z5
+	VFMADD213PS  Z16, Z15, Z8
+	VFMADD213PS  Z16, Z15, Z11
+	VFMADD213PS  Z16, Z15, Z14
 
-skip107:
+skip106:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip108
+	JEQ    skip107
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -2845,38 +2394,48 @@ skip107:
 	VADDPS 64(R9), Z10, Z10
 	VADDPS 128(R9), Z11, Z11
 	ADDQ   16(SP), R9
+	VADDPS (R9), Z12, Z12
+	VADDPS 64(R9), Z13, Z13
+	VADDPS 128(R9), Z14, Z14
+	ADDQ   16(SP), R9
+
+skip107:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip108
+	VBROADCASTSS Product_Low+0(AX), Z15
+	VBROADCASTSS Product_High+0(AX), Z16
+	VMAXPS       Z0, Z15, Z0
+	VMINPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z15, Z1
+	VMINPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z15, Z2
+	VMINPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z15, Z3
+	VMINPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z15, Z4
+	VMINPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z15, Z5
+	VMINPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z15, Z6
+	VMINPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z15, Z7
+	VMINPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z15, Z8
+	VMINPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z15, Z9
+	VMINPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z15, Z10
+	VMINPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z15, Z11
+	VMINPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z15, Z12
+	VMINPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z15, Z13
+	VMINPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z15, Z14
+	VMINPS       Z14, Z16, Z14
 
 skip108:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip109
-	VBROADCASTSS Product_Low+0(AX), Z12
-	VBROADCASTSS Product_High+0(AX), Z13
-	VMAXPS       Z0, Z12, Z0
-	VMINPS       Z0, Z13, Z0
-	VMAXPS       Z1, Z12, Z1
-	VMINPS       Z1, Z13, Z1
-	VMAXPS       Z2, Z12, Z2
-	VMINPS       Z2, Z13, Z2
-	VMAXPS       Z3, Z12, Z3
-	VMINPS       Z3, Z13, Z3
-	VMAXPS       Z4, Z12, Z4
-	VMINPS       Z4, Z13, Z4
-	VMAXPS       Z5, Z12, Z5
-	VMINPS       Z5, Z13, Z5
-	VMAXPS       Z6, Z12, Z6
-	VMINPS       Z6, Z13, Z6
-	VMAXPS       Z7, Z12, Z7
-	VMINPS       Z7, Z13, Z7
-	VMAXPS       Z8, Z12, Z8
-	VMINPS       Z8, Z13, Z8
-	VMAXPS       Z9, Z12, Z9
-	VMINPS       Z9, Z13, Z9
-	VMAXPS       Z10, Z12, Z10
-	VMINPS       Z10, Z13, Z10
-	VMAXPS       Z11, Z12, Z11
-	VMINPS       Z11, Z13, Z11
-
-skip109:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -2895,17 +2454,87 @@ skip109:
 	VMOVUPS Z10, 64(R9)
 	VMOVUPS Z11, 128(R9)
 	ADDQ    16(SP), R9
+	VMOVUPS Z12, (R9)
+	VMOVUPS Z13, 64(R9)
+	VMOVUPS Z14, 128(R9)
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, CX, R9
+	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop104
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip110
-	MOVQ    Product_lowerTiles+0(AX), R8
+	JNZ     loop101
+
+skip100:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 56(SP)
+	JNZ  loop91
+	VZEROUPPER
+	RET
+
+next90:
+	CMPQ  Product_height+0(AX), $+5
+	JNE   next109
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
+	INCQ  SI
+	MOVQ  SI, 56(SP)
+
+loop110:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
 
 loop111:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip112
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop113:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop113
+	MOVQ       R9, 48(SP)
+
+skip112:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2915,60 +2544,84 @@ loop111:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
 	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
 
-loop112:
-	MOVQ Product_Depth+0(AX), R12
+loop114:
+	MOVQ Product_Depth+0(AX), R13
 
-loop113:
-	VMOVUPS      (R10), Z9
-	VMOVUPS      64(R10), Z10
-	VMOVUPS      128(R10), Z11
-	VBROADCASTSS (R9), Z12
-	VFMADD231PS  Z9, Z12, Z0
-	VFMADD231PS  Z10, Z12, Z1
-	VFMADD231PS  Z11, Z12, Z2
-	VBROADCASTSS (R9)(CX*1), Z13
-	VFMADD231PS  Z9, Z13, Z3
-	VFMADD231PS  Z10, Z13, Z4
-	VFMADD231PS  Z11, Z13, Z5
-	VBROADCASTSS (R9)(CX*2), Z12
-	VFMADD231PS  Z9, Z12, Z6
-	VFMADD231PS  Z10, Z12, Z7
-	VFMADD231PS  Z11, Z12, Z8
+loop115:
+	VMOVUPS      (R11), Z15
+	VMOVUPS      64(R11), Z16
+	VMOVUPS      128(R11), Z17
+	VBROADCASTSS (R9), Z18
+	VFMADD231PS  Z15, Z18, Z0
+	VFMADD231PS  Z16, Z18, Z1
+	VFMADD231PS  Z17, Z18, Z2
+	VBROADCASTSS (R9)(CX*1), Z19
+	VFMADD231PS  Z15, Z19, Z3
+	VFMADD231PS  Z16, Z19, Z4
+	VFMADD231PS  Z17, Z19, Z5
+	VBROADCASTSS (R9)(CX*2), Z18
+	VFMADD231PS  Z15, Z18, Z6
+	VFMADD231PS  Z16, Z18, Z7
+	VFMADD231PS  Z17, Z18, Z8
+	VBROADCASTSS (R10), Z19
+	VFMADD231PS  Z15, Z19, Z9
+	VFMADD231PS  Z16, Z19, Z10
+	VFMADD231PS  Z17, Z19, Z11
+	VBROADCASTSS (R10)(CX*1), Z18
+	VFMADD231PS  Z15, Z18, Z12
+	VFMADD231PS  Z16, Z18, Z13
+	VFMADD231PS  Z17, Z18, Z14
 	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop113
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop115
 	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop112
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop114
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip114
+	JEQ          skip116
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD213PS  Z10, Z9, Z0
-	VFMADD213PS  Z10, Z9, Z3
-	VFMADD213PS  Z10, Z9, Z6
-	VMOVUPS      64(R9), Z9
-	VMOVUPS      64(R10), Z10
-	VFMADD213PS  Z10, Z9, Z1
-	VFMADD213PS  Z10, Z9, Z4
-	VFMADD213PS  Z10, Z9, Z7
-	VMOVUPS      128(R9), Z9
-	VMOVUPS      128(R10), Z10
-	VFMADD213PS  Z10, Z9, Z2
-	VFMADD213PS  Z10, Z9, Z5
-	VFMADD213PS  Z10, Z9, Z8
+	VMOVUPS      (R9), Z15
+	VMOVUPS      (R10), Z16
+	VFMADD213PS  Z16, Z15, Z0
+	VFMADD213PS  Z16, Z15, Z3
+	VFMADD213PS  Z16, Z15, Z6
+	VFMADD213PS  Z16, Z15, Z9
+	VFMADD213PS  Z16, Z15, Z12
+	VMOVUPS      64(R9), Z15
+	VMOVUPS      64(R10), Z16
+	VFMADD213PS  Z16, Z15, Z1
+	VFMADD213PS  Z16, Z15, Z4
+	VFMADD213PS  Z16, Z15, Z7
+	VFMADD213PS  Z16, Z15, Z10
+	VFMADD213PS  Z16, Z15, Z13
+	VMOVUPS      128(R9), Z15
+	VMOVUPS      128(R10), Z16
+	VFMADD213PS  Z16, Z15, Z2
+	VFMADD213PS  Z16, Z15, Z5
+	VFMADD213PS  Z16, Z15, Z8
+	VFMADD213PS  Z16, Z15, Z11
+	VFMADD213PS  Z16, Z15, Z14
 
-skip114:
+skip116:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip115
+	JEQ    skip117
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -2983,32 +2636,52 @@ skip114:
 	VADDPS 64(R9), Z7, Z7
 	VADDPS 128(R9), Z8, Z8
 	ADDQ   16(SP), R9
+	VADDPS (R9), Z9, Z9
+	VADDPS 64(R9), Z10, Z10
+	VADDPS 128(R9), Z11, Z11
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z12, Z12
+	VADDPS 64(R9), Z13, Z13
+	VADDPS 128(R9), Z14, Z14
+	ADDQ   16(SP), R9
 
-skip115:
+skip117:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip116
-	VBROADCASTSS Product_Low+0(AX), Z9
-	VBROADCASTSS Product_High+0(AX), Z10
-	VMAXPS       Z0, Z9, Z0
-	VMINPS       Z0, Z10, Z0
-	VMAXPS       Z1, Z9, Z1
-	VMINPS       Z1, Z10, Z1
-	VMAXPS       Z2, Z9, Z2
-	VMINPS       Z2, Z10, Z2
-	VMAXPS       Z3, Z9, Z3
-	VMINPS       Z3, Z10, Z3
-	VMAXPS       Z4, Z9, Z4
-	VMINPS       Z4, Z10, Z4
-	VMAXPS       Z5, Z9, Z5
-	VMINPS       Z5, Z10, Z5
-	VMAXPS       Z6, Z9, Z6
-	VMINPS       Z6, Z10, Z6
-	VMAXPS       Z7, Z9, Z7
-	VMINPS       Z7, Z10, Z7
-	VMAXPS       Z8, Z9, Z8
-	VMINPS       Z8, Z10, Z8
+	JEQ          skip118
+	VBROADCASTSS Product_Low+0(AX), Z15
+	VBROADCASTSS Product_High+0(AX), Z16
+	VMAXPS       Z0, Z15, Z0
+	VMINPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z15, Z1
+	VMINPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z15, Z2
+	VMINPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z15, Z3
+	VMINPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z15, Z4
+	VMINPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z15, Z5
+	VMINPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z15, Z6
+	VMINPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z15, Z7
+	VMINPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z15, Z8
+	VMINPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z15, Z9
+	VMINPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z15, Z10
+	VMINPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z15, Z11
+	VMINPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z15, Z12
+	VMINPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z15, Z13
+	VMINPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z15, Z14
+	VMINPS       Z14, Z16, Z14
 
-skip116:
+skip118:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -3023,533 +2696,38 @@ skip116:
 	VMOVUPS Z7, 64(R9)
 	VMOVUPS Z8, 128(R9)
 	ADDQ    16(SP), R9
+	VMOVUPS Z9, (R9)
+	VMOVUPS Z10, 64(R9)
+	VMOVUPS Z11, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z12, (R9)
+	VMOVUPS Z13, 64(R9)
+	VMOVUPS Z14, 128(R9)
+	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, CX, R9
+	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
 	JNZ     loop111
-
-skip110:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop103
-	VZEROUPPER
-	RET
-
-next102:
-	CMPQ  Product_height+0(AX), $+3
-	JNE   next117
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	INCQ  SI
-	MOVQ  SI, 48(SP)
-
-loop118:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop119:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip119
+	MOVQ    Product_lowerTiles+0(AX), R8
 
 loop120:
-	MOVQ Product_Depth+0(AX), R12
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip121
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
 
-loop121:
-	VMOVUPS      (R10), Z9
-	VMOVUPS      64(R10), Z10
-	VMOVUPS      128(R10), Z11
-	VBROADCASTSS (R9), Z12
-	VFMADD231PS  Z9, Z12, Z0
-	VFMADD231PS  Z10, Z12, Z1
-	VFMADD231PS  Z11, Z12, Z2
-	VBROADCASTSS (R9)(CX*1), Z13
-	VFMADD231PS  Z9, Z13, Z3
-	VFMADD231PS  Z10, Z13, Z4
-	VFMADD231PS  Z11, Z13, Z5
-	VBROADCASTSS (R9)(CX*2), Z12
-	VFMADD231PS  Z9, Z12, Z6
-	VFMADD231PS  Z10, Z12, Z7
-	VFMADD231PS  Z11, Z12, Z8
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop121
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop120
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip122
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD213PS  Z10, Z9, Z0
-	VFMADD213PS  Z10, Z9, Z3
-	VFMADD213PS  Z10, Z9, Z6
-	VMOVUPS      64(R9), Z9
-	VMOVUPS      64(R10), Z10
-	VFMADD213PS  Z10, Z9, Z1
-	VFMADD213PS  Z10, Z9, Z4
-	VFMADD213PS  Z10, Z9, Z7
-	VMOVUPS      128(R9), Z9
-	VMOVUPS      128(R10), Z10
-	VFMADD213PS  Z10, Z9, Z2
-	VFMADD213PS  Z10, Z9, Z5
-	VFMADD213PS  Z10, Z9, Z8
+loop122:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop122
+	MOVQ       R9, 48(SP)
 
-skip122:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip123
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	VADDPS 128(R9), Z2, Z2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z3, Z3
-	VADDPS 64(R9), Z4, Z4
-	VADDPS 128(R9), Z5, Z5
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
-	VADDPS 128(R9), Z8, Z8
-	ADDQ   16(SP), R9
-
-skip123:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip124
-	VBROADCASTSS Product_Low+0(AX), Z9
-	VBROADCASTSS Product_High+0(AX), Z10
-	VMAXPS       Z0, Z9, Z0
-	VMINPS       Z0, Z10, Z0
-	VMAXPS       Z1, Z9, Z1
-	VMINPS       Z1, Z10, Z1
-	VMAXPS       Z2, Z9, Z2
-	VMINPS       Z2, Z10, Z2
-	VMAXPS       Z3, Z9, Z3
-	VMINPS       Z3, Z10, Z3
-	VMAXPS       Z4, Z9, Z4
-	VMINPS       Z4, Z10, Z4
-	VMAXPS       Z5, Z9, Z5
-	VMINPS       Z5, Z10, Z5
-	VMAXPS       Z6, Z9, Z6
-	VMINPS       Z6, Z10, Z6
-	VMAXPS       Z7, Z9, Z7
-	VMINPS       Z7, Z10, Z7
-	VMAXPS       Z8, Z9, Z8
-	VMINPS       Z8, Z10, Z8
-
-skip124:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	VMOVUPS Z2, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z3, (R9)
-	VMOVUPS Z4, 64(R9)
-	VMOVUPS Z5, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z6, (R9)
-	VMOVUPS Z7, 64(R9)
-	VMOVUPS Z8, 128(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop119
-	MOVQ    Product_ANext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 24(SP)
-	MOVQ    Product_BNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 32(SP)
-	MOVQ    Product_CNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop118
-	VZEROUPPER
-	RET
-
-next117:
-	CMPQ  Product_height+0(AX), $+2
-	JNE   next125
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	INCQ  SI
-	MOVQ  SI, 48(SP)
-
-loop126:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop127:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
-
-loop128:
-	MOVQ Product_Depth+0(AX), R12
-
-loop129:
-	VMOVUPS      (R10), Z6
-	VMOVUPS      64(R10), Z7
-	VMOVUPS      128(R10), Z8
-	VBROADCASTSS (R9), Z9
-	VFMADD231PS  Z6, Z9, Z0
-	VFMADD231PS  Z7, Z9, Z1
-	VFMADD231PS  Z8, Z9, Z2
-	VBROADCASTSS (R9)(CX*1), Z10
-	VFMADD231PS  Z6, Z10, Z3
-	VFMADD231PS  Z7, Z10, Z4
-	VFMADD231PS  Z8, Z10, Z5
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop129
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop128
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip130
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z6
-	VMOVUPS      (R10), Z7
-	VFMADD213PS  Z7, Z6, Z0
-	VFMADD213PS  Z7, Z6, Z3
-	VMOVUPS      64(R9), Z6
-	VMOVUPS      64(R10), Z7
-	VFMADD213PS  Z7, Z6, Z1
-	VFMADD213PS  Z7, Z6, Z4
-	VMOVUPS      128(R9), Z6
-	VMOVUPS      128(R10), Z7
-	VFMADD213PS  Z7, Z6, Z2
-	VFMADD213PS  Z7, Z6, Z5
-
-skip130:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip131
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	VADDPS 128(R9), Z2, Z2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z3, Z3
-	VADDPS 64(R9), Z4, Z4
-	VADDPS 128(R9), Z5, Z5
-	ADDQ   16(SP), R9
-
-skip131:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip132
-	VBROADCASTSS Product_Low+0(AX), Z6
-	VBROADCASTSS Product_High+0(AX), Z7
-	VMAXPS       Z0, Z6, Z0
-	VMINPS       Z0, Z7, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMINPS       Z1, Z7, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z2, Z7, Z2
-	VMAXPS       Z3, Z6, Z3
-	VMINPS       Z3, Z7, Z3
-	VMAXPS       Z4, Z6, Z4
-	VMINPS       Z4, Z7, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMINPS       Z5, Z7, Z5
-
-skip132:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	VMOVUPS Z2, 128(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z3, (R9)
-	VMOVUPS Z4, 64(R9)
-	VMOVUPS Z5, 128(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x02, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop127
-	MOVQ    Product_ANext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 24(SP)
-	MOVQ    Product_BNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 32(SP)
-	MOVQ    Product_CNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop126
-	VZEROUPPER
-	RET
-
-next125:
-	CMPQ  Product_height+0(AX), $+1
-	JNE   next133
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	INCQ  SI
-	MOVQ  SI, 48(SP)
-
-loop134:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop135:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
-
-loop136:
-	MOVQ Product_Depth+0(AX), R12
-
-loop137:
-	VMOVUPS      (R10), Z3
-	VMOVUPS      64(R10), Z4
-	VMOVUPS      128(R10), Z5
-	VBROADCASTSS (R9), Z6
-	VFMADD231PS  Z3, Z6, Z0
-	VFMADD231PS  Z4, Z6, Z1
-	VFMADD231PS  Z5, Z6, Z2
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop137
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop136
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip138
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z3
-	VMOVUPS      (R10), Z4
-	VFMADD213PS  Z4, Z3, Z0
-	VMOVUPS      64(R9), Z3
-	VMOVUPS      64(R10), Z4
-	VFMADD213PS  Z4, Z3, Z1
-	VMOVUPS      128(R9), Z3
-	VMOVUPS      128(R10), Z4
-	VFMADD213PS  Z4, Z3, Z2
-
-skip138:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip139
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	VADDPS 128(R9), Z2, Z2
-	ADDQ   16(SP), R9
-
-skip139:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip140
-	VBROADCASTSS Product_Low+0(AX), Z3
-	VBROADCASTSS Product_High+0(AX), Z4
-	VMAXPS       Z0, Z3, Z0
-	VMINPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z3, Z1
-	VMINPS       Z1, Z4, Z1
-	VMAXPS       Z2, Z3, Z2
-	VMINPS       Z2, Z4, Z2
-
-skip140:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	VMOVUPS Z2, 128(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x01, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop135
-	MOVQ    Product_ANext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 24(SP)
-	MOVQ    Product_BNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 32(SP)
-	MOVQ    Product_CNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop134
-	VZEROUPPER
-	RET
-
-next133:
-	VZEROUPPER
-	RET
-
-next71:
-	CMPQ  Product_Vectors+0(AX), $+2
-	JNE   next141
-	CMPQ  Product_height+0(AX), $+6
-	JNE   next142
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	INCQ  SI
-	MOVQ  SI, 48(SP)
-
-loop143:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop144:
+skip121:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3568,88 +2746,87 @@ loop144:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop145:
+loop123:
 	MOVQ Product_Depth+0(AX), R13
 
-loop146:
+loop124:
 	VMOVUPS      (R11), Z12
 	VMOVUPS      64(R11), Z13
-	VBROADCASTSS (R9), Z14
-	VFMADD231PS  Z12, Z14, Z0
-	VFMADD231PS  Z13, Z14, Z1
-	VBROADCASTSS (R9)(CX*1), Z15
-	VFMADD231PS  Z12, Z15, Z2
-	VFMADD231PS  Z13, Z15, Z3
-	VBROADCASTSS (R9)(CX*2), Z14
-	VFMADD231PS  Z12, Z14, Z4
-	VFMADD231PS  Z13, Z14, Z5
-	VBROADCASTSS (R10), Z15
+	VMOVUPS      128(R11), Z14
+	VBROADCASTSS (R9), Z15
+	VFMADD231PS  Z12, Z15, Z0
+	VFMADD231PS  Z13, Z15, Z1
+	VFMADD231PS  Z14, Z15, Z2
+	VBROADCASTSS (R9)(CX*1), Z16
+	VFMADD231PS  Z12, Z16, Z3
+	VFMADD231PS  Z13, Z16, Z4
+	VFMADD231PS  Z14, Z16, Z5
+	VBROADCASTSS (R9)(CX*2), Z15
 	VFMADD231PS  Z12, Z15, Z6
 	VFMADD231PS  Z13, Z15, Z7
-	VBROADCASTSS (R10)(CX*1), Z14
-	VFMADD231PS  Z12, Z14, Z8
-	VFMADD231PS  Z13, Z14, Z9
-	VBROADCASTSS (R10)(CX*2), Z15
-	VFMADD231PS  Z12, Z15, Z10
-	VFMADD231PS  Z13, Z15, Z11
+	VFMADD231PS  Z14, Z15, Z8
+	VBROADCASTSS (R10), Z16
+	VFMADD231PS  Z12, Z16, Z9
+	VFMADD231PS  Z13, Z16, Z10
+	VFMADD231PS  Z14, Z16, Z11
 	ADDQ         DX, R9
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop146
+	JNZ          loop124
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop145
+	JNZ          loop123
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip147
+	JEQ          skip125
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z12
 	VMOVUPS      (R10), Z13
 	VFMADD213PS  Z13, Z12, Z0
-	VFMADD213PS  Z13, Z12, Z2
-	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z3
 	VFMADD213PS  Z13, Z12, Z6
-	VFMADD213PS  Z13, Z12, Z8
-	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z9
 	VMOVUPS      64(R9), Z12
 	VMOVUPS      64(R10), Z13
 	VFMADD213PS  Z13, Z12, Z1
-	VFMADD213PS  Z13, Z12, Z3
-	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z4
 	VFMADD213PS  Z13, Z12, Z7
-	VFMADD213PS  Z13, Z12, Z9
+	VFMADD213PS  Z13, Z12, Z10
+	VMOVUPS      128(R9), Z12
+	VMOVUPS      128(R10), Z13
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z8
 	VFMADD213PS  Z13, Z12, Z11
 
-skip147:
+skip125:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip148
+	JEQ    skip126
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
 	ADDQ   16(SP), R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	VADDPS 128(R9), Z5, Z5
 	ADDQ   16(SP), R9
 	VADDPS (R9), Z6, Z6
 	VADDPS 64(R9), Z7, Z7
+	VADDPS 128(R9), Z8, Z8
 	ADDQ   16(SP), R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z10, Z10
-	VADDPS 64(R9), Z11, Z11
+	VADDPS (R9), Z9, Z9
+	VADDPS 64(R9), Z10, Z10
+	VADDPS 128(R9), Z11, Z11
 	ADDQ   16(SP), R9
 
-skip148:
+skip126:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip149
+	JEQ          skip127
 	VBROADCASTSS Product_Low+0(AX), Z12
 	VBROADCASTSS Product_High+0(AX), Z13
 	VMAXPS       Z0, Z12, Z0
@@ -3677,38 +2854,102 @@ skip148:
 	VMAXPS       Z11, Z12, Z11
 	VMINPS       Z11, Z13, Z11
 
-skip149:
+skip127:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
 	ADDQ    16(SP), R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z3, (R9)
+	VMOVUPS Z4, 64(R9)
+	VMOVUPS Z5, 128(R9)
 	ADDQ    16(SP), R9
 	VMOVUPS Z6, (R9)
 	VMOVUPS Z7, 64(R9)
+	VMOVUPS Z8, 128(R9)
 	ADDQ    16(SP), R9
-	VMOVUPS Z8, (R9)
-	VMOVUPS Z9, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z10, (R9)
-	VMOVUPS Z11, 64(R9)
+	VMOVUPS Z9, (R9)
+	VMOVUPS Z10, 64(R9)
+	VMOVUPS Z11, 128(R9)
 	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x06, CX, R9
+	IMUL3Q  $0x04, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop144
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip150
-	MOVQ    Product_lowerTiles+0(AX), R8
+	JNZ     loop120
 
-loop151:
+skip119:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 56(SP)
+	JNZ  loop110
+	VZEROUPPER
+	RET
+
+next109:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next128
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
+	INCQ  SI
+	MOVQ  SI, 56(SP)
+
+loop129:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop130:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip131
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop132:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop132
+	MOVQ       R9, 48(SP)
+
+skip131:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3719,61 +2960,418 @@ loop151:
 	VXORPS Z7, Z7, Z7
 	VXORPS Z8, Z8, Z8
 	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
 	MOVQ   SI, R9
 	LEAQ   (R9)(CX*2), R10
 	ADDQ   CX, R10
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop152:
+loop133:
 	MOVQ Product_Depth+0(AX), R13
 
-loop153:
-	VMOVUPS      (R11), Z10
-	VMOVUPS      64(R11), Z11
-	VBROADCASTSS (R9), Z12
-	VFMADD231PS  Z10, Z12, Z0
-	VFMADD231PS  Z11, Z12, Z1
-	VBROADCASTSS (R9)(CX*1), Z13
-	VFMADD231PS  Z10, Z13, Z2
-	VFMADD231PS  Z11, Z13, Z3
-	VBROADCASTSS (R9)(CX*2), Z12
-	VFMADD231PS  Z10, Z12, Z4
-	VFMADD231PS  Z11, Z12, Z5
-	VBROADCASTSS (R10), Z13
-	VFMADD231PS  Z10, Z13, Z6
-	VFMADD231PS  Z11, Z13, Z7
-	VBROADCASTSS (R10)(CX*1), Z12
-	VFMADD231PS  Z10, Z12, Z8
-	VFMADD231PS  Z11, Z12, Z9
+loop134:
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VMOVUPS      128(R11), Z14
+	VBROADCASTSS (R9), Z15
+	VFMADD231PS  Z12, Z15, Z0
+	VFMADD231PS  Z13, Z15, Z1
+	VFMADD231PS  Z14, Z15, Z2
+	VBROADCASTSS (R9)(CX*1), Z16
+	VFMADD231PS  Z12, Z16, Z3
+	VFMADD231PS  Z13, Z16, Z4
+	VFMADD231PS  Z14, Z16, Z5
+	VBROADCASTSS (R9)(CX*2), Z15
+	VFMADD231PS  Z12, Z15, Z6
+	VFMADD231PS  Z13, Z15, Z7
+	VFMADD231PS  Z14, Z15, Z8
+	VBROADCASTSS (R10), Z16
+	VFMADD231PS  Z12, Z16, Z9
+	VFMADD231PS  Z13, Z16, Z10
+	VFMADD231PS  Z14, Z16, Z11
 	ADDQ         DX, R9
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop153
+	JNZ          loop134
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
+	JNZ          loop133
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip135
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z12
+	VMOVUPS      (R10), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z3
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z9
+	VMOVUPS      64(R9), Z12
+	VMOVUPS      64(R10), Z13
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z7
+	VFMADD213PS  Z13, Z12, Z10
+	VMOVUPS      128(R9), Z12
+	VMOVUPS      128(R10), Z13
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z11
+
+skip135:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip136
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	VADDPS 128(R9), Z5, Z5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	VADDPS 128(R9), Z8, Z8
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z9, Z9
+	VADDPS 64(R9), Z10, Z10
+	VADDPS 128(R9), Z11, Z11
+	ADDQ   16(SP), R9
+
+skip136:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip137
+	VBROADCASTSS Product_Low+0(AX), Z12
+	VBROADCASTSS Product_High+0(AX), Z13
+	VMAXPS       Z0, Z12, Z0
+	VMINPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMINPS       Z2, Z13, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMINPS       Z3, Z13, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMINPS       Z4, Z13, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMINPS       Z5, Z13, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMINPS       Z6, Z13, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMINPS       Z11, Z13, Z11
+
+skip137:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z3, (R9)
+	VMOVUPS Z4, 64(R9)
+	VMOVUPS Z5, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	VMOVUPS Z8, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z9, (R9)
+	VMOVUPS Z10, 64(R9)
+	VMOVUPS Z11, 128(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop130
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip138
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop139:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip140
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop141:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop141
+	MOVQ       R9, 48(SP)
+
+skip140:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop142:
+	MOVQ Product_Depth+0(AX), R12
+
+loop143:
+	VMOVUPS      (R10), Z9
+	VMOVUPS      64(R10), Z10
+	VMOVUPS      128(R10), Z11
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z9, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VBROADCASTSS (R9)(CX*1), Z13
+	VFMADD231PS  Z9, Z13, Z3
+	VFMADD231PS  Z10, Z13, Z4
+	VFMADD231PS  Z11, Z13, Z5
+	VBROADCASTSS (R9)(CX*2), Z12
+	VFMADD231PS  Z9, Z12, Z6
+	VFMADD231PS  Z10, Z12, Z7
+	VFMADD231PS  Z11, Z12, Z8
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop143
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop142
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip144
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD213PS  Z10, Z9, Z0
+	VFMADD213PS  Z10, Z9, Z3
+	VFMADD213PS  Z10, Z9, Z6
+	VMOVUPS      64(R9), Z9
+	VMOVUPS      64(R10), Z10
+	VFMADD213PS  Z10, Z9, Z1
+	VFMADD213PS  Z10, Z9, Z4
+	VFMADD213PS  Z10, Z9, Z7
+	VMOVUPS      128(R9), Z9
+	VMOVUPS      128(R10), Z10
+	VFMADD213PS  Z10, Z9, Z2
+	VFMADD213PS  Z10, Z9, Z5
+	VFMADD213PS  Z10, Z9, Z8
+
+skip144:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip145
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	VADDPS 128(R9), Z5, Z5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	VADDPS 128(R9), Z8, Z8
+	ADDQ   16(SP), R9
+
+skip145:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip146
+	VBROADCASTSS Product_Low+0(AX), Z9
+	VBROADCASTSS Product_High+0(AX), Z10
+	VMAXPS       Z0, Z9, Z0
+	VMINPS       Z0, Z10, Z0
+	VMAXPS       Z1, Z9, Z1
+	VMINPS       Z1, Z10, Z1
+	VMAXPS       Z2, Z9, Z2
+	VMINPS       Z2, Z10, Z2
+	VMAXPS       Z3, Z9, Z3
+	VMINPS       Z3, Z10, Z3
+	VMAXPS       Z4, Z9, Z4
+	VMINPS       Z4, Z10, Z4
+	VMAXPS       Z5, Z9, Z5
+	VMINPS       Z5, Z10, Z5
+	VMAXPS       Z6, Z9, Z6
+	VMINPS       Z6, Z10, Z6
+	VMAXPS       Z7, Z9, Z7
+	VMINPS       Z7, Z10, Z7
+	VMAXPS       Z8, Z9, Z8
+	VMINPS       Z8, Z10, Z8
+
+skip146:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z3, (R9)
+	VMOVUPS Z4, 64(R9)
+	VMOVUPS Z5, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	VMOVUPS Z8, 128(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop139
+
+skip138:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 56(SP)
+	JNZ  loop129
+	VZEROUPPER
+	RET
+
+next128:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next147
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
+	INCQ  SI
+	MOVQ  SI, 56(SP)
+
+loop148:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop149:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip150
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop151:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop151
+	MOVQ       R9, 48(SP)
+
+skip150:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop152:
+	MOVQ Product_Depth+0(AX), R12
+
+loop153:
+	VMOVUPS      (R10), Z9
+	VMOVUPS      64(R10), Z10
+	VMOVUPS      128(R10), Z11
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z9, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VBROADCASTSS (R9)(CX*1), Z13
+	VFMADD231PS  Z9, Z13, Z3
+	VFMADD231PS  Z10, Z13, Z4
+	VFMADD231PS  Z11, Z13, Z5
+	VBROADCASTSS (R9)(CX*2), Z12
+	VFMADD231PS  Z9, Z12, Z6
+	VFMADD231PS  Z10, Z12, Z7
+	VFMADD231PS  Z11, Z12, Z8
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop153
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
 	JNZ          loop152
 	CMPQ         Product_Scale+0(AX), $+0
 	JEQ          skip154
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z10
-	VMOVUPS      (R10), Z11
-	VFMADD213PS  Z11, Z10, Z0
-	VFMADD213PS  Z11, Z10, Z2
-	VFMADD213PS  Z11, Z10, Z4
-	VFMADD213PS  Z11, Z10, Z6
-	VFMADD213PS  Z11, Z10, Z8
-	VMOVUPS      64(R9), Z10
-	VMOVUPS      64(R10), Z11
-	VFMADD213PS  Z11, Z10, Z1
-	VFMADD213PS  Z11, Z10, Z3
-	VFMADD213PS  Z11, Z10, Z5
-	VFMADD213PS  Z11, Z10, Z7
-	VFMADD213PS  Z11, Z10, Z9
+	VMOVUPS      (R9), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD213PS  Z10, Z9, Z0
+	VFMADD213PS  Z10, Z9, Z3
+	VFMADD213PS  Z10, Z9, Z6
+	VMOVUPS      64(R9), Z9
+	VMOVUPS      64(R10), Z10
+	VFMADD213PS  Z10, Z9, Z1
+	VFMADD213PS  Z10, Z9, Z4
+	VFMADD213PS  Z10, Z9, Z7
+	VMOVUPS      128(R9), Z9
+	VMOVUPS      128(R10), Z10
+	VFMADD213PS  Z10, Z9, Z2
+	VFMADD213PS  Z10, Z9, Z5
+	VFMADD213PS  Z10, Z9, Z8
 
 skip154:
 	CMPQ   Product_Addend+0(AX), $+0
@@ -3782,88 +3380,78 @@ skip154:
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
 	ADDQ   16(SP), R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	VADDPS 128(R9), Z5, Z5
 	ADDQ   16(SP), R9
 	VADDPS (R9), Z6, Z6
 	VADDPS 64(R9), Z7, Z7
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
+	VADDPS 128(R9), Z8, Z8
 	ADDQ   16(SP), R9
 
 skip155:
 	CMPQ         Product_Scale+0(AX), $+0
 	JEQ          skip156
-	VBROADCASTSS Product_Low+0(AX), Z10
-	VBROADCASTSS Product_High+0(AX), Z11
-	VMAXPS       Z0, Z10, Z0
-	VMINPS       Z0, Z11, Z0
-	VMAXPS       Z1, Z10, Z1
-	VMINPS       Z1, Z11, Z1
-	VMAXPS       Z2, Z10, Z2
-	VMINPS       Z2, Z11, Z2
-	VMAXPS       Z3, Z10, Z3
-	VMINPS       Z3, Z11, Z3
-	VMAXPS       Z4, Z10, Z4
-	VMINPS       Z4, Z11, Z4
-	VMAXPS       Z5, Z10, Z5
-	VMINPS       Z5, Z11, Z5
-	VMAXPS       Z6, Z10, Z6
-	VMINPS       Z6, Z11, Z6
-	VMAXPS       Z7, Z10, Z7
-	VMINPS       Z7, Z11, Z7
-	VMAXPS       Z8, Z10, Z8
-	VMINPS       Z8, Z11, Z8
-	VMAXPS       Z9, Z10, Z9
-	VMINPS       Z9, Z11, Z9
+	VBROADCASTSS Product_Low+0(AX), Z9
+	VBROADCASTSS Product_High+0(AX), Z10
+	VMAXPS       Z0, Z9, Z0
+	VMINPS       Z0, Z10, Z0
+	VMAXPS       Z1, Z9, Z1
+	VMINPS       Z1, Z10, Z1
+	VMAXPS       Z2, Z9, Z2
+	VMINPS       Z2, Z10, Z2
+	VMAXPS       Z3, Z9, Z3
+	VMINPS       Z3, Z10, Z3
+	VMAXPS       Z4, Z9, Z4
+	VMINPS       Z4, Z10, Z4
+	VMAXPS       Z5, Z9, Z5
+	VMINPS       Z5, Z10, Z5
+	VMAXPS       Z6, Z9, Z6
+	VMINPS       Z6, Z10, Z6
+	VMAXPS       Z7, Z9, Z7
+	VMINPS       Z7, Z10, Z7
+	VMAXPS       Z8, Z9, Z8
+	VMINPS       Z8, Z10, Z8
 
 skip156:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
 	ADDQ    16(SP), R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z3, (R9)
+	VMOVUPS Z4, 64(R9)
+	VMOVUPS Z5, 128(R9)
 	ADDQ    16(SP), R9
 	VMOVUPS Z6, (R9)
 	VMOVUPS Z7, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z8, (R9)
-	VMOVUPS Z9, 64(R9)
+	VMOVUPS Z8, 128(R9)
 	ADDQ    16(SP), R9
 	MOVQ    R9, DI
 	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x05, CX, R9
+	IMUL3Q  $0x03, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop151
-
-skip150:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop143
+	JNZ     loop149
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    56(SP)
+	JNZ     loop148
 	VZEROUPPER
 	RET
 
-next142:
-	CMPQ  Product_height+0(AX), $+5
+next147:
+	CMPQ  Product_height+0(AX), $+2
 	JNE   next157
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
@@ -3893,8 +3481,10 @@ next142:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
 loop158:
 	MOVQ 24(SP), SI
@@ -3902,6 +3492,509 @@ loop158:
 	MOVQ Product_tiles+0(AX), R8
 
 loop159:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip160
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop161:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop161
+	MOVQ       R9, 48(SP)
+
+skip160:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop162:
+	MOVQ Product_Depth+0(AX), R12
+
+loop163:
+	VMOVUPS      (R10), Z6
+	VMOVUPS      64(R10), Z7
+	VMOVUPS      128(R10), Z8
+	VBROADCASTSS (R9), Z9
+	VFMADD231PS  Z6, Z9, Z0
+	VFMADD231PS  Z7, Z9, Z1
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (R9)(CX*1), Z10
+	VFMADD231PS  Z6, Z10, Z3
+	VFMADD231PS  Z7, Z10, Z4
+	VFMADD231PS  Z8, Z10, Z5
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop163
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop162
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip164
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z6
+	VMOVUPS      (R10), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z3
+	VMOVUPS      64(R9), Z6
+	VMOVUPS      64(R10), Z7
+	VFMADD213PS  Z7, Z6, Z1
+	VFMADD213PS  Z7, Z6, Z4
+	VMOVUPS      128(R9), Z6
+	VMOVUPS      128(R10), Z7
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z5
+
+skip164:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip165
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	VADDPS 128(R9), Z5, Z5
+	ADDQ   16(SP), R9
+
+skip165:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip166
+	VBROADCASTSS Product_Low+0(AX), Z6
+	VBROADCASTSS Product_High+0(AX), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMINPS       Z0, Z7, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z7, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z7, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+
+skip166:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z3, (R9)
+	VMOVUPS Z4, 64(R9)
+	VMOVUPS Z5, 128(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x02, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop159
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    56(SP)
+	JNZ     loop158
+	VZEROUPPER
+	RET
+
+next157:
+	CMPQ  Product_height+0(AX), $+1
+	JNE   next167
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
+	INCQ  SI
+	MOVQ  SI, 56(SP)
+
+loop168:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop169:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip170
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop171:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop171
+	MOVQ       R9, 48(SP)
+
+skip170:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop172:
+	MOVQ Product_Depth+0(AX), R12
+
+loop173:
+	VMOVUPS      (R10), Z3
+	VMOVUPS      64(R10), Z4
+	VMOVUPS      128(R10), Z5
+	VBROADCASTSS (R9), Z6
+	VFMADD231PS  Z3, Z6, Z0
+	VFMADD231PS  Z4, Z6, Z1
+	VFMADD231PS  Z5, Z6, Z2
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop173
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop172
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip174
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z3
+	VMOVUPS      (R10), Z4
+	VFMADD213PS  Z4, Z3, Z0
+	VMOVUPS      64(R9), Z3
+	VMOVUPS      64(R10), Z4
+	VFMADD213PS  Z4, Z3, Z1
+	VMOVUPS      128(R9), Z3
+	VMOVUPS      128(R10), Z4
+	VFMADD213PS  Z4, Z3, Z2
+
+skip174:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip175
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	ADDQ   16(SP), R9
+
+skip175:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip176
+	VBROADCASTSS Product_Low+0(AX), Z3
+	VBROADCASTSS Product_High+0(AX), Z4
+	VMAXPS       Z0, Z3, Z0
+	VMINPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMINPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+
+skip176:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x01, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop169
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    56(SP)
+	JNZ     loop168
+	VZEROUPPER
+	RET
+
+next167:
+	VZEROUPPER
+	RET
+
+next89:
+	CMPQ  Product_Vectors+0(AX), $+2
+	JNE   next177
+	CMPQ  Product_height+0(AX), $+6
+	JNE   next178
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
+	INCQ  SI
+	MOVQ  SI, 56(SP)
+
+loop179:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop180:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip181
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop182:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop182
+	MOVQ       R9, 48(SP)
+
+skip181:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop183:
+	MOVQ Product_Depth+0(AX), R13
+
+loop184:
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (R9)(CX*1), Z15
+	VFMADD231PS  Z12, Z15, Z2
+	VFMADD231PS  Z13, Z15, Z3
+	VBROADCASTSS (R9)(CX*2), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (R10), Z15
+	VFMADD231PS  Z12, Z15, Z6
+	VFMADD231PS  Z13, Z15, Z7
+	VBROADCASTSS (R10)(CX*1), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (R10)(CX*2), Z15
+	VFMADD231PS  Z12, Z15, Z10
+	VFMADD231PS  Z13, Z15, Z11
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop184
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop183
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip185
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z12
+	VMOVUPS      (R10), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z10
+	VMOVUPS      64(R9), Z12
+	VMOVUPS      64(R10), Z13
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z3
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z7
+	VFMADD213PS  Z13, Z12, Z9
+	VFMADD213PS  Z13, Z12, Z11
+
+skip185:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip186
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z10, Z10
+	VADDPS 64(R9), Z11, Z11
+	ADDQ   16(SP), R9
+
+skip186:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip187
+	VBROADCASTSS Product_Low+0(AX), Z12
+	VBROADCASTSS Product_High+0(AX), Z13
+	VMAXPS       Z0, Z12, Z0
+	VMINPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMINPS       Z2, Z13, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMINPS       Z3, Z13, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMINPS       Z4, Z13, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMINPS       Z5, Z13, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMINPS       Z6, Z13, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMINPS       Z11, Z13, Z11
+
+skip187:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z10, (R9)
+	VMOVUPS Z11, 64(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x06, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop180
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip188
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop189:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip190
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop191:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop191
+	MOVQ       R9, 48(SP)
+
+skip190:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3918,10 +4011,10 @@ loop159:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop160:
+loop192:
 	MOVQ Product_Depth+0(AX), R13
 
-loop161:
+loop193:
 	VMOVUPS      (R11), Z10
 	VMOVUPS      64(R11), Z11
 	VBROADCASTSS (R9), Z12
@@ -3943,14 +4036,14 @@ loop161:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop161
+	JNZ          loop193
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop160
+	JNZ          loop192
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip162
+	JEQ          skip194
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z10
@@ -3968,9 +4061,9 @@ loop161:
 	VFMADD213PS  Z11, Z10, Z7
 	VFMADD213PS  Z11, Z10, Z9
 
-skip162:
+skip194:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip163
+	JEQ    skip195
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -3989,9 +4082,9 @@ skip162:
 	VADDPS 64(R9), Z9, Z9
 	ADDQ   16(SP), R9
 
-skip163:
+skip195:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip164
+	JEQ          skip196
 	VBROADCASTSS Product_Low+0(AX), Z10
 	VBROADCASTSS Product_High+0(AX), Z11
 	VMAXPS       Z0, Z10, Z0
@@ -4015,7 +4108,7 @@ skip163:
 	VMAXPS       Z9, Z10, Z9
 	VMINPS       Z9, Z11, Z9
 
-skip164:
+skip196:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -4038,567 +4131,831 @@ skip164:
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop159
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip165
-	MOVQ    Product_lowerTiles+0(AX), R8
-
-loop166:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop167:
-	MOVQ Product_Depth+0(AX), R13
-
-loop168:
-	VMOVUPS      (R11), Z8
-	VMOVUPS      64(R11), Z9
-	VBROADCASTSS (R9), Z10
-	VFMADD231PS  Z8, Z10, Z0
-	VFMADD231PS  Z9, Z10, Z1
-	VBROADCASTSS (R9)(CX*1), Z11
-	VFMADD231PS  Z8, Z11, Z2
-	VFMADD231PS  Z9, Z11, Z3
-	VBROADCASTSS (R9)(CX*2), Z10
-	VFMADD231PS  Z8, Z10, Z4
-	VFMADD231PS  Z9, Z10, Z5
-	VBROADCASTSS (R10), Z11
-	VFMADD231PS  Z8, Z11, Z6
-	VFMADD231PS  Z9, Z11, Z7
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop168
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop167
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip169
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z8
-	VMOVUPS      (R10), Z9
-	VFMADD213PS  Z9, Z8, Z0
-	VFMADD213PS  Z9, Z8, Z2
-	VFMADD213PS  Z9, Z8, Z4
-	VFMADD213PS  Z9, Z8, Z6
-	VMOVUPS      64(R9), Z8
-	VMOVUPS      64(R10), Z9
-	VFMADD213PS  Z9, Z8, Z1
-	VFMADD213PS  Z9, Z8, Z3
-	VFMADD213PS  Z9, Z8, Z5
-	VFMADD213PS  Z9, Z8, Z7
-
-skip169:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip170
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
-	ADDQ   16(SP), R9
-
-skip170:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip171
-	VBROADCASTSS Product_Low+0(AX), Z8
-	VBROADCASTSS Product_High+0(AX), Z9
-	VMAXPS       Z0, Z8, Z0
-	VMINPS       Z0, Z9, Z0
-	VMAXPS       Z1, Z8, Z1
-	VMINPS       Z1, Z9, Z1
-	VMAXPS       Z2, Z8, Z2
-	VMINPS       Z2, Z9, Z2
-	VMAXPS       Z3, Z8, Z3
-	VMINPS       Z3, Z9, Z3
-	VMAXPS       Z4, Z8, Z4
-	VMINPS       Z4, Z9, Z4
-	VMAXPS       Z5, Z8, Z5
-	VMINPS       Z5, Z9, Z5
-	VMAXPS       Z6, Z8, Z6
-	VMINPS       Z6, Z9, Z6
-	VMAXPS       Z7, Z8, Z7
-	VMINPS       Z7, Z9, Z7
-
-skip171:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z6, (R9)
-	VMOVUPS Z7, 64(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop166
-
-skip165:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop158
-	VZEROUPPER
-	RET
-
-next157:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next172
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	INCQ  SI
-	MOVQ  SI, 48(SP)
-
-loop173:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop174:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop175:
-	MOVQ Product_Depth+0(AX), R13
-
-loop176:
-	VMOVUPS      (R11), Z8
-	VMOVUPS      64(R11), Z9
-	VBROADCASTSS (R9), Z10
-	VFMADD231PS  Z8, Z10, Z0
-	VFMADD231PS  Z9, Z10, Z1
-	VBROADCASTSS (R9)(CX*1), Z11
-	VFMADD231PS  Z8, Z11, Z2
-	VFMADD231PS  Z9, Z11, Z3
-	VBROADCASTSS (R9)(CX*2), Z10
-	VFMADD231PS  Z8, Z10, Z4
-	VFMADD231PS  Z9, Z10, Z5
-	VBROADCASTSS (R10), Z11
-	VFMADD231PS  Z8, Z11, Z6
-	VFMADD231PS  Z9, Z11, Z7
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop176
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop175
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip177
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z8
-	VMOVUPS      (R10), Z9
-	VFMADD213PS  Z9, Z8, Z0
-	VFMADD213PS  Z9, Z8, Z2
-	VFMADD213PS  Z9, Z8, Z4
-	VFMADD213PS  Z9, Z8, Z6
-	VMOVUPS      64(R9), Z8
-	VMOVUPS      64(R10), Z9
-	VFMADD213PS  Z9, Z8, Z1
-	VFMADD213PS  Z9, Z8, Z3
-	VFMADD213PS  Z9, Z8, Z5
-	VFMADD213PS  Z9, Z8, Z7
-
-skip177:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip178
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
-	ADDQ   16(SP), R9
-
-skip178:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip179
-	VBROADCASTSS Product_Low+0(AX), Z8
-	VBROADCASTSS Product_High+0(AX), Z9
-	VMAXPS       Z0, Z8, Z0
-	VMINPS       Z0, Z9, Z0
-	VMAXPS       Z1, Z8, Z1
-	VMINPS       Z1, Z9, Z1
-	VMAXPS       Z2, Z8, Z2
-	VMINPS       Z2, Z9, Z2
-	VMAXPS       Z3, Z8, Z3
-	VMINPS       Z3, Z9, Z3
-	VMAXPS       Z4, Z8, Z4
-	VMINPS       Z4, Z9, Z4
-	VMAXPS       Z5, Z8, Z5
-	VMINPS       Z5, Z9, Z5
-	VMAXPS       Z6, Z8, Z6
-	VMINPS       Z6, Z9, Z6
-	VMAXPS       Z7, Z8, Z7
-	VMINPS       Z7, Z9, Z7
-
-skip179:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z6, (R9)
-	VMOVUPS Z7, 64(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop174
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip180
-	MOVQ    Product_lowerTiles+0(AX), R8
-
-loop181:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
-
-loop182:
-	MOVQ Product_Depth+0(AX), R12
-
-loop183:
-	VMOVUPS      (R10), Z6
-	VMOVUPS      64(R10), Z7
-	VBROADCASTSS (R9), Z8
-	VFMADD231PS  Z6, Z8, Z0
-	VFMADD231PS  Z7, Z8, Z1
-	VBROADCASTSS (R9)(CX*1), Z9
-	VFMADD231PS  Z6, Z9, Z2
-	VFMADD231PS  Z7, Z9, Z3
-	VBROADCASTSS (R9)(CX*2), Z8
-	VFMADD231PS  Z6, Z8, Z4
-	VFMADD231PS  Z7, Z8, Z5
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop183
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop182
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip184
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z6
-	VMOVUPS      (R10), Z7
-	VFMADD213PS  Z7, Z6, Z0
-	VFMADD213PS  Z7, Z6, Z2
-	VFMADD213PS  Z7, Z6, Z4
-	VMOVUPS      64(R9), Z6
-	VMOVUPS      64(R10), Z7
-	VFMADD213PS  Z7, Z6, Z1
-	VFMADD213PS  Z7, Z6, Z3
-	VFMADD213PS  Z7, Z6, Z5
-
-skip184:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip185
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	ADDQ   16(SP), R9
-
-skip185:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip186
-	VBROADCASTSS Product_Low+0(AX), Z6
-	VBROADCASTSS Product_High+0(AX), Z7
-	VMAXPS       Z0, Z6, Z0
-	VMINPS       Z0, Z7, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMINPS       Z1, Z7, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z2, Z7, Z2
-	VMAXPS       Z3, Z6, Z3
-	VMINPS       Z3, Z7, Z3
-	VMAXPS       Z4, Z6, Z4
-	VMINPS       Z4, Z7, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMINPS       Z5, Z7, Z5
-
-skip186:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop181
-
-skip180:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop173
-	VZEROUPPER
-	RET
-
-next172:
-	CMPQ  Product_height+0(AX), $+3
-	JNE   next187
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	INCQ  SI
-	MOVQ  SI, 48(SP)
-
-loop188:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop189:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
-
-loop190:
-	MOVQ Product_Depth+0(AX), R12
-
-loop191:
-	VMOVUPS      (R10), Z6
-	VMOVUPS      64(R10), Z7
-	VBROADCASTSS (R9), Z8
-	VFMADD231PS  Z6, Z8, Z0
-	VFMADD231PS  Z7, Z8, Z1
-	VBROADCASTSS (R9)(CX*1), Z9
-	VFMADD231PS  Z6, Z9, Z2
-	VFMADD231PS  Z7, Z9, Z3
-	VBROADCASTSS (R9)(CX*2), Z8
-	VFMADD231PS  Z6, Z8, Z4
-	VFMADD231PS  Z7, Z8, Z5
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop191
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop190
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip192
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Z6
-	VMOVUPS      (R10), Z7
-	VFMADD213PS  Z7, Z6, Z0
-	VFMADD213PS  Z7, Z6, Z2
-	VFMADD213PS  Z7, Z6, Z4
-	VMOVUPS      64(R9), Z6
-	VMOVUPS      64(R10), Z7
-	VFMADD213PS  Z7, Z6, Z1
-	VFMADD213PS  Z7, Z6, Z3
-	VFMADD213PS  Z7, Z6, Z5
-
-skip192:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip193
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	ADDQ   16(SP), R9
-
-skip193:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip194
-	VBROADCASTSS Product_Low+0(AX), Z6
-	VBROADCASTSS Product_High+0(AX), Z7
-	VMAXPS       Z0, Z6, Z0
-	VMINPS       Z0, Z7, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMINPS       Z1, Z7, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z2, Z7, Z2
-	VMAXPS       Z3, Z6, Z3
-	VMINPS       Z3, Z7, Z3
-	VMAXPS       Z4, Z6, Z4
-	VMINPS       Z4, Z7, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMINPS       Z5, Z7, Z5
-
-skip194:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
 	JNZ     loop189
+
+skip188:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 56(SP)
+	JNZ  loop179
+	VZEROUPPER
+	RET
+
+next178:
+	CMPQ  Product_height+0(AX), $+5
+	JNE   next197
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
+	INCQ  SI
+	MOVQ  SI, 56(SP)
+
+loop198:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop199:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip200
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop201:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop201
+	MOVQ       R9, 48(SP)
+
+skip200:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop202:
+	MOVQ Product_Depth+0(AX), R13
+
+loop203:
+	VMOVUPS      (R11), Z10
+	VMOVUPS      64(R11), Z11
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z10, Z12, Z0
+	VFMADD231PS  Z11, Z12, Z1
+	VBROADCASTSS (R9)(CX*1), Z13
+	VFMADD231PS  Z10, Z13, Z2
+	VFMADD231PS  Z11, Z13, Z3
+	VBROADCASTSS (R9)(CX*2), Z12
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (R10), Z13
+	VFMADD231PS  Z10, Z13, Z6
+	VFMADD231PS  Z11, Z13, Z7
+	VBROADCASTSS (R10)(CX*1), Z12
+	VFMADD231PS  Z10, Z12, Z8
+	VFMADD231PS  Z11, Z12, Z9
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop203
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop202
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip204
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z10
+	VMOVUPS      (R10), Z11
+	VFMADD213PS  Z11, Z10, Z0
+	VFMADD213PS  Z11, Z10, Z2
+	VFMADD213PS  Z11, Z10, Z4
+	VFMADD213PS  Z11, Z10, Z6
+	VFMADD213PS  Z11, Z10, Z8
+	VMOVUPS      64(R9), Z10
+	VMOVUPS      64(R10), Z11
+	VFMADD213PS  Z11, Z10, Z1
+	VFMADD213PS  Z11, Z10, Z3
+	VFMADD213PS  Z11, Z10, Z5
+	VFMADD213PS  Z11, Z10, Z7
+	VFMADD213PS  Z11, Z10, Z9
+
+skip204:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip205
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	ADDQ   16(SP), R9
+
+skip205:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip206
+	VBROADCASTSS Product_Low+0(AX), Z10
+	VBROADCASTSS Product_High+0(AX), Z11
+	VMAXPS       Z0, Z10, Z0
+	VMINPS       Z0, Z11, Z0
+	VMAXPS       Z1, Z10, Z1
+	VMINPS       Z1, Z11, Z1
+	VMAXPS       Z2, Z10, Z2
+	VMINPS       Z2, Z11, Z2
+	VMAXPS       Z3, Z10, Z3
+	VMINPS       Z3, Z11, Z3
+	VMAXPS       Z4, Z10, Z4
+	VMINPS       Z4, Z11, Z4
+	VMAXPS       Z5, Z10, Z5
+	VMINPS       Z5, Z11, Z5
+	VMAXPS       Z6, Z10, Z6
+	VMINPS       Z6, Z11, Z6
+	VMAXPS       Z7, Z10, Z7
+	VMINPS       Z7, Z11, Z7
+	VMAXPS       Z8, Z10, Z8
+	VMINPS       Z8, Z11, Z8
+	VMAXPS       Z9, Z10, Z9
+	VMINPS       Z9, Z11, Z9
+
+skip206:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x05, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop199
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip207
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop208:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip209
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop210:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop210
+	MOVQ       R9, 48(SP)
+
+skip209:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop211:
+	MOVQ Product_Depth+0(AX), R13
+
+loop212:
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (R9)(CX*1), Z11
+	VFMADD231PS  Z8, Z11, Z2
+	VFMADD231PS  Z9, Z11, Z3
+	VBROADCASTSS (R9)(CX*2), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (R10), Z11
+	VFMADD231PS  Z8, Z11, Z6
+	VFMADD231PS  Z9, Z11, Z7
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop212
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop211
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip213
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z8
+	VMOVUPS      (R10), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z6
+	VMOVUPS      64(R9), Z8
+	VMOVUPS      64(R10), Z9
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z3
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z7
+
+skip213:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip214
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	ADDQ   16(SP), R9
+
+skip214:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip215
+	VBROADCASTSS Product_Low+0(AX), Z8
+	VBROADCASTSS Product_High+0(AX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+
+skip215:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop208
+
+skip207:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 56(SP)
+	JNZ  loop198
+	VZEROUPPER
+	RET
+
+next197:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next216
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
+	INCQ  SI
+	MOVQ  SI, 56(SP)
+
+loop217:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop218:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip219
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop220:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop220
+	MOVQ       R9, 48(SP)
+
+skip219:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   SI, R9
+	LEAQ   (R9)(CX*2), R10
+	ADDQ   CX, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop221:
+	MOVQ Product_Depth+0(AX), R13
+
+loop222:
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (R9)(CX*1), Z11
+	VFMADD231PS  Z8, Z11, Z2
+	VFMADD231PS  Z9, Z11, Z3
+	VBROADCASTSS (R9)(CX*2), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (R10), Z11
+	VFMADD231PS  Z8, Z11, Z6
+	VFMADD231PS  Z9, Z11, Z7
+	ADDQ         DX, R9
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop222
+	ADDQ         (SP), R9
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop221
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip223
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z8
+	VMOVUPS      (R10), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z6
+	VMOVUPS      64(R9), Z8
+	VMOVUPS      64(R10), Z9
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z3
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z7
+
+skip223:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip224
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	ADDQ   16(SP), R9
+
+skip224:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip225
+	VBROADCASTSS Product_Low+0(AX), Z8
+	VBROADCASTSS Product_High+0(AX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+
+skip225:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop218
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip226
+	MOVQ    Product_lowerTiles+0(AX), R8
+
+loop227:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip228
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop229:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop229
+	MOVQ       R9, 48(SP)
+
+skip228:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop230:
+	MOVQ Product_Depth+0(AX), R12
+
+loop231:
+	VMOVUPS      (R10), Z6
+	VMOVUPS      64(R10), Z7
+	VBROADCASTSS (R9), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (R9)(CX*1), Z9
+	VFMADD231PS  Z6, Z9, Z2
+	VFMADD231PS  Z7, Z9, Z3
+	VBROADCASTSS (R9)(CX*2), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Z7, Z8, Z5
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop231
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop230
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip232
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z6
+	VMOVUPS      (R10), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z4
+	VMOVUPS      64(R9), Z6
+	VMOVUPS      64(R10), Z7
+	VFMADD213PS  Z7, Z6, Z1
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z5
+
+skip232:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip233
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	ADDQ   16(SP), R9
+
+skip233:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip234
+	VBROADCASTSS Product_Low+0(AX), Z6
+	VBROADCASTSS Product_High+0(AX), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMINPS       Z0, Z7, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z7, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z7, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+
+skip234:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop227
+
+skip226:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 56(SP)
+	JNZ  loop217
+	VZEROUPPER
+	RET
+
+next216:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next235
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
+	INCQ  SI
+	MOVQ  SI, 56(SP)
+
+loop236:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), DI
+	MOVQ Product_tiles+0(AX), R8
+
+loop237:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip238
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop239:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop239
+	MOVQ       R9, 48(SP)
+
+skip238:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   SI, R9
+	MOVQ   32(SP), R10
+	MOVQ   Product_Runs+0(AX), R11
+
+loop240:
+	MOVQ Product_Depth+0(AX), R12
+
+loop241:
+	VMOVUPS      (R10), Z6
+	VMOVUPS      64(R10), Z7
+	VBROADCASTSS (R9), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (R9)(CX*1), Z9
+	VFMADD231PS  Z6, Z9, Z2
+	VFMADD231PS  Z7, Z9, Z3
+	VBROADCASTSS (R9)(CX*2), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Z7, Z8, Z5
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	DECQ         R12
+	JNZ          loop241
+	ADDQ         (SP), R9
+	ADDQ         8(SP), R10
+	DECQ         R11
+	JNZ          loop240
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip242
+	MOVQ         Product_Scale+0(AX), R9
+	MOVQ         Product_Shift+0(AX), R10
+	VMOVUPS      (R9), Z6
+	VMOVUPS      (R10), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z4
+	VMOVUPS      64(R9), Z6
+	VMOVUPS      64(R10), Z7
+	VFMADD213PS  Z7, Z6, Z1
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z5
+
+skip242:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip243
+	MOVQ   Product_Addend+0(AX), R9
+	ADDQ   DI, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	ADDQ   16(SP), R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	ADDQ   16(SP), R9
+
+skip243:
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip244
+	VBROADCASTSS Product_Low+0(AX), Z6
+	VBROADCASTSS Product_High+0(AX), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMINPS       Z0, Z7, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z7, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z7, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+
+skip244:
+	MOVQ    Product_C+0(AX), R9
+	ADDQ    DI, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	ADDQ    16(SP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	ADDQ    16(SP), R9
+	MOVQ    R9, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, CX, R9
+	ADDQ    R9, SI
+	DECQ    R8
+	JNZ     loop237
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -4608,14 +4965,14 @@ skip194:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop188
+	DECQ    56(SP)
+	JNZ     loop236
 	VZEROUPPER
 	RET
 
-next187:
+next235:
 	CMPQ  Product_height+0(AX), $+2
-	JNE   next195
+	JNE   next245
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -4644,15 +5001,30 @@ next187:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop196:
+loop246:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop197:
+loop247:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip248
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop249:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop249
+	MOVQ       R9, 48(SP)
+
+skip248:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4661,10 +5033,10 @@ loop197:
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop198:
+loop250:
 	MOVQ Product_Depth+0(AX), R12
 
-loop199:
+loop251:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VBROADCASTSS (R9), Z6
@@ -4676,13 +5048,13 @@ loop199:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop199
+	JNZ          loop251
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop198
+	JNZ          loop250
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip200
+	JEQ          skip252
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z4
@@ -4694,9 +5066,9 @@ loop199:
 	VFMADD213PS  Z5, Z4, Z1
 	VFMADD213PS  Z5, Z4, Z3
 
-skip200:
+skip252:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip201
+	JEQ    skip253
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -4706,9 +5078,9 @@ skip200:
 	VADDPS 64(R9), Z3, Z3
 	ADDQ   16(SP), R9
 
-skip201:
+skip253:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip202
+	JEQ          skip254
 	VBROADCASTSS Product_Low+0(AX), Z4
 	VBROADCASTSS Product_High+0(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -4720,7 +5092,7 @@ skip201:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip202:
+skip254:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -4734,7 +5106,7 @@ skip202:
 	IMUL3Q  $0x02, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop197
+	JNZ     loop247
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -4744,14 +5116,14 @@ skip202:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop196
+	DECQ    56(SP)
+	JNZ     loop246
 	VZEROUPPER
 	RET
 
-next195:
+next245:
 	CMPQ  Product_height+0(AX), $+1
-	JNE   next203
+	JNE   next255
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -4780,25 +5152,40 @@ next195:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop204:
+loop256:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop205:
+loop257:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip258
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop259:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop259
+	MOVQ       R9, 48(SP)
+
+skip258:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   SI, R9
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop206:
+loop260:
 	MOVQ Product_Depth+0(AX), R12
 
-loop207:
+loop261:
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	VBROADCASTSS (R9), Z4
@@ -4807,13 +5194,13 @@ loop207:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop207
+	JNZ          loop261
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop206
+	JNZ          loop260
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip208
+	JEQ          skip262
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z2
@@ -4823,18 +5210,18 @@ loop207:
 	VMOVUPS      64(R10), Z3
 	VFMADD213PS  Z3, Z2, Z1
 
-skip208:
+skip262:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip209
+	JEQ    skip263
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	VADDPS 64(R9), Z1, Z1
 	ADDQ   16(SP), R9
 
-skip209:
+skip263:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip210
+	JEQ          skip264
 	VBROADCASTSS Product_Low+0(AX), Z2
 	VBROADCASTSS Product_High+0(AX), Z3
 	VMAXPS       Z0, Z2, Z0
@@ -4842,7 +5229,7 @@ skip209:
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
 
-skip210:
+skip264:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -4853,7 +5240,7 @@ skip210:
 	IMUL3Q  $0x01, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop205
+	JNZ     loop257
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -4863,20 +5250,20 @@ skip210:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop204
+	DECQ    56(SP)
+	JNZ     loop256
 	VZEROUPPER
 	RET
 
-next203:
+next255:
 	VZEROUPPER
 	RET
 
-next141:
+next177:
 	CMPQ  Product_Vectors+0(AX), $+1
-	JNE   next211
+	JNE   next265
 	CMPQ  Product_height+0(AX), $+6
-	JNE   next212
+	JNE   next266
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -4905,15 +5292,30 @@ next141:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop213:
+loop267:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop214:
+loop268:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip269
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop270:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop270
+	MOVQ       R9, 48(SP)
+
+skip269:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4926,10 +5328,10 @@ loop214:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop215:
+loop271:
 	MOVQ Product_Depth+0(AX), R13
 
-loop216:
+loop272:
 	VMOVUPS      (R11), Z6
 	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -4947,14 +5349,14 @@ loop216:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop216
+	JNZ          loop272
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop215
+	JNZ          loop271
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip217
+	JEQ          skip273
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z6
@@ -4966,9 +5368,9 @@ loop216:
 	VFMADD213PS  Z7, Z6, Z4
 	VFMADD213PS  Z7, Z6, Z5
 
-skip217:
+skip273:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip218
+	JEQ    skip274
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -4984,9 +5386,9 @@ skip217:
 	VADDPS (R9), Z5, Z5
 	ADDQ   16(SP), R9
 
-skip218:
+skip274:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip219
+	JEQ          skip275
 	VBROADCASTSS Product_Low+0(AX), Z6
 	VBROADCASTSS Product_High+0(AX), Z7
 	VMAXPS       Z0, Z6, Z0
@@ -5002,7 +5404,7 @@ skip218:
 	VMAXPS       Z5, Z6, Z5
 	VMINPS       Z5, Z7, Z5
 
-skip219:
+skip275:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -5022,12 +5424,25 @@ skip219:
 	IMUL3Q  $0x06, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop214
+	JNZ     loop268
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip220
+	JEQ     skip276
 	MOVQ    Product_lowerTiles+0(AX), R8
 
-loop221:
+loop277:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip278
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop279:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop279
+	MOVQ       R9, 48(SP)
+
+skip278:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5039,10 +5454,10 @@ loop221:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop222:
+loop280:
 	MOVQ Product_Depth+0(AX), R13
 
-loop223:
+loop281:
 	VMOVUPS      (R11), Z5
 	VBROADCASTSS (R9), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -5058,14 +5473,14 @@ loop223:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop223
+	JNZ          loop281
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop222
+	JNZ          loop280
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip224
+	JEQ          skip282
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z5
@@ -5076,9 +5491,9 @@ loop223:
 	VFMADD213PS  Z6, Z5, Z3
 	VFMADD213PS  Z6, Z5, Z4
 
-skip224:
+skip282:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip225
+	JEQ    skip283
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -5092,9 +5507,9 @@ skip224:
 	VADDPS (R9), Z4, Z4
 	ADDQ   16(SP), R9
 
-skip225:
+skip283:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip226
+	JEQ          skip284
 	VBROADCASTSS Product_Low+0(AX), Z5
 	VBROADCASTSS Product_High+0(AX), Z6
 	VMAXPS       Z0, Z5, Z0
@@ -5108,7 +5523,7 @@ skip225:
 	VMAXPS       Z4, Z5, Z4
 	VMINPS       Z4, Z6, Z4
 
-skip226:
+skip284:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -5126,9 +5541,9 @@ skip226:
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop221
+	JNZ     loop277
 
-skip220:
+skip276:
 	MOVQ Product_ANext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 24(SP)
@@ -5138,14 +5553,14 @@ skip220:
 	MOVQ Product_CNext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop213
+	DECQ 56(SP)
+	JNZ  loop267
 	VZEROUPPER
 	RET
 
-next212:
+next266:
 	CMPQ  Product_height+0(AX), $+5
-	JNE   next227
+	JNE   next285
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -5174,15 +5589,30 @@ next212:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop228:
+loop286:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop229:
+loop287:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip288
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop289:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop289
+	MOVQ       R9, 48(SP)
+
+skip288:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5194,10 +5624,10 @@ loop229:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop230:
+loop290:
 	MOVQ Product_Depth+0(AX), R13
 
-loop231:
+loop291:
 	VMOVUPS      (R11), Z5
 	VBROADCASTSS (R9), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -5213,14 +5643,14 @@ loop231:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop231
+	JNZ          loop291
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop230
+	JNZ          loop290
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip232
+	JEQ          skip292
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z5
@@ -5231,9 +5661,9 @@ loop231:
 	VFMADD213PS  Z6, Z5, Z3
 	VFMADD213PS  Z6, Z5, Z4
 
-skip232:
+skip292:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip233
+	JEQ    skip293
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -5247,9 +5677,9 @@ skip232:
 	VADDPS (R9), Z4, Z4
 	ADDQ   16(SP), R9
 
-skip233:
+skip293:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip234
+	JEQ          skip294
 	VBROADCASTSS Product_Low+0(AX), Z5
 	VBROADCASTSS Product_High+0(AX), Z6
 	VMAXPS       Z0, Z5, Z0
@@ -5263,7 +5693,7 @@ skip233:
 	VMAXPS       Z4, Z5, Z4
 	VMINPS       Z4, Z6, Z4
 
-skip234:
+skip294:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -5281,12 +5711,25 @@ skip234:
 	IMUL3Q  $0x05, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop229
+	JNZ     loop287
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip235
+	JEQ     skip295
 	MOVQ    Product_lowerTiles+0(AX), R8
 
-loop236:
+loop296:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip297
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop298:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop298
+	MOVQ       R9, 48(SP)
+
+skip297:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5297,10 +5740,10 @@ loop236:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop237:
+loop299:
 	MOVQ Product_Depth+0(AX), R13
 
-loop238:
+loop300:
 	VMOVUPS      (R11), Z4
 	VBROADCASTSS (R9), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -5314,14 +5757,14 @@ loop238:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop238
+	JNZ          loop300
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop237
+	JNZ          loop299
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip239
+	JEQ          skip301
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z4
@@ -5331,9 +5774,9 @@ loop238:
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
-skip239:
+skip301:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip240
+	JEQ    skip302
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -5345,9 +5788,9 @@ skip239:
 	VADDPS (R9), Z3, Z3
 	ADDQ   16(SP), R9
 
-skip240:
+skip302:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip241
+	JEQ          skip303
 	VBROADCASTSS Product_Low+0(AX), Z4
 	VBROADCASTSS Product_High+0(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -5359,7 +5802,7 @@ skip240:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip241:
+skip303:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -5375,9 +5818,9 @@ skip241:
 	IMUL3Q  $0x04, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop236
+	JNZ     loop296
 
-skip235:
+skip295:
 	MOVQ Product_ANext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 24(SP)
@@ -5387,14 +5830,14 @@ skip235:
 	MOVQ Product_CNext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop228
+	DECQ 56(SP)
+	JNZ  loop286
 	VZEROUPPER
 	RET
 
-next227:
+next285:
 	CMPQ  Product_height+0(AX), $+4
-	JNE   next242
+	JNE   next304
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -5423,15 +5866,30 @@ next227:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop243:
+loop305:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop244:
+loop306:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip307
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop308:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop308
+	MOVQ       R9, 48(SP)
+
+skip307:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5442,10 +5900,10 @@ loop244:
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
-loop245:
+loop309:
 	MOVQ Product_Depth+0(AX), R13
 
-loop246:
+loop310:
 	VMOVUPS      (R11), Z4
 	VBROADCASTSS (R9), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -5459,14 +5917,14 @@ loop246:
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
-	JNZ          loop246
+	JNZ          loop310
 	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop245
+	JNZ          loop309
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip247
+	JEQ          skip311
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z4
@@ -5476,9 +5934,9 @@ loop246:
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
-skip247:
+skip311:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip248
+	JEQ    skip312
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -5490,9 +5948,9 @@ skip247:
 	VADDPS (R9), Z3, Z3
 	ADDQ   16(SP), R9
 
-skip248:
+skip312:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip249
+	JEQ          skip313
 	VBROADCASTSS Product_Low+0(AX), Z4
 	VBROADCASTSS Product_High+0(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -5504,7 +5962,7 @@ skip248:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip249:
+skip313:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -5520,12 +5978,25 @@ skip249:
 	IMUL3Q  $0x04, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop244
+	JNZ     loop306
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip250
+	JEQ     skip314
 	MOVQ    Product_lowerTiles+0(AX), R8
 
-loop251:
+loop315:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip316
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop317:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop317
+	MOVQ       R9, 48(SP)
+
+skip316:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5533,10 +6004,10 @@ loop251:
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop252:
+loop318:
 	MOVQ Product_Depth+0(AX), R12
 
-loop253:
+loop319:
 	VMOVUPS      (R10), Z3
 	VBROADCASTSS (R9), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -5547,13 +6018,13 @@ loop253:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop253
+	JNZ          loop319
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop252
+	JNZ          loop318
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip254
+	JEQ          skip320
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z3
@@ -5562,9 +6033,9 @@ loop253:
 	VFMADD213PS  Z4, Z3, Z1
 	VFMADD213PS  Z4, Z3, Z2
 
-skip254:
+skip320:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip255
+	JEQ    skip321
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -5574,9 +6045,9 @@ skip254:
 	VADDPS (R9), Z2, Z2
 	ADDQ   16(SP), R9
 
-skip255:
+skip321:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip256
+	JEQ          skip322
 	VBROADCASTSS Product_Low+0(AX), Z3
 	VBROADCASTSS Product_High+0(AX), Z4
 	VMAXPS       Z0, Z3, Z0
@@ -5586,7 +6057,7 @@ skip255:
 	VMAXPS       Z2, Z3, Z2
 	VMINPS       Z2, Z4, Z2
 
-skip256:
+skip322:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -5600,9 +6071,9 @@ skip256:
 	IMUL3Q  $0x03, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop251
+	JNZ     loop315
 
-skip250:
+skip314:
 	MOVQ Product_ANext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 24(SP)
@@ -5612,14 +6083,14 @@ skip250:
 	MOVQ Product_CNext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 40(SP)
-	DECQ 48(SP)
-	JNZ  loop243
+	DECQ 56(SP)
+	JNZ  loop305
 	VZEROUPPER
 	RET
 
-next242:
+next304:
 	CMPQ  Product_height+0(AX), $+3
-	JNE   next257
+	JNE   next323
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -5648,15 +6119,30 @@ next242:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop258:
+loop324:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop259:
+loop325:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip326
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop327:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop327
+	MOVQ       R9, 48(SP)
+
+skip326:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5664,10 +6150,10 @@ loop259:
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop260:
+loop328:
 	MOVQ Product_Depth+0(AX), R12
 
-loop261:
+loop329:
 	VMOVUPS      (R10), Z3
 	VBROADCASTSS (R9), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -5678,13 +6164,13 @@ loop261:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop261
+	JNZ          loop329
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop260
+	JNZ          loop328
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip262
+	JEQ          skip330
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z3
@@ -5693,9 +6179,9 @@ loop261:
 	VFMADD213PS  Z4, Z3, Z1
 	VFMADD213PS  Z4, Z3, Z2
 
-skip262:
+skip330:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip263
+	JEQ    skip331
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -5705,9 +6191,9 @@ skip262:
 	VADDPS (R9), Z2, Z2
 	ADDQ   16(SP), R9
 
-skip263:
+skip331:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip264
+	JEQ          skip332
 	VBROADCASTSS Product_Low+0(AX), Z3
 	VBROADCASTSS Product_High+0(AX), Z4
 	VMAXPS       Z0, Z3, Z0
@@ -5717,7 +6203,7 @@ skip263:
 	VMAXPS       Z2, Z3, Z2
 	VMINPS       Z2, Z4, Z2
 
-skip264:
+skip332:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -5731,7 +6217,7 @@ skip264:
 	IMUL3Q  $0x03, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop259
+	JNZ     loop325
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -5741,14 +6227,14 @@ skip264:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop258
+	DECQ    56(SP)
+	JNZ     loop324
 	VZEROUPPER
 	RET
 
-next257:
+next323:
 	CMPQ  Product_height+0(AX), $+2
-	JNE   next265
+	JNE   next333
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -5777,25 +6263,40 @@ next257:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop266:
+loop334:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop267:
+loop335:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip336
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop337:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop337
+	MOVQ       R9, 48(SP)
+
+skip336:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   SI, R9
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop268:
+loop338:
 	MOVQ Product_Depth+0(AX), R12
 
-loop269:
+loop339:
 	VMOVUPS      (R10), Z2
 	VBROADCASTSS (R9), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -5804,13 +6305,13 @@ loop269:
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop269
+	JNZ          loop339
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop268
+	JNZ          loop338
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip270
+	JEQ          skip340
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z2
@@ -5818,9 +6319,9 @@ loop269:
 	VFMADD213PS  Z3, Z2, Z0
 	VFMADD213PS  Z3, Z2, Z1
 
-skip270:
+skip340:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip271
+	JEQ    skip341
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
@@ -5828,9 +6329,9 @@ skip270:
 	VADDPS (R9), Z1, Z1
 	ADDQ   16(SP), R9
 
-skip271:
+skip341:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip272
+	JEQ          skip342
 	VBROADCASTSS Product_Low+0(AX), Z2
 	VBROADCASTSS Product_High+0(AX), Z3
 	VMAXPS       Z0, Z2, Z0
@@ -5838,7 +6339,7 @@ skip271:
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
 
-skip272:
+skip342:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -5850,7 +6351,7 @@ skip272:
 	IMUL3Q  $0x02, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop267
+	JNZ     loop335
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -5860,14 +6361,14 @@ skip272:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop266
+	DECQ    56(SP)
+	JNZ     loop334
 	VZEROUPPER
 	RET
 
-next265:
+next333:
 	CMPQ  Product_height+0(AX), $+1
-	JNE   next273
+	JNE   next343
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -5896,60 +6397,75 @@ next265:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_Ahead+0(AX), DI
+	MOVQ  DI, 48(SP)
 	INCQ  SI
-	MOVQ  SI, 48(SP)
+	MOVQ  SI, 56(SP)
 
-loop274:
+loop344:
 	MOVQ 24(SP), SI
 	MOVQ 40(SP), DI
 	MOVQ Product_tiles+0(AX), R8
 
-loop275:
+loop345:
+	CMPQ Product_aheadLines+0(AX), $+0
+	JEQ  skip346
+	MOVQ 48(SP), R9
+	MOVQ Product_aheadLines+0(AX), R10
+
+loop347:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        loop347
+	MOVQ       R9, 48(SP)
+
+skip346:
 	VXORPS Z0, Z0, Z0
 	MOVQ   SI, R9
 	MOVQ   32(SP), R10
 	MOVQ   Product_Runs+0(AX), R11
 
-loop276:
+loop348:
 	MOVQ Product_Depth+0(AX), R12
 
-loop277:
+loop349:
 	VMOVUPS      (R10), Z1
 	VBROADCASTSS (R9), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         DX, R9
 	ADDQ         BX, R10
 	DECQ         R12
-	JNZ          loop277
+	JNZ          loop349
 	ADDQ         (SP), R9
 	ADDQ         8(SP), R10
 	DECQ         R11
-	JNZ          loop276
+	JNZ          loop348
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip278
+	JEQ          skip350
 	MOVQ         Product_Scale+0(AX), R9
 	MOVQ         Product_Shift+0(AX), R10
 	VMOVUPS      (R9), Z1
 	VMOVUPS      (R10), Z2
 	VFMADD213PS  Z2, Z1, Z0
 
-skip278:
+skip350:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip279
+	JEQ    skip351
 	MOVQ   Product_Addend+0(AX), R9
 	ADDQ   DI, R9
 	VADDPS (R9), Z0, Z0
 	ADDQ   16(SP), R9
 
-skip279:
+skip351:
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip280
+	JEQ          skip352
 	VBROADCASTSS Product_Low+0(AX), Z1
 	VBROADCASTSS Product_High+0(AX), Z2
 	VMAXPS       Z0, Z1, Z0
 	VMINPS       Z0, Z2, Z0
 
-skip280:
+skip352:
 	MOVQ    Product_C+0(AX), R9
 	ADDQ    DI, R9
 	VMOVUPS Z0, (R9)
@@ -5959,7 +6475,7 @@ skip280:
 	IMUL3Q  $0x01, CX, R9
 	ADDQ    R9, SI
 	DECQ    R8
-	JNZ     loop275
+	JNZ     loop345
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -5969,16 +6485,16 @@ skip280:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    48(SP)
-	JNZ     loop274
+	DECQ    56(SP)
+	JNZ     loop344
 	VZEROUPPER
 	RET
 
-next273:
+next343:
 	VZEROUPPER
 	RET
 
-next211:
+next265:
 	VZEROUPPER
 	RET
 
@@ -7817,5 +8333,961 @@ skip2:
 	ADDQ         $+64, DI
 	DECQ         R8
 	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func activate16(p *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·activate16(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	CMPQ         Activation_Curve+0(AX), $+1
+	JNE          next1
+	MOVL         $0x40c00000, CX
+	VMOVD        CX, X13
+	VBROADCASTSS X13, Z13
+	MOVL         $0x80000000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Z14
+	VXORPS       Z12, Z12, Z12
+	MOVQ         Activation_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Activation_Rows+0(AX), DX
+	MOVQ         Activation_Values+0(AX), AX
+
+loop2:
+	CMPQ         DX, $+4
+	JLT          done3
+	LEAQ         (AX)(CX*2), BX
+	ADDQ         CX, BX
+	VANDNPS      (AX), Z14, Z1
+	VMINPS       Z1, Z13, Z1
+	VANDNPS      (AX)(CX*1), Z14, Z4
+	VMINPS       Z4, Z13, Z4
+	VANDNPS      (AX)(CX*2), Z14, Z7
+	VMINPS       Z7, Z13, Z7
+	VANDNPS      (BX), Z14, Z10
+	VMINPS       Z10, Z13, Z10
+	VMOVUPS      splat36d9ff79<>+0(SB), Z0
+	VMOVUPS      splat36d9ff79<>+0(SB), Z3
+	VMOVUPS      splat36d9ff79<>+0(SB), Z6
+	VMOVUPS      splat36d9ff79<>+0(SB), Z9
+	VMOVUPS      splatb816bced<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splatb9fd1b63<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3bf56226<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splatbd58230f<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splatbeeb12d6<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splatbf9357ac<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splatbf800000<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VADDPS       splat4b40007f<>+0(SB), Z0, Z2
+	VADDPS       splat4b40007f<>+0(SB), Z3, Z5
+	VADDPS       splat4b40007f<>+0(SB), Z6, Z8
+	VADDPS       splat4b40007f<>+0(SB), Z9, Z11
+	VSUBPS       splat4b40007f<>+0(SB), Z2, Z1
+	VSUBPS       splat4b40007f<>+0(SB), Z5, Z4
+	VSUBPS       splat4b40007f<>+0(SB), Z8, Z7
+	VSUBPS       splat4b40007f<>+0(SB), Z11, Z10
+	VSUBPS       Z1, Z0, Z1
+	VSUBPS       Z4, Z3, Z4
+	VSUBPS       Z7, Z6, Z7
+	VSUBPS       Z10, Z9, Z10
+	VPSLLD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z5, Z5
+	VPSLLD       $0x17, Z8, Z8
+	VPSLLD       $0x17, Z11, Z11
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z0
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z3
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z6
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z9
+	VMOVUPS      splat3c1e754c<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3d635ba9<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3e75fcde<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3f317215<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3f800000<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z11, Z9, Z9
+	VANDNPS      (AX), Z14, Z1
+	VMINPS       Z1, Z13, Z1
+	VANDNPS      (AX)(CX*1), Z14, Z4
+	VMINPS       Z4, Z13, Z4
+	VANDNPS      (AX)(CX*2), Z14, Z7
+	VMINPS       Z7, Z13, Z7
+	VANDNPS      (BX), Z14, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       (AX), Z12, Z2
+	VMAXPS       (AX)(CX*1), Z12, Z5
+	VMAXPS       (AX)(CX*2), Z12, Z8
+	VMAXPS       (BX), Z12, Z11
+	VFNMADD213PS Z2, Z1, Z0
+	VFNMADD213PS Z5, Z4, Z3
+	VFNMADD213PS Z8, Z7, Z6
+	VFNMADD213PS Z11, Z10, Z9
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z3, (AX)(CX*1)
+	VMOVUPS      Z6, (AX)(CX*2)
+	VMOVUPS      Z9, (BX)
+	LEAQ         (BX)(CX*1), AX
+	SUBQ         $+4, DX
+	JMP          loop2
+
+done3:
+loop4:
+	CMPQ         DX, $+1
+	JLT          done5
+	VANDNPS      (AX), Z14, Z1
+	VMINPS       Z1, Z13, Z1
+	VMOVUPS      splat36d9ff79<>+0(SB), Z0
+	VMOVUPS      splatb816bced<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splatb9fd1b63<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3bf56226<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splatbd58230f<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splatbeeb12d6<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splatbf9357ac<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splatbf800000<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VADDPS       splat4b40007f<>+0(SB), Z0, Z2
+	VSUBPS       splat4b40007f<>+0(SB), Z2, Z1
+	VSUBPS       Z1, Z0, Z1
+	VPSLLD       $0x17, Z2, Z2
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z0
+	VMOVUPS      splat3c1e754c<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3d635ba9<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3e75fcde<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3f317215<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3f800000<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMULPS       Z2, Z0, Z0
+	VANDNPS      (AX), Z14, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       (AX), Z12, Z2
+	VFNMADD213PS Z2, Z1, Z0
+	VMOVUPS      Z0, (AX)
+	LEAQ         (AX)(CX*1), AX
+	SUBQ         $+1, DX
+	JMP          loop4
+
+done5:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         Activation_Curve+0(AX), $+2
+	JNE          next6
+	MOVL         $0xbfb8aa3b, CX
+	VMOVD        CX, X12
+	VBROADCASTSS X12, Z12
+	MOVL         $0xc2fe0000, CX
+	VMOVD        CX, X13
+	VBROADCASTSS X13, Z13
+	MOVL         $0x43000000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Z14
+	MOVQ         Activation_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Activation_Rows+0(AX), DX
+	MOVQ         Activation_Values+0(AX), AX
+
+loop7:
+	CMPQ        DX, $+4
+	JLT         done8
+	LEAQ        (AX)(CX*2), BX
+	ADDQ        CX, BX
+	VMULPS      (AX), Z12, Z0
+	VMULPS      (AX)(CX*1), Z12, Z3
+	VMULPS      (AX)(CX*2), Z12, Z6
+	VMULPS      (BX), Z12, Z9
+	VMAXPS      Z0, Z13, Z0
+	VMINPS      Z0, Z14, Z0
+	VMAXPS      Z3, Z13, Z3
+	VMINPS      Z3, Z14, Z3
+	VMAXPS      Z6, Z13, Z6
+	VMINPS      Z6, Z14, Z6
+	VMAXPS      Z9, Z13, Z9
+	VMINPS      Z9, Z14, Z9
+	VADDPS      splat4b40007f<>+0(SB), Z0, Z2
+	VADDPS      splat4b40007f<>+0(SB), Z3, Z5
+	VADDPS      splat4b40007f<>+0(SB), Z6, Z8
+	VADDPS      splat4b40007f<>+0(SB), Z9, Z11
+	VSUBPS      splat4b40007f<>+0(SB), Z2, Z1
+	VSUBPS      splat4b40007f<>+0(SB), Z5, Z4
+	VSUBPS      splat4b40007f<>+0(SB), Z8, Z7
+	VSUBPS      splat4b40007f<>+0(SB), Z11, Z10
+	VSUBPS      Z1, Z0, Z1
+	VSUBPS      Z4, Z3, Z4
+	VSUBPS      Z7, Z6, Z7
+	VSUBPS      Z10, Z9, Z10
+	VPSLLD      $0x17, Z2, Z2
+	VPSLLD      $0x17, Z5, Z5
+	VPSLLD      $0x17, Z8, Z8
+	VPSLLD      $0x17, Z11, Z11
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z0
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z3
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z6
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z9
+	VMOVUPS     splat3c1e754c<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMOVUPS     splat3d635ba9<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMOVUPS     splat3e75fcde<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMOVUPS     splat3f317215<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMOVUPS     splat3f800000<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMULPS      Z2, Z0, Z0
+	VMULPS      Z5, Z3, Z3
+	VMULPS      Z8, Z6, Z6
+	VMULPS      Z11, Z9, Z9
+	VADDPS      splat3f800000<>+0(SB), Z0, Z1
+	VADDPS      splat3f800000<>+0(SB), Z3, Z4
+	VADDPS      splat3f800000<>+0(SB), Z6, Z7
+	VADDPS      splat3f800000<>+0(SB), Z9, Z10
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (AX)(CX*1), Z3
+	VMOVUPS     (AX)(CX*2), Z6
+	VMOVUPS     (BX), Z9
+	VDIVPS      Z1, Z0, Z0
+	VDIVPS      Z4, Z3, Z3
+	VDIVPS      Z7, Z6, Z6
+	VDIVPS      Z10, Z9, Z9
+	VMOVUPS     Z0, (AX)
+	VMOVUPS     Z3, (AX)(CX*1)
+	VMOVUPS     Z6, (AX)(CX*2)
+	VMOVUPS     Z9, (BX)
+	LEAQ        (BX)(CX*1), AX
+	SUBQ        $+4, DX
+	JMP         loop7
+
+done8:
+loop9:
+	CMPQ        DX, $+1
+	JLT         done10
+	VMULPS      (AX), Z12, Z0
+	VMAXPS      Z0, Z13, Z0
+	VMINPS      Z0, Z14, Z0
+	VADDPS      splat4b40007f<>+0(SB), Z0, Z2
+	VSUBPS      splat4b40007f<>+0(SB), Z2, Z1
+	VSUBPS      Z1, Z0, Z1
+	VPSLLD      $0x17, Z2, Z2
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z0
+	VMOVUPS     splat3c1e754c<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMOVUPS     splat3d635ba9<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMOVUPS     splat3e75fcde<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMOVUPS     splat3f317215<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMOVUPS     splat3f800000<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMULPS      Z2, Z0, Z0
+	VADDPS      splat3f800000<>+0(SB), Z0, Z1
+	VMOVUPS     (AX), Z0
+	VDIVPS      Z1, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	LEAQ        (AX)(CX*1), AX
+	SUBQ        $+1, DX
+	JMP         loop9
+
+done10:
+	VZEROUPPER
+	RET
+
+next6:
+	CMPQ         Activation_Curve+0(AX), $+3
+	JNE          next11
+	MOVL         $0x3e2aaaab, CX
+	VMOVD        CX, X12
+	VBROADCASTSS X12, Z12
+	MOVL         $0x3f000000, CX
+	VMOVD        CX, X13
+	VBROADCASTSS X13, Z13
+	MOVL         $0x00000000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Z14
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X15
+	VBROADCASTSS X15, Z15
+	MOVQ         Activation_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Activation_Rows+0(AX), DX
+	MOVQ         Activation_Values+0(AX), AX
+
+loop12:
+	CMPQ        DX, $+4
+	JLT         done13
+	LEAQ        (AX)(CX*2), BX
+	ADDQ        CX, BX
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (AX)(CX*1), Z3
+	VMOVUPS     (AX)(CX*2), Z6
+	VMOVUPS     (BX), Z9
+	VFMADD213PS Z13, Z12, Z0
+	VFMADD213PS Z13, Z12, Z3
+	VFMADD213PS Z13, Z12, Z6
+	VFMADD213PS Z13, Z12, Z9
+	VMAXPS      Z0, Z14, Z0
+	VMINPS      Z0, Z15, Z0
+	VMAXPS      Z3, Z14, Z3
+	VMINPS      Z3, Z15, Z3
+	VMAXPS      Z6, Z14, Z6
+	VMINPS      Z6, Z15, Z6
+	VMAXPS      Z9, Z14, Z9
+	VMINPS      Z9, Z15, Z9
+	VMULPS      (AX), Z0, Z0
+	VMULPS      (AX)(CX*1), Z3, Z3
+	VMULPS      (AX)(CX*2), Z6, Z6
+	VMULPS      (BX), Z9, Z9
+	VMOVUPS     Z0, (AX)
+	VMOVUPS     Z3, (AX)(CX*1)
+	VMOVUPS     Z6, (AX)(CX*2)
+	VMOVUPS     Z9, (BX)
+	LEAQ        (BX)(CX*1), AX
+	SUBQ        $+4, DX
+	JMP         loop12
+
+done13:
+loop14:
+	CMPQ        DX, $+1
+	JLT         done15
+	VMOVUPS     (AX), Z0
+	VFMADD213PS Z13, Z12, Z0
+	VMAXPS      Z0, Z14, Z0
+	VMINPS      Z0, Z15, Z0
+	VMULPS      (AX), Z0, Z0
+	VMOVUPS     Z0, (AX)
+	LEAQ        (AX)(CX*1), AX
+	SUBQ        $+1, DX
+	JMP         loop14
+
+done15:
+	VZEROUPPER
+	RET
+
+next11:
+	VZEROUPPER
+	RET
+
+DATA splat36d9ff79<>+0(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+4(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+8(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+12(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+16(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+20(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+24(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+28(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+32(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+36(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+40(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+44(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+48(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+52(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+56(SB)/4, $0x36d9ff79
+DATA splat36d9ff79<>+60(SB)/4, $0x36d9ff79
+GLOBL splat36d9ff79<>(SB), RODATA|NOPTR, $64
+
+DATA splatb816bced<>+0(SB)/4, $0xb816bced
+DATA splatb816bced<>+4(SB)/4, $0xb816bced
+DATA splatb816bced<>+8(SB)/4, $0xb816bced
+DATA splatb816bced<>+12(SB)/4, $0xb816bced
+DATA splatb816bced<>+16(SB)/4, $0xb816bced
+DATA splatb816bced<>+20(SB)/4, $0xb816bced
+DATA splatb816bced<>+24(SB)/4, $0xb816bced
+DATA splatb816bced<>+28(SB)/4, $0xb816bced
+DATA splatb816bced<>+32(SB)/4, $0xb816bced
+DATA splatb816bced<>+36(SB)/4, $0xb816bced
+DATA splatb816bced<>+40(SB)/4, $0xb816bced
+DATA splatb816bced<>+44(SB)/4, $0xb816bced
+DATA splatb816bced<>+48(SB)/4, $0xb816bced
+DATA splatb816bced<>+52(SB)/4, $0xb816bced
+DATA splatb816bced<>+56(SB)/4, $0xb816bced
+DATA splatb816bced<>+60(SB)/4, $0xb816bced
+GLOBL splatb816bced<>(SB), RODATA|NOPTR, $64
+
+DATA splatb9fd1b63<>+0(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+4(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+8(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+12(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+16(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+20(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+24(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+28(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+32(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+36(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+40(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+44(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+48(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+52(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+56(SB)/4, $0xb9fd1b63
+DATA splatb9fd1b63<>+60(SB)/4, $0xb9fd1b63
+GLOBL splatb9fd1b63<>(SB), RODATA|NOPTR, $64
+
+DATA splat3bf56226<>+0(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+4(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+8(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+12(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+16(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+20(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+24(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+28(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+32(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+36(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+40(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+44(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+48(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+52(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+56(SB)/4, $0x3bf56226
+DATA splat3bf56226<>+60(SB)/4, $0x3bf56226
+GLOBL splat3bf56226<>(SB), RODATA|NOPTR, $64
+
+DATA splatbd58230f<>+0(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+4(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+8(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+12(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+16(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+20(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+24(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+28(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+32(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+36(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+40(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+44(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+48(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+52(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+56(SB)/4, $0xbd58230f
+DATA splatbd58230f<>+60(SB)/4, $0xbd58230f
+GLOBL splatbd58230f<>(SB), RODATA|NOPTR, $64
+
+DATA splatbeeb12d6<>+0(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+4(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+8(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+12(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+16(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+20(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+24(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+28(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+32(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+36(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+40(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+44(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+48(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+52(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+56(SB)/4, $0xbeeb12d6
+DATA splatbeeb12d6<>+60(SB)/4, $0xbeeb12d6
+GLOBL splatbeeb12d6<>(SB), RODATA|NOPTR, $64
+
+DATA splatbf9357ac<>+0(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+4(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+8(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+12(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+16(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+20(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+24(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+28(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+32(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+36(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+40(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+44(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+48(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+52(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+56(SB)/4, $0xbf9357ac
+DATA splatbf9357ac<>+60(SB)/4, $0xbf9357ac
+GLOBL splatbf9357ac<>(SB), RODATA|NOPTR, $64
+
+DATA splatbf800000<>+0(SB)/4, $0xbf800000
+DATA splatbf800000<>+4(SB)/4, $0xbf800000
+DATA splatbf800000<>+8(SB)/4, $0xbf800000
+DATA splatbf800000<>+12(SB)/4, $0xbf800000
+DATA splatbf800000<>+16(SB)/4, $0xbf800000
+DATA splatbf800000<>+20(SB)/4, $0xbf800000
+DATA splatbf800000<>+24(SB)/4, $0xbf800000
+DATA splatbf800000<>+28(SB)/4, $0xbf800000
+DATA splatbf800000<>+32(SB)/4, $0xbf800000
+DATA splatbf800000<>+36(SB)/4, $0xbf800000
+DATA splatbf800000<>+40(SB)/4, $0xbf800000
+DATA splatbf800000<>+44(SB)/4, $0xbf800000
+DATA splatbf800000<>+48(SB)/4, $0xbf800000
+DATA splatbf800000<>+52(SB)/4, $0xbf800000
+DATA splatbf800000<>+56(SB)/4, $0xbf800000
+DATA splatbf800000<>+60(SB)/4, $0xbf800000
+GLOBL splatbf800000<>(SB), RODATA|NOPTR, $64
+
+DATA splat4b40007f<>+0(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+4(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+8(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+12(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+16(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+20(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+24(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+28(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+32(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+36(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+40(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+44(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+48(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+52(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+56(SB)/4, $0x4b40007f
+DATA splat4b40007f<>+60(SB)/4, $0x4b40007f
+GLOBL splat4b40007f<>(SB), RODATA|NOPTR, $64
+
+DATA splat3aaddd1d<>+0(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+4(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+8(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+12(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+16(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+20(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+24(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+28(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+32(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+36(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+40(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+44(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+48(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+52(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+56(SB)/4, $0x3aaddd1d
+DATA splat3aaddd1d<>+60(SB)/4, $0x3aaddd1d
+GLOBL splat3aaddd1d<>(SB), RODATA|NOPTR, $64
+
+DATA splat3c1e754c<>+0(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+4(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+8(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+12(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+16(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+20(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+24(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+28(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+32(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+36(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+40(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+44(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+48(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+52(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+56(SB)/4, $0x3c1e754c
+DATA splat3c1e754c<>+60(SB)/4, $0x3c1e754c
+GLOBL splat3c1e754c<>(SB), RODATA|NOPTR, $64
+
+DATA splat3d635ba9<>+0(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+4(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+8(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+12(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+16(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+20(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+24(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+28(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+32(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+36(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+40(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+44(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+48(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+52(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+56(SB)/4, $0x3d635ba9
+DATA splat3d635ba9<>+60(SB)/4, $0x3d635ba9
+GLOBL splat3d635ba9<>(SB), RODATA|NOPTR, $64
+
+DATA splat3e75fcde<>+0(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+4(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+8(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+12(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+16(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+20(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+24(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+28(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+32(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+36(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+40(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+44(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+48(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+52(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+56(SB)/4, $0x3e75fcde
+DATA splat3e75fcde<>+60(SB)/4, $0x3e75fcde
+GLOBL splat3e75fcde<>(SB), RODATA|NOPTR, $64
+
+DATA splat3f317215<>+0(SB)/4, $0x3f317215
+DATA splat3f317215<>+4(SB)/4, $0x3f317215
+DATA splat3f317215<>+8(SB)/4, $0x3f317215
+DATA splat3f317215<>+12(SB)/4, $0x3f317215
+DATA splat3f317215<>+16(SB)/4, $0x3f317215
+DATA splat3f317215<>+20(SB)/4, $0x3f317215
+DATA splat3f317215<>+24(SB)/4, $0x3f317215
+DATA splat3f317215<>+28(SB)/4, $0x3f317215
+DATA splat3f317215<>+32(SB)/4, $0x3f317215
+DATA splat3f317215<>+36(SB)/4, $0x3f317215
+DATA splat3f317215<>+40(SB)/4, $0x3f317215
+DATA splat3f317215<>+44(SB)/4, $0x3f317215
+DATA splat3f317215<>+48(SB)/4, $0x3f317215
+DATA splat3f317215<>+52(SB)/4, $0x3f317215
+DATA splat3f317215<>+56(SB)/4, $0x3f317215
+DATA splat3f317215<>+60(SB)/4, $0x3f317215
+GLOBL splat3f317215<>(SB), RODATA|NOPTR, $64
+
+DATA splat3f800000<>+0(SB)/4, $0x3f800000
+DATA splat3f800000<>+4(SB)/4, $0x3f800000
+DATA splat3f800000<>+8(SB)/4, $0x3f800000
+DATA splat3f800000<>+12(SB)/4, $0x3f800000
+DATA splat3f800000<>+16(SB)/4, $0x3f800000
+DATA splat3f800000<>+20(SB)/4, $0x3f800000
+DATA splat3f800000<>+24(SB)/4, $0x3f800000
+DATA splat3f800000<>+28(SB)/4, $0x3f800000
+DATA splat3f800000<>+32(SB)/4, $0x3f800000
+DATA splat3f800000<>+36(SB)/4, $0x3f800000
+DATA splat3f800000<>+40(SB)/4, $0x3f800000
+DATA splat3f800000<>+44(SB)/4, $0x3f800000
+DATA splat3f800000<>+48(SB)/4, $0x3f800000
+DATA splat3f800000<>+52(SB)/4, $0x3f800000
+DATA splat3f800000<>+56(SB)/4, $0x3f800000
+DATA splat3f800000<>+60(SB)/4, $0x3f800000
+GLOBL splat3f800000<>(SB), RODATA|NOPTR, $64
+
+// func exponentiate16(p *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·exponentiate16(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Softmax_Factor+0(AX), Z13
+	VMULPS       splat3fb8aa3b<>+0(SB), Z13, Z13
+	MOVQ         Softmax_Values+0(AX), CX
+	VMOVUPS      (CX), Z12
+	MOVQ         Softmax_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Softmax_Rows+0(AX), DX
+	MOVQ         Softmax_Values+0(AX), BX
+
+loop1:
+	CMPQ    DX, $+4
+	JLT     done2
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	VMOVUPS (BX), Z0
+	VMAXPS  (BX)(CX*1), Z0, Z0
+	VMAXPS  (BX)(CX*2), Z0, Z0
+	VMAXPS  (SI), Z0, Z0
+	VMAXPS  Z0, Z12, Z12
+	LEAQ    (SI)(CX*1), BX
+	SUBQ    $+4, DX
+	JMP     loop1
+
+done2:
+loop3:
+	CMPQ    DX, $+1
+	JLT     done4
+	VMOVUPS (BX), Z0
+	VMAXPS  Z0, Z12, Z12
+	LEAQ    (BX)(CX*1), BX
+	SUBQ    $+1, DX
+	JMP     loop3
+
+done4:
+	VXORPS Z14, Z14, Z14
+	MOVQ   Softmax_Row+0(AX), CX
+	SHLQ   $0x02, CX
+	MOVQ   Softmax_Rows+0(AX), DX
+	MOVQ   Softmax_Values+0(AX), BX
+
+loop5:
+	CMPQ        DX, $+4
+	JLT         done6
+	LEAQ        (BX)(CX*2), SI
+	ADDQ        CX, SI
+	VMOVUPS     splatc2fe0000<>+0(SB), Z15
+	VMOVUPS     (BX), Z0
+	VMOVUPS     (BX)(CX*1), Z3
+	VMOVUPS     (BX)(CX*2), Z6
+	VMOVUPS     (SI), Z9
+	VSUBPS      Z12, Z0, Z0
+	VSUBPS      Z12, Z3, Z3
+	VSUBPS      Z12, Z6, Z6
+	VSUBPS      Z12, Z9, Z9
+	VMULPS      Z13, Z0, Z0
+	VMULPS      Z13, Z3, Z3
+	VMULPS      Z13, Z6, Z6
+	VMULPS      Z13, Z9, Z9
+	VMAXPS      Z0, Z15, Z0
+	VMAXPS      Z3, Z15, Z3
+	VMAXPS      Z6, Z15, Z6
+	VMAXPS      Z9, Z15, Z9
+	VADDPS      splat4b40007f<>+0(SB), Z0, Z2
+	VADDPS      splat4b40007f<>+0(SB), Z3, Z5
+	VADDPS      splat4b40007f<>+0(SB), Z6, Z8
+	VADDPS      splat4b40007f<>+0(SB), Z9, Z11
+	VSUBPS      splat4b40007f<>+0(SB), Z2, Z1
+	VSUBPS      splat4b40007f<>+0(SB), Z5, Z4
+	VSUBPS      splat4b40007f<>+0(SB), Z8, Z7
+	VSUBPS      splat4b40007f<>+0(SB), Z11, Z10
+	VSUBPS      Z1, Z0, Z1
+	VSUBPS      Z4, Z3, Z4
+	VSUBPS      Z7, Z6, Z7
+	VSUBPS      Z10, Z9, Z10
+	VPSLLD      $0x17, Z2, Z2
+	VPSLLD      $0x17, Z5, Z5
+	VPSLLD      $0x17, Z8, Z8
+	VPSLLD      $0x17, Z11, Z11
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z0
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z3
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z6
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z9
+	VMOVUPS     splat3c1e754c<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMOVUPS     splat3d635ba9<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMOVUPS     splat3e75fcde<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMOVUPS     splat3f317215<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMOVUPS     splat3f800000<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMULPS      Z2, Z0, Z0
+	VMULPS      Z5, Z3, Z3
+	VMULPS      Z8, Z6, Z6
+	VMULPS      Z11, Z9, Z9
+	VMOVUPS     Z0, (BX)
+	VMOVUPS     Z3, (BX)(CX*1)
+	VMOVUPS     Z6, (BX)(CX*2)
+	VMOVUPS     Z9, (SI)
+	VADDPS      Z0, Z14, Z14
+	VADDPS      Z3, Z14, Z14
+	VADDPS      Z6, Z14, Z14
+	VADDPS      Z9, Z14, Z14
+	LEAQ        (SI)(CX*1), BX
+	SUBQ        $+4, DX
+	JMP         loop5
+
+done6:
+loop7:
+	CMPQ        DX, $+1
+	JLT         done8
+	VMOVUPS     splatc2fe0000<>+0(SB), Z15
+	VMOVUPS     (BX), Z0
+	VSUBPS      Z12, Z0, Z0
+	VMULPS      Z13, Z0, Z0
+	VMAXPS      Z0, Z15, Z0
+	VADDPS      splat4b40007f<>+0(SB), Z0, Z2
+	VSUBPS      splat4b40007f<>+0(SB), Z2, Z1
+	VSUBPS      Z1, Z0, Z1
+	VPSLLD      $0x17, Z2, Z2
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z0
+	VMOVUPS     splat3c1e754c<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMOVUPS     splat3d635ba9<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMOVUPS     splat3e75fcde<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMOVUPS     splat3f317215<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMOVUPS     splat3f800000<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMULPS      Z2, Z0, Z0
+	VMOVUPS     Z0, (BX)
+	VADDPS      Z0, Z14, Z14
+	LEAQ        (BX)(CX*1), BX
+	SUBQ        $+1, DX
+	JMP         loop7
+
+done8:
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X0
+	VBROADCASTSS X0, Z0
+	VDIVPS       Z14, Z0, Z14
+	MOVQ         Softmax_Inverses+0(AX), AX
+	VMOVUPS      Z14, (AX)
+	VZEROUPPER
+	RET
+
+DATA splat3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+4(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+8(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+12(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+16(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+20(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+24(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+28(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+32(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+36(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+40(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+44(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+48(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+52(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+56(SB)/4, $0x3fb8aa3b
+DATA splat3fb8aa3b<>+60(SB)/4, $0x3fb8aa3b
+GLOBL splat3fb8aa3b<>(SB), RODATA|NOPTR, $64
+
+DATA splatc2fe0000<>+0(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+4(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+8(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+12(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+16(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+20(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+24(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+28(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+32(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+36(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+40(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+44(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+48(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+52(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+56(SB)/4, $0xc2fe0000
+DATA splatc2fe0000<>+60(SB)/4, $0xc2fe0000
+GLOBL splatc2fe0000<>(SB), RODATA|NOPTR, $64
+
+// func standardize16(p *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·standardize16(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Standardization_share+0(AX), Z12
+	VBROADCASTSS Standardization_Epsilon+0(AX), Z13
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Z14
+	MOVQ         Standardization_Columns+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Standardization_Src+0(AX), DX
+	MOVQ         Standardization_Dst+0(AX), BX
+	MOVQ         Standardization_Scale+0(AX), SI
+	MOVQ         Standardization_Shift+0(AX), DI
+	MOVQ         Standardization_Rows+0(AX), AX
+
+loop1:
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	XORL   R8, R8
+
+loop2:
+	VMOVUPS    (DX)(R8*1), Z0
+	VADDPS     Z0, Z1, Z1
+	ADDQ       $0x00000040, R8
+	CMPQ       R8, CX
+	JLT        loop2
+	VPERMILPS  $0x4e, Z1, Z0
+	VADDPS     Z0, Z1, Z1
+	VSHUFF32X4 $0x4e, Z1, Z1, Z0
+	VADDPS     Z0, Z1, Z1
+	VPERMILPS  $0xb1, Z1, Z0
+	VADDPS     Z0, Z1, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z0
+	VADDPS     Z0, Z1, Z1
+	VMULPS     Z12, Z1, Z1
+	XORL       R8, R8
+
+loop3:
+	VMOVUPS     (DX)(R8*1), Z0
+	VSUBPS      Z1, Z0, Z0
+	VFMADD231PS Z0, Z0, Z2
+	ADDQ        $0x00000040, R8
+	CMPQ        R8, CX
+	JLT         loop3
+	VPERMILPS   $0x4e, Z2, Z0
+	VADDPS      Z0, Z2, Z2
+	VSHUFF32X4  $0x4e, Z2, Z2, Z0
+	VADDPS      Z0, Z2, Z2
+	VPERMILPS   $0xb1, Z2, Z0
+	VADDPS      Z0, Z2, Z2
+	VSHUFF32X4  $0xb1, Z2, Z2, Z0
+	VADDPS      Z0, Z2, Z2
+	VFMADD213PS Z13, Z12, Z2
+	VSQRTPS     Z2, Z2
+	VDIVPS      Z2, Z14, Z2
+	XORL        R8, R8
+
+loop4:
+	VMOVUPS     (DX)(R8*1), Z0
+	VSUBPS      Z1, Z0, Z0
+	VMULPS      Z2, Z0, Z0
+	VMOVUPS     (SI)(R8*1), Z3
+	VFMADD213PS (DI)(R8*1), Z3, Z0
+	VMOVUPS     Z0, (BX)(R8*1)
+	ADDQ        $0x00000040, R8
+	CMPQ        R8, CX
+	JLT         loop4
+	ADDQ        CX, DX
+	ADDQ        CX, BX
+	DECQ        AX
+	JNZ         loop1
 	VZEROUPPER
 	RET

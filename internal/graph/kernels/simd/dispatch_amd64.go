@@ -152,3 +152,45 @@ func transpose8(p *Transposition)
 
 //go:noescape
 func transpose16(p *Transposition)
+
+func (s Set) activate(p *Activation) {
+	if s.Lanes == AVX512.Lanes {
+		activate16(p)
+	} else {
+		activate8(p)
+	}
+}
+
+//go:noescape
+func activate8(p *Activation)
+
+//go:noescape
+func activate16(p *Activation)
+
+func (s Set) exponentiate(p *Softmax) {
+	if s.Lanes == AVX512.Lanes {
+		exponentiate16(p)
+	} else {
+		exponentiate8(p)
+	}
+}
+
+//go:noescape
+func exponentiate8(p *Softmax)
+
+//go:noescape
+func exponentiate16(p *Softmax)
+
+func (s Set) standardize(p *Standardization) {
+	if s.Lanes == AVX512.Lanes {
+		standardize16(p)
+	} else {
+		standardize8(p)
+	}
+}
+
+//go:noescape
+func standardize8(p *Standardization)
+
+//go:noescape
+func standardize16(p *Standardization)

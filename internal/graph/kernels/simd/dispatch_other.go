@@ -7,13 +7,16 @@ func Supported() []Set { return nil }
 
 // With no supported set, nothing reaches these.
 
-func (Set) multiply(*Product)        {}
-func (Set) filter(*Depthwise)        {}
-func (Set) transform(*Transform)     {}
-func (Set) pool(*Pooling)            {}
-func (Set) spread(*Spreading)        {}
-func (Set) accumulate(*Moments)      {}
-func (Set) blend(*Blend)             {}
-func (Set) descend(*Descent)         {}
-func (Set) dots(*Dots)               {}
-func (Set) transpose(*Transposition) {}
+func (Set) multiply(*Product)            {}
+func (Set) filter(*Depthwise)            {}
+func (Set) transform(*Transform)         {}
+func (Set) pool(*Pooling)                {}
+func (Set) spread(*Spreading)            {}
+func (Set) accumulate(*Moments)          {}
+func (Set) blend(*Blend)                 {}
+func (Set) descend(*Descent)             {}
+func (Set) dots(*Dots)                   {}
+func (Set) transpose(*Transposition)     {}
+func (Set) activate(*Activation)         {}
+func (Set) exponentiate(*Softmax)        {}
+func (Set) standardize(*Standardization) {}

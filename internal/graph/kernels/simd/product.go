@@ -14,9 +14,12 @@ func (s Set) PanelWidth() int { return s.Lanes * s.Lanes / 4 }
 // be C, is added if there is one. Last, with Scale, the result is limited to Low..High.
 //
 // Repeats further products follow, each with its operands ANext, BNext and CNext further on.
+//
+// Ahead, which the next product will read, is brought into the cache meanwhile.
 type Product struct {
 	A, B, C              []float32
 	Scale, Shift, Addend []float32
+	Ahead                []float32
 	Rows, Vectors        int
 	Depth, Runs          int
 	ARow, AStep, ARun    int
@@ -26,6 +29,7 @@ type Product struct {
 	Low, High            float32
 
 	height, tiles, lowerTiles int // for the assembly: the rows, as tiles of a height and of one less
+	aheadLines                int // and the cache lines of Ahead for each tile
 }
 
 // Multiply computes a product.
@@ -50,6 +54,10 @@ func (s Set) Multiply(p *Product) {
 	tiles := (p.Rows + tileRows - 1) / tileRows
 	p.height = (p.Rows + tiles - 1) / tiles
 	p.tiles, p.lowerTiles = tiles-(tiles*p.height-p.Rows), tiles*p.height-p.Rows
+	if p.aheadLines = 0; p.Ahead != nil {
+		const line, most = 16, 32
+		p.aheadLines = min(most, len(p.Ahead)/line/tiles+1)
+	}
 	s.multiply(p)
 }
 

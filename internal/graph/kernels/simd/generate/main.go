@@ -30,6 +30,9 @@ func main() {
 	transpose()
 	dots()
 	descend()
+	activate()
+	exponentiate()
+	standardize()
 	// The offsets of the arguments' fields are the compiler's own.
 	pass.Compile = pass.Concat(pass.Compile, pass.Func(func(file *ir.File) error {
 		file.Includes = append(file.Includes, "go_asm.h")

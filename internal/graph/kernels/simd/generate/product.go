@@ -57,11 +57,13 @@ func (t tile) emit() {
 	aGap, bGap := t.gap("ARun", aStep), t.gap("BRun", bStep)
 	cRow := t.spill(t.stride("CRow"))
 	repeats, aStart, bStart, cStart := t.load("Repeats"), t.spill(t.load("A")), t.spill(t.load("B")), t.spill(asmkit.Copy(operand.I32(0)))
+	ahead := t.spill(t.load("Ahead"))
 	asm.INCQ(repeats)
 	asmkit.Repeat(t.spill(repeats), func() {
 		aTile, cOffset := asmkit.Copy(aStart), asmkit.Copy(cStart)
 		sweep := func(t tile, count string) {
 			asmkit.Repeat(t.load(count), func() {
+				t.unlessZero("aheadLines", func() { t.prefetch(ahead) })
 				t.each(func(sum reg.Register, _ int) { zero(sum) })
 				a, b := newSeries(aTile, aRow, t.rows), asmkit.Copy(bStart)
 				asmkit.Repeat(t.load("Runs"), func() {
@@ -87,6 +89,16 @@ func (t tile) emit() {
 		asm.ADDQ(t.stride("BNext"), bStart)
 		asm.ADDQ(t.stride("CNext"), cStart)
 	})
+}
+
+// prefetch asks for a tile's share of the lines at a pointer, and moves that on.
+func (t tile) prefetch(pointer operand.Mem) {
+	line := asmkit.Copy(pointer)
+	asmkit.Repeat(t.load("aheadLines"), func() {
+		asm.PREFETCHT1(at(line))
+		advance(64, line)
+	})
+	asm.MOVQ(line, pointer)
 }
 
 // term adds the outer product of a column of A and a row of B to the sums.

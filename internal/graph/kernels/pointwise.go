@@ -1,0 +1,102 @@
+package kernels
+
+import "github.com/staghorn-ml/staghorn/internal/graph/kernels/simd"
+
+// A product takes at most so many pixels and channels at a time, which stay in the second-level cache
+// while the panels pass by.
+const productRows, productDepth = 144, 512
+
+// matrix is the weights of a pointwise block, in panels. Where the filters do not fill whole vectors,
+// the last panel moves back and repeats a few.
+type matrix struct {
+	*Block
+	data         []float32
+	lanes, width int
+	// depth is the rows of a panel that one product takes, so that they stay in the cache.
+	depth int
+}
+
+func (m matrix) panels() int { return ceilDiv(m.Filters, m.width) }
+
+func (m matrix) overlaps() bool { return m.Filters%m.lanes != 0 }
+
+// span returns the filters of a panel.
+func (m matrix) span(panel int) (first, width int) {
+	width = min(m.width, roundUp(m.Filters-panel*m.width, m.lanes))
+	return min(panel*m.width, m.Filters-width), width
+}
+
+// at returns the rows of a panel from top on, which is a multiple of the depth. They lie in the order of their use.
+func (m matrix) at(panel, top int) []float32 {
+	rows := min(m.depth, m.Input.Channels-top)
+	return m.data[(top*m.panels()+panel*rows)*m.width:][:rows*m.width]
+}
+
+// pack returns the job that copies kernels into the panels. Their filters lie side by side.
+func (m matrix) pack(kernels ...[]float32) job {
+	channels := m.Input.Channels
+	return inGroups(m.panels(), 32768/(channels*m.width), func(_ *worker, from, to int) {
+		for top := 0; top < channels; top += m.depth {
+			for panel := from; panel < to; panel++ {
+				first, width := m.span(panel)
+				for _, kernel := range kernels {
+					filters := len(kernel) / channels
+					if left, right := max(0, first), min(filters, first+width); left < right {
+						copyRows(m.at(panel, top)[left-first:], width, kernel[top*filters+left:], filters, min(m.depth, channels-top), right-left)
+					}
+					first -= filters
+				}
+			}
+		}
+	})
+}
+
+// pointwise multiplies from the input straight into the output. A pixel's result does not depend on
+// the other pixels, nor on how they are shared out.
+func (t *Team) pointwise(b *Block, weights Weights, end sink) (setup job, multiply pass) {
+	channels, lanes := b.Input.Channels, t.set.Lanes
+	m := matrix{Block: b, lanes: lanes, width: min(t.set.PanelWidth(), b.Filters/lanes*lanes), depth: channels}
+	if !m.overlaps() {
+		m.depth = ceilDiv(channels, ceilDiv(channels, productDepth))
+	}
+	var packed bool
+	if m.data, packed = t.room(weights.Packing, m.panels()*m.width*channels); !packed {
+		setup = m.pack(append([][]float32{weights.Kernel}, weights.Beside...)...)
+	}
+	zeros, unlimited := t.shared.zeros(m.width), NewBlock(b.Input)
+	return setup, func(a Activations) job {
+		pixels := len(a.X) / channels
+		bands := ceilDiv(pixels, productRows)
+		groups := 1
+		if !m.overlaps() {
+			groups = min(m.panels(), ceilDiv(4*len(t.workers), bands))
+		}
+		return job{bands * groups, func(w *worker, task int) {
+			band, group := task/groups, task%groups
+			from, to := band*pixels/bands, (band+1)*pixels/bands
+			firstPanel, endPanel := group*m.panels()/groups, (group+1)*m.panels()/groups
+			p := simd.Product{Rows: to - from, Runs: 1, ARow: channels, AStep: 1, CRow: b.Filters, Low: unlimited.Low, High: unlimited.High}
+			for top := 0; top < channels; top += m.depth {
+				last := top+m.depth >= channels
+				p.A, p.Depth = a.X[from*channels+top:], min(m.depth, channels-top)
+				if last {
+					p.Low, p.High = b.Low, b.High
+				}
+				for panel := firstPanel; panel < endPanel; panel++ {
+					first, width := m.span(panel)
+					p.B, p.BStep, p.Vectors, p.Ahead = m.at(panel, top), width, width/lanes, m.at((panel+1)%m.panels(), top)
+					p.C, p.Scale, p.Shift = a.Y[from*b.Filters+first:], end.scale[first:], end.shift[first:]
+					if top > 0 {
+						p.Addend, p.Shift = p.C, zeros
+					} else if len(a.Addend) > 0 {
+						p.Addend = a.Addend[from*b.Filters+first:]
+					}
+					w.Multiply(&p)
+					for column := 0; last && b.Curve != 0 && column < width; column += lanes {
+						w.Activate(&simd.Activation{Values: p.C[column:], Rows: p.Rows, Row: p.CRow, Curve: b.Curve})
+					}
+				}
+			}
+		}}
+	}
+}

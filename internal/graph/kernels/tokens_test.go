@@ -1,0 +1,167 @@
+package kernels
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/staghorn-ml/staghorn/internal/graph/kernels/simd"
+)
+
+// forwardAlike computes a block and holds it against want, NaNs included. Other threads, and each image
+// alone, must give the same bits.
+func (t *trial) forwardAlike(team *Team, b Block, weights Weights, a Activations, want []float32) {
+	t.Logf("%+v", b)
+	a.Y = t.output(len(want))
+	forwardOne(team, &b, weights, a)
+	team.SetThreads(len(team.workers)%3 + 1)
+	count := len(a.X) / b.Input.Size()
+	for image := range count {
+		part := func(batch []float32) []float32 { return batch[len(batch)/count*image:][:len(batch)/count] }
+		alone := Activations{X: part(a.X), Addend: part(a.Addend), Y: t.output(len(want) / count)}
+		forwardOne(team, &b, weights, alone)
+		if !slices.EqualFunc(alone.Y, part(a.Y), func(a, b float32) bool { return a == b || a != a && b != b }) {
+			t.Fatal("an image's result depends on the batch or on the threads")
+		}
+	}
+	for i, value := range want {
+		if value != value && a.Y[i] != a.Y[i] {
+			want[i], a.Y[i] = 0, 0
+		} else if value != value || a.Y[i] != a.Y[i] {
+			t.Fatalf("output %d is %v, want %v", i, a.Y[i], value)
+		}
+	}
+	t.near("y", a.Y, want, 1)
+}
+
+// tokens returns a batch that may hold a NaN.
+func (t *trial) tokens(grid Grid, scale float64) []float32 {
+	x := t.input(t.between("batch", 1, 3)*grid.Size(), scale)
+	if t.between("clean", 0, 3) == 3 {
+		x[t.random.IntN(len(x))] = nan
+	}
+	return x
+}
+
+func TestProductsOfTokens(t *testing.T) {
+	check(t, func(t *trial, set simd.Set) {
+		shape := rapid.SampledFrom([]Grid{{1, 7, 24}, {1, 150, 5}, {2, 3, 401}, {1, 1, 800}}).Draw(t.T, "shape")
+		b, cuts := NewBlock(shape), []int{t.between("first", 1, 16), t.between("second", 1, 16)}
+		b.Filters, b.Curve = rapid.SampledFrom([]int{48, 80, 33, 144}).Draw(t.T, "filters"), t.curve()
+		if t.chance("limit") {
+			b.Low = 0
+		}
+		a, whole := Activations{X: t.tokens(shape, 1)}, t.weights(&b, false)
+		r := reference{&b, len(a.X) / shape.Size()}
+		if t.chance("addend") {
+			a.Addend = t.input(r.count*b.Output().Size(), 1)
+		}
+		var parts Weights
+		for first, i := 0, 0; first < b.Filters; i++ {
+			filters := append(cuts, b.Filters-first)[i]
+			kernel := t.output(shape.Channels * filters)
+			copyRows(kernel, filters, whole.Kernel[first:], b.Filters, shape.Channels, filters)
+			if shift := whole.Shift[first:][:filters]; i == 0 {
+				parts = Weights{Kernel: kernel, Shift: shift}
+			} else {
+				parts = parts.Widened(shape.Channels, kernel, shift)
+			}
+			first += filters
+		}
+		factors, terms := t.input(b.Filters, 1), t.input(b.Filters, 1)
+		z := r.unlimited(a.X, whole, nil)
+		for i := range z {
+			z[i] = z[i]*float64(factors[i%b.Filters]) + float64(terms[i%b.Filters]) + valueOr(a.Addend, i, 0)
+		}
+		want, _ := r.finish(z, make([]float32, len(z)), 0)
+		team := t.team(set)
+		if parts = parts.Times(factors).Plus(terms); t.chance("packed once") {
+			parts.Packing = &Packing{}
+			defer team.kept.reset()
+		}
+		t.forwardAlike(team, b, parts, a, want)
+	})
+}
+
+func TestLayerNormalization(t *testing.T) {
+	check(t, func(t *trial, set simd.Set) {
+		b := NewBlock(Grid{1, t.between("tokens", 1, 50), rapid.SampledFrom([]int{48, 384, 16, 8, 1, 21}).Draw(t.T, "channels")})
+		b.LayerNorm = &LayerNorm{1e-6}
+		x, weights, offset := t.tokens(b.Input, 1), t.weights(&b, true), float32(t.between("offset", 0, 30))
+		var want []float32
+		for row := range slices.Chunk(x, b.Input.Channels) {
+			var mean, square float64
+			for c := range row {
+				row[c] += offset
+				mean, square = mean+float64(row[c])/float64(len(row)), square+math.Pow(float64(row[c]), 2)/float64(len(row))
+			}
+			for c, value := range row {
+				want = append(want, float32((float64(value)-mean)/math.Sqrt(square-mean*mean+1e-6))*weights.Scale[c]+weights.Shift[c])
+			}
+		}
+		t.forwardAlike(t.team(set), b, weights, Activations{X: x}, want)
+	})
+}
+
+// attended returns the attention of one image from its definition.
+func attended(h Attention, tokens [][]float32) (y []float32) {
+	for _, query := range tokens {
+		for head := range h.Heads {
+			shares, sums, total := make([]float64, len(tokens)), make([]float64, h.ValueSize), 0.0
+			for i, key := range tokens {
+				for k := head * h.KeySize; k < (head+1)*h.KeySize; k++ {
+					shares[i] += float64(query[k]) * float64(key[h.Heads*h.KeySize+k]) / math.Sqrt(float64(h.KeySize))
+				}
+			}
+			largest := slices.Max(shares)
+			for i, value := range tokens {
+				share := math.Exp(shares[i] - largest)
+				total += share
+				for k := range sums {
+					sums[k] += share * float64(value[2*h.Heads*h.KeySize+head*h.ValueSize+k])
+				}
+			}
+			for _, sum := range sums {
+				y = append(y, float32(sum/total))
+			}
+		}
+	}
+	return y
+}
+
+func TestAttention(t *testing.T) {
+	check(t, func(t *trial, set simd.Set) {
+		h := Attention{t.between("heads", 1, 3), t.between("key", 1, 17), t.between("value", 1, 17)}
+		b := NewBlock(Grid{1, 1 + t.random.IntN([]int{20, 70}[t.between("long", 0, 2)/2]), h.Heads * (2*h.KeySize + h.ValueSize)})
+		b.Attention = &h
+		// At the larger scale, scores differ by more than a float32's exponential can hold.
+		x := t.tokens(b.Input, rapid.SampledFrom([]float64{1, 6}).Draw(t.T, "scale"))
+		var want []float32
+		for image := range slices.Chunk(x, b.Input.Size()) {
+			want = append(want, attended(h, slices.Collect(slices.Chunk(image, b.Input.Channels)))...)
+		}
+		t.forwardAlike(t.team(set), b, Weights{}, Activations{X: x}, want)
+	})
+}
+
+func TestCurvesAreExactToRounding(t *testing.T) {
+	x := []float32{-3e38, -1e10, -200, -88.5, -87, 1e-30, 87, 88.5, 200, 1e10, 3e38}
+	for i := -20000; i <= 20000; i++ {
+		x = append(x, float32(i)/1000)
+	}
+	for _, set := range simd.Supported() {
+		t.Run(set.String(), func(t *testing.T) {
+			for _, curve := range []simd.Curve{simd.GELU, simd.Swish, simd.HardSwish} {
+				y := slices.Clone(x)
+				(&worker{Set: set}).activate(curve, y)
+				for i, got := range y {
+					if want := curve.At(float64(x[i])); !(math.Abs(float64(got)-want) <= 3e-7*max(1, want)) {
+						t.Fatalf("curve %d at %v: got %v, want %v", curve, x[i], got, want)
+					}
+				}
+			}
+		})
+	}
+}
