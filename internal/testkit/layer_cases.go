@@ -23,6 +23,8 @@ var LayerCases = []LayerCase{
 		Input: []int{17, 16, 3}},
 	{Layers: `{Conv2D: {filters: 32, kernel_size: 3, padding: same, use_bias: false}}, BatchNormalization, ReLU, MaxPooling2D`, Input: []int{12, 12, 32}},
 	{Layers: `{Conv2D: {filters: 8, kernel_size: 1, strides: [2, 3], groups: 4, padding: same}}`},
+	{Layers: `{Conv2D: {filters: 4, kernel_size: 7, groups: 4, padding: same, kernel_regularizer: l2}}`},
+	{Layers: `{Conv2D: {filters: 12, kernel_size: 3, strides: 2, groups: 4}}`},
 	{Layers: `{DepthwiseConv2D: {kernel_size: 3}}`},
 	{Layers: `{DepthwiseConv2D: {kernel_size: 1, strides: 2, depth_multiplier: 3}}`, Input: []int{6, 4, 1}},
 	{Layers: `{DepthwiseConv2D: {kernel_size: 3, strides: 2, padding: same, depth_multiplier: 2, depthwise_regularizer: l1}}`},
@@ -64,6 +66,8 @@ var LayerCases = []LayerCase{
 	{Layers: `Normalization`},
 	{Layers: `{Dense: {units: 4, name: a}}, {Activation: {activation: tanh, name: b}}, {Add: {inputs: [a, b, input_layer, a]}}`},
 	{Layers: `GlobalAveragePooling2D, {Dense: {units: 4, activation: sigmoid, name: gate}}, {Multiply: {inputs: [input_layer, gate]}}`},
+	{Layers: `{Rescaling: {scale: 7}}, {Conv2D: {filters: 5, kernel_size: 1, name: a}}, ` + // a hard swish, which becomes one op
+		`{Rescaling: {scale: 0.16666666666666666, offset: 0.5}}, {ReLU: {max_value: 1, name: gate}}, {Multiply: {inputs: [a, gate]}}`},
 	{Layers: `{Dense: {units: 3, name: a}}, {Concatenate: {inputs: [a, input_layer]}}`},
 	{Layers: `{Dense: {units: 4, name: a}}, {Concatenate: {axis: 1, inputs: [input_layer, a]}}`},
 	{Layers: `{Resizing: {height: 5, width: 11}}`},

@@ -10,7 +10,7 @@ type Conv2D struct {
 	Padding           string `yaml:"padding" choices:"valid same"`
 	DilationRate      [2]int `yaml:"dilation_rate" min:"1" max:"128"`
 	channelsLast      `yaml:",inline"`
-	Groups            int            `yaml:"groups" min:"1" max:"1024"`
+	Groups            int            `yaml:"groups" min:"1" max:"2048"`
 	KernelInitializer Initializer    `yaml:"kernel_initializer"`
 	KernelRegularizer *Regularizer   `yaml:"kernel_regularizer"`
 	KernelConstraint  *Constraint    `yaml:"kernel_constraint"`
@@ -95,9 +95,15 @@ func (l Conv2D) lower(c *call, x *ops.Value) *ops.Value {
 	if channelsOf(x)%l.Groups != 0 || l.Filters%l.Groups != 0 {
 		return c.refuse("groups must divide the %d input channels and the %d filters, got %d", channelsOf(x), l.Filters, l.Groups)
 	}
-	op := ops.Convolution{Window: c.window(x, l.KernelSize, l.Strides, l.DilationRate, l.Padding), Groups: l.Groups}
-	inputs := []*ops.Value{x, c.trained("kernel", l.KernelInitializer, l.KernelRegularizer, l.KernelConstraint,
-		l.KernelSize[0], l.KernelSize[1], channelsOf(x)/l.Groups, l.Filters)}
+	window := c.window(x, l.KernelSize, l.Strides, l.DilationRate, l.Padding)
+	op := ops.Op(ops.Convolution{Window: window, Groups: l.Groups})
+	kernel := c.trained("kernel", l.KernelInitializer, l.KernelRegularizer, l.KernelConstraint,
+		l.KernelSize[0], l.KernelSize[1], channelsOf(x)/l.Groups, l.Filters)
+	if l.Groups > 1 && l.Groups == channelsOf(x) && l.Strides[0] == l.Strides[1] { // one op in place of one for each channel
+		op = ops.DepthwiseConvolution{Window: window}
+		kernel = c.Apply(ops.Reshape{Shape: []int{l.KernelSize[0], l.KernelSize[1], l.Groups, l.Filters / l.Groups}}, kernel)
+	}
+	inputs := []*ops.Value{x, kernel}
 	if *l.UseBias {
 		inputs = append(inputs, c.trained("bias", l.BiasInitializer, l.BiasRegularizer, l.BiasConstraint, l.Filters))
 	}

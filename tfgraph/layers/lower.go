@@ -41,6 +41,7 @@ func (m *Model) Lower(training bool, watched ...*Node) Lowered {
 	output := l.Nodes[m.Output()]
 	l.Logits = logitsOf(ops.Builder{Graph: g, Layer: "logits"}, output, m.FinalActivation())
 	g.Outputs = append([]*ops.Value{output, l.Logits}, observed...)
+	g.JoinHardSwishes()
 	return l
 }
 

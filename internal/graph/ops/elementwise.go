@@ -6,7 +6,7 @@ import "slices"
 // op, however a back end computes it, so that it can be fused to what comes before.
 type Activation int
 
-// The activations. GELU is the exact one, by the error function.
+// The activations. GELU is the exact one, by the error function. HardSwish is x * relu6(x + 3) / 6.
 const (
 	ReLU Activation = iota
 	ReLU6
@@ -19,6 +19,7 @@ const (
 	Swish
 	GELU
 	Mish
+	HardSwish
 )
 
 // LeakyReLU is the activation that scales negative elements.

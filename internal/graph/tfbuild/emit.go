@@ -99,6 +99,8 @@ func activation(g *tf.Graph, function ops.Activation, x tf.Value) tf.Value {
 		return g.Mul(x, g.Scale(g.Add(g.Op("Erf", nil, g.Scale(x, 1/math.Sqrt2)), g.Scalar(1)), 0.5))
 	case ops.Mish:
 		return g.Mul(x, g.Op("Tanh", nil, g.Op("Softplus", nil, x)))
+	case ops.HardSwish:
+		return g.Scale(g.Mul(x, g.Op("Relu6", nil, g.Add(x, g.Scalar(3)))), 1.0/6)
 	}
 	return g.Op(opTypes[function], nil, x)
 }
@@ -108,7 +110,7 @@ func activation(g *tf.Graph, function ops.Activation, x tf.Value) tf.Value {
 func Temporaries(value *ops.Value) int {
 	switch op := value.Op.(type) {
 	case ops.Activation:
-		return map[ops.Activation]int{ops.Swish: 1, ops.GELU: 2, ops.Mish: 2}[op]
+		return map[ops.Activation]int{ops.Swish: 1, ops.GELU: 2, ops.Mish: 2, ops.HardSwish: 2}[op]
 	case ops.LayerNorm:
 		return 1
 	case ops.Attention: // the three inputs by head, and the scores
