@@ -9,6 +9,7 @@ import (
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/schema"
+	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -80,7 +81,7 @@ func (d *Description) checkScaling(settings config.Preprocess) error {
 // scalingKey returns the first key that changes the scale of the pixels, or "".
 func scalingKey(p config.Preprocess) string {
 	switch {
-	case p.PreprocessInput != "" && p.PreprocessInput != "none":
+	case p.PreprocessInput != "" && applications.PreprocessModes()[p.PreprocessInput] != "none":
 		return "preprocess.preprocess_input"
 	case p.Rescale != 0 && p.Rescale != 1:
 		return "preprocess.rescale"

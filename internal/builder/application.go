@@ -17,7 +17,7 @@ import (
 // source is where an application's weights come from. They decide the variant of the architecture
 // and the preprocessing together with it.
 type source interface {
-	isTimm() bool
+	configure(options *applications.Options) error
 	preprocess() config.Preprocess
 	load(ctx context.Context, base *layers.Model, options applications.Options, notify func(string)) error
 }
@@ -38,6 +38,9 @@ func newApplication(ctx context.Context, files Files, spec config.Spec, isLast b
 	if stated, _ := spec.Split("weights"); len(stated.Args) > 0 {
 		a.Weights = "none" // stays so for a null
 	}
+	if stated, _ := spec.Split("classifier_activation"); len(stated.Args) > 0 {
+		a.ClassifierActivation = layers.ActivationLinear // likewise
+	}
 	if err := spec.Decode(&a.Arguments); err != nil {
 		return nil, err
 	}
@@ -51,7 +54,7 @@ func newApplication(ctx context.Context, files Files, spec config.Spec, isLast b
 }
 
 func (a *application) findSource(ctx context.Context, files Files) (err error) {
-	word := strings.ToLower(a.Weights)
+	word, release := strings.ToLower(a.Weights), kerasRelease{a.name, files, a.noPreprocessing()}
 	switch {
 	case word == "none":
 		a.Weights = word
@@ -59,7 +62,7 @@ func (a *application) findSource(ctx context.Context, files Files) (err error) {
 		a.Weights = applications.Describe(a.name).HubWeights
 		return a.findSource(ctx, files)
 	case word == "imagenet":
-		a.Weights, a.source = word, kerasRelease{a.name, files}
+		a.Weights, a.source = word, release
 	case strings.HasPrefix(word, "hf:") && a.name == dinov2Name:
 		dinov2, err := dinov2FromHub(ctx, strings.TrimSpace(a.Weights[len("hf:"):]))
 		a.source, a.Weights = dinov2, dinov2.hub.String()
@@ -75,7 +78,7 @@ func (a *application) findSource(ctx context.Context, files Files) (err error) {
 		}
 		switch {
 		case !strings.EqualFold(filepath.Ext(a.Weights), ".safetensors"):
-			a.source = newKerasFile(files, a.name, a.Weights)
+			a.source = newKerasFile(release, a.Weights)
 		case a.name == dinov2Name:
 			a.source, err = dinov2FromFile(a.Weights)
 		default:
@@ -83,6 +86,28 @@ func (a *application) findSource(ctx context.Context, files Files) (err error) {
 		}
 	}
 	return err
+}
+
+func (a *application) noPreprocessing() bool {
+	return a.IncludePreprocessing != nil && !*a.IncludePreprocessing
+}
+
+var poolingClasses = map[string]string{"avg": "GlobalAveragePooling2D", "max": "GlobalMaxPooling2D"}
+
+// chooseOptions works out the form of the architecture from the arguments and the weights.
+func (a *application) chooseOptions() error {
+	a.options = applications.Options{ClassifierActivation: a.ClassifierActivation, NoPreprocessing: a.noPreprocessing(),
+		Alpha: a.Alpha, DepthMultiplier: a.DepthMultiplier, Minimalistic: a.Minimalistic,
+		Dropout: a.Dropout, DropoutRate: a.DropoutRate, DropConnectRate: a.DropConnectRate}
+	if *a.IncludeTop {
+		a.options.Classes = cmp.Or(a.Classes, 1000)
+	} else if applications.Describe(a.name).PoolsWithin && a.CutAt == "" {
+		a.options.Pooling = poolingClasses[a.Pooling]
+	}
+	if a.source == nil {
+		return nil
+	}
+	return a.source.configure(&a.options)
 }
 
 // appendTo builds the architecture on the model's output, and returns its nodes.
@@ -94,17 +119,10 @@ func (a *application) appendTo(model *layers.Model) ([]*layers.Node, error) {
 	if a.source != nil && input[len(input)-1] != 3 {
 		return nil, fmt.Errorf("pretrained weights take 3 channels, got shape %v; use preprocess.color_mode: rgb", input)
 	}
-	a.options = applications.Options{Timm: a.source != nil && a.source.isTimm(),
-		Alpha: a.Alpha, DepthMultiplier: a.DepthMultiplier, Dropout: a.Dropout}
-	if *a.IncludeTop {
-		a.options.Classes = cmp.Or(a.Classes, 1000)
+	err := a.chooseOptions()
+	if err != nil {
+		return nil, err
 	}
-	if dinov2, is := a.source.(dinov2Source); is {
-		if err := dinov2.configure(&a.options); err != nil {
-			return nil, err
-		}
-	}
-	var err error
 	if a.whole, err = applications.New(a.name, input, a.options); err != nil {
 		return nil, err
 	}
@@ -132,14 +150,14 @@ func (a *application) appendTo(model *layers.Model) ([]*layers.Node, error) {
 
 func (a *application) poolingLayers(output layers.Shape) ([]config.Spec, error) {
 	switch own := applications.Describe(a.name).Pool; {
-	case a.Pooling == "" || a.Pooling == "none":
+	case a.Pooling == "" || a.Pooling == "none" || a.options.Pooling != "":
 		return nil, nil
 	case own != nil:
 		return own(a.Pooling, output, a.options), nil
 	case a.Pooling == "token":
 		return nil, fmt.Errorf("pooling must be avg, max or none, since %s has no class token, got token", a.name)
 	}
-	return []config.Spec{config.Named(map[string]string{"avg": "GlobalAveragePooling2D", "max": "GlobalMaxPooling2D"}[a.Pooling], nil)}, nil
+	return []config.Spec{config.Named(poolingClasses[a.Pooling], nil)}, nil
 }
 
 func (a *application) load(ctx context.Context, notify func(string)) error {

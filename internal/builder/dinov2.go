@@ -88,8 +88,6 @@ func readDINOv2Card(find func(name string) (string, error)) (card dinov2Card, er
 	return card, nil
 }
 
-func (s dinov2Source) isTimm() bool { return s.timm }
-
 func (s dinov2Source) configure(options *applications.Options) error {
 	if options.Classes > 0 && s.classes == 0 {
 		return errors.New("these weights have no top; add a Dense layer after the base, with pooling: token, or state include_top: false")

@@ -14,8 +14,8 @@ func (a *application) imply(cfg *config.Config, before []config.Spec) error {
 		return nil
 	}
 	stated, implied := cfg.Preprocess, a.source.preprocess()
-	if timm, ok := a.source.(timmSource); ok {
-		if err := timm.checkResizing(stated); err != nil {
+	if card, ok := a.source.(interface{ checkResizing(config.Preprocess) error }); ok {
+		if err := card.checkResizing(stated); err != nil {
 			return a.spec.Errorf("weights: %w", err)
 		}
 	}

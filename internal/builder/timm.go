@@ -14,7 +14,11 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
-var a1Training = timmTraining{InputSize: [3]int{3, 224, 224}, Interpolation: "bicubic", CropFraction: 0.95, CropMode: "center", Mean: imagenetMean, Std: imagenetStd}
+// pinnedCard returns the card of a model that takes the centre of a photo at 224 pixels.
+func pinnedCard(architecture string, cropFraction float64) timmCard {
+	return timmCard{Architecture: architecture, Training: timmTraining{InputSize: [3]int{3, 224, 224}, Interpolation: "bicubic",
+		CropFraction: cropFraction, CropMode: "center", Mean: imagenetMean, Std: imagenetStd}}
+}
 
 // pinned lists, for some repositories, the commit that is meant when no revision is stated. Its
 // weights are checked by hash, and its card needs no download.
@@ -23,14 +27,21 @@ var pinned = map[string]struct {
 	card         timmCard
 }{
 	"timm/resnet18.a1_in1k": {"491b427b45c94c7fb0e78b5474cc919aff584bbf",
-		"sha256:80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612", timmCard{Architecture: "resnet18", Training: a1Training}},
+		"sha256:80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612", pinnedCard("resnet18", 0.95)},
 	"timm/resnet50.a1_in1k": {"767268603ca0cb0bfe326fa87277f19c419566ef",
-		"sha256:773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb", timmCard{Architecture: "resnet50", Training: a1Training}},
+		"sha256:773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb", pinnedCard("resnet50", 0.95)},
+	"timm/convnext_tiny.fb_in22k_ft_in1k": {"bc48a87f119bae1b06418f5340bfa97ef75d4609",
+		"sha256:77b619e187de71bce58721689da0c009e84cc20677293d7d43105307e34d868a", pinnedCard("convnext_tiny", 0.875)},
+	"timm/efficientnet_b0.ra_in1k": {"1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a",
+		"sha256:d569899762ea9b1384ee07f4af64805cf8caa1c55f9253ebb1080dc40e87a2cd", pinnedCard("efficientnet_b0", 0.875)},
+	"timm/mobilenetv3_large_100.ra_in1k": {"96f46a1c52932f27492dff66c72378eb99b443a7",
+		"sha256:f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85", pinnedCard("mobilenetv3_large_100", 0.875)},
 }
 
 // timmSource is timm's safetensors weights, on the hub or in a file.
 type timmSource struct {
 	timmCard
+	name string // of the application
 	hub  hubModel
 	hash string
 	path string
@@ -38,6 +49,7 @@ type timmSource struct {
 
 // timmFromHub finds the weights of OWNER/NAME or OWNER/NAME@REVISION, for the application of that name.
 func timmFromHub(ctx context.Context, name, reference string) (s timmSource, err error) {
+	s.name = name
 	if s.hub, err = parseHubModel(reference); err != nil {
 		return s, err
 	}
@@ -62,10 +74,19 @@ func timmFromFile(name, path string) (source, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("a safetensors file needs timm's config.json beside it: %w", err)
 	}
-	return timmSource{timmCard: card, path: path}, err
+	return timmSource{timmCard: card, name: name, path: path}, err
 }
 
-func (timmSource) isTimm() bool { return true }
+func (s timmSource) configure(options *applications.Options) error {
+	model := timmModels(s.name)[s.Architecture]
+	if options.Alpha != 0 && options.Alpha != cmp.Or(model.Alpha, 1) || options.Minimalistic && !model.Minimalistic {
+		return fmt.Errorf("alpha and minimalistic must be left out or agree with the weights, which are timm's %s, got %v and %v",
+			s.Architecture, cmp.Or(options.Alpha, 1), options.Minimalistic)
+	}
+	options.Timm, options.FromTensorFlow = true, model.FromTensorFlow
+	options.Alpha, options.Minimalistic = cmp.Or(options.Alpha, model.Alpha), model.Minimalistic
+	return nil
+}
 
 func (s timmSource) load(ctx context.Context, base *layers.Model, options applications.Options, notify func(string)) (err error) {
 	if s.path == "" {
@@ -82,7 +103,11 @@ func (s timmSource) load(ctx context.Context, base *layers.Model, options applic
 	timm := applications.Describe(base.Name).Timm
 	for node, module := range timm.Modules(base) {
 		for _, weight := range node.Weights {
-			if err := readTorchWeight(file, module+"."+torchNames[weight.Name], weight); err != nil {
+			name := module + "." + torchNames[weight.Name]
+			if node.Class == "EinsumDense" { // it stands for a bare parameter
+				name = module
+			}
+			if err := readTorchWeight(file, name, weight); err != nil {
 				return fmt.Errorf("%s: %w", s.path, err)
 			}
 		}
@@ -96,7 +121,7 @@ func (s timmSource) load(ctx context.Context, base *layers.Model, options applic
 	return nil
 }
 
-var torchNames = map[string]string{"kernel": "weight", "bias": "bias", "gamma": "weight", "beta": "bias",
+var torchNames = map[string]string{"kernel": "weight", "depthwise_kernel": "weight", "bias": "bias", "gamma": "weight", "beta": "bias",
 	"moving_mean": "running_mean", "moving_variance": "running_var"}
 
 // readTorchWeight turns PyTorch's (out, in, height, width) into Keras' (height, width, in, out). A
@@ -112,6 +137,9 @@ func readTorchWeight(file *safetensors, name string, weight *layers.Weight) erro
 	padded := slices.Concat(shape, []int{1, 1, 1})
 	outputs, inputs, area := padded[0], padded[1], padded[2]*padded[3]
 	forms := map[int]layers.Shape{1: shape, 2: {area * inputs, outputs}, 4: {padded[2], padded[3], inputs, outputs}}
+	if weight.Name == "depthwise_kernel" { // with one input for each output, the order of the values is the same
+		forms[4] = layers.Shape{padded[2], padded[3], outputs, inputs}
+	}
 	if !slices.Equal(forms[len(weight.Shape)], weight.Shape) {
 		return fmt.Errorf("tensor %s must fit the shape %v, got %v", name, []int(weight.Shape), shape)
 	}

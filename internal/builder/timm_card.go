@@ -38,11 +38,31 @@ type timmTraining struct {
 	WeightsFile   string    `json:"hf_hub_filename"`
 }
 
-// timmDefaults holds, as JSON, the one value that each of model_args may have: timm's default.
-var timmDefaults = map[string]string{
-	"in_chans": `3`, "output_stride": `32`, "global_pool": `"avg"`, "act_layer": `"relu"`, "mlp_ratio": `1`,
-	"cardinality": `1`, "base_width": `64`, "stem_width": `64`, "stem_type": `""`, "replace_stem_pool": `false`,
-	"block_reduce_first": `1`, "down_kernel_size": `1`, "avg_down": `false`, "channels": `[64,128,256,512]`, "block_args": `{}`,
+// timmDefaults holds, as JSON, the one value that each of model_args may have: timm's default. They
+// are listed by how the names of the architectures that have them begin.
+var timmDefaults = map[string]map[string]string{
+	"":    {"in_chans": `3`, "output_stride": `32`, "global_pool": `"avg"`},
+	"vgg": {"act_layer": `"relu"`, "mlp_ratio": `1`},
+	"resnet": {"act_layer": `"relu"`, "cardinality": `1`, "base_width": `64`, "stem_width": `64`, "stem_type": `""`, "replace_stem_pool": `false`,
+		"block_reduce_first": `1`, "down_kernel_size": `1`, "avg_down": `false`, "channels": `[64,128,256,512]`, "block_args": `{}`},
+}
+
+// isDefault reports whether timm builds the card's architecture with that argument anyway.
+func (c timmCard) isDefault(key, value string) bool {
+	for prefix, defaults := range timmDefaults {
+		if strings.HasPrefix(c.Architecture, prefix) && defaults[key] == value {
+			return true
+		}
+	}
+	return false
+}
+
+// timmModels returns the [applications.Timm.Models] of the application of that name.
+func timmModels(name string) map[string]applications.Options {
+	if models := applications.Describe(name).Timm.Models; models != nil {
+		return models
+	}
+	return map[string]applications.Options{strings.ToLower(name): {}}
 }
 
 // timmFreeArguments may have any value. The tensors' shapes are checked against the number of
@@ -87,9 +107,9 @@ func (c timmCard) check(name string) error {
 	if !slices.Contains(supported, name) {
 		return fmt.Errorf("timm's weights load into %s, got %s", strings.Join(supported, ", "), name)
 	}
-	switch t := c.Training; {
-	case c.Architecture != strings.ToLower(name):
-		return fmt.Errorf("must be a timm model of the architecture %q, got one whose config.json says %q", strings.ToLower(name), c.Architecture)
+	switch t, known := c.Training, slices.Sorted(maps.Keys(timmModels(name))); {
+	case !slices.Contains(known, c.Architecture):
+		return fmt.Errorf(`must be a timm model of the architecture "%s", got one whose config.json says %q`, strings.Join(known, `" or "`), c.Architecture)
 	case t.InputSize[0] != 3:
 		return fmt.Errorf("input_size in timm's config.json must have 3 channels, got %v", t.InputSize)
 	case t.LabelOffset != 0:
@@ -99,7 +119,7 @@ func (c timmCard) check(name string) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.Arguments)) {
 		value, _ := json.Marshal(c.Arguments[key])
-		if c.Arguments[key] != nil && string(value) != timmDefaults[key] && !slices.Contains(timmFreeArguments, key) {
+		if c.Arguments[key] != nil && !c.isDefault(key, string(value)) && !slices.Contains(timmFreeArguments, key) {
 			return fmt.Errorf("model_args in timm's config.json must leave %s as timm builds it by default, got %s: %s", name, key, value)
 		}
 	}

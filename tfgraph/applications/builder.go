@@ -1,6 +1,7 @@
 package applications
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/staghorn-ml/staghorn/config"
@@ -36,14 +37,28 @@ func (b *builder) relu(name string) *layers.Node {
 	return b.add("Activation", name, config.Args{"activation": "relu"})
 }
 
-// pooledTop adds the top that all but VGG have.
+func (o Options) classifierActivation() layers.ActivationName {
+	return cmp.Or(o.ClassifierActivation, layers.ActivationSoftmax)
+}
+
+// classifier returns the arguments of the top's last Dense layer.
+func (o Options) classifier() config.Args {
+	return config.Args{"units": o.Classes, "activation": o.classifierActivation()}
+}
+
+// pooledTop adds the top that most architectures have.
 func (b *builder) pooledTop(options Options, poolName, denseName string) {
 	if options.Classes > 0 {
 		b.add("GlobalAveragePooling2D", poolName, nil)
-		b.add("Dense", denseName, config.Args{"units": options.Classes, "activation": "softmax"})
+		b.add("Dense", denseName, options.classifier())
 	}
 }
 
 func convolution(filters, size, strides int, padding string, useBias bool) config.Args {
 	return config.Args{"filters": filters, "kernel_size": size, "strides": strides, "padding": padding, "use_bias": useBias}
+}
+
+// depthwiseConvolution returns the arguments of a DepthwiseConv2D without a bias.
+func depthwiseConvolution(size, strides int, padding string) config.Args {
+	return config.Args{"kernel_size": size, "strides": strides, "padding": padding, "use_bias": false}
 }

@@ -70,7 +70,7 @@ func dinov2(b *builder, options Options) {
 	if classToken := pool("token"); !options.Timm { // Hugging Face's top also reads the mean of the patches
 		b.add("Concatenate", "top_features", nil, classToken, pool("avg"))
 	}
-	b.add("Dense", "predictions", config.Args{"units": options.Classes, "activation": "softmax"})
+	b.add("Dense", "predictions", options.classifier())
 }
 
 // poolTokens is [Architecture.Pool] for a transformer: token keeps the class token, and avg and max pool the patches.

@@ -62,6 +62,6 @@ func mobileNet(b *builder, options Options) {
 		b.add("Dropout", "dropout", config.Args{"rate": *cmp.Or(options.Dropout, new(0.001))})
 		b.add("Conv2D", "conv_preds", convolution(options.Classes, 1, 1, "same", true))
 		b.add("Reshape", "reshape_2", config.Args{"target_shape": []int{options.Classes}})
-		b.add("Activation", "predictions", config.Args{"activation": "softmax"})
+		b.add("Activation", "predictions", config.Args{"activation": options.classifierActivation()})
 	}
 }

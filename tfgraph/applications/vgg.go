@@ -41,7 +41,7 @@ func vgg(b *builder, options Options, depths ...int) {
 		b.add("Flatten", "flatten", nil)
 		b.add("Dense", "fc1", config.Args{"units": 4096, "activation": "relu"})
 		b.add("Dense", "fc2", config.Args{"units": 4096, "activation": "relu"})
-		b.add("Dense", "predictions", config.Args{"units": options.Classes, "activation": "softmax"})
+		b.add("Dense", "predictions", options.classifier())
 	}
 }
 

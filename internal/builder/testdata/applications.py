@@ -29,6 +29,10 @@ ONE_OF_EACH_FAMILY = [
     ("DenseNet121", (64, 70), True, {}),
     ("InceptionV3", (107, 112), True, {}),
     ("InceptionResNetV2", (107, 112), True, {}),
+    ("EfficientNetB0", (78, 65), True, {}),
+    ("EfficientNetV2B0", (78, 65), True, {}),
+    ("MobileNetV3Small", (78, 65), True, {}),
+    ("ConvNeXtTiny", (66, 40), False, {"pooling": "avg"}),
 ]
 SIBLINGS = [
     ("VGG16", (48, 40), False, {}),
@@ -39,6 +43,21 @@ SIBLINGS = [
     ("MobileNet", (128, 128), False, {"alpha": 0.75}),
     ("DenseNet169", (64, 70), False, {}),
     ("DenseNet201", (70, 64), True, {}),
+    *[(f"EfficientNetB{i}", (65, 78), i % 2 == 0, {}) for i in range(1, 8)],
+    *[(f"EfficientNetV2{size}", (65, 78), False, {}) for size in ["B2", "B3", "M"]],
+    *[(f"EfficientNetV2{size}", (65, 78), True, {}) for size in ["S", "L"]],
+    ("EfficientNetV2B1", (65, 78), False, {"include_preprocessing": False, "pooling": "max"}),
+    ("MobileNetV3Small", (65, 78), False, {"alpha": 0.75, "include_preprocessing": False}),
+    ("MobileNetV3Small", (66, 78), True, {"minimalistic": True, "dropout_rate": 0}),
+    ("MobileNetV3Large", (65, 78), True, {}),
+    ("MobileNetV3Large", (66, 78), False, {"alpha": 0.75}),
+    ("MobileNetV3Large", (67, 78), False, {"minimalistic": True}),
+    ("MobileNetV3Large", (68, 78), True, {"alpha": 1.3}),
+    ("ConvNeXtTiny", (40, 66), True, {}),
+    ("ConvNeXtSmall", (40, 66), False, {"include_preprocessing": False}),
+    ("ConvNeXtBase", (40, 66), False, {"pooling": "max"}),
+    ("ConvNeXtLarge", (32, 32), True, {}),
+    ("ConvNeXtXLarge", (32, 32), False, {}),
 ]
 
 everything = bool(os.environ.get("STAGHORN_ALL_APPLICATIONS"))
@@ -51,8 +70,16 @@ def randomize(weight):
     if len(shape) > 1:
         inputs = shape[0] * shape[1] if shape[-1] == 1 else np.prod(shape[:-1])
         return random.standard_normal(shape, "float32") * np.float32(np.sqrt(1.5 / inputs))
-    around_one = weight.name in ("gamma", "moving_variance")
+    around_one = weight.name in ("gamma", "moving_variance", "variance")
     return random.uniform(0.6, 1.1, shape) if around_one else random.uniform(-0.2, 0.2, shape)
+
+
+def fit_statistics(model, images):
+    """Without this, the image fades away in a deep stack of depthwise convolutions."""
+    for layer in model.layers:
+        if isinstance(layer, keras.layers.BatchNormalization):
+            layer.momentum = 0
+    model(images, training=True)
 
 
 def save_as_published(model, path):
@@ -63,6 +90,8 @@ def save_as_published(model, path):
         for name, layer in zip(names, model.layers, strict=True):
             group = file.create_group(name)
             weight_names = [f"{name}_{'Wbzyx'[i]}_1:0" for i in range(len(layer.weights))]
+            if hasattr(layer, "layers"):
+                weight_names = [f"{inner.name}/{weight.name}:0" for inner in layer.layers for weight in inner.weights]
             group.attrs["weight_names"] = np.array(weight_names, dtype="S")
             for weight_name, values in zip(weight_names, layer.get_weights(), strict=True):
                 group[weight_name] = values
@@ -106,6 +135,14 @@ def make(name, size, top, further):
     arguments = {"weights": None, "include_top": top, "input_shape": (*size, 3), **further}
     model = getattr(keras.applications, name)(classifier_activation=None, **arguments)
     model.set_weights([randomize(weight) for weight in model.weights])
+    for layer in model.layers:
+        if isinstance(layer, keras.layers.Normalization):
+            layer.finalize_state()  # as load_weights does
+    images = random.standard_normal((8, *size, 3), "float32")
+    if preprocess_mode(name) == "none" and further.get("include_preprocessing", True):
+        images = 128 + 50 * images
+    if re.match("EfficientNet|MobileNet(V3|$)", name):
+        fit_statistics(model, images)
     path = folder / f"{name}_{size[0]}.h5"
     save_as_published(model, path)
     if name == "VGG19":
@@ -113,8 +150,7 @@ def make(name, size, top, further):
         older = tf_keras.applications.VGG19(**arguments)
         older.set_weights(model.get_weights())
         older.save(folder / "keras2", save_format="tf")
-    images = random.standard_normal((2, *size, 3), "float32")
-    features = model(images).numpy()
+    features = model(images[:2]).numpy()
     return {
         "Name": name,
         "Path": str(path),
