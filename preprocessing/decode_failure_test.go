@@ -47,7 +47,7 @@ func (c *countedContext) Err() error {
 }
 
 func TestDecodingStopsSoonAfterItsContextIsDone(t *testing.T) {
-	noise := image.NewGray(image.Rect(0, 0, 400, 400))
+	noise := image.NewGray(image.Rect(0, 0, 600, 600))
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise.Pix)
 	for name, encode := range map[string]func(io.Writer, image.Image) error{
 		"PNG": png.Encode, "BMP": bmp.Encode,

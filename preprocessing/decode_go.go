@@ -104,7 +104,7 @@ func bmpVariant(file []byte) error {
 	case compression == 3:
 		return unsupportedVariant(fmt.Sprintf("bit fields in %d-bit pixels", bits))
 	case bits >= 24 && int(binary.LittleEndian.Uint32(file[10:])) > 14+int(headerSize):
-		return unsupportedVariant(fmt.Sprintf("a palette or a gap before its %d-bit pixels", bits))
+		return unsupportedVariant(fmt.Sprintf("a gap before its %d-bit pixels", bits))
 	}
 	return unsupportedVariant(fmt.Sprintf("%d-bit pixels and a %d-byte header", bits, headerSize))
 }

@@ -27,7 +27,7 @@ import (
 // refusedBMPs are the files that golang.org/x/image cannot read, with the words that name them.
 var refusedBMPs = map[string]string{
 	"pal4rle.bmp": "run-length", "pal8rle.bmp": "run-length", "pal8os2.bmp": "OS/2", "rgb16.bmp": "16-bit",
-	"rgb16-565.bmp": "bit fields", "rgb16-565pal.bmp": "bit fields", "rgb32bf.bmp": "bit fields", "rgb24pal.bmp": "palette",
+	"rgb16-565.bmp": "bit fields", "rgb16-565pal.bmp": "bit fields", "rgb32bf.bmp": "bit fields",
 }
 
 func contentOf(t *testing.T, path string) []byte {
