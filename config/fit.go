@@ -12,10 +12,20 @@ type Fit struct {
 	Verbose         int         `yaml:"verbose" min:"0" max:"2"`
 	ClassWeight     ClassWeight `yaml:"class_weight,omitempty"`
 	Callbacks       []Spec      `yaml:"callbacks,omitempty"`
+	// LinearProbe takes the place of the first Epochs.
+	LinearProbe *LinearProbe `yaml:"linear_probe,omitempty"`
 	// Stages follow the first Epochs, each like a new compile and fit in Keras.
 	Stages []Stage `yaml:"stages,omitempty"`
 	// FeatureCacheMB is the memory for the output of a frozen base, which is then computed only once.
 	FeatureCacheMB int `yaml:"feature_cache_mb" min:"0" max:"1073741824"`
+}
+
+// LinearProbe solves for the last Dense layer on the features of a frozen base, with the settings that
+// cross-validation on the training images prefers.
+type LinearProbe struct {
+	// Features lists the sets to choose from. Each names inputs of the Concatenate before that layer.
+	Features       [][]string `yaml:"features,omitempty,flow"`                              // nil: one set of all
+	Regularization []float64  `yaml:"regularization,omitempty,flow" min:"0.001" max:"1000"` // nil: a range of strengths
 }
 
 // Stage is a further stretch of training, usually with more of the base unfrozen and a lower rate.

@@ -29,14 +29,15 @@ var ErrDiverged = errors.New("training diverged")
 type position struct {
 	History    metrics.History
 	Stage      int
-	StageStart int          // the epochs of earlier stages
-	Step       int          // the optimizer's, in this stage
-	Drawn      int          // training batches since the run began
-	Batch      int          // in the epoch under way
-	Tally      metricTotals // of the epoch under way; checkpoints store it under this name
-	Seconds    float64      // spent on that epoch before an interruption
-	Rate       *float64     // set by a callback, in place of the optimizer's
-	Stopped    bool         // a callback has ended the stage
+	StageStart int                  // the epochs of earlier stages
+	Step       int                  // the optimizer's, in this stage
+	Drawn      int                  // training batches since the run began
+	Batch      int                  // in the epoch under way
+	Tally      metricTotals         // of the epoch under way; checkpoints store it under this name
+	Seconds    float64              // spent on that epoch before an interruption
+	Rate       *float64             // set by a callback, in place of the optimizer's
+	Stopped    bool                 // a callback has ended the stage
+	Probe      *metrics.LinearProbe // what fit.linear_probe chose
 }
 
 // Fit is a run in progress, as callbacks see it.
@@ -58,6 +59,9 @@ type Fit struct {
 	callbacks   []Callback
 	// kept holds weights that callbacks have set aside, by name.
 	kept map[string][][]float32
+	// outOfFold has the linear probe's answer, with its probabilities, for each training image that is in
+	// a fold. It is nil if there are no folds, or the run was resumed after that stage.
+	outOfFold *Evaluation
 
 	featureCache featurecache.Cache
 	said         []string // by notifyOnce
@@ -72,7 +76,7 @@ func (f *Fit) run(ctx context.Context, resumed *checkpoint) error {
 		if err := f.runStage(ctx, resumed); err != nil || f.at.Stage == len(f.stages)-1 {
 			return cmp.Or(f.checkpoints.wait(), f.suggestBatch(err))
 		}
-		f.at = position{History: f.at.History, Stage: f.at.Stage + 1, StageStart: len(f.at.History), Drawn: f.at.Drawn}
+		f.at = position{History: f.at.History, Stage: f.at.Stage + 1, StageStart: len(f.at.History), Drawn: f.at.Drawn, Probe: f.at.Probe}
 		resumed, f.kept = nil, map[string][][]float32{}
 	}
 }
@@ -92,6 +96,9 @@ func (f *Fit) suggestBatch(err error) error {
 func (f *Fit) stage() stage { return f.stages[f.at.Stage] }
 
 func (f *Fit) runStage(ctx context.Context, resumed *checkpoint) error {
+	if f.probe != nil && f.at.Stage == 0 {
+		return f.runProbe(ctx)
+	}
 	release, err := f.startStage()
 	if err != nil {
 		return err

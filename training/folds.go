@@ -15,41 +15,59 @@ import (
 // Validates reports whether the run has validation images.
 func (f *Fit) Validates() bool { return len(f.data.Validation.Items) > 0 }
 
-// crossValidate trains a run for each of data.folds, and returns nil if there are none.
-func (f *Fit) crossValidate(ctx context.Context) (*metrics.Folds, error) {
-	count := f.cfg.Data.Folds
-	if count == 0 || f.cfg.Data.Fold > 0 { // there are none, or this run is one of them
-		return nil, nil
+// crossValidate writes and returns the scores over the run's folds, or nil if it has none.
+func (f *Fit) crossValidate(ctx context.Context) (_ *metrics.Folds, err error) {
+	var pooled *Evaluation
+	switch {
+	case f.cfg.Data.Fold > 0: // this run is one of them
+	case f.endsWithProbe():
+		pooled = f.outOfFold
+	case f.cfg.Data.Folds > 0:
+		pooled, err = f.trainFolds(ctx)
 	}
-	folds, pooled := &metrics.Folds{Version: metrics.FoldsVersion}, &Evaluation{}
+	if pooled == nil {
+		return nil, err
+	}
+	if !f.Leads() {
+		return pooled.Folds, nil
+	}
+	text, err := json.MarshalIndent(pooled.Folds, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	return pooled.Folds, errors.Join(f.folder.Write(runfolder.FoldsFolder+"/"+runfolder.PredictionsFile, pooled.predictionsCSV()),
+		f.folder.Write(runfolder.FoldsFile, append(text, '\n')))
+}
+
+// trainFolds trains a run for each of data.folds.
+func (f *Fit) trainFolds(ctx context.Context) (*Evaluation, error) {
+	var predictions []metrics.Prediction
+	var accuracies []float64
 	var loss float64
 	var reason string // of the first fold whose score is optimistic
-	for fold := 1; fold <= count; fold++ {
+	for fold := 1; fold <= f.cfg.Data.Folds; fold++ {
 		result, err := f.trainFold(ctx, fold)
 		if err != nil {
 			return nil, cmp.Or(ctx.Err(), fmt.Errorf("fold %d: %w", fold, err))
 		}
-		folds.Accuracies, pooled.Predictions = append(folds.Accuracies, result.Scores.Accuracy), append(pooled.Predictions, result.Predictions...)
+		accuracies, predictions = append(accuracies, result.Scores.Accuracy), append(predictions, result.Predictions...)
 		loss += result.Scores.Loss * float64(result.Scores.Images)
-		if pooled.labels = result.labels; result.Scores.Optimistic && reason == "" {
+		if result.Scores.Optimistic && reason == "" {
 			reason = fmt.Sprintf("in fold %d, %s", fold, result.Scores.OptimisticReason)
 		}
 	}
-	var err error
-	if pooled.Scores, err = metrics.Score(pooled.labels, f.data.Classes, pooled.Predictions); err != nil {
-		return nil, err
-	}
-	pooled.Scores.Split, pooled.Scores.Loss, pooled.Scores.Skipped = "folds", loss/float64(pooled.Scores.Images), len(f.data.Skipped)
-	pooled.Scores.MarkOptimistic(reason)
-	folds.Pooled = pooled.Scores
-	folds.Mean, folds.Deviation = stat.MeanStdDev(folds.Accuracies, nil)
-	if !f.Leads() {
-		return folds, nil
-	}
-	text, err := json.MarshalIndent(folds, "", "  ")
+	return f.poolFolds(predictions, accuracies, loss, reason)
+}
+
+// poolFolds evaluates the answers of all folds together, given each fold's accuracy and the sum of the answers' losses.
+func (f *Fit) poolFolds(predictions []metrics.Prediction, accuracies []float64, loss float64, whyOptimistic string) (*Evaluation, error) {
+	scores, err := metrics.Score(f.task, f.data.Classes, predictions)
 	if err != nil {
 		return nil, err
 	}
-	return folds, errors.Join(f.folder.Write(runfolder.FoldsFolder+"/"+runfolder.PredictionsFile, pooled.predictionsCSV()),
-		f.folder.Write(runfolder.FoldsFile, append(text, '\n')))
+	scores.Split, scores.Loss, scores.Skipped = metrics.FoldsSplit, loss/float64(scores.Images), len(f.data.Skipped)
+	scores.MarkOptimistic(whyOptimistic)
+	folds := &metrics.Folds{Version: metrics.FoldsVersion, Accuracies: accuracies, Pooled: scores}
+	folds.Mean, folds.Deviation = stat.MeanStdDev(accuracies, nil)
+	return &Evaluation{Scores: new(*scores), Predictions: predictions, Warnings: f.data.Warnings, Folds: folds, labels: f.task}, nil
 }

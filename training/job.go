@@ -36,6 +36,7 @@ type job struct {
 	loss      *learner.Loss
 	metrics   []metric
 	stages    []stage
+	probe     *probePlan // nil unless the first stage is fit.linear_probe
 	// changing lists the weights of the layers that train in any stage.
 	changing []*layers.Weight
 }
@@ -59,6 +60,7 @@ func resolve(ctx context.Context, stated *config.Config, options Options) (*job,
 		j.chooseLoss,
 		func() (err error) { j.metrics, err = newMetrics(j.cfg.Compile.Metrics); return err },
 		j.planStages,
+		j.planProbe,
 		func() error { return j.list(ctx) },
 		j.checkClasses,
 		j.resolveCallbacks,

@@ -127,6 +127,9 @@ func (j *job) footprintOf(s stage, options network.Options) (footprint, error) {
 	head := s.trainedPart(j.model)
 	features := j.trainingImages() * head.Input().Shape.Size()
 	cached := head != j.model && j.augmenter == nil && floatBytes*features <= j.cfg.Fit.FeatureCacheMB<<20
+	if j.probe != nil && s.epochs == 0 {
+		cached, fixed = true, fixed+j.probe.Bytes(j.trainingImages(), j.task.Classes())/floatBytes
+	}
 	if cached {
 		fixed, perImage = fixed+features, head.Input().Shape.Size()
 	}

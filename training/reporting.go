@@ -13,6 +13,7 @@ import (
 // conclude writes a trained model's scores, cross-validates its config if that asks for it, and
 // writes the report.
 func (f *Fit) conclude(ctx context.Context, e *Evaluation) (result *Result, err error) {
+	f.describeProbe(e)
 	if f.Leads() {
 		if err := errors.Join(f.folder.Write(runfolder.SignaturesFile, f.data.Signatures()), e.write(f.folder.Folder)); err != nil {
 			return nil, err

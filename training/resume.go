@@ -77,13 +77,15 @@ func (f *Fit) saveCheckpoint() error {
 	if !f.Leads() {
 		return nil
 	}
-	if err := f.storeWeights(); err != nil {
-		return err
-	}
 	writer := f.checkpoints
-	var err error
-	if writer.slots, err = f.learner.Slots(writer.slots); err != nil {
-		return err
+	if f.learner != nil { // the linear probe has none
+		err := f.storeWeights()
+		if err == nil {
+			writer.slots, err = f.learner.Slots(writer.slots)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	c := &checkpoint{Identity: writer.identity, At: f.at, HasRate: f.at.Rate != nil}
 	c.Arrays()[slotsGroup] = writer.slots

@@ -22,6 +22,9 @@ type stage struct {
 // planStages checks the first stage and those of fit.stages, and leaves the model as the first has it.
 func (j *job) planStages() error {
 	first := config.Stage{Epochs: j.cfg.Fit.Epochs}
+	if j.cfg.Fit.LinearProbe != nil {
+		first.Epochs = 0
+	}
 	for _, stated := range append([]config.Stage{first}, j.cfg.Fit.Stages...) {
 		spec := j.cfg.Compile.Optimizer
 		if stated.Optimizer != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/sheet"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
@@ -163,7 +164,7 @@ func (f *Fit) openData(ctx context.Context) (err error) {
 		remember = f.featureCache
 	}
 	f.data, err = dataset.Open(ctx, f.listing, f.built.Recipe, dataset.Options{Seed: f.cfg.Seed, Threads: f.options.Threads,
-		DivideScenes: f.options.format == 1, TrainedOn: f.built.TrainedOn, Share: shareOf(f.ranks), Remember: remember,
+		DivideScenes: f.options.format == 1, TrainedOn: f.built.TrainedOn, Share: shareOf(f.ranks), Remember: remember, Folds: f.probeFolds(),
 		Progress: f.options.progressOf("Reading the images")})
 	if err != nil {
 		return err
@@ -245,15 +246,28 @@ func (f *Fit) finish(ctx context.Context) (*Result, error) {
 			return nil, err
 		}
 	}
-	split := f.data.Test
-	for _, fallback := range []*dataset.Split{f.data.Validation, f.data.Train} {
-		if len(split.Items) == 0 {
-			split = fallback
-		}
-	}
-	evaluation, err := f.score(ctx, description, split)
+	evaluation, err := f.scoreHeldOut(ctx, description)
 	if err != nil {
 		return nil, err
 	}
 	return f.conclude(ctx, evaluation)
+}
+
+// scoreHeldOut evaluates the run on the first that it has of its test images, its validation images, the
+// folds of the linear probe that it ends with, and its training images.
+func (f *Fit) scoreHeldOut(ctx context.Context, description *savedmodels.Description) (*Evaluation, error) {
+	switch {
+	case len(f.data.Test.Items) > 0:
+		return f.score(ctx, description, f.data.Test)
+	case f.Validates():
+		e, err := f.score(ctx, description, f.data.Validation)
+		if err == nil && f.endsWithProbe() && !f.cfg.Data.ReserveTest { // they steered neither the probe nor a search
+			e.Scores.OptimisticReason = f.data.Validation.Optimistic
+			e.Scores.Optimistic = e.Scores.OptimisticReason != ""
+		}
+		return e, err
+	case f.endsWithProbe() && f.outOfFold != nil:
+		return new(*f.outOfFold), nil
+	}
+	return f.score(ctx, description, f.data.Train)
 }

@@ -32,6 +32,7 @@ type Options struct {
 	TrainedOn    []Fingerprint         // images that an earlier run trained on: kept out of the test split
 	Run          RunFiles              // of that run, to find other frames of their scenes
 	Share        *Share                // nil: this process opens the data set alone
+	Folds        int                   // the most into which [Dataset.Folds] divides the training images
 	// Remember, unless it is off, keeps what decoding tells of each image between runs. An image that it
 	// knows is decoded only once a batch needs it.
 	Remember featurecache.Cache
@@ -48,6 +49,7 @@ type Dataset struct {
 
 	// The splits are never nil, but may be empty.
 	Train, Validation, Test *Split
+	Folds                   Folds
 
 	Skipped  []Skipped // files that could not be decoded
 	Warnings []string  // the audit in a few plain lines
@@ -195,6 +197,9 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 			return err
 		}
 		d.signatures = encodeSignatures(photos)
+		if options.Folds > 0 {
+			d.Folds = drawTrainingFolds(photos, related, len(d.Classes), options)
+		}
 	}
 	var splits [splitCount]*Split
 	for id := range splitCount {

@@ -47,12 +47,17 @@ func (f folding) apply(photos []photo, p *pool) error {
 	if f.fold == 0 {
 		return nil
 	}
-	for _, u := range deal(units, f.folds, len(p.available))[f.fold-1] {
+	p.holdOutFold(deal(units, f.folds, len(p.available))[f.fold-1])
+	return nil
+}
+
+// holdOutFold moves a fold into the test split, but for the units that a class cannot spare.
+func (p *pool) holdOutFold(fold []*unit) {
+	for _, u := range fold {
 		if p.canSpare(u) {
 			p.move(u, test)
 		}
 	}
-	return nil
 }
 
 // deal gives each unit, the largest first, to the fold that has least of its classes.

@@ -150,6 +150,7 @@ var templateFunctions = template.FuncMap{
 		return fmt.Sprintf("%.3f", *value)
 	},
 	"sentence": sentence,
+	"chosen":   ProbeChoice,
 	// The sources are whole attributes, as base64 needs no escaping and is most of the page.
 	"figure":  func(f Figure) template.HTMLAttr { return source(dataURL("image/svg+xml", f.Content)) },
 	"picture": func(picture image.Image) template.HTMLAttr { return source(pictureURL(picture)) },

@@ -39,6 +39,9 @@ func againstBaseline(s *metrics.Scores) []finding {
 	switch {
 	case s.Baseline == 1:
 		return []finding{{false, "All these images are of one class.", "The score says nothing about the others."}}
+	case s.Accuracy <= s.Baseline && s.CrossValidated != nil:
+		return []finding{{true, "The model is no better than the baseline.", fmt.Sprintf(
+			"Always naming the largest class is right on %s of these images. Check the labels, add photos, or try another base.", Percent(s.Baseline))}}
 	case s.Accuracy <= s.Baseline:
 		return []finding{{true, "The model is no better than the baseline.", fmt.Sprintf(
 			"Always naming the largest class is right on %s of these images. Check the scaling of the pixels and the learning rate, "+
@@ -127,16 +130,19 @@ func (r *Run) ofCertainty() (found []finding) {
 		found = append(found, finding{true, "These figures are optimistic.",
 			sentence(s.OptimisticReason) + " Only test images of scenes that training never saw give a fair score."})
 	}
-	if r.Folds != nil && r.Folds.Pooled.Optimistic {
+	if r.Folds != nil && r.Folds.Pooled.Optimistic && s.Split != metrics.FoldsSplit {
 		found = append(found, finding{true, "The cross-validated figures are optimistic.", sentence(r.Folds.Pooled.OptimisticReason)})
 	}
-	if s.AccuracyInterval[1]-s.AccuracyInterval[0] > wideInterval && r.Folds == nil {
+	if s.AccuracyInterval[1]-s.AccuracyInterval[0] > wideInterval && (r.Folds == nil || s.Split == metrics.FoldsSplit) {
 		basis := "few images"
 		if s.Scenes < s.Images {
 			basis = fmt.Sprintf("few scenes (%d, in %d images)", s.Scenes, s.Images)
 		}
-		found = append(found, finding{false, "The score is rough,",
-			"as it rests on " + basis + ". More of them, or cross-validation with data.folds, would narrow it."})
+		remedy := "More of them, or cross-validation with data.folds, would narrow it."
+		if r.Folds != nil {
+			remedy = "More of them would narrow it."
+		}
+		found = append(found, finding{false, "The score is rough,", "as it rests on " + basis + ". " + remedy})
 	}
 	if s.Scenes >= calibrationSize && s.Calibration.ExpectedError > miscalibration {
 		found = append(found, finding{false, "Confidences cannot be taken at their word.",

@@ -69,7 +69,33 @@ func printTable(out io.Writer, rows [][]any) error {
 }
 
 // printScores prints the classification report, and the accuracy last.
-func printScores(scores *metrics.Scores) error {
+func printScores(scores *metrics.Scores) error { return printRunScores(scores, nil) }
+
+// printRunScores is [printScores] for a run that may have folds.
+func printRunScores(scores *metrics.Scores, folds *metrics.Folds) error {
+	if err := printClassScores(scores); err != nil {
+		return err
+	}
+	fmt.Println()
+	switch {
+	case folds == nil, scores.Split == metrics.FoldsSplit:
+		printAccuracy(scores)
+	case report.LeadsWithFolds(scores):
+		printAccuracy(folds.Pooled)
+		printAccuracy(scores)
+	case scores.CrossValidated != nil:
+		printAccuracy(scores)
+		printAccuracy(folds.Pooled)
+	default:
+		printAccuracy(scores)
+		fmt.Printf("Cross-validated accuracy: %s ± %.1f points over %d folds, on %s\n",
+			report.Percent(folds.Mean), 100*folds.Deviation, len(folds.Accuracies), scoredImages(folds.Pooled))
+		printOptimism(folds.Pooled)
+	}
+	return nil
+}
+
+func printClassScores(scores *metrics.Scores) error {
 	rows := [][]any{{"class", "precision", "recall", "f1", "support"}}
 	row := func(name string, s metrics.ClassScores) {
 		rows = append(rows, []any{name, fmt.Sprintf("%.3f", s.Precision), fmt.Sprintf("%.3f", s.Recall), fmt.Sprintf("%.3f", s.F1), s.Support})
@@ -87,11 +113,18 @@ func printScores(scores *metrics.Scores) error {
 	if present < len(scores.PerClass) {
 		fmt.Printf("The averages are over the classes that have images: %d of %d.\n", present, len(scores.PerClass))
 	}
-	fmt.Printf("\n%s accuracy: %s on %s (95%% interval %s to %s; always naming the largest class gives %s), loss %.4f\n",
-		strings.ToUpper(scores.Split[:1])+scores.Split[1:], report.Percent(scores.Accuracy), scoredImages(scores),
+	return nil
+}
+
+func printAccuracy(scores *metrics.Scores) {
+	title := strings.ToUpper(scores.Split[:1]) + scores.Split[1:]
+	if scores.Split == metrics.FoldsSplit {
+		title = "Cross-validated"
+	}
+	fmt.Printf("%s accuracy: %s on %s (95%% interval %s to %s; always naming the largest class gives %s), loss %.4f\n",
+		title, report.Percent(scores.Accuracy), scoredImages(scores),
 		report.Percent(scores.AccuracyInterval[0]), report.Percent(scores.AccuracyInterval[1]), report.Percent(scores.Baseline), scores.Loss)
 	printOptimism(scores)
-	return nil
 }
 
 // scoredImages counts the images, and their scenes if those are fewer.

@@ -12,3 +12,20 @@ type Folds struct {
 	// Pooled scores the images of all folds together, each by the model that never saw it.
 	Pooled *Scores `json:"pooled"`
 }
+
+// FoldsSplit is the Split of scores that are pooled over folds.
+const FoldsSplit = "folds"
+
+// FoldsSummary repeats the main figures of [Folds.Pooled].
+type FoldsSummary struct {
+	Accuracy         float64    `json:"accuracy"`
+	AccuracyInterval [2]float64 `json:"accuracy_interval"`
+	Folds            int        `json:"folds"`
+	Images           int        `json:"images"`
+	Optimistic       bool       `json:"optimistic"`
+}
+
+// Summary returns the main figures.
+func (f *Folds) Summary() *FoldsSummary {
+	return &FoldsSummary{f.Pooled.Accuracy, f.Pooled.AccuracyInterval, len(f.Accuracies), f.Pooled.Images, f.Pooled.Optimistic}
+}

@@ -272,8 +272,10 @@ func (t *tuner) run(ctx context.Context, trial *Trial) error {
 		return err
 	}
 	scores := result.Scores
-	if result.Folds != nil {
+	if cfg.Data.Folds > 0 && result.Folds != nil {
 		scores = result.Folds.Pooled
+	} else if scores.Split == "train" { // a linear probe without folds, which calls no callback
+		return errNoValidation
 	}
 	trial.Score, trial.Epochs = new(objectives[t.Objective](scores)), len(result.History)
 	if t.Best == 0 || t.beatsBest(scores) {
@@ -282,10 +284,12 @@ func (t *tuner) run(ctx context.Context, trial *Trial) error {
 	return nil
 }
 
+var errNoValidation = errors.New("a search chooses on validation images, and there are none; set data.validation_split, data.validation or data.folds")
+
 // needValidation ends a search that would have to choose on the training images.
 func needValidation(f *training.Fit) error {
 	if !f.Validates() {
-		return errors.New("a search chooses on validation images, and there are none; set data.validation_split, data.validation or data.folds")
+		return errNoValidation
 	}
 	return nil
 }
