@@ -30,7 +30,7 @@ func evaluateCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(evaluation.Scores)
 		}
-		return printScores(evaluation.Scores)
+		return printScores(evaluation.Scores, nil)
 	}
 	return command
 }

@@ -68,11 +68,8 @@ func printTable(out io.Writer, rows [][]any) error {
 	return table.Flush()
 }
 
-// printScores prints the classification report, and the accuracy last.
-func printScores(scores *metrics.Scores) error { return printRunScores(scores, nil) }
-
-// printRunScores is [printScores] for a run that may have folds.
-func printRunScores(scores *metrics.Scores, folds *metrics.Folds) error {
+// printScores prints the classification report, and last the accuracy, with that over any folds.
+func printScores(scores *metrics.Scores, folds *metrics.Folds) error {
 	if err := printClassScores(scores); err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
-	"github.com/staghorn-ml/staghorn/internal/report"
 	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/starter"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
@@ -70,13 +69,8 @@ func trainCommand() *cobra.Command {
 			}
 			return printJSON(summary)
 		}
-		if err := printScores(result.Scores); err != nil {
+		if err := printScores(result.Scores, result.Folds); err != nil {
 			return err
-		}
-		if folds := result.Folds; folds != nil {
-			fmt.Printf("Cross-validated accuracy: %s ± %.1f points over %d folds, on %s\n",
-				report.Percent(folds.Mean), 100*folds.Deviation, len(folds.Accuracies), scoredImages(folds.Pooled))
-			printOptimism(folds.Pooled)
 		}
 		fmt.Printf("The report is %s\n", printable(filepath.Join(result.Dir, runfolder.ReportFile)))
 		fmt.Printf("The model is in %s and %s\n", printable(filepath.Join(result.Dir, runfolder.H5File)), printable(filepath.Join(result.Dir, runfolder.SavedModelDir)))
