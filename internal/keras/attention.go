@@ -72,3 +72,16 @@ func groupOf(weight string) string {
 	}
 	return "vars"
 }
+
+// groupsOfLayer takes a group of a .weights.h5 file that holds weights. It returns the group of their
+// layer and all of that layer's groups with weights, which are several for a query's projection.
+func groupsOfLayer(group string) (layer string, all []string) {
+	prefix, isQuery := strings.CutSuffix(group, projectionAttributes[0])
+	if !isQuery || !IsProjection(path.Base(group)) {
+		return group, []string{group}
+	}
+	for _, attribute := range projectionAttributes {
+		all = append(all, prefix+attribute)
+	}
+	return path.Dir(group), all
+}

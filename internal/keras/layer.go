@@ -24,7 +24,7 @@ var trainingOnly = strings.Fields(`AlphaDropout RandomHeight RandomWidth RandomS
 // unused lists the arguments that have no effect on a model whose weights are loaded.
 var unused = strings.Fields(`name trainable dtype autocast dynamic batch_input_shape batch_shape input_shape input_dim
 	shared_object_id synchronized fused renorm_momentum bounding_box_format rng_type force_generator
-	lora_rank lora_alpha quantization_config`)
+	lora_rank lora_alpha quantization_config query_shape key_shape value_shape softmax_robust_masking`)
 
 // addLayer adds the nodes that stand for one call of a layer or op.
 func (b *builder) addLayer(layer object, use call, inherited setting) (operand, *part, error) {

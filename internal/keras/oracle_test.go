@@ -40,6 +40,7 @@ func TestAgainstKeras(t *testing.T) {
 	testkit.Python(t, "testdata/oracle.py", o.dir, &o)
 	t.Run("fine-tuning", o.testFineTuning)
 	t.Run("stored forms", o.testStoredForms)
+	t.Run("attention", o.testAttention)
 	t.Run("refusals", o.testRefusals)
 }
 
@@ -79,10 +80,9 @@ func (o oracle) testFineTuning(t *testing.T) {
 		{"k3_plain.h5 k3_plain.keras", "k3_plain", all, all},
 		{"k3_thawed.h5 k3_thawed.keras", "k3_thawed", "kernel dropout", "kernel dropout"},
 		{"ours.h5", "k2 on ours.h5", "kernel gamma", "kernel gamma"},
-		// Keras 3's fit overrules training=False. Staghorn does what the model states.
-		{"k3_base.h5 k3_base.keras", "k3_base", all, "kernel gamma"},
-		{"k3_layer.keras", "k3_layer", all, "kernel gamma dropout"},
-		{"ours.keras ours", "k3 on ours.keras", all, "kernel gamma"},
+		{"k3_base.h5 k3_base.keras", "k3_base", "kernel gamma", "kernel gamma"},
+		{"k3_layer.keras", "k3_layer", "kernel gamma", "kernel gamma dropout"},
+		{"ours.keras ours", "k3 on ours.keras", "kernel gamma", "kernel gamma"},
 	} {
 		if got := o.Changes[c.inKeras]; got != c.keras {
 			t.Errorf("%s: Keras changes %q, want %q", c.inKeras, got, c.keras)
@@ -127,6 +127,12 @@ func (o oracle) testStoredForms(t *testing.T) {
 	}
 }
 
+func (o oracle) testAttention(t *testing.T) {
+	for name := range strings.FieldsSeq("k3_attention.keras k3_attention.h5 k2_attention.keras k2_attention.h5 k2_attention") {
+		testkit.Close(t, name, o.predict(t, name), o.Outputs[strings.TrimSuffix(name, filepath.Ext(name))], 1e-5)
+	}
+}
+
 func (o oracle) testRefusals(t *testing.T) {
 	refused := func(name, architecture, want string) {
 		_, err := savedmodels.Read(o.path(name), savedmodels.Options{Architecture: architecture})
@@ -134,6 +140,7 @@ func (o oracle) testRefusals(t *testing.T) {
 			t.Errorf("%s: got %v, want an error with %q", name, err, want)
 		}
 	}
+	refused("causal.keras", "", "is called with use_causal_mask")
 	refused("int4.keras", "", "quantized to int4")
 	refused("float8.keras", "", "quantized to float8")
 	refused("lora.h5", o.path("before_lora.json"), "has LoRA factors")

@@ -77,16 +77,23 @@ func classGroups(shards []*hdf5.File) (map[string]StoredLayer, error) {
 	stored := map[string]StoredLayer{}
 	for name := range holder {
 		group, isFirst := strings.CutSuffix(name, "/vars/0")
+		group, holding := groupsOfLayer(group)
 		if at := layerList.FindStringIndex(group); !isFirst || at == nil || at[0] != 0 || !layerList.MatchString(path.Base(path.Dir(group))+"/") {
 			continue // the optimizer's state, or a layer's random seed
 		}
 		layer := StoredLayer{Name: group}
-		for ; holder[name] != nil; name = group + "/vars/" + strconv.Itoa(len(layer.Tensors)) {
-			tensor, err := tensorIn(holder[name], name)
-			if err != nil {
-				return nil, err
+		for _, inner := range holding {
+			for i := 0; ; i++ {
+				name := inner + "/vars/" + strconv.Itoa(i)
+				if holder[name] == nil {
+					break
+				}
+				tensor, err := tensorIn(holder[name], name)
+				if err != nil {
+					return nil, err
+				}
+				layer.Tensors = append(layer.Tensors, tensor)
 			}
-			layer.Tensors = append(layer.Tensors, tensor)
 		}
 		stored[layerList.ReplaceAllString(group, "$1")] = layer
 	}

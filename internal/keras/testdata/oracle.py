@@ -129,9 +129,34 @@ def write_stored_forms():
     record(model, "sharded", ())
 
 
+def attending(k, **call):
+    """Passes the query, the value and the key in each way that Keras allows."""
+    k.utils.set_random_seed(3)
+    inputs = k.Input((8, 8, 3))
+    maps = k.layers.Conv2D(4, 2, strides=2)(inputs)
+    maps = k.layers.MultiHeadAttention(2, 3, dropout=0.1)(maps, maps, **call)
+    tokens, pixels = k.layers.Reshape((16, 4))(maps), k.layers.Reshape((64, 3))(inputs)
+    keys = k.layers.EinsumDense("abc,cd->abd", (64, 3), bias_axes="bd", name="query")(pixels)
+    x = k.layers.MultiHeadAttention(3, 2, value_dim=2, output_shape=5)(tokens, key=keys, value=pixels)
+    x = k.layers.MultiHeadAttention(1, 2, use_bias=False)(x, pixels, keys)
+    x = k.layers.MultiHeadAttention(2, 4)(query=x, value=tokens)
+    base = k.Model(inputs, k.layers.GlobalAveragePooling1D()(x))
+    model = k.Sequential([k.Input((8, 8, 3)), base, k.layers.Dense(3)])
+    return randomized(model, model.weights)
+
+
+def write_attention():
+    record(attending(keras), "k3_attention")
+    model = attending(tf_keras)
+    record(model, "k2_attention")
+    model.save("k2_attention", save_traces=False)
+    attending(keras, use_causal_mask=True).save("causal.keras")
+
+
 with contextlib.redirect_stdout(sys.stderr):
     write_fine_tuned()
     write_stored_forms()
+    write_attention()
     changes["k2 on ours.h5"] = changed_by_fit(tf_keras.models.load_model("ours.h5"))
     for path in ["ours.h5", "ours.keras"]:
         changes["k3 on " + path] = changed_by_fit(keras.models.load_model(path))
