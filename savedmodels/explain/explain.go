@@ -2,8 +2,9 @@
 //
 // A model's head is all that follows its last feature maps. It may read maps of several depths. The
 // margin by which a class's logit beats a rival's is shared among the positions of those maps, and a
-// position is as hot as its smallest share against the strongest rivals. At a layer that the caller
-// names, the method is Grad-CAM instead.
+// position is as hot as its smallest share against the strongest rivals. A transformer's maps are
+// its patch tokens, and what a class token gathers is traced to them through the last attention before
+// it. At a layer that the caller names, the method is Grad-CAM instead.
 package explain
 
 import (
@@ -22,6 +23,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
 // Predicted, as a class, stands for the one that the model finds most probable.
@@ -52,8 +54,8 @@ type Explainer struct {
 	network    *network.Network
 	session    *tf.Session
 	pass       *network.Pass
-	maps       []featureMaps // their shapes, for each watched node
-	gradients  []tf.Value
+	maps       []featureMaps // without their values
+	gradients  []tf.Value    // for each of the maps
 	// logitWeights takes the weight of each logit in the score whose gradients are computed.
 	logitWeights tf.Value
 	// slots limits how many images are decoded and explained at once.
@@ -74,24 +76,34 @@ func New(classifier *savedmodels.Classifier, options Options) (*Explainer, error
 	if classifier == nil || classifier.Model == nil {
 		return nil, errNoLayers
 	}
-	model, probes, err := withProbes(classifier.Model, options.Layer)
-	if err != nil {
-		return nil, err
+	model, probes := probeHead(classifier.Model)
+	var err error
+	if options.Layer != "" {
+		if model, probes, err = probeLayer(classifier.Model, options.Layer); err != nil {
+			return nil, err
+		}
+	}
+	var watched []*layers.Node
+	for _, probe := range probes {
+		watched = append(watched, probe.node)
 	}
 	e := &Explainer{classifier: classifier, gradCAM: options.Layer != ""}
 	e.network = network.New(model, network.Options{Device: classifier.Device, StockOps: classifier.StockOps, Threads: options.Threads})
 	g := e.network.Graph
-	e.pass = e.network.Forward(network.Mode{Watch: probes})
+	e.pass = e.network.Forward(network.Mode{Watch: watched})
 	e.logitWeights = g.Placeholder("logit_weights", tf.Float, 1, classifier.Outputs())
-	e.gradients = e.pass.Backward(g.Reshape(e.logitWeights, model.Output().Shape.Batched()...)).Watched
+	gradients := e.pass.Backward(g.Reshape(e.logitWeights, model.Output().Shape.Batched()...)).Watched
 	var names []string
-	for _, probe := range probes {
-		shape := classifier.Recipe.Shape() // stands for that of an input that is flat or has no channel axis
-		if len(probe.Shape) == len(shape) {
-			copy(shape[:], probe.Shape)
+	for i, probe := range probes {
+		if !probe.mapped {
+			continue
 		}
-		e.maps = append(e.maps, featureMaps{height: shape[0], width: shape[1], channels: shape[2]})
-		names = append(names, probe.Inputs[0].Name)
+		maps := featureMaps{grid: probe.grid, channels: probe.node.Shape[len(probe.node.Shape)-1], watched: i}
+		if image := classifier.Recipe.Shape(); probe.grid == (grid{}) {
+			maps.height, maps.width, maps.channels = image[0], image[1], image[2]
+		}
+		name, _, _ := strings.Cut(probe.node.Name, "/")
+		e.maps, e.gradients, names = append(e.maps, maps), append(e.gradients, gradients[i]), append(names, name)
 	}
 	if e.session, err = e.network.Start(); err != nil {
 		return nil, err
@@ -164,7 +176,10 @@ func (e *Explainer) run(batch *tf.Tensor, class int) (result savedmodels.Result,
 	}
 	maps := slices.Clone(e.maps)
 	for i, watched := range fetched[2:] {
-		maps[i].values, feeds = watched.Floats(), append(feeds, tf.Feed{Input: e.pass.Watched[i], Tensor: watched})
+		feeds = append(feeds, tf.Feed{Input: e.pass.Watched[i], Tensor: watched})
+	}
+	for i, m := range maps {
+		maps[i].values = m.onGrid(fetched[2+m.watched].Floats())
 	}
 	ranked := e.classifier.Top(output, math.MaxInt)
 	rank := slices.IndexFunc(ranked, func(r savedmodels.Result) bool { return class == Predicted || r.Index == class })
@@ -204,7 +219,7 @@ func (e *Explainer) setGradients(maps []featureMaps, feeds []tf.Feed, weights []
 	defer tensor.Free()
 	gradients, err := e.session.RunFloats(append(feeds, tf.Feed{Input: e.logitWeights, Tensor: tensor}), e.gradients)
 	for i, gradient := range gradients {
-		maps[i].gradient = gradient
+		maps[i].gradient = maps[i].onGrid(gradient)
 	}
 	return err
 }

@@ -15,8 +15,15 @@ func newHeatMap(height, width int) HeatMap {
 
 // featureMaps are a layer's output for one image, and the gradient of a score there.
 type featureMaps struct {
-	height, width, channels int
-	values, gradient        []float32
+	grid
+	channels         int
+	watched          int // its place among the watched nodes
+	values, gradient []float32
+}
+
+// onGrid returns the part of the layer's output, or of its gradient, that has a position in the image.
+func (m featureMaps) onGrid(all []float32) []float32 {
+	return all[m.leading*m.channels:][:m.height*m.width*m.channels]
 }
 
 // channelMeans averages the maps' values, or their gradient, over the positions.
