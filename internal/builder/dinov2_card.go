@@ -133,7 +133,11 @@ func (c *dinov2Card) readProcessor(text []byte) error {
 	return nil
 }
 
-var timmDINOv2Name = regexp.MustCompile(`^vit_(small|base|large|giant)_patch14(_reg4)?_dinov2$`)
+var (
+	timmDINOv2Name = regexp.MustCompile(`^vit_(small|base|large|giant)_patch14(_reg4)?_dinov2$`)
+	// timmDINOv2Arguments are the model_args that are read, or that the tensors' shapes tell.
+	timmDINOv2Arguments = strings.Fields("embed_dim depth num_heads mlp_ratio global_pool img_size dynamic_img_size")
+)
 
 func parseTimmDINOv2(text []byte) (card dinov2Card, err error) {
 	if card.timmCard, err = parseTimmCard(text); err != nil {
@@ -160,11 +164,11 @@ func parseTimmDINOv2(text []byte) (card dinov2Card, err error) {
 	if err := json.Unmarshal(text, &stated); err != nil {
 		return card, err
 	}
-	if stated.Pool != "" && stated.Pool != "token" {
-		return card, fmt.Errorf("global_pool must be token, got %q", stated.Pool)
+	if pool := cmp.Or(stated.Pool, "token"); pool != "token" || card.Arguments["global_pool"] != nil && card.Arguments["global_pool"] != pool {
+		return card, fmt.Errorf("global_pool must be token, got %v", cmp.Or(card.Arguments["global_pool"], any(pool)))
 	}
 	for _, key := range slices.Sorted(maps.Keys(card.Arguments)) {
-		if !slices.Contains(timmFreeArguments, key) && !slices.Contains([]string{"embed_dim", "depth", "num_heads", "mlp_ratio", "img_size", "dynamic_img_size"}, key) {
+		if !slices.Contains(timmFreeArguments, key) && !slices.Contains(timmDINOv2Arguments, key) {
 			return card, fmt.Errorf("model_args may change only DINOv2's sizes, got %s: %v", key, card.Arguments[key])
 		}
 	}

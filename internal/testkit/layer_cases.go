@@ -10,6 +10,12 @@ type LayerCase struct {
 // SmallConv is a layer with weights, for cases that test something else.
 const SmallConv = `{Conv2D: {filters: 5, kernel_size: 3, activation: tanh}}`
 
+const (
+	tokens = `{Reshape: {target_shape: [-1, 4], name: tokens}}, `
+	// penalizedBias gives the bias of an attention's key, which has no effect, a gradient that is more than rounding.
+	penalizedBias = `bias_initializer: random_normal, bias_regularizer: {class_name: L2, config: {l2: 1.0}}`
+)
+
 // LayerCases has a row for each layer. Package training holds their outputs, gradients and training
 // against Keras, and package savedmodels their exports.
 var LayerCases = []LayerCase{
@@ -89,6 +95,19 @@ var LayerCases = []LayerCase{
 	{Layers: `{Dense: {units: 4, name: a}}, {Subtract: {inputs: [input_layer, a]}}`},
 	{Layers: `{Dense: {units: 4, name: a}}, {Maximum: {inputs: [input_layer, a]}}`},
 	{Layers: `{Dense: {units: 4, name: a}}, {Minimum: {inputs: [input_layer, a]}}`},
+	{Layers: tokens + `{Dense: {units: 3, name: keys}}, {Cropping1D: {cropping: [2, 60], name: queries}}, {MultiHeadAttention: {num_heads: 2, key_dim: 3, value_dim: 5, ` +
+		`output_shape: [2, 3], inputs: [queries, tokens, keys], ` + penalizedBias + `}}`},
+	{Layers: tokens + `{MultiHeadAttention: {num_heads: 3, key_dim: 16, ` + penalizedBias + `}}`},
+	{Layers: `{MaxPooling2D: {name: few}}, {MultiHeadAttention: {num_heads: 2, key_dim: 2, use_bias: false, attention_axes: [-2, 1], inputs: [input_layer, few], ` +
+		`kernel_constraint: {class_name: MaxNorm, config: {max_value: 0.8}}}}`},
+	{Layers: `{MultiHeadAttention: {num_heads: 1, key_dim: 4, dropout: 0.3, output_shape: 3, ` + penalizedBias + `}}`, Random: true},
+	{Layers: tokens + `{EinsumDense: {equation: "abc,c->abc", output_shape: [72, 4], bias_axes: bc}}`},
+	{Layers: `{EinsumDense: {equation: "...c,cde->...de", output_shape: [2, 3], bias_axes: d, activation: tanh}}`},
+	{Layers: `{EinsumDense: {equation: "abcd,cde->abe", output_shape: [null, 5], kernel_regularizer: l2}}`},
+	{Layers: `{EinsumDense: {equation: "...cd,cd->...cd", output_shape: [8, 4]}}`},
+	{Layers: tokens + `{ZeroPadding1D: {padding: [3, 0]}}, ZeroPadding1D, Cropping1D`},
+	{Layers: tokens + `GlobalMaxPooling1D`},
+	{Layers: tokens + `{GlobalAveragePooling1D: {keepdims: true}}`},
 	// What these do in training is held against Keras in package layers.
 	{Layers: `{GaussianNoise: {stddev: 0.3}}, {GaussianDropout: {rate: 0.3}}`, Random: true},
 	{Layers: `{RandomBrightness: {factor: 0.2}}, {RandomContrast: {factor: 0.2}}, RandomFlip`, Random: true},

@@ -38,7 +38,7 @@ func dinov2(b *builder, options Options) {
 		return
 	}
 	scale := func(biasAxes string) config.Args {
-		return config.Args{"equation": "abc,c->abc", "output_shape": []any{nil, size.Width}, "kernel_initializer": "Ones",
+		return config.Args{"equation": "abc,c->abc", "output_shape": []int(b.last().Shape), "kernel_initializer": "Ones",
 			"bias_axes": biasAxes, "bias_initializer": config.Named("TruncatedNormal", config.Args{"stddev": 0.02})}
 	}
 	norm := config.Args{"epsilon": size.Epsilon}

@@ -13,7 +13,7 @@ import (
 // may stand for the first axes. Its weights are kernel and bias (if BiasAxes).
 type EinsumDense struct {
 	Equation          string         `yaml:"equation" required:"true"`
-	OutputShape       []*int         `yaml:"output_shape" required:"true" min:"1"` // without the batch and the ellipsis; null keeps a size
+	OutputShape       []*int         `yaml:"output_shape" required:"true" min:"1"` // without the batch and the ellipsis; null keeps a size that no weight has
 	Activation        ActivationName `yaml:"activation"`
 	BiasAxes          string         `yaml:"bias_axes,omitempty"` // the letters of the output that the bias varies along
 	KernelInitializer Initializer    `yaml:"kernel_initializer"`
@@ -104,8 +104,8 @@ func (l EinsumDense) resultShape(c *call, e einsum, x *ops.Value) []int {
 		switch axis := first + i; {
 		case axis < len(shape) && size != nil && *size != shape[axis]:
 			c.refuse("output_shape must keep the size %d of the input's axis %c, got %d", shape[axis], letters[axis], *size)
-		case axis >= len(shape) && size == nil:
-			c.refuse("output_shape must give the size of the new axis %c, got null", letters[axis])
+		case size == nil && (axis >= len(e.kept) || strings.IndexByte(l.BiasAxes, letters[axis]) >= 0):
+			c.refuse("output_shape must give the size of the axis %c, which a weight has, got null", letters[axis])
 		case axis >= len(shape):
 			shape = append(shape, *size)
 		}

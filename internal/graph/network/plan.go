@@ -57,6 +57,9 @@ func Activations(model *layers.Model, options Options, training bool) (all, larg
 		if _, sharesMemory := output.Op.(ops.Reshape); output.Batched() && !sharesMemory {
 			all, largest = all+output.Size()*(1+tfbuild.Temporaries(output)), max(largest, output.Size())
 		}
+		if attention, is := output.Op.(ops.Attention); is && step.Stock {
+			largest = max(largest, attention.Scores(output.Inputs[0], output.Inputs[1]).Size())
+		}
 	}
 	return all, largest
 }
