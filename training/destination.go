@@ -31,11 +31,9 @@ func (j *job) destination(options Options) (dir string, err error) {
 		if !options.Force && !options.Resume {
 			return "", nil
 		}
-		number := 1
-		for options.Resume && wholefile.IsRun(runfolder.Numbered(j.cfg.Name, number+1)) {
-			number++
+		if dir = runfolder.Numbered(j.cfg.Name, 1); options.Resume {
+			dir = runfolder.LastNumbered(j.cfg.Name)
 		}
-		dir = runfolder.Numbered(j.cfg.Name, number)
 	}
 	if options.Resume && wholefile.IsRun(dir) && wholefile.Exists(filepath.Join(dir, runfolder.ConfigFile)) {
 		if _, err := runfolder.FormatOf(dir); err != nil {

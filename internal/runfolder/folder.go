@@ -99,6 +99,15 @@ func Numbered(name string, number int) string {
 	return filepath.Join("runs", name)
 }
 
+// LastNumbered returns the last [Numbered] folder that holds a run, or else the first.
+func LastNumbered(name string) string {
+	number := 1
+	for wholefile.IsRun(Numbered(name, number+1)) {
+		number++
+	}
+	return Numbered(name, number)
+}
+
 // NewNumbered makes the first [Numbered] folder that does not exist.
 func NewNumbered(name string) (string, error) {
 	if err := os.MkdirAll("runs", 0o777); err != nil {

@@ -2,6 +2,7 @@ package starter
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -13,17 +14,20 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/runfolder"
+	"github.com/staghorn-ml/staghorn/internal/schema"
+	"github.com/staghorn-ml/staghorn/savedmodels"
+	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 )
 
 // The rule of [Transfer].
 const (
-	heldOutShare = 0.1    // for each of validation and test, where the folder has none
-	fewImages    = 1000   // below this, batches are smaller and steps larger
-	manyImages   = 20_000 // from here on, the smaller base saves more time than it costs in accuracy
-	wantedSteps  = 600    // of the optimizer, as far as the bounds on epochs allow
-	fewestEpochs = 20
-	mostEpochs   = 100
-	lopsided     = 5 // the ratio of the largest class to the smallest at which classes are weighted
+	usualBase, quickBase = "DINOv2", "EfficientNetB0"
+	manyImages           = 20_000 // for training; from here on, the quick base is the default
+
+	heldOutShare = 0.1 // of a split that is drawn
+	// A test split is drawn only from so many images, and so many of each class, that training does not miss it.
+	imagesToSpare, eachToSpare = 5000, 50
 )
 
 //go:embed transfer.tmpl
@@ -31,60 +35,52 @@ var transferText string
 
 var transferTemplate = template.Must(template.New("transfer").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(transferText))
 
-// base is a pretrained model, and the layers whose averages are its features. The earlier ones tell
-// textures apart, and the later ones objects.
-type base struct {
-	Class, Weights string
-	Taps           []string
-	features       int
+// Options change what [Transfer] chooses. The zero value is usable.
+type Options struct {
+	Base      string               // an application's name, in any letter case
+	Overrides []string             // applied last, as in [config.Load]
+	Notify    func(message string) // takes what a user should be told
 }
 
-var (
-	resNet50 = base{"ResNet50", "hf:timm/resnet50.a1_in1k", []string{"layer1.2.act3", "layer2.3.act3", "layer3.5.act3", "layer4.1.act3", "layer4.2.act3"}, 5888}
-	resNet18 = base{"ResNet18", "hf:timm/resnet18.a1_in1k", []string{"layer1.1.act2", "layer2.1.act2", "layer3.1.act2", "layer4.0.act2", "layer4.1.act2"}, 1472}
-)
+func (o Options) notify(format string, args ...any) {
+	if o.Notify != nil {
+		o.Notify(fmt.Sprintf(format, args...))
+	}
+}
 
+// transferChoices fill the template.
 type transferChoices struct {
-	Name                                string
-	Data                                config.Data
-	Base                                base
-	Classes, Epochs, BatchSize, CacheMB int
-	Rate, WeightDecay                   float64
-	Balance                             bool
+	Name          string
+	Data          config.Data
+	Counts        []int // of each class's training images
+	Base, Weights string
+	Taps          taps
+	Descent       *descent // nil: a linear probe
+
+	listed int // images of all splits
 }
 
 // Transfer returns the config with which `train DIR` trains on a folder, zip or CSV file: a linear
-// classifier on the features of a frozen pretrained base, chosen by the number of images alone.
-// Overrides are applied as in [config.Load]. No image is decoded.
-func Transfer(ctx context.Context, path string, overrides ...string) (*config.Config, error) {
-	data, err := discover(path)
+// classifier on the features of a frozen pretrained base, chosen by the numbers of images alone.
+// No image is decoded.
+func Transfer(ctx context.Context, path string, options Options) (*config.Config, error) {
+	c, err := chooseData(ctx, path, options)
 	if err != nil {
 		return nil, err
 	}
-	// The overrides come first as well, because they may pick classes or leave images out.
-	stated := config.Default()
-	stated.Data = data
-	if err := stated.Set(slices.DeleteFunc(slices.Clone(overrides), func(o string) bool { return !strings.HasPrefix(strings.ToLower(o), "data") })...); err != nil {
+	if err := c.chooseBase(ctx, options); err != nil {
 		return nil, err
 	}
-	listing, err := dataset.List(ctx, stated.Data)
-	if err != nil {
-		return nil, err
+	options.notify("Training a classifier on the pretrained base %s; the run's %s will hold every choice", c.Base, runfolder.ConfigFile)
+	if key := asksForEpochs(options.Overrides); key != "" {
+		options.notify("With %s, the classifier is trained in epochs, without the linear probe's cross-validation and calibration", key)
+		usual, size := c.Taps.usual()
+		c.Taps, c.Descent = usual, descentFor(c.Counts, 4*size*c.listed)
 	}
-	counts, images := listing.Counts(), 0
-	for _, count := range counts {
-		images += count
-	}
-	c := transferChoices{Name: nameOf(path), Data: data, Base: resNet50, Classes: len(counts), BatchSize: 32, Rate: 1e-3, WeightDecay: 3,
-		Balance: slices.Max(counts) >= lopsided*slices.Min(counts)}
-	if images >= manyImages {
-		c.Base = resNet18
-	}
-	if images >= fewImages {
-		c.BatchSize, c.Rate, c.WeightDecay = 64, 3e-4, 1
-	}
-	c.Epochs = min(max(wantedSteps*c.BatchSize/max(images, 1), fewestEpochs), mostEpochs)
-	c.CacheMB = max(stated.Fit.FeatureCacheMB, 4*c.Base.features*listing.Len()>>20+1)
+	return c.config(options.Overrides)
+}
+
+func (c *transferChoices) config(overrides []string) (*config.Config, error) {
 	var text bytes.Buffer
 	if err := transferTemplate.Execute(&text, c); err != nil {
 		return nil, err
@@ -92,11 +88,64 @@ func Transfer(ctx context.Context, path string, overrides ...string) (*config.Co
 	return config.Parse(text.Bytes(), overrides...)
 }
 
-// discover returns a source with the splits of [Transfer].
-func discover(path string) (config.Data, error) {
+// chooseData lists the images, and chooses their splits.
+func chooseData(ctx context.Context, path string, options Options) (*transferChoices, error) {
 	data, err := dataset.Discover(path)
-	data.ValidationSplit, data.TestSplit = min(data.ValidationSplit, heldOutShare), min(data.TestSplit, heldOutShare)
-	return data, err
+	if err != nil {
+		return nil, err
+	}
+	// The overrides come first as well, because they may pick classes, leave images out or give a split.
+	stated := config.Default()
+	stated.Data = config.Data{Train: data.Train, Validation: data.Validation, Test: data.Test}
+	if err := stated.Set(within(options.Overrides, "data")...); err != nil {
+		return nil, err
+	}
+	listing, err := dataset.List(ctx, stated.Data)
+	if err != nil {
+		return nil, err
+	}
+	c := &transferChoices{Name: nameOf(path), Data: data, Counts: listing.Counts(), listed: listing.Len()}
+	inEpochs := asksForEpochs(options.Overrides) != "" // which have no folds to be scored on
+	c.Data.ValidationSplit, c.Data.TestSplit = 0, 0
+	if stated.Data.Validation == "" && inEpochs {
+		c.Data.ValidationSplit = heldOutShare
+	}
+	if stated.Data.Test == "" && (inEpochs || sum(c.Counts) >= imagesToSpare && slices.Min(c.Counts) >= eachToSpare) {
+		c.Data.TestSplit = heldOutShare
+	}
+	return c, nil
+}
+
+func sum(counts []int) (total int) {
+	for _, count := range counts {
+		total += count
+	}
+	return total
+}
+
+// chooseBase settles the base and its weights, and builds it alone to find its taps.
+func (c *transferChoices) chooseBase(ctx context.Context, options Options) (err error) {
+	if c.Base = cmp.Or(options.Base, usualBase); options.Base == "" && sum(c.Counts) >= manyImages {
+		c.Base = quickBase
+		options.notify("With %d images, the base is %s, which is quicker than %s and less accurate; --base %[3]s overrides that", sum(c.Counts), quickBase, usualBase)
+	}
+	if c.Base, err = schema.Choose("base", c.Base, applications.Names()); err != nil {
+		return fmt.Errorf("--base: %w", err)
+	}
+	c.Weights = cmp.Or(applications.Describe(c.Base).HubWeights, "imagenet")
+	alone, err := c.config(within(options.Overrides, "preprocess", "model.layers.0"))
+	if err != nil {
+		return err
+	}
+	built, err := savedmodels.Build(ctx, alone)
+	if err != nil {
+		return err
+	}
+	if len(built.Model.Output().Shape) < 2 {
+		return fmt.Errorf("the base must end in a feature map or in tokens, got shape %v; for a model of your own, edit a run's config", built.Model.Output().Shape)
+	}
+	c.Taps = tapsOf(built.Model)
+	return nil
 }
 
 // ForAudit returns [Config] with the splits that [Transfer] draws. Unlike that, it needs no weights.
@@ -105,12 +154,12 @@ func ForAudit(ctx context.Context, path string, overrides ...string) (*config.Co
 	if err != nil {
 		return nil, err
 	}
-	data, err := discover(path)
+	c, err := chooseData(ctx, path, Options{Overrides: overrides})
 	if err != nil {
 		return nil, err
 	}
 	splits := []string{fmt.Sprint("seed=", config.Default().Seed),
-		fmt.Sprint("data.validation_split=", data.ValidationSplit), fmt.Sprint("data.test_split=", data.TestSplit)}
+		fmt.Sprint("data.validation_split=", c.Data.ValidationSplit), fmt.Sprint("data.test_split=", c.Data.TestSplit)}
 	return config.Parse(text, append(splits, overrides...)...)
 }
 

@@ -118,7 +118,7 @@ func TestEachClassIsFoundOnItsHalf(t *testing.T) {
 // TestCorals trains as `train DIR` does, on four of the classes.
 func TestCorals(t *testing.T) {
 	root := testkit.Data(t, "rsmas")
-	cfg, err := starter.Transfer(t.Context(), filepath.Join(root, "train"), "data.classes=[DSTR, MALC, MONT, PALY]")
+	cfg, err := starter.Transfer(t.Context(), filepath.Join(root, "train"), starter.Options{Base: "ResNet50", Overrides: []string{"data.classes=[DSTR, MALC, MONT, PALY]"}})
 	testkit.Must(t, err)
 	classifier := trained(t, cfg)
 	e := start(t, classifier, "")

@@ -33,15 +33,15 @@ func init() {
 			InputSize: 224, PreprocessInput: "torch", Timm: timm, HubWeights: "hf:timm/resnet" + number + ".a1_in1k",
 		}
 	}
-	for number, member := range map[string]struct{ module, md5, md5WithoutTop string }{
-		"50":  {"resnet50", "2cb95161c43110f7111970584f804107", "4d473c1dd8becc155b73f8504c6f6626"},
-		"101": {"resnet", "f1aeb4b969a6efcfb50fad2f0c20cfc5", "88cf7a10940856eca736dc7b7e228a21"},
-		"152": {"resnet", "100835be76be38e30d865e96f2aaae62", "ee4c566cf9a93f14d82f913c2dc6dd0c"},
+	for number, member := range map[string]struct{ module, md5, md5WithoutTop, hub string }{
+		"50":  {"resnet50", "2cb95161c43110f7111970584f804107", "4d473c1dd8becc155b73f8504c6f6626", "hf:timm/resnet50.a1_in1k"},
+		"101": {"resnet", "f1aeb4b969a6efcfb50fad2f0c20cfc5", "88cf7a10940856eca736dc7b7e228a21", ""},
+		"152": {"resnet", "100835be76be38e30d865e96f2aaae62", "ee4c566cf9a93f14d82f913c2dc6dd0c", ""},
 	} {
 		architectures["ResNet"+number] = Architecture{
 			build: func(b *builder, o Options) { resNet(b, o, resNetDepths[number]) }, Positional: usualPositional,
 			InputSize: 224, PreprocessInput: member.module, mode: "caffe", Timm: timm,
-			KerasFile: kerasFile("resnet/resnet"+number, member.md5, member.md5WithoutTop),
+			KerasFile: kerasFile("resnet/resnet"+number, member.md5, member.md5WithoutTop), HubWeights: member.hub,
 		}
 	}
 }

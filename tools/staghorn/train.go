@@ -23,11 +23,12 @@ import (
 func trainCommand() *cobra.Command {
 	command := &cobra.Command{Use: "train CONFIG|DIR", Short: "Train a model, score it and export it into a run folder", Args: takes(1, 1)}
 	var options training.Options
-	var overrides []string
+	var choices starter.Options
 	command.Flags().StringVarP(&options.Dir, "output", "o", "", "the run folder (default runs/<name>)")
 	command.Flags().BoolVar(&options.Resume, "resume", false, "continue the run, or extend it to more epochs")
 	forceFlag(command, &options.Force)
-	setFlag(command, &overrides)
+	command.Flags().StringVar(&choices.Base, "base", "", "for DIR: the pretrained base, such as ConvNeXtTiny, EfficientNetB0 or ResNet50 (default DINOv2)")
+	setFlag(command, &choices.Overrides)
 	deviceFlag(command, &options.Device)
 	threadsFlag(command, &options.Threads)
 	asJSON := jsonFlag(command)
@@ -44,12 +45,12 @@ func trainCommand() *cobra.Command {
 			}
 			path = run.Path(runfolder.ConfigFile)
 		}
-		cfg, err := loadOrChoose(command.Context(), path, overrides)
+		if ranks.Leads() {
+			choices.Notify = notify
+		}
+		cfg, err := loadOrChoose(command.Context(), path, choices, options)
 		if err != nil {
 			return err
-		}
-		if dataset.IsSource(path) && ranks.Leads() {
-			notify("Training a classifier on a pretrained base; the run's " + runfolder.ConfigFile + " will hold every choice")
 		}
 		options.Device = deviceFor(command, cfg.Device)
 		bar := newProgress()
@@ -98,11 +99,20 @@ func checkNotAlsoData(run string) error {
 }
 
 // loadOrChoose reads a config, or chooses one for a folder, zip or CSV file of images.
-func loadOrChoose(ctx context.Context, path string, overrides []string) (*config.Config, error) {
+func loadOrChoose(ctx context.Context, path string, choices starter.Options, run training.Options) (*config.Config, error) {
 	if !dataset.IsSource(path) {
-		return config.Load(path, overrides...)
+		cfg, err := config.Load(path, choices.Overrides...)
+		if err == nil && choices.Base != "" {
+			return nil, fmt.Errorf("--base is for a folder, zip or CSV file of images, got the config %s; name the base under its model.layers", path)
+		}
+		return cfg, err
 	}
-	return starter.Transfer(ctx, path, overrides...)
+	if run.Resume {
+		if cfg, err := starter.Begun(run.Dir, path, choices); cfg != nil || err != nil {
+			return cfg, err
+		}
+	}
+	return starter.Transfer(ctx, path, choices)
 }
 
 // watched has a run report to the terminal.
