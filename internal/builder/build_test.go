@@ -38,6 +38,9 @@ func TestFreezing(t *testing.T) {
 func TestPreprocessingFollowsFromTheWeights(t *testing.T) {
 	for text, want := range map[string]string{
 		"model: {layers: [Xception]}":                                                      "{target_size: 299, preprocess_input: xception}",
+		"model: {layers: [EfficientNetB3]}":                                                "{target_size: 300, preprocess_input: efficientnet}",
+		"model: {layers: [ConvNeXtTiny: {include_preprocessing: false}]}":                  "{target_size: 224, preprocess_input: torch}",
+		"model: {layers: [EfficientNetV2S: {include_preprocessing: false}]}":               "{target_size: 384, preprocess_input: none, rescale: 1/128, mean: [1]}",
 		"model: {layers: [VGG19: {weights: null}]}":                                        "{}",
 		"model: {layers: [VGG19: {weights: None}]}":                                        "{}",
 		"model: {layers: [VGG19: {input_shape: [64, 48, 3]}, Flatten]}":                    "{target_size: [64, 48], preprocess_input: vgg19}",
@@ -69,6 +72,9 @@ func TestMistakesAboutABase(t *testing.T) {
 		"model: {layers: [VGG19: {weights: imagnet}]}":                       "must be imagenet, none, hf:OWNER/NAME[@REVISION] or the path of a file",
 		`model: {layers: [ResNet50: {weights: "hf:timm/resnet18.a1_in1k"}]}`: `config.json says "resnet18"`,
 		`model: {layers: [ResNet50: {weights: "hf:../x"}]}`:                  "is named OWNER/NAME",
+		"{preprocess: {rescale: 1/255}, model: {layers: [EfficientNetB0]}}":  "scale the pixels twice",
+		"model: {layers: [EfficientNetB0: {include_preprocessing: false}]}":  "takes no include_preprocessing",
+		"model: {layers: [ConvNeXtTiny: {minimalistic: true}]}":              "takes no minimalistic, got true",
 		"model: {trainable: false, layers: [VGG19]}":                         "belong to model.from",
 	} {
 		if _, _, err := build(t, text); err == nil || !strings.Contains(err.Error(), want) {

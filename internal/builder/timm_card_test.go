@@ -55,6 +55,36 @@ func TestACardIsAppliedOrRefused(t *testing.T) {
 	}
 }
 
+func TestACardChoosesTheVariantOrIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	weights := filepath.Join(dir, weightsFile)
+	testkit.Must(t, os.WriteFile(weights, nil, 0o666))
+	for _, c := range []struct{ base, arguments, card, want string }{
+		{"EfficientNetB0", "", `"efficientnet_b0"`, "from TensorFlow false, alpha 0"},
+		{"EfficientNetB0", "", `"tf_efficientnet_b0"`, "from TensorFlow true, alpha 0"},
+		{"EfficientNetB0", "", `"efficientnet_b0_gn"`, `"efficientnet_b0" or "tf_efficientnet_b0", got one whose config.json says "efficientnet_b0_gn"`},
+		{"EfficientNetB0", "", `"efficientnet_b0", "model_args": {"act_layer": "relu"}`, `got act_layer: "relu"`},
+		{"EfficientNetB0", "", `"efficientnet_b0", "model_args": {"bn_eps": 0.001}`, "got bn_eps: 0.001"},
+		{"ConvNeXtTiny", "", `"convnext_tiny", "model_args": {"head_norm_first": true}`, "got head_norm_first: true"},
+		{"MobileNetV3Small", "", `"mobilenetv3_small_050"`, "from TensorFlow false, alpha 0.5"},
+		{"MobileNetV3Small", "alpha: 1", `"mobilenetv3_small_100"`, "from TensorFlow false, alpha 1"},
+		{"MobileNetV3Small", "alpha: 1", `"mobilenetv3_small_075"`, "must be left out or agree with the weights"},
+		{"MobileNetV3Small", "minimalistic: true", `"mobilenetv3_small_100"`, "must be left out or agree with the weights"},
+	} {
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, cardFile), []byte(`{"architecture": `+c.card+`}`), 0o666))
+		cfg, err := config.Parse(fmt.Appendf(nil, "model: {layers: [%s: {weights: %q, %s}]}", c.base, weights, c.arguments))
+		testkit.Must(t, err)
+		built, err := Build(t.Context(), cfg, nil)
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprintf("from TensorFlow %v, alpha %v", built.application.options.FromTensorFlow, built.application.options.Alpha)
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %s, want %s", c.card, got, c.want)
+		}
+	}
+}
+
 func FuzzTimmCard(f *testing.F) {
 	for _, c := range cards {
 		f.Add(cardWith(c.keys))

@@ -54,9 +54,11 @@ func init() {
 }
 
 func recognizeEfficientNet(saved *layers.Model, options *Options) {
-	scalings := scalingsBefore(saved, "stem_conv")
-	options.Timm, options.FromTensorFlow = scalings == 0 && saved.Node("stem_conv") != nil, !isPyTorchNorm(saved, "stem_bn")
-	options.ImageNet = scalings > 2
+	if pad := saved.Node("stem_conv_pad"); pad != nil && len(pad.Inputs) == 1 {
+		first := pad.Inputs[0]
+		options.Timm, options.FromTensorFlow = scalingsBefore(saved, pad.Name) < 2, !isPyTorchNorm(saved, "stem_bn")
+		options.ImageNet = !options.Timm && first.Class == "Rescaling"
+	}
 }
 
 func efficientNetInTimm(models map[string]Options) *Timm {
@@ -170,9 +172,6 @@ func (e efficientNetBuilder) stages(net efficientNet, stages []efficientNetStage
 
 // invertedBlock expands, convolves each channel as spatial says, weighs the channels and projects.
 func (e efficientNetBuilder) invertedBlock(prefix string, expansion, filters int, spatial func() (name string, args config.Args)) {
-	if e.err != nil {
-		return
-	}
 	inputs := e.last().Shape[2]
 	wide := inputs * expansion
 	if expansion != 1 {

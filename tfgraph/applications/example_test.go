@@ -22,3 +22,10 @@ func Example() {
 	// MobileNetV2 map[alpha:0.5 pooling:avg trainable:false]
 	// Dense map[activation:softmax units:3]
 }
+
+// The families with many sizes have one function each.
+func ExampleConvNeXt() {
+	base := applications.ConvNeXt("Tiny", applications.Arguments{Weights: "hf:timm/convnext_tiny.fb_in22k_ft_in1k", Pooling: "avg"})
+	fmt.Println(layers.Specs(base)[0].Name)
+	// Output: ConvNeXtTiny
+}
