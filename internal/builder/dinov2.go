@@ -1,7 +1,6 @@
 package builder
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,34 +16,29 @@ import (
 const dinov2Name = "DINOv2"
 
 // pinnedDINOv2 is as [pinned]. It holds the part of each config.json that differs from the defaults.
-var pinnedDINOv2 = map[string]struct{ commit, hash, card string }{
-	"facebook/dinov2-small": {"ed25f3a31f01632728cabb09d1542f84ab7b0056", "sha256:ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+var pinnedDINOv2 = map[string]struct {
+	pin
+	card string
+}{
+	"facebook/dinov2-small": {pin{"ed25f3a31f01632728cabb09d1542f84ab7b0056", "sha256:ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"},
 		`{"model_type": "dinov2", "hidden_size": 384, "num_attention_heads": 6}`},
-	"timm/vit_small_patch14_dinov2.lvd142m": {"4610ca143709d58a633b6397a74412c2c3842454", "sha256:04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
+	"timm/vit_small_patch14_dinov2.lvd142m": {pin{"4610ca143709d58a633b6397a74412c2c3842454", "sha256:04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081"},
 		`{"architecture": "vit_small_patch14_dinov2", "crop_pct": 1}`},
 }
 
 // dinov2Source is DINOv2's safetensors weights in Hugging Face's layout or in timm's, on the hub or in a file.
 type dinov2Source struct {
 	dinov2Card
-	hub  hubModel
-	hash string
-	path string
+	torchWeights
 }
 
 // dinov2FromHub finds the weights of OWNER/NAME or OWNER/NAME@REVISION.
 func dinov2FromHub(ctx context.Context, reference string) (s dinov2Source, err error) {
-	if s.hub, err = parseHubModel(reference); err != nil {
+	if s.torchWeights, err = findOnHub(ctx, reference, func(repo string) pin { return pinnedDINOv2[repo].pin }); err != nil {
 		return s, err
 	}
-	known, isKnown := pinnedDINOv2[s.hub.repo]
-	s.hub.revision = cmp.Or(s.hub.revision, known.commit, mainBranch)
-	if err := s.hub.findCommit(ctx); err != nil {
-		return s, err
-	}
-	if isKnown && s.hub.commit == known.commit {
-		s.hash = known.hash
-		s.dinov2Card, err = parseDINOv2Card([]byte(known.card))
+	if s.hash != "" {
+		s.dinov2Card, err = parseDINOv2Card([]byte(pinnedDINOv2[s.hub.repo].card))
 		return s, err
 	}
 	s.dinov2Card, err = readDINOv2Card(func(name string) (string, error) { return s.hub.file(ctx, name, "", nil) })
@@ -56,7 +50,7 @@ func dinov2FromFile(path string) (source, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("a safetensors file needs its config.json beside it: %w", err)
 	}
-	return dinov2Source{dinov2Card: card, path: path}, err
+	return dinov2Source{dinov2Card: card, torchWeights: torchWeights{path: path}}, err
 }
 
 // readDINOv2Card reads the files that describe the weights, whose paths find gives.
@@ -96,20 +90,6 @@ func (s dinov2Source) configure(options *applications.Options) error {
 	return nil
 }
 
-func (s dinov2Source) load(ctx context.Context, base *layers.Model, _ applications.Options, notify func(string)) (err error) {
-	if s.path == "" {
-		if s.path, err = s.hub.file(ctx, weightsFile, s.hash, notify); err != nil {
-			return err
-		}
-		s.hub.rememberCommit()
-	}
-	file, err := openSafetensors(s.path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err := s.readTensors(file, base); err != nil {
-		return fmt.Errorf("%s: %w", s.path, err)
-	}
-	return nil
+func (s dinov2Source) load(ctx context.Context, base *layers.Model, _ applications.Options, notify func(string)) error {
+	return s.readWith(ctx, notify, func(file *safetensors) error { return s.readTensors(file, base) })
 }

@@ -20,46 +20,38 @@ func pinnedCard(architecture string, cropFraction float64) timmCard {
 		CropFraction: cropFraction, CropMode: "center", Mean: imagenetMean, Std: imagenetStd}}
 }
 
-// pinned lists, for some repositories, the commit that is meant when no revision is stated. Its
-// weights are checked by hash, and its card needs no download.
+// pinned lists, for some repositories, a commit with its card, which so needs no download.
 var pinned = map[string]struct {
-	commit, hash string
-	card         timmCard
+	pin
+	card timmCard
 }{
-	"timm/resnet18.a1_in1k": {"491b427b45c94c7fb0e78b5474cc919aff584bbf",
-		"sha256:80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612", pinnedCard("resnet18", 0.95)},
-	"timm/resnet50.a1_in1k": {"767268603ca0cb0bfe326fa87277f19c419566ef",
-		"sha256:773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb", pinnedCard("resnet50", 0.95)},
-	"timm/convnext_tiny.fb_in22k_ft_in1k": {"bc48a87f119bae1b06418f5340bfa97ef75d4609",
-		"sha256:77b619e187de71bce58721689da0c009e84cc20677293d7d43105307e34d868a", pinnedCard("convnext_tiny", 0.875)},
-	"timm/efficientnet_b0.ra_in1k": {"1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a",
-		"sha256:d569899762ea9b1384ee07f4af64805cf8caa1c55f9253ebb1080dc40e87a2cd", pinnedCard("efficientnet_b0", 0.875)},
-	"timm/mobilenetv3_large_100.ra_in1k": {"96f46a1c52932f27492dff66c72378eb99b443a7",
-		"sha256:f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85", pinnedCard("mobilenetv3_large_100", 0.875)},
+	"timm/resnet18.a1_in1k": {pin{"491b427b45c94c7fb0e78b5474cc919aff584bbf",
+		"sha256:80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"}, pinnedCard("resnet18", 0.95)},
+	"timm/resnet50.a1_in1k": {pin{"767268603ca0cb0bfe326fa87277f19c419566ef",
+		"sha256:773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb"}, pinnedCard("resnet50", 0.95)},
+	"timm/convnext_tiny.fb_in22k_ft_in1k": {pin{"bc48a87f119bae1b06418f5340bfa97ef75d4609",
+		"sha256:77b619e187de71bce58721689da0c009e84cc20677293d7d43105307e34d868a"}, pinnedCard("convnext_tiny", 0.875)},
+	"timm/efficientnet_b0.ra_in1k": {pin{"1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a",
+		"sha256:d569899762ea9b1384ee07f4af64805cf8caa1c55f9253ebb1080dc40e87a2cd"}, pinnedCard("efficientnet_b0", 0.875)},
+	"timm/mobilenetv3_large_100.ra_in1k": {pin{"96f46a1c52932f27492dff66c72378eb99b443a7",
+		"sha256:f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85"}, pinnedCard("mobilenetv3_large_100", 0.875)},
 }
 
 // timmSource is timm's safetensors weights, on the hub or in a file.
 type timmSource struct {
 	timmCard
 	name string // of the application
-	hub  hubModel
-	hash string
-	path string
+	torchWeights
 }
 
 // timmFromHub finds the weights of OWNER/NAME or OWNER/NAME@REVISION, for the application of that name.
 func timmFromHub(ctx context.Context, name, reference string) (s timmSource, err error) {
 	s.name = name
-	if s.hub, err = parseHubModel(reference); err != nil {
+	if s.torchWeights, err = findOnHub(ctx, reference, func(repo string) pin { return pinned[repo].pin }); err != nil {
 		return s, err
 	}
-	known, isKnown := pinned[s.hub.repo]
-	s.hub.revision = cmp.Or(s.hub.revision, known.commit, mainBranch)
-	if err := s.hub.findCommit(ctx); err != nil {
-		return s, err
-	}
-	if isKnown && s.hub.commit == known.commit {
-		s.timmCard, s.hash = known.card, known.hash
+	if s.hash != "" {
+		s.timmCard = pinned[s.hub.repo].card
 		return s, s.check(name)
 	}
 	path, err := s.hub.file(ctx, cardFile, "", nil)
@@ -74,7 +66,7 @@ func timmFromFile(name, path string) (source, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("a safetensors file needs timm's config.json beside it: %w", err)
 	}
-	return timmSource{timmCard: card, name: name, path: path}, err
+	return timmSource{timmCard: card, name: name, torchWeights: torchWeights{path: path}}, err
 }
 
 func (s timmSource) configure(options *applications.Options) error {
@@ -88,18 +80,12 @@ func (s timmSource) configure(options *applications.Options) error {
 	return nil
 }
 
-func (s timmSource) load(ctx context.Context, base *layers.Model, options applications.Options, notify func(string)) (err error) {
-	if s.path == "" {
-		if s.path, err = s.hub.file(ctx, weightsFile, s.hash, notify); err != nil {
-			return err
-		}
-		s.hub.rememberCommit()
-	}
-	file, err := openSafetensors(s.path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
+func (s timmSource) load(ctx context.Context, base *layers.Model, options applications.Options, notify func(string)) error {
+	return s.readWith(ctx, notify, func(file *safetensors) error { return readTimmTensors(file, base, options) })
+}
+
+// readTimmTensors gives the base its weights, and refuses a file that holds others.
+func readTimmTensors(file *safetensors, base *layers.Model, options applications.Options) error {
 	timm := applications.Describe(base.Name).Timm
 	for node, module := range timm.Modules(base) {
 		for _, weight := range node.Weights {
@@ -108,14 +94,14 @@ func (s timmSource) load(ctx context.Context, base *layers.Model, options applic
 				name = module
 			}
 			if err := readTorchWeight(file, name, weight); err != nil {
-				return fmt.Errorf("%s: %w", s.path, err)
+				return err
 			}
 		}
 	}
 	for _, name := range file.unread() {
 		ofTop := slices.ContainsFunc(timm.Top, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 		if !strings.HasSuffix(name, ".num_batches_tracked") && (!ofTop || options.Classes > 0) {
-			return fmt.Errorf("%s: %s has no place for the tensor %s", s.path, base.Name, name)
+			return fmt.Errorf("%s has no place for the tensor %s", base.Name, name)
 		}
 	}
 	return nil
