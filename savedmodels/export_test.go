@@ -62,6 +62,7 @@ const manyLayers = `
 - BatchNormalization
 - ELU: 0.5
 - Permute: [2, 1, 3]
+- EinsumDense: {equation: "abcd,de->abce", output_shape: [null, null, 6], bias_axes: e}
 - MaxPooling2D
 - ReLU: {max_value: 6, negative_slope: 0.1}
 - AveragePooling2D: {name: pooled, pool_size: 2, strides: 1, padding: same}

@@ -117,6 +117,9 @@ func trainingConfig(compile *config.Compile, d dialect) object {
 		}
 	}
 	metrics := []any{"accuracy"}
+	if d == keras2 && lossClass == "SparseCategoricalCrossentropy" { // in a file, Keras 2 takes that word to mean one-hot labels
+		metrics[0] = d.serialize("keras.metrics", "SparseCategoricalAccuracy", object{"name": "accuracy"})
+	}
 	for _, metric := range compile.Metrics {
 		// With whole numbers for labels, Keras cannot compute the metrics that take each output on its own.
 		if strings.HasSuffix(metric.Name, "TopKCategoricalAccuracy") ||

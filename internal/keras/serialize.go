@@ -153,6 +153,8 @@ func (d dialect) layerConfig(node *layers.Node) (object, error) {
 	case node.Class == "LeakyReLU" && d == keras2:
 		settings["alpha"] = settings["negative_slope"]
 		delete(settings, "negative_slope")
+	case node.Class == "EinsumDense": // after a null, Keras does not know the size
+		settings["output_shape"] = node.Shape[len(node.Shape)-len(node.Layer.(*layers.EinsumDense).OutputShape):]
 	case node.Class == "RandomContrast" && d == keras2:
 		delete(settings, "value_range")
 	case node.Class == "Normalization" && d == keras2:

@@ -103,7 +103,7 @@ var LayerCases = []LayerCase{
 	{Layers: `{MultiHeadAttention: {num_heads: 1, key_dim: 4, dropout: 0.3, output_shape: 3, ` + penalizedBias + `}}`, Random: true},
 	{Layers: tokens + `{EinsumDense: {equation: "abc,c->abc", output_shape: [72, 4], bias_axes: bc}}`},
 	{Layers: `{EinsumDense: {equation: "...c,cde->...de", output_shape: [2, 3], bias_axes: d, activation: tanh}}`},
-	{Layers: `{EinsumDense: {equation: "abcd,cde->abe", output_shape: [null, 5], kernel_regularizer: l2}}`},
+	{Layers: `{EinsumDense: {equation: "abcd,cde->abe", output_shape: [null, 5], kernel_regularizer: l2}}, GlobalAveragePooling1D`},
 	{Layers: `{EinsumDense: {equation: "...cd,cd->...cd", output_shape: [8, 4]}}`},
 	{Layers: tokens + `{ZeroPadding1D: {padding: [3, 0]}}, ZeroPadding1D, Cropping1D`},
 	{Layers: tokens + `GlobalMaxPooling1D`},
