@@ -32,7 +32,7 @@ func tapsOf(base *layers.Model) taps {
 	return mapTaps(base)
 }
 
-// add appends a tap of a node, with layers in which %s stands for its name.
+// add appends a tap of a node. In the last of its layers, %s stands for its name.
 func (t *taps) add(node *layers.Node, suffix string, specs ...string) {
 	name := node.Name + suffix
 	specs[len(specs)-1] = fmt.Sprintf(specs[len(specs)-1], name)
@@ -55,6 +55,13 @@ func (t taps) usual() (usual taps, size int) {
 	return usual, size
 }
 
+// offer sets the candidates, given where the taps of the last depth begin and how many each depth has. They are the
+// first of those alone, the last two depths, and all. More candidates only add noise to the choice.
+func (t *taps) offer(lastDepth, perDepth int) {
+	names := t.Names()
+	t.Sets = slices.CompactFunc([][]string{names[lastDepth:][:1], names[max(0, lastDepth-perDepth):], names}, slices.Equal)
+}
+
 // mapTaps averages the last feature map of each of the base's lowest resolutions.
 func mapTaps(base *layers.Model) (t taps) {
 	var maps []*layers.Node
@@ -67,13 +74,11 @@ func mapTaps(base *layers.Model) (t taps) {
 	for _, node := range maps {
 		t.add(node, "_mean", "GlobalAveragePooling2D: {name: %s, inputs: "+node.Name+"}")
 	}
-	for first := range slices.Backward(t.All) {
-		t.Sets = append(t.Sets, t.Names()[first:])
-	}
+	t.offer(len(maps)-1, 1)
 	return t
 }
 
-// tokenTaps takes the class token and the mean of the patches after each quarter of a transformer's blocks.
+// tokenTaps takes the class token, and the mean and the maximum of the patches, after each quarter of a transformer's blocks.
 func tokenTaps(base *layers.Model) (t taps) {
 	var ends []*layers.Node // of the blocks
 	leading := 1            // the tokens before the patches
@@ -99,9 +104,10 @@ func tokenTaps(base *layers.Model) (t taps) {
 		t.firstUsual = len(t.All)
 		t.add(node, "_class", append(normalize, fmt.Sprintf("Cropping1D: {inputs: %s, cropping: [0, %d]}", tokens, node.Shape[0]-1),
 			fmt.Sprintf("Reshape: {name: %%s, target_shape: [%d]}", node.Shape[1]))...)
-		t.add(node, "_mean", fmt.Sprintf("Cropping1D: {inputs: %s, cropping: [%d, 0]}", tokens, leading), "GlobalAveragePooling1D: {name: %s}")
+		patches := node.Name + "_patches"
+		t.add(node, "_mean", fmt.Sprintf("Cropping1D: {name: %s, inputs: %s, cropping: [%d, 0]}", patches, tokens, leading), "GlobalAveragePooling1D: {name: %s}")
+		t.add(node, "_max", "GlobalMaxPooling1D: {name: %s, inputs: "+patches+"}")
 	}
-	names := t.Names()
-	t.Sets = [][]string{names[t.firstUsual:][:1], names[max(0, t.firstUsual-2):], names}
+	t.offer(t.firstUsual, len(t.All)-t.firstUsual)
 	return t
 }

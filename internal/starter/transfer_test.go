@@ -70,7 +70,7 @@ func TestEveryBaseHasTapsAndSeesTheWholePhoto(t *testing.T) {
 	wide := image.NewGray(image.Rect(0, 0, 500, 200))
 	draw.Draw(wide, image.Rect(0, 0, 10, 200), image.NewUniform(color.White), image.Point{}, draw.Src)
 	known := map[string]string{
-		"DINOv2":   "block3_class block3_mean block6_class block6_mean block9_class block9_mean final_norm_class final_norm_mean",
+		"DINOv2":   "block3_class block3_mean block3_max block6_class block6_mean block6_max block9_class block9_mean block9_max final_norm_class final_norm_mean final_norm_max",
 		"ResNet50": "layer1.2.act3_mean layer2.3.act3_mean layer3.5.act3_mean layer4.2.act3_mean",
 		"VGG16":    "block3_conv3_mean block4_conv3_mean block5_conv3_mean block5_pool_mean",
 	}
@@ -109,7 +109,7 @@ func TestKeysOfEpochsTakeThePlaceOfTheProbe(t *testing.T) {
 			cfg.Fit.ClassWeight.Balanced != inEpochs || strings.Contains(said, "in epochs") != inEpochs {
 			t.Errorf("%s: got %+v and %+v, and was told %q", override, cfg.Fit, cfg.Data, said)
 		}
-		if _, trained := built.Model.Parameters(); inEpochs && trained != (2*384+1)*2 {
+		if _, trained := built.Model.Parameters(); inEpochs && trained != (3*384+1)*2 {
 			t.Errorf("%s: %d parameters train", override, trained)
 		}
 	}
