@@ -31,7 +31,7 @@ char *getenv(const char *name) {
 }
 
 static void silence_first_log_lines(int argc, char **argv, char **environment) {
-  void (*set_min_log_level)(int) = dlsym(RTLD_DEFAULT, "_ZN4absl12lts_2026052614SetMinLogLevelENS0_18LogSeverityAtLeastE");
+  void (*set_min_log_level)(int) = dlsym(RTLD_DEFAULT, "_ZN4absl12lts_2025081414SetMinLogLevelENS0_18LogSeverityAtLeastE");
   const char *level = find(environment, "TF_CPP_MIN_LOG_LEVEL");
   if (set_min_log_level != nullptr) {
     set_min_log_level(level == nullptr ? 3 : *level >= '1' && *level <= '3' ? *level - '0' : 0);

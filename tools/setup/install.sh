@@ -56,7 +56,7 @@ install_tensorflow() {
     platforms+=(--platform manylinux_2_25_x86_64 --platform manylinux2014_x86_64)
   fi
   python3 -m pip download --quiet --disable-pip-version-check --no-cache-dir --no-deps --only-binary=:all: \
-    --python-version "$python_version" "${platforms[@]}" --dest "$work" --requirement "$work/pins.txt"
+    --python-version "$wheel_python" "${platforms[@]}" --dest "$work" --requirement "$work/pins.txt"
   mkdir -p "$work/out/link"
   python3 "$here/unpack_wheel.py" "$work/out" "$work"/*.whl
   [ "$gpu" != 1 ] || link_cuda "$work/out/nvidia"

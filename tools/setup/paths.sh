@@ -1,6 +1,8 @@
 # The platform, the pinned versions, and where each is installed. Sourced by the other scripts, which
 # keep to bash 3.2, the one that macOS has.
-tensorflow_version=2.22.1
+# Not 2.22: on processors with AVX2, its oneDNN runs a convolution on a single image about 100 times slower.
+tensorflow_version=2.21.0
+wheel_python=3.11 # names the wheel with these hashes; the C library in it needs no Python
 linter_version=2.16.0
 
 fail() {
@@ -29,16 +31,16 @@ build=
 case "$platform,${gpu:-0}" in
   "Linux x86_64,0")
     tensorflow_package=tensorflow-cpu wheel_platform=manylinux_2_27_x86_64
-    tensorflow_sha256=e9658aea42fcbb31f9dc419f27ce347bee9261104f834dd26b28b64fd7951e25 ;;
+    tensorflow_sha256=2b847d217b02ee7731ed91431daf3250daa0196c3c94614d23be27232e6e5b6c ;;
   "Linux x86_64,1")
     build=-gpu wheel_platform=manylinux_2_27_x86_64
-    tensorflow_sha256=228293a1aadd585332963e359ff0c847482faea8490ae527b048485edcfc5a09 ;;
+    tensorflow_sha256=9056fbc9ba04235810b71ae6cbd958a196e8804fb53bbcffbf3e23b56155f124 ;;
   "Linux aarch64,0")
     build=-aarch64 wheel_platform=manylinux_2_27_aarch64
-    tensorflow_sha256=9805b226bb6cdb4b2580b72e9e7fbc429f8e06e4072514ed53170ab246ecc867 ;;
+    tensorflow_sha256=4b24aca16d527a3cf1c37f720c04c484c3d20f4d0fdfa98632ac8b9f3be6eb5c ;;
   "Darwin arm64,0")
     build=-macos wheel_platform=macosx_12_0_arm64
-    tensorflow_sha256=cd08af17f011c15b6897002b2246447a75bca2d827c2f161b181834d86e720d0 ;;
+    tensorflow_sha256=51f46f4806139d01fc7920cc72a4c75876f80649bf40ff083ab6212ceb43ca88 ;;
   "Linux aarch64,1" | "Darwin arm64,1") fail "STAGHORN_GPU=1 needs Linux on x86-64; this is $platform" ;;
   *) fail "Staghorn builds on Linux (x86-64 or Arm), macOS on Arm and Windows through WSL2; this is $platform" ;;
 esac
