@@ -3,10 +3,12 @@ package port
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/builder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
+	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"github.com/staghorn-ml/staghorn/tools/internal/port/internal/libraries"
 	"github.com/staghorn-ml/staghorn/tools/internal/port/internal/python"
@@ -37,13 +39,63 @@ func (d *draft) baseArguments(f *libraries.Fit, t *libraries.Tensor, stated *pyt
 		args = args.Without("pooling")
 		args.Set("cut_at", t.Cut.Args.Get("name"))
 	}
-	if section := d.section("preprocess"); args.Get("weights") != "none" && !section.Has("preprocess_input") {
-		section.Set("preprocess_input", "none")
-		d.note(t.Layer.Origin, "the script does not call this base's preprocess_input, so neither does the config")
+	d.baseScaling(f, t, args)
+	if t.Inference {
+		d.withoutDropout(t, args)
 	}
 	rule := d.freezing(f, t)
 	args.Update(rule.Without(map[bool]python.Value{true: "trainable"}[rule.Get("trainable") == true]))
+	d.checkPickedLayers(f, t, args)
 	return args
+}
+
+// layersBefore returns those that come before a base in its model.
+func layersBefore(f *libraries.Fit, base *libraries.Tensor) []*libraries.Object {
+	before := python.Each(f.Graph[:slices.Index(f.Graph, base)], func(t *libraries.Tensor) *libraries.Object { return t.Layer })
+	return slices.DeleteFunc(before, func(layer *libraries.Object) bool { return layer == nil })
+}
+
+// baseScaling keeps a base from adding a scaling that the script lacks, and reports one that it has twice.
+func (d *draft) baseScaling(f *libraries.Fit, t *libraries.Tensor, args *python.Dict) {
+	section, mode := d.section("preprocess"), applications.PreprocessModes()[applications.Describe(t.Layer.Class).PreprocessInput]
+	scalesItself := mode == "none" && python.IsOn(args.Or("include_preprocessing", true))
+	scaled := f.Train.IsScaled() || slices.ContainsFunc(layersBefore(f, t), func(layer *libraries.Object) bool {
+		return python.Among(layer.Class, "Rescaling Normalization preprocess_input")
+	})
+	switch {
+	case scalesItself && scaled:
+		d.problem(t.Layer.Origin, "%s scales raw pixels itself, so the script scales them twice; remove the script's own scaling", t.Layer.Class)
+	case !scalesItself && args.Get("weights") != "none" && !section.Has("preprocess_input"):
+		section.Set("preprocess_input", "none")
+		d.note(t.Layer.Origin, "the script does not call this base's preprocess_input, so neither does the config")
+	}
+}
+
+// withoutDropout turns off the Dropout layers of a base that is called with training=False.
+func (d *draft) withoutDropout(t *libraries.Tensor, args *python.Dict) {
+	for _, part := range t.Leaves() {
+		switch {
+		case part.Class != "Dropout":
+		case strings.HasSuffix(fmt.Sprint(part.Args.Get("name")), "_drop"):
+			args.Set("drop_connect_rate", 0)
+		default:
+			d.problem(t.Origin, "the Dropout in the top of %s is off under training=False, and here it is on; check its rate", t.Layer.Class)
+		}
+	}
+}
+
+// checkPickedLayers reports a cut or a partial freezing that may mean other layers here than in Keras.
+func (d *draft) checkPickedLayers(f *libraries.Fit, t *libraries.Tensor, args *python.Dict) {
+	parts := slices.DeleteFunc(slices.Clone(t.Leaves()), func(part *libraries.Object) bool { return part.Class == "BatchNormalization" })
+	partlyFrozen := slices.ContainsFunc(parts, func(part *libraries.Object) bool { return f.Frozen[part] != f.Frozen[parts[0]] })
+	cutByPosition := t.Cut != nil && !t.Cut.ByName && t.Cut != t.Layer.Parts[len(t.Layer.Parts)-1]
+	// A base's unnamed layers are numbered after those before it.
+	renumbered := slices.ContainsFunc(layersBefore(f, t), func(layer *libraries.Object) bool {
+		return strings.HasPrefix(fmt.Sprint(args.Get("train_from")), schema.SnakeCase(layer.Class))
+	})
+	if renumbered || applications.Describe(t.Layer.Class).StandIns && (partlyFrozen || cutByPosition) {
+		d.problem(t.Layer.Origin, "the layers of %s are counted otherwise here than in Keras; choose train_from and cut_at from `staghorn summary`", t.Layer.Class)
+	}
 }
 
 // freezing finds the keys that train the same weights of a base as the script does.

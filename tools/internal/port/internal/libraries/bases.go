@@ -1,11 +1,13 @@
 package libraries
 
 import (
-	"encoding/json"
+	"context"
 	"regexp"
 	"slices"
+	"strings"
 
-	"github.com/staghorn-ml/staghorn/internal/keras"
+	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 	"github.com/staghorn-ml/staghorn/tools/internal/port/internal/python"
@@ -21,24 +23,20 @@ func (in *tracer) application(name string, c python.Call) python.Value {
 	base := &Object{Class: name, Args: args.Without("input_tensor"), Origin: c.Origin, born: in.Steps}
 	m.output = &Tensor{Layer: base, Inputs: []*Tensor{m.input}, Origin: c.Origin}
 	built, err := Architecture(base)
-	if err != nil || !in.Spend(c.Origin, python.MaxSteps/200) {
+	if err != nil || !in.Spend(c.Origin, python.MaxSteps/200*(1+len(built.Nodes)/200)) {
 		return python.Unknown{Origin: c.Origin}
 	}
 	base.isStack = len(built.Bottlenecks()) == len(built.Nodes)
-	// Slices of layers count in Keras' order, which is that of its JSON.
-	var listed struct {
-		Config struct{ Layers []struct{ Name string } }
-	}
-	if text, err := keras.ArchitectureJSON(built); err != nil || json.Unmarshal(text, &listed) != nil {
-		return python.Unknown{Origin: c.Origin}
-	}
 	add := func(class, name string) {
 		base.Parts = append(base.Parts, &Object{Class: class, Args: python.DictOf("name", name), Origin: c.Origin, born: in.Steps, Base: m})
 	}
-	for _, layer := range listed.Config.Layers {
-		if node := built.Node(layer.Name); node != nil {
-			add(node.Class, node.Name)
+	for i, node := range built.InKerasOrder() {
+		// Where Keras lists other layers than these, gaps make the list longer than any Keras' is. So a
+		// slice that takes only some layers there does here too, which is then reported.
+		if i > 0 && applications.Describe(name).StandIns {
+			add("Identity", "")
 		}
+		add(node.Class, node.Name)
 	}
 	if args.Get("pooling") != nil && !python.IsOn(args.Or("include_top", true)) {
 		add("GlobalPooling", "")
@@ -48,11 +46,24 @@ func (in *tracer) application(name string, c python.Call) python.Value {
 
 // Architecture returns an application's layers, whose names and order do not depend on the size of its input.
 func Architecture(base *Object) (*layers.Model, error) {
-	var options applications.Options
-	if python.IsOn(base.Args.Or("include_top", true)) {
-		options.Classes = 1000
+	args := config.Args{"weights": "none", "include_top": python.IsOn(base.Args.Or("include_top", true))}
+	isImageNet := !base.Args.Has("weights") || base.Args.Get("weights") == "imagenet"
+	if isImageNet && applications.Describe(base.Class).KerasFile != nil {
+		args["weights"] = "imagenet" // which gives EfficientNet a further layer; nothing is downloaded
 	}
-	return applications.New(base.Class, layers.Shape{224, 224, 3}, options)
+	for key := range strings.FieldsSeq("alpha minimalistic include_preprocessing dropout_rate drop_connect_rate") {
+		if value := base.Args.Get(key); value != nil && python.IsScalar(value) {
+			args[key] = value
+		}
+	}
+	cfg := config.Default()
+	cfg.Preprocess.TargetSize = [2]int{224, 224}
+	cfg.Model.Layers = []config.Spec{config.Named(base.Class, args)}
+	built, err := savedmodels.Build(context.Background(), cfg)
+	if err != nil {
+		return nil, err
+	}
+	return built.Model, nil
 }
 
 // SavedClass is the class of the layer that stands for a loaded model.

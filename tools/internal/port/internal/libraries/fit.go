@@ -70,6 +70,7 @@ func (in *tracer) modelMethod(m *Model, name string, c python.Call) python.Value
 		listed := in.layersOf(m)
 		for _, item := range listed.Items {
 			if layer, ok := item.(*Object); ok && args.Has("name") && layer.Args.Get("name") == args.Get("name") {
+				layer.ByName = true
 				return layer
 			}
 		}
@@ -167,7 +168,7 @@ func (in *tracer) checkLayers(f *Fit) {
 			case leaf.Frozen:
 			case t.via != nil && t.via.frozen:
 				f.Problems = append(f.Problems, python.Remarkf(t.Origin, "layers are unfrozen inside a frozen model, which trains them in Keras 3 and not in Keras 2; check what trains"))
-			case t.inference && (leaf.Class == "BatchNormalization" || leaf.Class == "Dropout"):
+			case t.Inference && (leaf.Class == "BatchNormalization" || leaf.Class == "Dropout" && leaf.Base == nil):
 				f.Problems = append(f.Problems, python.Remarkf(f.Origin, "a %s trains under training=False; train_batch_norm as false comes nearest", leaf.Class))
 			}
 			if weighted && leaf.trainedBy != nil && leaf.trainedBy != f.Model {

@@ -176,6 +176,7 @@ type Object struct {
 	Problems  []python.Remark
 	output    *Tensor   // of its first call
 	Parts     []*Object // a base's layers, in Keras' order
+	ByName    bool      // get_layer found it by its name
 	isStack   bool      // the base has no branches
 	Base      *Model    // the application or saved model that this is a part of
 }

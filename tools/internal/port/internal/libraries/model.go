@@ -15,7 +15,7 @@ type Tensor struct {
 	Shape     python.Value // of an input
 	Cut       *Object      // the part of an application that it ends at
 	via       *Model       // the nested model that the layer belongs to
-	inference bool         // called with training=False
+	Inference bool         // called with training=False
 	Origin    *python.Node
 }
 
@@ -83,7 +83,7 @@ func (in *tracer) applyCall(layer python.Value, c python.Call) python.Value {
 	if training := c.Keywords.Get("training"); training != nil && training != trainingMode {
 		for _, t := range in.walk(in.tensorOf(result, c.Origin)) {
 			if t.Layer == layer || t.via == layer {
-				if t.inference = true; training != false {
+				if t.Inference = true; training != false {
 					t.Layer.Problems = append(t.Layer.Problems, python.Remarkf(c.Origin, "a layer cannot be held in training mode; do without it"))
 				}
 			}
@@ -226,6 +226,8 @@ func (in *tracer) callOnTensor(name python.External, t *Tensor, c python.Call) (
 		layer.Class, layer.Args = "Activation", python.DictOf("activation", layer.Class)
 	} else if layer.Class != "preprocess_input" {
 		return nil, false
+	} else if modeOf(name) == "none" {
+		return t, true
 	}
 	return in.apply(layer, c.Origin, t), true
 }

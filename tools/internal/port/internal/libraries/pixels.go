@@ -78,6 +78,8 @@ func (in *tracer) callPixels(name python.External, c python.Call) (python.Value,
 	case name == "tensorflow.image.resize" && c.Count() == 2:
 		size, _ := PairOf(c.Named("images size").Get("size"))
 		return x.resized(size, "tf_bilinear", n), true
+	case last == "preprocess_input" && modeOf(name) == "none":
+		return x, true
 	case last == "preprocess_input" && !x.IsScaled() && modeOf(name) != "" && c.Count() == 1:
 		y.Mode = modeOf(name)
 		return y, true
@@ -91,8 +93,7 @@ func modeOf(name python.External) string {
 	if mode := applications.PreprocessModes()[module]; mode != "" && mode != module {
 		return mode
 	}
-	return map[string]string{"resnet": "caffe", "imagenet_utils": "caffe", "densenet": "torch", // the modules that no base is named after
-		"mobilenet": "tf", "inception_v3": "tf", "inception_resnet_v2": "tf", "resnet_v2": "tf", "nasnet": "tf"}[module]
+	return map[string]string{"imagenet_utils": "caffe", "nasnet": "tf"}[module] // the modules that no base is named after
 }
 
 func (in *tracer) loaded(name python.External, c python.Call) *Images {
