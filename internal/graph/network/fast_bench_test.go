@@ -2,7 +2,9 @@ package network
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
@@ -34,16 +36,52 @@ func benchmarkPrediction(b *testing.B, name string, options Options, count int) 
 	predictor, err := NewPredictor(model, options)
 	must(b, err)
 	defer predictor.Close()
-	x, err := tf.NewTensor[float32](count, side, side, 3)
+	x := uniformBatch(b, count, side, side, 3)
+	timeImages(b, count, func() error {
+		_, err := predictor.Predict(x)
+		return err
+	})
+}
+
+// BenchmarkTransformerGradients times both passes of 16 images through one block of DINOv2-small.
+func BenchmarkTransformerGradients(b *testing.B) {
+	const count, tokens, width = 16, 257, 384
+	model := modelOf(b, layers.Shape{tokens, width}, `{Identity: {name: x}}, LayerNormalization, {MultiHeadAttention: {num_heads: 6, key_dim: 64}},
+		{EinsumDense: {equation: "abc,c->abc", output_shape: [null, 384], name: a}}, {Add: {inputs: [x, a], name: y}},
+		LayerNormalization, {Dense: {units: 1536, activation: gelu}}, {Dense: 384},
+		{EinsumDense: {equation: "abc,c->abc", output_shape: [null, 384], name: m}}, {Add: {inputs: [y, m]}}`)
+	for _, path := range []string{"fast", "stock"} {
+		b.Run(path, func(b *testing.B) {
+			net := New(model, Options{StockOps: path == "stock"})
+			pass := net.Forward(Mode{Training: true, Gradients: true})
+			gradients := slices.Collect(maps.Values(pass.Backward(pass.Output).Weights))
+			session, err := net.Start()
+			must(b, err)
+			defer session.Close()
+			x := uniformBatch(b, count, tokens, width)
+			timeImages(b, count, func() error {
+				_, err := session.RunFloats([]tf.Feed{{Input: net.Input, Tensor: x}}, gradients)
+				return err
+			})
+		})
+	}
+}
+
+func uniformBatch(b *testing.B, shape ...int) *tf.Tensor {
+	x, err := tf.NewTensor[float32](shape...)
 	must(b, err)
-	defer x.Free()
+	b.Cleanup(x.Free)
 	for i, values := 0, x.Floats(); i < len(values); i++ {
 		values[i] = rand.Float32()
 	}
-	_, err = predictor.Predict(x)
-	for err == nil && b.Loop() {
-		_, err = predictor.Predict(x)
+	return x
+}
+
+// timeImages times a run on so many images, after a first one.
+func timeImages(b *testing.B, count int, run func() error) {
+	must(b, run())
+	for b.Loop() {
+		must(b, run())
 	}
-	must(b, err)
 	b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N*count), "ms/image")
 }
