@@ -29,9 +29,10 @@ type fusion struct {
 type fusionKind int
 
 const (
-	spatial    fusionKind = iota // any convolutions and pools, with stored statistics folded in
-	dense                        // a product
+	spatial    fusionKind = iota // any blocks on images or tokens, with stored statistics folded in
+	dense                        // a product of vectors
 	normalized                   // a BatchNorm that measures the batch or has a gradient
+	attending                    // an attention on its own
 )
 
 // stage is a block, and where its weights are. Each of them may be nil.

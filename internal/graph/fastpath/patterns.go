@@ -29,14 +29,17 @@ func (m *matcher) fuse(value *ops.Value) *fusion {
 		f.ops, f.gradient, value = append(f.ops, value), m.flow.Passes(value), m.next(value)
 		return true
 	}
-	if take(m.layerNorm) {
-		for take(m.channelwise) {
-		}
+	if take(attention) {
+		return f
+	}
+	if take(layerNorm) {
+		take(gamma)
+		take(beta)
 		return f
 	}
 	padded := take(padding)
 	if take(m.linear) {
-		take(m.otherActivation)
+		take(otherActivation)
 	} else if padded || len(input.Shape) == 2 {
 		return nil
 	}
@@ -117,33 +120,37 @@ func (s *stage) slide(window ops.Window, images *ops.Value) {
 
 // otherActivation accepts an activation that the kernels lack. It ends the block, and lets a woven
 // batch stay woven.
-func (m *matcher) otherActivation(f *fusion, value *ops.Value) bool {
+func otherActivation(f *fusion, value *ops.Value) bool {
 	switch op := value.Op.(type) {
 	case ops.Activation, ops.LeakyReLU:
-		f.stockActivation = op != ops.ReLU && op != ops.ReLU6 && m.curveOf(value) == 0
+		f.stockActivation = op != ops.ReLU && op != ops.ReLU6 && curves[op] == 0
 	}
 	return f.stockActivation
 }
 
-var curves = map[ops.Activation]simd.Curve{ops.GELU: simd.GELU, ops.Swish: simd.Swish}
+var curves = map[ops.Op]simd.Curve{ops.GELU: simd.GELU, ops.Swish: simd.Swish, ops.HardSwish: simd.HardSwish}
 
-// curveOf returns the curve that computes a value, or 0 if there is none or a gradient passes.
-func (m *matcher) curveOf(value *ops.Value) simd.Curve {
-	if op, ok := value.Op.(ops.Activation); ok && !m.flow.Passes(value) {
-		return curves[op]
-	}
-	return 0
-}
-
+// curve accepts an activation that the kernels have. With a gradient it is a block of its own, as the
+// backward pass needs its input.
 func (m *matcher) curve(f *fusion, value *ops.Value) bool {
-	f.last().Curve = m.curveOf(value)
+	if op, ok := value.Op.(ops.Activation); ok && (len(f.ops) == 0 || !m.flow.Passes(value)) {
+		f.last().Curve = curves[op]
+	}
 	return f.last().Curve != 0
 }
 
-// channelwise accepts a product or a sum with a vector that has a value for each channel.
+// vectorOf returns the second input of a value, if that applies op to the fusion's output and a vector with
+// an element for each channel. Otherwise it returns nil.
+func (f *fusion) vectorOf(value *ops.Value, op ops.Binary) *ops.Value {
+	if value.Op != op || value.Inputs[0] != f.output() || !slices.Equal(value.Inputs[1].Shape, []int{gridOf(f.output()).Channels}) {
+		return nil
+	}
+	return value.Inputs[1]
+}
+
+// channelwise accepts a product or a sum with a vector, and folds it into the stage.
 func (m *matcher) channelwise(f *fusion, value *ops.Value) bool {
-	if value.Op != ops.Multiply && value.Op != ops.Add || value.Inputs[0] != f.output() || m.flow.Passes(value) ||
-		!slices.Equal(value.Inputs[1].Shape, f.output().Shape[len(f.output().Shape)-1:]) {
+	if m.flow.Passes(value) || f.vectorOf(value, ops.Multiply) == nil && f.vectorOf(value, ops.Add) == nil {
 		return false
 	}
 	f.last().folded = append(f.last().folded, value)
@@ -198,33 +205,20 @@ func pooling(f *fusion, value *ops.Value) bool {
 	return true
 }
 
-func (m *matcher) layerNorm(f *fusion, value *ops.Value) bool {
+func layerNorm(f *fusion, value *ops.Value) bool {
 	op, ok := value.Op.(ops.LayerNorm)
-	if ok = ok && !m.flow.Passes(value); ok {
+	if ok {
 		f.last().LayerNorm = &kernels.LayerNorm{Epsilon: float32(op.Epsilon)}
 	}
 	return ok
 }
 
-// selfAttention returns the fusion of an attention whose query, key and value are products of one input,
-// given one of those products. They become a single product.
-func (m *matcher) selfAttention(product *ops.Value) *fusion {
-	attention, input := m.next(product), product.Inputs[0]
-	if attention == nil || len(attention.Inputs) != 3 || m.flow.Passes(attention) {
-		return nil
-	}
-	op, ok := attention.Op.(ops.Attention)
-	if !ok || slices.ContainsFunc(attention.Inputs, func(v *ops.Value) bool {
-		return v.Op != ops.Product{} || v.Inputs[0] != input || m.taken[v] || m.next(v) != attention
-	}) {
-		return nil
-	}
-	query, keys, values := attention.Inputs[0], gridOf(attention.Inputs[1]).Channels, gridOf(attention).Channels
-	project := stage{Block: kernels.NewBlock(gridOf(input)), kernel: query.Inputs[1], bias: biasOf(query), beside: attention.Inputs[1:]}
-	if project.Filters = 2*keys + values; !project.Pointwise() {
-		return nil
-	}
-	attend := stage{Block: kernels.NewBlock(project.Output())}
-	attend.Attention = &kernels.Attention{Heads: op.Heads, KeySize: keys / op.Heads, ValueSize: values / op.Heads}
-	return &fusion{ops: append(slices.Clone(attention.Inputs), attention), readers: 3, stages: []stage{project, attend}}
+func gamma(f *fusion, value *ops.Value) bool {
+	f.last().kernel = f.vectorOf(value, ops.Multiply)
+	return f.last().kernel != nil
+}
+
+func beta(f *fusion, value *ops.Value) bool {
+	f.last().bias = f.vectorOf(value, ops.Add)
+	return f.last().bias != nil
 }

@@ -37,6 +37,9 @@ type Runner struct {
 func (f *fusion) step(runner Runner, batch *ops.Value) tfbuild.Step {
 	return tfbuild.Step{Ops: f.ops, Build: func(p *tfbuild.Pass) (tf.Value, tfbuild.Backward) {
 		fp := &fusedPass{fusion: f, team: runner.Team, constant: runner.Constant, pass: p, graph: p.Graph.Scope(f.output().Layer), batch: batch, x: p.Values[f.input()]}
+		if f.kind == attending {
+			return fp.attend()
+		}
 		return fp.forward()
 	}}
 }
@@ -181,11 +184,11 @@ func (fp *fusedPass) backward(gradient tf.Value) tf.Value {
 		factor, shift, norm = fp.norm().Inputs[1], fp.norm().Inputs[2], fp.addNorm(&o, fp.norm())
 	}
 	inputWanted, trains, ofBatch, factorShape := flow[input], flow[factor] || flow[shift], fp.statistics != nil, []int{0}
-	if trains {
+	if trains && factor != nil {
 		factorShape = factor.Shape
 	}
 	var x operand
-	if trains || norm != nil { // otherwise the input can be freed after the forward pass
+	if trains || norm != nil || s.LayerNorm != nil || s.Curve != 0 { // otherwise the input can be freed after the forward pass
 		x = o.add(fp.x)
 	}
 	outputs := fp.graph.GoOp("fused_gradients", 3, func(in [][]float32, allocate tf.Allocate) error {

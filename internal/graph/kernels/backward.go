@@ -19,13 +19,23 @@ type Gradients struct {
 func (t *Team) Backward(b *Block, g Gradients) {
 	t.exclusively(func() {
 		b := b.forBatch(len(g.DY) / b.Output().Size())
-		dz := newGradients(b, g.DY, g.Routes)
 		var setup, input, weights, total job
-		if g.DX != nil {
-			setup, input = t.inputGradient(b, g, dz)
-		}
-		if g.DKernel != nil {
-			weights, total = t.weightGradients(b, g, dz)
+		switch {
+		case b.LayerNorm != nil:
+			weights, total = t.layerNormGradients(b, g)
+		case b.Curve != 0:
+			input = curveGradient(b.Curve, g)
+		default:
+			inputGradient, weightGradients := t.inputGradient, t.weightGradients
+			if b.linear() {
+				inputGradient, weightGradients = t.linearInputGradient, t.linearWeightGradients
+			}
+			if g.DX != nil {
+				setup, input = inputGradient(b, g)
+			}
+			if g.DKernel != nil {
+				weights, total = weightGradients(b, g)
+			}
 		}
 		t.run(setup)
 		t.run(weights, input)
@@ -34,7 +44,8 @@ func (t *Team) Backward(b *Block, g Gradients) {
 }
 
 // inputGradient convolves the gradients with the reversed kernel.
-func (t *Team) inputGradient(b *Block, g Gradients, dz gradients) (setup, convolve job) {
+func (t *Team) inputGradient(b *Block, g Gradients) (setup, convolve job) {
+	dz := newGradients(b, g.DY, g.Routes)
 	var from source = dz
 	if b.Strides != [2]int{1, 1} {
 		from = dilated{dz, b.Strides}
@@ -62,8 +73,8 @@ type kernelGradient struct {
 }
 
 // weightGradients returns a job that sums over parts of the batch, and one that adds up the parts.
-func (t *Team) weightGradients(b *Block, g Gradients, dz gradients) (parts, total job) {
-	x, used := images{b.Input, g.X}, b.used()
+func (t *Team) weightGradients(b *Block, g Gradients) (parts, total job) {
+	x, dz, used := images{b.Input, g.X}, newGradients(b, g.DY, g.Routes), b.used()
 	method := directGradient(t.set, b)
 	if b.Woven {
 		method = wovenGradient(b)
@@ -86,13 +97,7 @@ func (t *Team) weightGradients(b *Block, g Gradients, dz gradients) (parts, tota
 		clear(dz.sums)
 		method.sum(w, x, dz, part*patches/sums.parts, (part+1)*patches/sums.parts, view{data: into, row: filters})
 	}}
-	return parts, sums.total(func(_ *worker, row int, sum []float32) {
-		if row < rows {
-			copy(g.DKernel[row*b.Filters:], sum[:b.Filters])
-		} else {
-			copy(g.DShift, sum)
-		}
-	})
+	return parts, sums.into(g.DKernel, g.DShift, b.Filters)
 }
 
 // maxParts bounds the threads that can share one sum.
@@ -126,6 +131,18 @@ func (p partials) total(use func(w *worker, row int, sum []float32)) job {
 		}
 		for row := from; row < to; row++ {
 			use(w, row, p.data[row*p.columns:][:p.columns])
+		}
+	})
+}
+
+// into returns the job that adds up the parts into the gradient of a kernel and, from the last row, that of
+// a shift. Either may be nil.
+func (p partials) into(dKernel, dShift []float32, filters int) job {
+	return p.total(func(_ *worker, row int, sum []float32) {
+		if row == p.rows-1 {
+			copy(dShift, sum)
+		} else if dKernel != nil {
+			copy(dKernel[row*filters:], sum[:filters])
 		}
 	})
 }

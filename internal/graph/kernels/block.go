@@ -40,17 +40,20 @@ type Block struct {
 	Low, High float32
 	Pool      int
 	Average   bool
-	// Curve is an activation that comes last; forward only.
+	// Curve is an activation that comes last. For a backward pass it must be all that the block does.
 	Curve simd.Curve
 
-	// Either of these takes the place of all the above; forward only. A LayerNorm keeps the scale and the shift.
+	// Either of these takes the place of all the above. The attention is forward only, and among the pixels
+	// of an image, each of which holds the queries of all heads, then their keys, then their values.
 	LayerNorm *LayerNorm
 	Attention *Attention
 }
 
+var infinity = float32(math.Inf(1))
+
 // NewBlock returns a block that changes nothing.
 func NewBlock(input Grid) Block {
-	return Block{Input: input, Size: [2]int{1, 1}, Strides: [2]int{1, 1}, Low: float32(math.Inf(-1)), High: float32(math.Inf(1)), Pool: 1}
+	return Block{Input: input, Size: [2]int{1, 1}, Strides: [2]int{1, 1}, Low: -infinity, High: infinity, Pool: 1}
 }
 
 // unpooled returns the shape before pooling.
@@ -106,6 +109,9 @@ func (b *Block) reads(r region) region {
 	return region{r.image, r.top*b.Strides[0] - b.Pads[0][0], r.left*b.Strides[1] - b.Pads[1][0],
 		(r.rows-1)*b.Strides[0] + b.Size[0], (r.columns-1)*b.Strides[1] + b.Size[1]}
 }
+
+// routed reports whether the backward pass needs a record of where gradients flow.
+func (b *Block) routed() bool { return b.LayerNorm == nil && b.Curve == 0 && !b.linear() }
 
 // routePixel returns the bytes of routes for one output pixel.
 func (b *Block) routePixel(set simd.Set) int {

@@ -18,6 +18,9 @@ func (t *Team) Forward(blocks []Block, weights []Weights, a Activations) {
 	t.exclusively(func() {
 		count := len(a.X) / blocks[0].Input.Size()
 		blocks := slices.Clone(blocks)
+		if !blocks[0].routed() {
+			a.Routes = nil
+		}
 		passes, setups := make([]pass, len(blocks)), make([]job, len(blocks))
 		for i := range blocks {
 			blocks[i] = *blocks[i].forBatch(count)
@@ -76,9 +79,9 @@ func (t *Team) prepare(b *Block, weights Weights, count int, recording bool) (jo
 	end := t.newSink(b, weights)
 	switch {
 	case b.Attention != nil:
-		return job{}, t.attention(b)
+		return job{}, t.selfAttention(b)
 	case b.LayerNorm != nil:
-		return job{}, layerNorm(b, end)
+		return job{}, t.layerNorm(b, weights)
 	case b.Pointwise() && !recording:
 		return t.pointwise(b, weights, end)
 	}

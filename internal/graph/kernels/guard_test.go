@@ -34,6 +34,9 @@ func (t *trial) between(name string, low, high int) int {
 func (t *trial) chance(name string) bool { return rapid.Bool().Draw(t.T, name) }
 
 func (t *trial) bytes(n int) []byte {
+	if n == 0 {
+		return nil
+	}
 	page := os.Getpagesize()
 	size := roundUp(n, page)
 	memory, err := syscall.Mmap(-1, 0, size+2*page, syscall.PROT_NONE, syscall.MAP_ANON|syscall.MAP_PRIVATE)

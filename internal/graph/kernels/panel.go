@@ -29,6 +29,13 @@ func (k kernel) pack(w *worker, dst []float32, stride int, b *Block, first, widt
 
 // copyRows copies a matrix between two row strides.
 func copyRows(dst []float32, dstRow int, src []float32, srcRow, rows, columns int) {
+	if columns == line { // without a call for each row, their cache misses overlap
+		for i := range rows {
+			row := [line]float32(src[i*srcRow:])
+			*(*[line]float32)(dst[i*dstRow:]) = row
+		}
+		return
+	}
 	for i := range rows {
 		copy(dst[i*dstRow:], src[i*srcRow:][:columns])
 	}

@@ -117,20 +117,6 @@ func (s *sink) finish(w *worker, r region, v view) {
 	}
 }
 
-// activate applies a curve to any number of values.
-func (w *worker) activate(curve simd.Curve, values []float32) {
-	rows := len(values) / w.Lanes
-	if rows > 0 {
-		w.Activate(&simd.Activation{Values: values, Rows: rows, Row: w.Lanes, Curve: curve})
-	}
-	if rest := values[rows*w.Lanes:]; len(rest) > 0 {
-		var vector [line]float32
-		copy(vector[:], rest)
-		w.Activate(&simd.Activation{Values: vector[:], Rows: 1, Curve: curve})
-		copy(rest, vector[:])
-	}
-}
-
 // gradients is the source of the gradient of a block's unpooled values, before their limit. It is
 // rebuilt patch by patch from the output's gradient and the routes, and never exists as a whole.
 type gradients struct {

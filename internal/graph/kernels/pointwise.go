@@ -16,6 +16,18 @@ type matrix struct {
 	depth int
 }
 
+// newMatrix returns the layout of a block's weights, without their memory.
+func (t *Team) newMatrix(b *Block) matrix {
+	channels, lanes := b.Input.Channels, t.set.Lanes
+	m := matrix{Block: b, lanes: lanes, width: min(t.set.PanelWidth(), b.Filters/lanes*lanes), depth: channels}
+	if !m.overlaps() { // or the repeated filters would be added twice
+		m.depth = ceilDiv(channels, ceilDiv(channels, productDepth))
+	}
+	return m
+}
+
+func (m matrix) size() int { return m.panels() * m.width * m.Input.Channels }
+
 func (m matrix) panels() int { return ceilDiv(m.Filters, m.width) }
 
 func (m matrix) overlaps() bool { return m.Filters%m.lanes != 0 }
@@ -32,39 +44,54 @@ func (m matrix) at(panel, top int) []float32 {
 	return m.data[(top*m.panels()+panel*rows)*m.width:][:rows*m.width]
 }
 
-// pack returns the job that copies kernels into the panels. Their filters lie side by side.
-func (m matrix) pack(kernels ...[]float32) job {
+// eachPiece returns a job that visits each result of [matrix.at], with its rows and its filters.
+func (m matrix) eachPiece(visit func(w *worker, piece []float32, top, rows, first, width int)) job {
 	channels := m.Input.Channels
-	return inGroups(m.panels(), 32768/(channels*m.width), func(_ *worker, from, to int) {
+	return inGroups(m.panels(), 32768/(channels*m.width), func(w *worker, from, to int) {
 		for top := 0; top < channels; top += m.depth {
 			for panel := from; panel < to; panel++ {
 				first, width := m.span(panel)
-				for _, kernel := range kernels {
-					filters := len(kernel) / channels
-					if left, right := max(0, first), min(filters, first+width); left < right {
-						copyRows(m.at(panel, top)[left-first:], width, kernel[top*filters+left:], filters, min(m.depth, channels-top), right-left)
-					}
-					first -= filters
-				}
+				visit(w, m.at(panel, top), top, min(m.depth, channels-top), first, width)
 			}
 		}
 	})
 }
 
-// pointwise multiplies from the input straight into the output. A pixel's result does not depend on
-// the other pixels, nor on how they are shared out.
+// pack returns the job that copies kernels into the panels. Their filters lie side by side.
+func (m matrix) pack(kernels [][]float32) job {
+	return m.eachPiece(func(_ *worker, piece []float32, top, rows, first, width int) {
+		for _, kernel := range kernels {
+			filters := len(kernel) / m.Input.Channels
+			if left, right := max(0, first), min(filters, first+width); left < right {
+				copyRows(piece[left-first:], width, kernel[top*filters+left:], filters, rows, right-left)
+			}
+			first -= filters
+		}
+	})
+}
+
+// packTransposed is [matrix.pack] for one kernel with a row for each filter.
+func (m matrix) packTransposed(kernel []float32) job {
+	channels := m.Input.Channels
+	return m.eachPiece(func(w *worker, piece []float32, top, rows, first, width int) {
+		w.transpose(piece, width, kernel[first*channels+top:], channels, width, rows)
+	})
+}
+
+// pointwise returns the pass of a block that is [Block.Pointwise], and the job that must pack its weights first.
 func (t *Team) pointwise(b *Block, weights Weights, end sink) (setup job, multiply pass) {
-	channels, lanes := b.Input.Channels, t.set.Lanes
-	m := matrix{Block: b, lanes: lanes, width: min(t.set.PanelWidth(), b.Filters/lanes*lanes), depth: channels}
-	if !m.overlaps() {
-		m.depth = ceilDiv(channels, ceilDiv(channels, productDepth))
+	m, packed := t.newMatrix(b), false
+	if m.data, packed = t.room(weights.Packing, m.size()); !packed {
+		setup = m.pack(append([][]float32{weights.Kernel}, weights.Beside...))
 	}
-	var packed bool
-	if m.data, packed = t.room(weights.Packing, m.panels()*m.width*channels); !packed {
-		setup = m.pack(append([][]float32{weights.Kernel}, weights.Beside...)...)
-	}
-	zeros, unlimited := t.shared.zeros(m.width), NewBlock(b.Input)
-	return setup, func(a Activations) job {
+	return setup, t.multiplyPixels(m, end)
+}
+
+// multiplyPixels multiplies from the input straight into the output. A pixel's result does not depend on
+// the other pixels, nor on how they are shared out.
+func (t *Team) multiplyPixels(m matrix, end sink) pass {
+	b, channels, lanes, zeros := m.Block, m.Input.Channels, m.lanes, t.shared.zeros(m.width)
+	return func(a Activations) job {
 		pixels := len(a.X) / channels
 		bands := ceilDiv(pixels, productRows)
 		groups := 1
@@ -75,7 +102,7 @@ func (t *Team) pointwise(b *Block, weights Weights, end sink) (setup job, multip
 			band, group := task/groups, task%groups
 			from, to := band*pixels/bands, (band+1)*pixels/bands
 			firstPanel, endPanel := group*m.panels()/groups, (group+1)*m.panels()/groups
-			p := simd.Product{Rows: to - from, Runs: 1, ARow: channels, AStep: 1, CRow: b.Filters, Low: unlimited.Low, High: unlimited.High}
+			p := simd.Product{Rows: to - from, Runs: 1, ARow: channels, AStep: 1, CRow: b.Filters, Low: -infinity, High: infinity}
 			for top := 0; top < channels; top += m.depth {
 				last := top+m.depth >= channels
 				p.A, p.Depth = a.X[from*channels+top:], min(m.depth, channels-top)

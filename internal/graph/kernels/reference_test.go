@@ -1,6 +1,9 @@
 package kernels
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // reference computes a block from its definition, in float64.
 type reference struct {
@@ -115,4 +118,54 @@ func narrow(values []float64) []float32 {
 		narrowed[i] = float32(value)
 	}
 	return narrowed
+}
+
+func widenAll(lists [][]float32) [][]float64 {
+	wide := make([][]float64, len(lists))
+	for i, list := range lists {
+		for _, value := range list {
+			wide[i] = append(wide[i], float64(value))
+		}
+	}
+	return wide
+}
+
+// layerNormalized returns a layer normalization from its definition.
+func layerNormalized(n LayerNorm, x, gamma, beta []float64) (y []float64) {
+	for row := range slices.Chunk(x, len(gamma)) {
+		var mean, square float64
+		for _, value := range row {
+			mean, square = mean+value/float64(len(row)), square+value*value/float64(len(row))
+		}
+		for c, value := range row {
+			y = append(y, (value-mean)/math.Sqrt(square-mean*mean+float64(n.Epsilon))*gamma[c]+beta[c])
+		}
+	}
+	return y
+}
+
+// attended returns an attention from its definition.
+func attended(h Attention, queries, keys, values []float64) []float64 {
+	y, scores := make([]float64, len(queries)/h.KeySize*h.ValueSize), make([]float64, h.Keys)
+	for query := range len(queries) / h.KeySize {
+		image, head := query/h.Heads/h.Queries, query%h.Heads
+		at := func(key int) int { return (image*h.Keys+key)*h.Heads + head }
+		clear(scores)
+		for key := range scores {
+			for k := range h.KeySize {
+				scores[key] += queries[query*h.KeySize+k] * keys[at(key)*h.KeySize+k] / math.Sqrt(float64(h.KeySize))
+			}
+		}
+		largest, total := slices.Max(scores), 0.0
+		for key, score := range scores {
+			scores[key] = math.Exp(score - largest)
+			total += scores[key]
+		}
+		for key, term := range scores {
+			for k := range h.ValueSize {
+				y[query*h.ValueSize+k] += term / total * values[at(key)*h.ValueSize+k]
+			}
+		}
+	}
+	return y
 }

@@ -40,6 +40,9 @@ func (t *Team) SetThreads(threads int) {
 
 // RouteBytes returns the size, for one image, of the record that a block's backward pass needs.
 func (t *Team) RouteBytes(b *Block) int {
+	if !b.routed() {
+		return 0
+	}
 	g := b.Output()
 	return g.Height * g.Width * b.routePixel(t.set)
 }

@@ -89,59 +89,31 @@ func TestLayerNormalization(t *testing.T) {
 	check(t, func(t *trial, set simd.Set) {
 		b := NewBlock(Grid{1, t.between("tokens", 1, 50), rapid.SampledFrom([]int{48, 384, 16, 8, 1, 21}).Draw(t.T, "channels")})
 		b.LayerNorm = &LayerNorm{1e-6}
-		x, weights, offset := t.tokens(b.Input, 1), t.weights(&b, true), float32(t.between("offset", 0, 30))
-		var want []float32
-		for row := range slices.Chunk(x, b.Input.Channels) {
-			var mean, square float64
-			for c := range row {
-				row[c] += offset
-				mean, square = mean+float64(row[c])/float64(len(row)), square+math.Pow(float64(row[c]), 2)/float64(len(row))
-			}
-			for c, value := range row {
-				want = append(want, float32((float64(value)-mean)/math.Sqrt(square-mean*mean+1e-6))*weights.Scale[c]+weights.Shift[c])
-			}
+		x, weights, offset := t.tokens(b.Input, 1), Weights{Kernel: t.input(b.Input.Channels, 1), Shift: t.input(b.Input.Channels, 1)}, float32(t.between("offset", 0, 30))
+		for i := range x {
+			x[i] += offset
 		}
+		in := widenAll([][]float32{x, weights.Kernel, weights.Shift})
+		want := narrow(layerNormalized(*b.LayerNorm, in[0], in[1], in[2]))
 		t.forwardAlike(t.team(set), b, weights, Activations{X: x}, want)
 	})
 }
 
-// attended returns the attention of one image from its definition.
-func attended(h Attention, tokens [][]float32) (y []float32) {
-	for _, query := range tokens {
-		for head := range h.Heads {
-			shares, sums, total := make([]float64, len(tokens)), make([]float64, h.ValueSize), 0.0
-			for i, key := range tokens {
-				for k := head * h.KeySize; k < (head+1)*h.KeySize; k++ {
-					shares[i] += float64(query[k]) * float64(key[h.Heads*h.KeySize+k]) / math.Sqrt(float64(h.KeySize))
-				}
-			}
-			largest := slices.Max(shares)
-			for i, value := range tokens {
-				share := math.Exp(shares[i] - largest)
-				total += share
-				for k := range sums {
-					sums[k] += share * float64(value[2*h.Heads*h.KeySize+head*h.ValueSize+k])
-				}
-			}
-			for _, sum := range sums {
-				y = append(y, float32(sum/total))
-			}
-		}
-	}
-	return y
-}
-
-func TestAttention(t *testing.T) {
+func TestSelfAttention(t *testing.T) {
 	check(t, func(t *trial, set simd.Set) {
-		h := Attention{t.between("heads", 1, 3), t.between("key", 1, 17), t.between("value", 1, 17)}
-		b := NewBlock(Grid{1, 1 + t.random.IntN([]int{20, 70}[t.between("long", 0, 2)/2]), h.Heads * (2*h.KeySize + h.ValueSize)})
+		tokens := 1 + t.random.IntN([]int{20, 70}[t.between("long", 0, 2)/2])
+		h := Attention{t.between("heads", 1, 3), t.between("key", 1, 17), t.between("value", 1, 17), tokens, tokens}
+		b := NewBlock(Grid{1, tokens, h.Heads * (2*h.KeySize + h.ValueSize)})
 		b.Attention = &h
 		// At the larger scale, scores differ by more than a float32's exponential can hold.
 		x := t.tokens(b.Input, rapid.SampledFrom([]float64{1, 6}).Draw(t.T, "scale"))
-		var want []float32
-		for image := range slices.Chunk(x, b.Input.Size()) {
-			want = append(want, attended(h, slices.Collect(slices.Chunk(image, b.Input.Channels)))...)
+		var queries, keys, values []float32
+		for token := range slices.Chunk(x, b.Input.Channels) {
+			size := h.Heads * h.KeySize
+			queries, keys, values = append(queries, token[:size]...), append(keys, token[size:2*size]...), append(values, token[2*size:]...)
 		}
+		in := widenAll([][]float32{queries, keys, values})
+		want := narrow(attended(h, in[0], in[1], in[2]))
 		t.forwardAlike(t.team(set), b, Weights{}, Activations{X: x}, want)
 	})
 }
@@ -154,11 +126,15 @@ func TestCurvesAreExactToRounding(t *testing.T) {
 	for _, set := range simd.Supported() {
 		t.Run(set.String(), func(t *testing.T) {
 			for _, curve := range []simd.Curve{simd.GELU, simd.Swish, simd.HardSwish} {
-				y := slices.Clone(x)
+				y, slopes := slices.Clone(x), slices.Clone(x)
 				(&worker{Set: set}).activate(curve, y)
+				(&worker{Set: set}).activate(curve.Slope(), slopes)
 				for i, got := range y {
 					if want := curve.At(float64(x[i])); !(math.Abs(float64(got)-want) <= 3e-7*max(1, want)) {
 						t.Fatalf("curve %d at %v: got %v, want %v", curve, x[i], got, want)
+					}
+					if want := curve.Slope().At(float64(x[i])); !(math.Abs(float64(slopes[i])-want) <= 2e-6) {
+						t.Fatalf("the slope of curve %d at %v: got %v, want %v", curve, x[i], slopes[i], want)
 					}
 				}
 			}

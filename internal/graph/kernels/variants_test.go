@@ -48,6 +48,7 @@ func TestEveryBranchOfTheAssembly(t *testing.T) {
 			for _, curve := range []simd.Curve{simd.GELU, simd.Swish, simd.HardSwish} {
 				compare(fmt.Sprint("curve ", curve), func(s simd.Set, out []float32, _ []byte) {
 					s.Activate(&simd.Activation{Values: out[1:], Rows: 10, Row: 21, Curve: curve})
+					s.Activate(&simd.Activation{Values: out[1000:], Rows: 10, Row: 21, Curve: curve.Slope()})
 				})
 			}
 			compare("softmax", func(s simd.Set, out []float32, _ []byte) {

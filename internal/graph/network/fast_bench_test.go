@@ -14,7 +14,7 @@ import (
 
 // BenchmarkApplications times the prediction of 32 images and of one, with the fast path and with stock ops.
 func BenchmarkApplications(b *testing.B) {
-	for _, name := range []string{"DINOv2", "MobileNetV2", "ResNet50", "Xception", "VGG19"} {
+	for _, name := range []string{"DINOv2", "ConvNeXtTiny", "EfficientNetB0", "MobileNetV3Large", "MobileNetV2", "ResNet50", "Xception", "VGG19"} {
 		for _, path := range []string{"fast", "stock"} {
 			for _, count := range []int{32, 1} {
 				b.Run(fmt.Sprintf("%s/%s/batch%d", name, path, count), func(b *testing.B) {

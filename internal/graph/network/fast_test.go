@@ -155,7 +155,7 @@ func randomLayers(t *rapid.T, side int) string {
 				add("{BatchNormalization: {epsilon: 0.1, center: %v, scale: %v, trainable: %v}}", pick(true, false), pick(true, false), pick(true, false))
 			default:
 				add("%s", pick("ReLU", "{ReLU: {max_value: 6}}", "{Dropout: 0.3}", "{Activation: {activation: relu, activity_regularizer: l2}}",
-					"Identity", "LeakyReLU", "{Activation: gelu}", "PReLU", "{ReLU: {max_value: 2, negative_slope: 0.2}}", "{BatchNormalization: {axis: 1, epsilon: 0.1}}"))
+					"Identity", "LeakyReLU", "{Activation: gelu}", "{Activation: swish}", "{LayerNormalization: {epsilon: 0.1}}", "PReLU", "{ReLU: {max_value: 2, negative_slope: 0.2}}", "{BatchNormalization: {axis: 1, epsilon: 0.1}}"))
 			}
 		}
 	}

@@ -4598,13 +4598,15 @@ TEXT ·activate8(SB), NOSPLIT, $0-8
 	MOVQ         p+0(FP), AX
 	CMPQ         Activation_Curve+0(AX), $+1
 	JNE          next1
+	MOVL         $0x00000000, CX
+	VMOVD        CX, X12
+	VBROADCASTSS X12, Y12
 	MOVL         $0x40c00000, CX
 	VMOVD        CX, X13
 	VBROADCASTSS X13, Y13
 	MOVL         $0x80000000, CX
 	VMOVD        CX, X14
 	VBROADCASTSS X14, Y14
-	VXORPS       Y12, Y12, Y12
 	MOVQ         Activation_Row+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         Activation_Rows+0(AX), DX
@@ -4926,15 +4928,9 @@ done10:
 next6:
 	CMPQ         Activation_Curve+0(AX), $+3
 	JNE          next11
-	MOVL         $0x3e2aaaab, CX
+	MOVL         $0x00000000, CX
 	VMOVD        CX, X12
 	VBROADCASTSS X12, Y12
-	MOVL         $0x3f000000, CX
-	VMOVD        CX, X13
-	VBROADCASTSS X13, Y13
-	MOVL         $0x00000000, CX
-	VMOVD        CX, X14
-	VBROADCASTSS X14, Y14
 	MOVL         $0x3f800000, CX
 	VMOVD        CX, X15
 	VBROADCASTSS X15, Y15
@@ -4944,57 +4940,562 @@ next6:
 	MOVQ         Activation_Values+0(AX), AX
 
 loop12:
-	CMPQ        DX, $+4
-	JLT         done13
-	LEAQ        (AX)(CX*2), BX
-	ADDQ        CX, BX
-	VMOVUPS     (AX), Y0
-	VMOVUPS     (AX)(CX*1), Y3
-	VMOVUPS     (AX)(CX*2), Y6
-	VMOVUPS     (BX), Y9
-	VFMADD213PS Y13, Y12, Y0
-	VFMADD213PS Y13, Y12, Y3
-	VFMADD213PS Y13, Y12, Y6
-	VFMADD213PS Y13, Y12, Y9
-	VMAXPS      Y0, Y14, Y0
-	VMINPS      Y0, Y15, Y0
-	VMAXPS      Y3, Y14, Y3
-	VMINPS      Y3, Y15, Y3
-	VMAXPS      Y6, Y14, Y6
-	VMINPS      Y6, Y15, Y6
-	VMAXPS      Y9, Y14, Y9
-	VMINPS      Y9, Y15, Y9
-	VMULPS      (AX), Y0, Y0
-	VMULPS      (AX)(CX*1), Y3, Y3
-	VMULPS      (AX)(CX*2), Y6, Y6
-	VMULPS      (BX), Y9, Y9
-	VMOVUPS     Y0, (AX)
-	VMOVUPS     Y3, (AX)(CX*1)
-	VMOVUPS     Y6, (AX)(CX*2)
-	VMOVUPS     Y9, (BX)
-	LEAQ        (BX)(CX*1), AX
-	SUBQ        $+4, DX
-	JMP         loop12
+	CMPQ    DX, $+4
+	JLT     done13
+	LEAQ    (AX)(CX*2), BX
+	ADDQ    CX, BX
+	VMOVUPS (AX), Y0
+	VMULPS  splat3e2aaaab<>+0(SB), Y0, Y0
+	VADDPS  splat3f000000<>+0(SB), Y0, Y0
+	VMAXPS  Y0, Y12, Y0
+	VMINPS  Y0, Y15, Y0
+	VMOVUPS (AX)(CX*1), Y3
+	VMULPS  splat3e2aaaab<>+0(SB), Y3, Y3
+	VADDPS  splat3f000000<>+0(SB), Y3, Y3
+	VMAXPS  Y3, Y12, Y3
+	VMINPS  Y3, Y15, Y3
+	VMOVUPS (AX)(CX*2), Y6
+	VMULPS  splat3e2aaaab<>+0(SB), Y6, Y6
+	VADDPS  splat3f000000<>+0(SB), Y6, Y6
+	VMAXPS  Y6, Y12, Y6
+	VMINPS  Y6, Y15, Y6
+	VMOVUPS (BX), Y9
+	VMULPS  splat3e2aaaab<>+0(SB), Y9, Y9
+	VADDPS  splat3f000000<>+0(SB), Y9, Y9
+	VMAXPS  Y9, Y12, Y9
+	VMINPS  Y9, Y15, Y9
+	VMULPS  (AX), Y0, Y0
+	VMULPS  (AX)(CX*1), Y3, Y3
+	VMULPS  (AX)(CX*2), Y6, Y6
+	VMULPS  (BX), Y9, Y9
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y3, (AX)(CX*1)
+	VMOVUPS Y6, (AX)(CX*2)
+	VMOVUPS Y9, (BX)
+	LEAQ    (BX)(CX*1), AX
+	SUBQ    $+4, DX
+	JMP     loop12
 
 done13:
 loop14:
-	CMPQ        DX, $+1
-	JLT         done15
-	VMOVUPS     (AX), Y0
-	VFMADD213PS Y13, Y12, Y0
-	VMAXPS      Y0, Y14, Y0
-	VMINPS      Y0, Y15, Y0
-	VMULPS      (AX), Y0, Y0
-	VMOVUPS     Y0, (AX)
-	LEAQ        (AX)(CX*1), AX
-	SUBQ        $+1, DX
-	JMP         loop14
+	CMPQ    DX, $+1
+	JLT     done15
+	VMOVUPS (AX), Y0
+	VMULPS  splat3e2aaaab<>+0(SB), Y0, Y0
+	VADDPS  splat3f000000<>+0(SB), Y0, Y0
+	VMAXPS  Y0, Y12, Y0
+	VMINPS  Y0, Y15, Y0
+	VMULPS  (AX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	LEAQ    (AX)(CX*1), AX
+	SUBQ    $+1, DX
+	JMP     loop14
 
 done15:
 	VZEROUPPER
 	RET
 
 next11:
+	CMPQ         Activation_Curve+0(AX), $+4
+	JNE          next16
+	MOVL         $0x3f000000, CX
+	VMOVD        CX, X12
+	VBROADCASTSS X12, Y12
+	MOVL         $0x40c00000, CX
+	VMOVD        CX, X13
+	VBROADCASTSS X13, Y13
+	MOVL         $0x80000000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Y14
+	MOVQ         Activation_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Activation_Rows+0(AX), DX
+	MOVQ         Activation_Values+0(AX), AX
+
+loop17:
+	CMPQ         DX, $+4
+	JLT          done18
+	LEAQ         (AX)(CX*2), BX
+	ADDQ         CX, BX
+	VANDNPS      (AX), Y14, Y1
+	VMINPS       Y1, Y13, Y1
+	VANDNPS      (AX)(CX*1), Y14, Y4
+	VMINPS       Y4, Y13, Y4
+	VANDNPS      (AX)(CX*2), Y14, Y7
+	VMINPS       Y7, Y13, Y7
+	VANDNPS      (BX), Y14, Y10
+	VMINPS       Y10, Y13, Y10
+	VMULPS       Y1, Y1, Y0
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y7, Y7, Y6
+	VMULPS       Y10, Y10, Y9
+	VMULPS       splatbf38aa3b<>+0(SB), Y0, Y0
+	VMULPS       splatbf38aa3b<>+0(SB), Y3, Y3
+	VMULPS       splatbf38aa3b<>+0(SB), Y6, Y6
+	VMULPS       splatbf38aa3b<>+0(SB), Y9, Y9
+	VADDPS       splat4b40007f<>+0(SB), Y0, Y2
+	VADDPS       splat4b40007f<>+0(SB), Y3, Y5
+	VADDPS       splat4b40007f<>+0(SB), Y6, Y8
+	VADDPS       splat4b40007f<>+0(SB), Y9, Y11
+	VSUBPS       splat4b40007f<>+0(SB), Y2, Y1
+	VSUBPS       splat4b40007f<>+0(SB), Y5, Y4
+	VSUBPS       splat4b40007f<>+0(SB), Y8, Y7
+	VSUBPS       splat4b40007f<>+0(SB), Y11, Y10
+	VSUBPS       Y1, Y0, Y1
+	VSUBPS       Y4, Y3, Y4
+	VSUBPS       Y7, Y6, Y7
+	VSUBPS       Y10, Y9, Y10
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y11, Y11
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y0
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y3
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y6
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y9
+	VMOVUPS      splat3c1e754c<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3d635ba9<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3e75fcde<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3f317215<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3f800000<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y11, Y9, Y9
+	VMOVAPS      Y0, Y2
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y6, Y8
+	VMOVAPS      Y9, Y11
+	VANDNPS      (AX), Y14, Y1
+	VMINPS       Y1, Y13, Y1
+	VANDNPS      (AX)(CX*1), Y14, Y4
+	VMINPS       Y4, Y13, Y4
+	VANDNPS      (AX)(CX*2), Y14, Y7
+	VMINPS       Y7, Y13, Y7
+	VANDNPS      (BX), Y14, Y10
+	VMINPS       Y10, Y13, Y10
+	VMOVUPS      splatb70b6025<>+0(SB), Y0
+	VMOVUPS      splatb70b6025<>+0(SB), Y3
+	VMOVUPS      splatb70b6025<>+0(SB), Y6
+	VMOVUPS      splatb70b6025<>+0(SB), Y9
+	VMOVUPS      splat392343d1<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splatbaa9bb02<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3bd3c7e2<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splatbcb76658<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3d746ff8<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splatbe070e83<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3e7fc9c6<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splatbf4c4147<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VMOVUPS      splat3f000000<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y7, Y6
+	VFMADD213PS  Y15, Y10, Y9
+	VFNMADD213PS Y12, Y2, Y0
+	VFNMADD213PS Y12, Y5, Y3
+	VFNMADD213PS Y12, Y8, Y6
+	VFNMADD213PS Y12, Y11, Y9
+	VMOVUPS      (AX), Y1
+	VMOVUPS      (AX)(CX*1), Y4
+	VMOVUPS      (AX)(CX*2), Y7
+	VMOVUPS      (BX), Y10
+	VANDPS       splat80000000<>+0(SB), Y1, Y1
+	VANDPS       splat80000000<>+0(SB), Y4, Y4
+	VANDPS       splat80000000<>+0(SB), Y7, Y7
+	VANDPS       splat80000000<>+0(SB), Y10, Y10
+	VXORPS       Y1, Y0, Y0
+	VXORPS       Y4, Y3, Y3
+	VXORPS       Y7, Y6, Y6
+	VXORPS       Y10, Y9, Y9
+	VADDPS       Y12, Y0, Y0
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y6, Y6
+	VADDPS       Y12, Y9, Y9
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y3, (AX)(CX*1)
+	VMOVUPS      Y6, (AX)(CX*2)
+	VMOVUPS      Y9, (BX)
+	LEAQ         (BX)(CX*1), AX
+	SUBQ         $+4, DX
+	JMP          loop17
+
+done18:
+loop19:
+	CMPQ         DX, $+1
+	JLT          done20
+	VANDNPS      (AX), Y14, Y1
+	VMINPS       Y1, Y13, Y1
+	VMULPS       Y1, Y1, Y0
+	VMULPS       splatbf38aa3b<>+0(SB), Y0, Y0
+	VADDPS       splat4b40007f<>+0(SB), Y0, Y2
+	VSUBPS       splat4b40007f<>+0(SB), Y2, Y1
+	VSUBPS       Y1, Y0, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y0
+	VMOVUPS      splat3c1e754c<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3d635ba9<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3e75fcde<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3f317215<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3f800000<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMULPS       Y2, Y0, Y0
+	VMOVAPS      Y0, Y2
+	VANDNPS      (AX), Y14, Y1
+	VMINPS       Y1, Y13, Y1
+	VMOVUPS      splatb70b6025<>+0(SB), Y0
+	VMOVUPS      splat392343d1<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splatbaa9bb02<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3bd3c7e2<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splatbcb76658<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3d746ff8<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splatbe070e83<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3e7fc9c6<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splatbf4c4147<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VMOVUPS      splat3f000000<>+0(SB), Y15
+	VFMADD213PS  Y15, Y1, Y0
+	VFNMADD213PS Y12, Y2, Y0
+	VMOVUPS      (AX), Y1
+	VANDPS       splat80000000<>+0(SB), Y1, Y1
+	VXORPS       Y1, Y0, Y0
+	VADDPS       Y12, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	LEAQ         (AX)(CX*1), AX
+	SUBQ         $+1, DX
+	JMP          loop19
+
+done20:
+	VZEROUPPER
+	RET
+
+next16:
+	CMPQ         Activation_Curve+0(AX), $+5
+	JNE          next21
+	MOVL         $0xbfb8aa3b, CX
+	VMOVD        CX, X12
+	VBROADCASTSS X12, Y12
+	MOVL         $0xc2fe0000, CX
+	VMOVD        CX, X13
+	VBROADCASTSS X13, Y13
+	MOVL         $0x43000000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Y14
+	MOVQ         Activation_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Activation_Rows+0(AX), DX
+	MOVQ         Activation_Values+0(AX), AX
+
+loop22:
+	CMPQ        DX, $+4
+	JLT         done23
+	LEAQ        (AX)(CX*2), BX
+	ADDQ        CX, BX
+	VMULPS      (AX), Y12, Y0
+	VMULPS      (AX)(CX*1), Y12, Y3
+	VMULPS      (AX)(CX*2), Y12, Y6
+	VMULPS      (BX), Y12, Y9
+	VMAXPS      Y0, Y13, Y0
+	VMINPS      Y0, Y14, Y0
+	VMAXPS      Y3, Y13, Y3
+	VMINPS      Y3, Y14, Y3
+	VMAXPS      Y6, Y13, Y6
+	VMINPS      Y6, Y14, Y6
+	VMAXPS      Y9, Y13, Y9
+	VMINPS      Y9, Y14, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y0, Y2
+	VADDPS      splat4b40007f<>+0(SB), Y3, Y5
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y9, Y11
+	VSUBPS      splat4b40007f<>+0(SB), Y2, Y1
+	VSUBPS      splat4b40007f<>+0(SB), Y5, Y4
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y7
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y10
+	VSUBPS      Y1, Y0, Y1
+	VSUBPS      Y4, Y3, Y4
+	VSUBPS      Y7, Y6, Y7
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y2, Y2
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y11, Y11
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y0
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y3
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y6
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y9
+	VMOVUPS     splat3c1e754c<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMOVUPS     splat3d635ba9<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMOVUPS     splat3e75fcde<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMOVUPS     splat3f317215<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMOVUPS     splat3f800000<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VFMADD213PS Y15, Y4, Y3
+	VFMADD213PS Y15, Y7, Y6
+	VFMADD213PS Y15, Y10, Y9
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y5, Y3, Y3
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y11, Y9, Y9
+	VADDPS      splat3f800000<>+0(SB), Y0, Y1
+	VADDPS      splat3f800000<>+0(SB), Y3, Y4
+	VADDPS      splat3f800000<>+0(SB), Y6, Y7
+	VADDPS      splat3f800000<>+0(SB), Y9, Y10
+	VMOVUPS     splat3f800000<>+0(SB), Y0
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VMOVUPS     splat3f800000<>+0(SB), Y6
+	VMOVUPS     splat3f800000<>+0(SB), Y9
+	VDIVPS      Y1, Y0, Y1
+	VDIVPS      Y4, Y3, Y4
+	VDIVPS      Y7, Y6, Y7
+	VDIVPS      Y10, Y9, Y10
+	VSUBPS      Y1, Y0, Y0
+	VSUBPS      Y4, Y3, Y3
+	VSUBPS      Y7, Y6, Y6
+	VSUBPS      Y10, Y9, Y9
+	VMULPS      (AX), Y0, Y0
+	VMULPS      (AX)(CX*1), Y3, Y3
+	VMULPS      (AX)(CX*2), Y6, Y6
+	VMULPS      (BX), Y9, Y9
+	VFMADD213PS Y1, Y1, Y0
+	VFMADD213PS Y4, Y4, Y3
+	VFMADD213PS Y7, Y7, Y6
+	VFMADD213PS Y10, Y10, Y9
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y3, (AX)(CX*1)
+	VMOVUPS     Y6, (AX)(CX*2)
+	VMOVUPS     Y9, (BX)
+	LEAQ        (BX)(CX*1), AX
+	SUBQ        $+4, DX
+	JMP         loop22
+
+done23:
+loop24:
+	CMPQ        DX, $+1
+	JLT         done25
+	VMULPS      (AX), Y12, Y0
+	VMAXPS      Y0, Y13, Y0
+	VMINPS      Y0, Y14, Y0
+	VADDPS      splat4b40007f<>+0(SB), Y0, Y2
+	VSUBPS      splat4b40007f<>+0(SB), Y2, Y1
+	VSUBPS      Y1, Y0, Y1
+	VPSLLD      $0x17, Y2, Y2
+	VMOVUPS     splat3aaddd1d<>+0(SB), Y0
+	VMOVUPS     splat3c1e754c<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMOVUPS     splat3d635ba9<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMOVUPS     splat3e75fcde<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMOVUPS     splat3f317215<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMOVUPS     splat3f800000<>+0(SB), Y15
+	VFMADD213PS Y15, Y1, Y0
+	VMULPS      Y2, Y0, Y0
+	VADDPS      splat3f800000<>+0(SB), Y0, Y1
+	VMOVUPS     splat3f800000<>+0(SB), Y0
+	VDIVPS      Y1, Y0, Y1
+	VSUBPS      Y1, Y0, Y0
+	VMULPS      (AX), Y0, Y0
+	VFMADD213PS Y1, Y1, Y0
+	VMOVUPS     Y0, (AX)
+	LEAQ        (AX)(CX*1), AX
+	SUBQ        $+1, DX
+	JMP         loop24
+
+done25:
+	VZEROUPPER
+	RET
+
+next21:
+	CMPQ         Activation_Curve+0(AX), $+6
+	JNE          next26
+	MOVL         $0x00000000, CX
+	VMOVD        CX, X12
+	VBROADCASTSS X12, Y12
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X15
+	VBROADCASTSS X15, Y15
+	MOVL         $0x40400000, CX
+	VMOVD        CX, X13
+	VBROADCASTSS X13, Y13
+	MOVL         $0x80000000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Y14
+	MOVQ         Activation_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Activation_Rows+0(AX), DX
+	MOVQ         Activation_Values+0(AX), AX
+
+loop27:
+	CMPQ        DX, $+4
+	JLT         done28
+	LEAQ        (AX)(CX*2), BX
+	ADDQ        CX, BX
+	VMOVUPS     (AX), Y0
+	VMULPS      splat3e2aaaab<>+0(SB), Y0, Y0
+	VADDPS      splat3f000000<>+0(SB), Y0, Y0
+	VMAXPS      Y0, Y12, Y0
+	VMINPS      Y0, Y15, Y0
+	VMOVUPS     (AX)(CX*1), Y3
+	VMULPS      splat3e2aaaab<>+0(SB), Y3, Y3
+	VADDPS      splat3f000000<>+0(SB), Y3, Y3
+	VMAXPS      Y3, Y12, Y3
+	VMINPS      Y3, Y15, Y3
+	VMOVUPS     (AX)(CX*2), Y6
+	VMULPS      splat3e2aaaab<>+0(SB), Y6, Y6
+	VADDPS      splat3f000000<>+0(SB), Y6, Y6
+	VMAXPS      Y6, Y12, Y6
+	VMINPS      Y6, Y15, Y6
+	VMOVUPS     (BX), Y9
+	VMULPS      splat3e2aaaab<>+0(SB), Y9, Y9
+	VADDPS      splat3f000000<>+0(SB), Y9, Y9
+	VMAXPS      Y9, Y12, Y9
+	VMINPS      Y9, Y15, Y9
+	VANDNPS     (AX), Y14, Y1
+	VMINPS      Y1, Y13, Y1
+	VANDNPS     (AX)(CX*1), Y14, Y4
+	VMINPS      Y4, Y13, Y4
+	VANDNPS     (AX)(CX*2), Y14, Y7
+	VMINPS      Y7, Y13, Y7
+	VANDNPS     (BX), Y14, Y10
+	VMINPS      Y10, Y13, Y10
+	VSUBPS      splat40400000<>+0(SB), Y1, Y1
+	VMULPS      splatf149f2ca<>+0(SB), Y1, Y1
+	VMAXPS      Y1, Y12, Y1
+	VMINPS      Y1, Y15, Y1
+	VMULPS      (AX), Y1, Y1
+	VFMADD231PS splat3e2aaaab<>+0(SB), Y1, Y0
+	VSUBPS      splat40400000<>+0(SB), Y4, Y4
+	VMULPS      splatf149f2ca<>+0(SB), Y4, Y4
+	VMAXPS      Y4, Y12, Y4
+	VMINPS      Y4, Y15, Y4
+	VMULPS      (AX)(CX*1), Y4, Y4
+	VFMADD231PS splat3e2aaaab<>+0(SB), Y4, Y3
+	VSUBPS      splat40400000<>+0(SB), Y7, Y7
+	VMULPS      splatf149f2ca<>+0(SB), Y7, Y7
+	VMAXPS      Y7, Y12, Y7
+	VMINPS      Y7, Y15, Y7
+	VMULPS      (AX)(CX*2), Y7, Y7
+	VFMADD231PS splat3e2aaaab<>+0(SB), Y7, Y6
+	VSUBPS      splat40400000<>+0(SB), Y10, Y10
+	VMULPS      splatf149f2ca<>+0(SB), Y10, Y10
+	VMAXPS      Y10, Y12, Y10
+	VMINPS      Y10, Y15, Y10
+	VMULPS      (BX), Y10, Y10
+	VFMADD231PS splat3e2aaaab<>+0(SB), Y10, Y9
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y3, (AX)(CX*1)
+	VMOVUPS     Y6, (AX)(CX*2)
+	VMOVUPS     Y9, (BX)
+	LEAQ        (BX)(CX*1), AX
+	SUBQ        $+4, DX
+	JMP         loop27
+
+done28:
+loop29:
+	CMPQ        DX, $+1
+	JLT         done30
+	VMOVUPS     (AX), Y0
+	VMULPS      splat3e2aaaab<>+0(SB), Y0, Y0
+	VADDPS      splat3f000000<>+0(SB), Y0, Y0
+	VMAXPS      Y0, Y12, Y0
+	VMINPS      Y0, Y15, Y0
+	VANDNPS     (AX), Y14, Y1
+	VMINPS      Y1, Y13, Y1
+	VSUBPS      splat40400000<>+0(SB), Y1, Y1
+	VMULPS      splatf149f2ca<>+0(SB), Y1, Y1
+	VMAXPS      Y1, Y12, Y1
+	VMINPS      Y1, Y15, Y1
+	VMULPS      (AX), Y1, Y1
+	VFMADD231PS splat3e2aaaab<>+0(SB), Y1, Y0
+	VMOVUPS     Y0, (AX)
+	LEAQ        (AX)(CX*1), AX
+	SUBQ        $+1, DX
+	JMP         loop29
+
+done30:
+	VZEROUPPER
+	RET
+
+next26:
 	VZEROUPPER
 	RET
 
@@ -5147,6 +5648,156 @@ DATA splat3f800000<>+20(SB)/4, $0x3f800000
 DATA splat3f800000<>+24(SB)/4, $0x3f800000
 DATA splat3f800000<>+28(SB)/4, $0x3f800000
 GLOBL splat3f800000<>(SB), RODATA|NOPTR, $32
+
+DATA splat3e2aaaab<>+0(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+4(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+8(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+12(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+16(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+20(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+24(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+28(SB)/4, $0x3e2aaaab
+GLOBL splat3e2aaaab<>(SB), RODATA|NOPTR, $32
+
+DATA splat3f000000<>+0(SB)/4, $0x3f000000
+DATA splat3f000000<>+4(SB)/4, $0x3f000000
+DATA splat3f000000<>+8(SB)/4, $0x3f000000
+DATA splat3f000000<>+12(SB)/4, $0x3f000000
+DATA splat3f000000<>+16(SB)/4, $0x3f000000
+DATA splat3f000000<>+20(SB)/4, $0x3f000000
+DATA splat3f000000<>+24(SB)/4, $0x3f000000
+DATA splat3f000000<>+28(SB)/4, $0x3f000000
+GLOBL splat3f000000<>(SB), RODATA|NOPTR, $32
+
+DATA splatbf38aa3b<>+0(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+4(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+8(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+12(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+16(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+20(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+24(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+28(SB)/4, $0xbf38aa3b
+GLOBL splatbf38aa3b<>(SB), RODATA|NOPTR, $32
+
+DATA splatb70b6025<>+0(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+4(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+8(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+12(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+16(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+20(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+24(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+28(SB)/4, $0xb70b6025
+GLOBL splatb70b6025<>(SB), RODATA|NOPTR, $32
+
+DATA splat392343d1<>+0(SB)/4, $0x392343d1
+DATA splat392343d1<>+4(SB)/4, $0x392343d1
+DATA splat392343d1<>+8(SB)/4, $0x392343d1
+DATA splat392343d1<>+12(SB)/4, $0x392343d1
+DATA splat392343d1<>+16(SB)/4, $0x392343d1
+DATA splat392343d1<>+20(SB)/4, $0x392343d1
+DATA splat392343d1<>+24(SB)/4, $0x392343d1
+DATA splat392343d1<>+28(SB)/4, $0x392343d1
+GLOBL splat392343d1<>(SB), RODATA|NOPTR, $32
+
+DATA splatbaa9bb02<>+0(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+4(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+8(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+12(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+16(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+20(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+24(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+28(SB)/4, $0xbaa9bb02
+GLOBL splatbaa9bb02<>(SB), RODATA|NOPTR, $32
+
+DATA splat3bd3c7e2<>+0(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+4(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+8(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+12(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+16(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+20(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+24(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+28(SB)/4, $0x3bd3c7e2
+GLOBL splat3bd3c7e2<>(SB), RODATA|NOPTR, $32
+
+DATA splatbcb76658<>+0(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+4(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+8(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+12(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+16(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+20(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+24(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+28(SB)/4, $0xbcb76658
+GLOBL splatbcb76658<>(SB), RODATA|NOPTR, $32
+
+DATA splat3d746ff8<>+0(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+4(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+8(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+12(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+16(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+20(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+24(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+28(SB)/4, $0x3d746ff8
+GLOBL splat3d746ff8<>(SB), RODATA|NOPTR, $32
+
+DATA splatbe070e83<>+0(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+4(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+8(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+12(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+16(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+20(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+24(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+28(SB)/4, $0xbe070e83
+GLOBL splatbe070e83<>(SB), RODATA|NOPTR, $32
+
+DATA splat3e7fc9c6<>+0(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+4(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+8(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+12(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+16(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+20(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+24(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+28(SB)/4, $0x3e7fc9c6
+GLOBL splat3e7fc9c6<>(SB), RODATA|NOPTR, $32
+
+DATA splatbf4c4147<>+0(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+4(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+8(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+12(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+16(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+20(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+24(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+28(SB)/4, $0xbf4c4147
+GLOBL splatbf4c4147<>(SB), RODATA|NOPTR, $32
+
+DATA splat80000000<>+0(SB)/4, $0x80000000
+DATA splat80000000<>+4(SB)/4, $0x80000000
+DATA splat80000000<>+8(SB)/4, $0x80000000
+DATA splat80000000<>+12(SB)/4, $0x80000000
+DATA splat80000000<>+16(SB)/4, $0x80000000
+DATA splat80000000<>+20(SB)/4, $0x80000000
+DATA splat80000000<>+24(SB)/4, $0x80000000
+DATA splat80000000<>+28(SB)/4, $0x80000000
+GLOBL splat80000000<>(SB), RODATA|NOPTR, $32
+
+DATA splat40400000<>+0(SB)/4, $0x40400000
+DATA splat40400000<>+4(SB)/4, $0x40400000
+DATA splat40400000<>+8(SB)/4, $0x40400000
+DATA splat40400000<>+12(SB)/4, $0x40400000
+DATA splat40400000<>+16(SB)/4, $0x40400000
+DATA splat40400000<>+20(SB)/4, $0x40400000
+DATA splat40400000<>+24(SB)/4, $0x40400000
+DATA splat40400000<>+28(SB)/4, $0x40400000
+GLOBL splat40400000<>(SB), RODATA|NOPTR, $32
+
+DATA splatf149f2ca<>+0(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+4(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+8(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+12(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+16(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+20(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+24(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+28(SB)/4, $0xf149f2ca
+GLOBL splatf149f2ca<>(SB), RODATA|NOPTR, $32
 
 // func exponentiate8(p *byte)
 // Requires: AVX, AVX2, FMA3

@@ -8342,13 +8342,15 @@ TEXT ·activate16(SB), NOSPLIT, $0-8
 	MOVQ         p+0(FP), AX
 	CMPQ         Activation_Curve+0(AX), $+1
 	JNE          next1
+	MOVL         $0x00000000, CX
+	VMOVD        CX, X12
+	VBROADCASTSS X12, Z12
 	MOVL         $0x40c00000, CX
 	VMOVD        CX, X13
 	VBROADCASTSS X13, Z13
 	MOVL         $0x80000000, CX
 	VMOVD        CX, X14
 	VBROADCASTSS X14, Z14
-	VXORPS       Z12, Z12, Z12
 	MOVQ         Activation_Row+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         Activation_Rows+0(AX), DX
@@ -8670,15 +8672,9 @@ done10:
 next6:
 	CMPQ         Activation_Curve+0(AX), $+3
 	JNE          next11
-	MOVL         $0x3e2aaaab, CX
+	MOVL         $0x00000000, CX
 	VMOVD        CX, X12
 	VBROADCASTSS X12, Z12
-	MOVL         $0x3f000000, CX
-	VMOVD        CX, X13
-	VBROADCASTSS X13, Z13
-	MOVL         $0x00000000, CX
-	VMOVD        CX, X14
-	VBROADCASTSS X14, Z14
 	MOVL         $0x3f800000, CX
 	VMOVD        CX, X15
 	VBROADCASTSS X15, Z15
@@ -8688,57 +8684,562 @@ next6:
 	MOVQ         Activation_Values+0(AX), AX
 
 loop12:
-	CMPQ        DX, $+4
-	JLT         done13
-	LEAQ        (AX)(CX*2), BX
-	ADDQ        CX, BX
-	VMOVUPS     (AX), Z0
-	VMOVUPS     (AX)(CX*1), Z3
-	VMOVUPS     (AX)(CX*2), Z6
-	VMOVUPS     (BX), Z9
-	VFMADD213PS Z13, Z12, Z0
-	VFMADD213PS Z13, Z12, Z3
-	VFMADD213PS Z13, Z12, Z6
-	VFMADD213PS Z13, Z12, Z9
-	VMAXPS      Z0, Z14, Z0
-	VMINPS      Z0, Z15, Z0
-	VMAXPS      Z3, Z14, Z3
-	VMINPS      Z3, Z15, Z3
-	VMAXPS      Z6, Z14, Z6
-	VMINPS      Z6, Z15, Z6
-	VMAXPS      Z9, Z14, Z9
-	VMINPS      Z9, Z15, Z9
-	VMULPS      (AX), Z0, Z0
-	VMULPS      (AX)(CX*1), Z3, Z3
-	VMULPS      (AX)(CX*2), Z6, Z6
-	VMULPS      (BX), Z9, Z9
-	VMOVUPS     Z0, (AX)
-	VMOVUPS     Z3, (AX)(CX*1)
-	VMOVUPS     Z6, (AX)(CX*2)
-	VMOVUPS     Z9, (BX)
-	LEAQ        (BX)(CX*1), AX
-	SUBQ        $+4, DX
-	JMP         loop12
+	CMPQ    DX, $+4
+	JLT     done13
+	LEAQ    (AX)(CX*2), BX
+	ADDQ    CX, BX
+	VMOVUPS (AX), Z0
+	VMULPS  splat3e2aaaab<>+0(SB), Z0, Z0
+	VADDPS  splat3f000000<>+0(SB), Z0, Z0
+	VMAXPS  Z0, Z12, Z0
+	VMINPS  Z0, Z15, Z0
+	VMOVUPS (AX)(CX*1), Z3
+	VMULPS  splat3e2aaaab<>+0(SB), Z3, Z3
+	VADDPS  splat3f000000<>+0(SB), Z3, Z3
+	VMAXPS  Z3, Z12, Z3
+	VMINPS  Z3, Z15, Z3
+	VMOVUPS (AX)(CX*2), Z6
+	VMULPS  splat3e2aaaab<>+0(SB), Z6, Z6
+	VADDPS  splat3f000000<>+0(SB), Z6, Z6
+	VMAXPS  Z6, Z12, Z6
+	VMINPS  Z6, Z15, Z6
+	VMOVUPS (BX), Z9
+	VMULPS  splat3e2aaaab<>+0(SB), Z9, Z9
+	VADDPS  splat3f000000<>+0(SB), Z9, Z9
+	VMAXPS  Z9, Z12, Z9
+	VMINPS  Z9, Z15, Z9
+	VMULPS  (AX), Z0, Z0
+	VMULPS  (AX)(CX*1), Z3, Z3
+	VMULPS  (AX)(CX*2), Z6, Z6
+	VMULPS  (BX), Z9, Z9
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z3, (AX)(CX*1)
+	VMOVUPS Z6, (AX)(CX*2)
+	VMOVUPS Z9, (BX)
+	LEAQ    (BX)(CX*1), AX
+	SUBQ    $+4, DX
+	JMP     loop12
 
 done13:
 loop14:
-	CMPQ        DX, $+1
-	JLT         done15
-	VMOVUPS     (AX), Z0
-	VFMADD213PS Z13, Z12, Z0
-	VMAXPS      Z0, Z14, Z0
-	VMINPS      Z0, Z15, Z0
-	VMULPS      (AX), Z0, Z0
-	VMOVUPS     Z0, (AX)
-	LEAQ        (AX)(CX*1), AX
-	SUBQ        $+1, DX
-	JMP         loop14
+	CMPQ    DX, $+1
+	JLT     done15
+	VMOVUPS (AX), Z0
+	VMULPS  splat3e2aaaab<>+0(SB), Z0, Z0
+	VADDPS  splat3f000000<>+0(SB), Z0, Z0
+	VMAXPS  Z0, Z12, Z0
+	VMINPS  Z0, Z15, Z0
+	VMULPS  (AX), Z0, Z0
+	VMOVUPS Z0, (AX)
+	LEAQ    (AX)(CX*1), AX
+	SUBQ    $+1, DX
+	JMP     loop14
 
 done15:
 	VZEROUPPER
 	RET
 
 next11:
+	CMPQ         Activation_Curve+0(AX), $+4
+	JNE          next16
+	MOVL         $0x3f000000, CX
+	VMOVD        CX, X12
+	VBROADCASTSS X12, Z12
+	MOVL         $0x40c00000, CX
+	VMOVD        CX, X13
+	VBROADCASTSS X13, Z13
+	MOVL         $0x80000000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Z14
+	MOVQ         Activation_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Activation_Rows+0(AX), DX
+	MOVQ         Activation_Values+0(AX), AX
+
+loop17:
+	CMPQ         DX, $+4
+	JLT          done18
+	LEAQ         (AX)(CX*2), BX
+	ADDQ         CX, BX
+	VANDNPS      (AX), Z14, Z1
+	VMINPS       Z1, Z13, Z1
+	VANDNPS      (AX)(CX*1), Z14, Z4
+	VMINPS       Z4, Z13, Z4
+	VANDNPS      (AX)(CX*2), Z14, Z7
+	VMINPS       Z7, Z13, Z7
+	VANDNPS      (BX), Z14, Z10
+	VMINPS       Z10, Z13, Z10
+	VMULPS       Z1, Z1, Z0
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z7, Z7, Z6
+	VMULPS       Z10, Z10, Z9
+	VMULPS       splatbf38aa3b<>+0(SB), Z0, Z0
+	VMULPS       splatbf38aa3b<>+0(SB), Z3, Z3
+	VMULPS       splatbf38aa3b<>+0(SB), Z6, Z6
+	VMULPS       splatbf38aa3b<>+0(SB), Z9, Z9
+	VADDPS       splat4b40007f<>+0(SB), Z0, Z2
+	VADDPS       splat4b40007f<>+0(SB), Z3, Z5
+	VADDPS       splat4b40007f<>+0(SB), Z6, Z8
+	VADDPS       splat4b40007f<>+0(SB), Z9, Z11
+	VSUBPS       splat4b40007f<>+0(SB), Z2, Z1
+	VSUBPS       splat4b40007f<>+0(SB), Z5, Z4
+	VSUBPS       splat4b40007f<>+0(SB), Z8, Z7
+	VSUBPS       splat4b40007f<>+0(SB), Z11, Z10
+	VSUBPS       Z1, Z0, Z1
+	VSUBPS       Z4, Z3, Z4
+	VSUBPS       Z7, Z6, Z7
+	VSUBPS       Z10, Z9, Z10
+	VPSLLD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z5, Z5
+	VPSLLD       $0x17, Z8, Z8
+	VPSLLD       $0x17, Z11, Z11
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z0
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z3
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z6
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z9
+	VMOVUPS      splat3c1e754c<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3d635ba9<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3e75fcde<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3f317215<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3f800000<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z11, Z9, Z9
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z6, Z8
+	VMOVAPS      Z9, Z11
+	VANDNPS      (AX), Z14, Z1
+	VMINPS       Z1, Z13, Z1
+	VANDNPS      (AX)(CX*1), Z14, Z4
+	VMINPS       Z4, Z13, Z4
+	VANDNPS      (AX)(CX*2), Z14, Z7
+	VMINPS       Z7, Z13, Z7
+	VANDNPS      (BX), Z14, Z10
+	VMINPS       Z10, Z13, Z10
+	VMOVUPS      splatb70b6025<>+0(SB), Z0
+	VMOVUPS      splatb70b6025<>+0(SB), Z3
+	VMOVUPS      splatb70b6025<>+0(SB), Z6
+	VMOVUPS      splatb70b6025<>+0(SB), Z9
+	VMOVUPS      splat392343d1<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splatbaa9bb02<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3bd3c7e2<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splatbcb76658<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3d746ff8<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splatbe070e83<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3e7fc9c6<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splatbf4c4147<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VMOVUPS      splat3f000000<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z7, Z6
+	VFMADD213PS  Z15, Z10, Z9
+	VFNMADD213PS Z12, Z2, Z0
+	VFNMADD213PS Z12, Z5, Z3
+	VFNMADD213PS Z12, Z8, Z6
+	VFNMADD213PS Z12, Z11, Z9
+	VMOVUPS      (AX), Z1
+	VMOVUPS      (AX)(CX*1), Z4
+	VMOVUPS      (AX)(CX*2), Z7
+	VMOVUPS      (BX), Z10
+	VANDPS       splat80000000<>+0(SB), Z1, Z1
+	VANDPS       splat80000000<>+0(SB), Z4, Z4
+	VANDPS       splat80000000<>+0(SB), Z7, Z7
+	VANDPS       splat80000000<>+0(SB), Z10, Z10
+	VXORPS       Z1, Z0, Z0
+	VXORPS       Z4, Z3, Z3
+	VXORPS       Z7, Z6, Z6
+	VXORPS       Z10, Z9, Z9
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z9, Z9
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z3, (AX)(CX*1)
+	VMOVUPS      Z6, (AX)(CX*2)
+	VMOVUPS      Z9, (BX)
+	LEAQ         (BX)(CX*1), AX
+	SUBQ         $+4, DX
+	JMP          loop17
+
+done18:
+loop19:
+	CMPQ         DX, $+1
+	JLT          done20
+	VANDNPS      (AX), Z14, Z1
+	VMINPS       Z1, Z13, Z1
+	VMULPS       Z1, Z1, Z0
+	VMULPS       splatbf38aa3b<>+0(SB), Z0, Z0
+	VADDPS       splat4b40007f<>+0(SB), Z0, Z2
+	VSUBPS       splat4b40007f<>+0(SB), Z2, Z1
+	VSUBPS       Z1, Z0, Z1
+	VPSLLD       $0x17, Z2, Z2
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z0
+	VMOVUPS      splat3c1e754c<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3d635ba9<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3e75fcde<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3f317215<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3f800000<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMULPS       Z2, Z0, Z0
+	VMOVAPS      Z0, Z2
+	VANDNPS      (AX), Z14, Z1
+	VMINPS       Z1, Z13, Z1
+	VMOVUPS      splatb70b6025<>+0(SB), Z0
+	VMOVUPS      splat392343d1<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splatbaa9bb02<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3bd3c7e2<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splatbcb76658<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3d746ff8<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splatbe070e83<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3e7fc9c6<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splatbf4c4147<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VMOVUPS      splat3f000000<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z0
+	VFNMADD213PS Z12, Z2, Z0
+	VMOVUPS      (AX), Z1
+	VANDPS       splat80000000<>+0(SB), Z1, Z1
+	VXORPS       Z1, Z0, Z0
+	VADDPS       Z12, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	LEAQ         (AX)(CX*1), AX
+	SUBQ         $+1, DX
+	JMP          loop19
+
+done20:
+	VZEROUPPER
+	RET
+
+next16:
+	CMPQ         Activation_Curve+0(AX), $+5
+	JNE          next21
+	MOVL         $0xbfb8aa3b, CX
+	VMOVD        CX, X12
+	VBROADCASTSS X12, Z12
+	MOVL         $0xc2fe0000, CX
+	VMOVD        CX, X13
+	VBROADCASTSS X13, Z13
+	MOVL         $0x43000000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Z14
+	MOVQ         Activation_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Activation_Rows+0(AX), DX
+	MOVQ         Activation_Values+0(AX), AX
+
+loop22:
+	CMPQ        DX, $+4
+	JLT         done23
+	LEAQ        (AX)(CX*2), BX
+	ADDQ        CX, BX
+	VMULPS      (AX), Z12, Z0
+	VMULPS      (AX)(CX*1), Z12, Z3
+	VMULPS      (AX)(CX*2), Z12, Z6
+	VMULPS      (BX), Z12, Z9
+	VMAXPS      Z0, Z13, Z0
+	VMINPS      Z0, Z14, Z0
+	VMAXPS      Z3, Z13, Z3
+	VMINPS      Z3, Z14, Z3
+	VMAXPS      Z6, Z13, Z6
+	VMINPS      Z6, Z14, Z6
+	VMAXPS      Z9, Z13, Z9
+	VMINPS      Z9, Z14, Z9
+	VADDPS      splat4b40007f<>+0(SB), Z0, Z2
+	VADDPS      splat4b40007f<>+0(SB), Z3, Z5
+	VADDPS      splat4b40007f<>+0(SB), Z6, Z8
+	VADDPS      splat4b40007f<>+0(SB), Z9, Z11
+	VSUBPS      splat4b40007f<>+0(SB), Z2, Z1
+	VSUBPS      splat4b40007f<>+0(SB), Z5, Z4
+	VSUBPS      splat4b40007f<>+0(SB), Z8, Z7
+	VSUBPS      splat4b40007f<>+0(SB), Z11, Z10
+	VSUBPS      Z1, Z0, Z1
+	VSUBPS      Z4, Z3, Z4
+	VSUBPS      Z7, Z6, Z7
+	VSUBPS      Z10, Z9, Z10
+	VPSLLD      $0x17, Z2, Z2
+	VPSLLD      $0x17, Z5, Z5
+	VPSLLD      $0x17, Z8, Z8
+	VPSLLD      $0x17, Z11, Z11
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z0
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z3
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z6
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z9
+	VMOVUPS     splat3c1e754c<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMOVUPS     splat3d635ba9<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMOVUPS     splat3e75fcde<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMOVUPS     splat3f317215<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMOVUPS     splat3f800000<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VFMADD213PS Z15, Z4, Z3
+	VFMADD213PS Z15, Z7, Z6
+	VFMADD213PS Z15, Z10, Z9
+	VMULPS      Z2, Z0, Z0
+	VMULPS      Z5, Z3, Z3
+	VMULPS      Z8, Z6, Z6
+	VMULPS      Z11, Z9, Z9
+	VADDPS      splat3f800000<>+0(SB), Z0, Z1
+	VADDPS      splat3f800000<>+0(SB), Z3, Z4
+	VADDPS      splat3f800000<>+0(SB), Z6, Z7
+	VADDPS      splat3f800000<>+0(SB), Z9, Z10
+	VMOVUPS     splat3f800000<>+0(SB), Z0
+	VMOVUPS     splat3f800000<>+0(SB), Z3
+	VMOVUPS     splat3f800000<>+0(SB), Z6
+	VMOVUPS     splat3f800000<>+0(SB), Z9
+	VDIVPS      Z1, Z0, Z1
+	VDIVPS      Z4, Z3, Z4
+	VDIVPS      Z7, Z6, Z7
+	VDIVPS      Z10, Z9, Z10
+	VSUBPS      Z1, Z0, Z0
+	VSUBPS      Z4, Z3, Z3
+	VSUBPS      Z7, Z6, Z6
+	VSUBPS      Z10, Z9, Z9
+	VMULPS      (AX), Z0, Z0
+	VMULPS      (AX)(CX*1), Z3, Z3
+	VMULPS      (AX)(CX*2), Z6, Z6
+	VMULPS      (BX), Z9, Z9
+	VFMADD213PS Z1, Z1, Z0
+	VFMADD213PS Z4, Z4, Z3
+	VFMADD213PS Z7, Z7, Z6
+	VFMADD213PS Z10, Z10, Z9
+	VMOVUPS     Z0, (AX)
+	VMOVUPS     Z3, (AX)(CX*1)
+	VMOVUPS     Z6, (AX)(CX*2)
+	VMOVUPS     Z9, (BX)
+	LEAQ        (BX)(CX*1), AX
+	SUBQ        $+4, DX
+	JMP         loop22
+
+done23:
+loop24:
+	CMPQ        DX, $+1
+	JLT         done25
+	VMULPS      (AX), Z12, Z0
+	VMAXPS      Z0, Z13, Z0
+	VMINPS      Z0, Z14, Z0
+	VADDPS      splat4b40007f<>+0(SB), Z0, Z2
+	VSUBPS      splat4b40007f<>+0(SB), Z2, Z1
+	VSUBPS      Z1, Z0, Z1
+	VPSLLD      $0x17, Z2, Z2
+	VMOVUPS     splat3aaddd1d<>+0(SB), Z0
+	VMOVUPS     splat3c1e754c<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMOVUPS     splat3d635ba9<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMOVUPS     splat3e75fcde<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMOVUPS     splat3f317215<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMOVUPS     splat3f800000<>+0(SB), Z15
+	VFMADD213PS Z15, Z1, Z0
+	VMULPS      Z2, Z0, Z0
+	VADDPS      splat3f800000<>+0(SB), Z0, Z1
+	VMOVUPS     splat3f800000<>+0(SB), Z0
+	VDIVPS      Z1, Z0, Z1
+	VSUBPS      Z1, Z0, Z0
+	VMULPS      (AX), Z0, Z0
+	VFMADD213PS Z1, Z1, Z0
+	VMOVUPS     Z0, (AX)
+	LEAQ        (AX)(CX*1), AX
+	SUBQ        $+1, DX
+	JMP         loop24
+
+done25:
+	VZEROUPPER
+	RET
+
+next21:
+	CMPQ         Activation_Curve+0(AX), $+6
+	JNE          next26
+	MOVL         $0x00000000, CX
+	VMOVD        CX, X12
+	VBROADCASTSS X12, Z12
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X15
+	VBROADCASTSS X15, Z15
+	MOVL         $0x40400000, CX
+	VMOVD        CX, X13
+	VBROADCASTSS X13, Z13
+	MOVL         $0x80000000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Z14
+	MOVQ         Activation_Row+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Activation_Rows+0(AX), DX
+	MOVQ         Activation_Values+0(AX), AX
+
+loop27:
+	CMPQ        DX, $+4
+	JLT         done28
+	LEAQ        (AX)(CX*2), BX
+	ADDQ        CX, BX
+	VMOVUPS     (AX), Z0
+	VMULPS      splat3e2aaaab<>+0(SB), Z0, Z0
+	VADDPS      splat3f000000<>+0(SB), Z0, Z0
+	VMAXPS      Z0, Z12, Z0
+	VMINPS      Z0, Z15, Z0
+	VMOVUPS     (AX)(CX*1), Z3
+	VMULPS      splat3e2aaaab<>+0(SB), Z3, Z3
+	VADDPS      splat3f000000<>+0(SB), Z3, Z3
+	VMAXPS      Z3, Z12, Z3
+	VMINPS      Z3, Z15, Z3
+	VMOVUPS     (AX)(CX*2), Z6
+	VMULPS      splat3e2aaaab<>+0(SB), Z6, Z6
+	VADDPS      splat3f000000<>+0(SB), Z6, Z6
+	VMAXPS      Z6, Z12, Z6
+	VMINPS      Z6, Z15, Z6
+	VMOVUPS     (BX), Z9
+	VMULPS      splat3e2aaaab<>+0(SB), Z9, Z9
+	VADDPS      splat3f000000<>+0(SB), Z9, Z9
+	VMAXPS      Z9, Z12, Z9
+	VMINPS      Z9, Z15, Z9
+	VANDNPS     (AX), Z14, Z1
+	VMINPS      Z1, Z13, Z1
+	VANDNPS     (AX)(CX*1), Z14, Z4
+	VMINPS      Z4, Z13, Z4
+	VANDNPS     (AX)(CX*2), Z14, Z7
+	VMINPS      Z7, Z13, Z7
+	VANDNPS     (BX), Z14, Z10
+	VMINPS      Z10, Z13, Z10
+	VSUBPS      splat40400000<>+0(SB), Z1, Z1
+	VMULPS      splatf149f2ca<>+0(SB), Z1, Z1
+	VMAXPS      Z1, Z12, Z1
+	VMINPS      Z1, Z15, Z1
+	VMULPS      (AX), Z1, Z1
+	VFMADD231PS splat3e2aaaab<>+0(SB), Z1, Z0
+	VSUBPS      splat40400000<>+0(SB), Z4, Z4
+	VMULPS      splatf149f2ca<>+0(SB), Z4, Z4
+	VMAXPS      Z4, Z12, Z4
+	VMINPS      Z4, Z15, Z4
+	VMULPS      (AX)(CX*1), Z4, Z4
+	VFMADD231PS splat3e2aaaab<>+0(SB), Z4, Z3
+	VSUBPS      splat40400000<>+0(SB), Z7, Z7
+	VMULPS      splatf149f2ca<>+0(SB), Z7, Z7
+	VMAXPS      Z7, Z12, Z7
+	VMINPS      Z7, Z15, Z7
+	VMULPS      (AX)(CX*2), Z7, Z7
+	VFMADD231PS splat3e2aaaab<>+0(SB), Z7, Z6
+	VSUBPS      splat40400000<>+0(SB), Z10, Z10
+	VMULPS      splatf149f2ca<>+0(SB), Z10, Z10
+	VMAXPS      Z10, Z12, Z10
+	VMINPS      Z10, Z15, Z10
+	VMULPS      (BX), Z10, Z10
+	VFMADD231PS splat3e2aaaab<>+0(SB), Z10, Z9
+	VMOVUPS     Z0, (AX)
+	VMOVUPS     Z3, (AX)(CX*1)
+	VMOVUPS     Z6, (AX)(CX*2)
+	VMOVUPS     Z9, (BX)
+	LEAQ        (BX)(CX*1), AX
+	SUBQ        $+4, DX
+	JMP         loop27
+
+done28:
+loop29:
+	CMPQ        DX, $+1
+	JLT         done30
+	VMOVUPS     (AX), Z0
+	VMULPS      splat3e2aaaab<>+0(SB), Z0, Z0
+	VADDPS      splat3f000000<>+0(SB), Z0, Z0
+	VMAXPS      Z0, Z12, Z0
+	VMINPS      Z0, Z15, Z0
+	VANDNPS     (AX), Z14, Z1
+	VMINPS      Z1, Z13, Z1
+	VSUBPS      splat40400000<>+0(SB), Z1, Z1
+	VMULPS      splatf149f2ca<>+0(SB), Z1, Z1
+	VMAXPS      Z1, Z12, Z1
+	VMINPS      Z1, Z15, Z1
+	VMULPS      (AX), Z1, Z1
+	VFMADD231PS splat3e2aaaab<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, (AX)
+	LEAQ        (AX)(CX*1), AX
+	SUBQ        $+1, DX
+	JMP         loop29
+
+done30:
+	VZEROUPPER
+	RET
+
+next26:
 	VZEROUPPER
 	RET
 
@@ -9011,6 +9512,276 @@ DATA splat3f800000<>+52(SB)/4, $0x3f800000
 DATA splat3f800000<>+56(SB)/4, $0x3f800000
 DATA splat3f800000<>+60(SB)/4, $0x3f800000
 GLOBL splat3f800000<>(SB), RODATA|NOPTR, $64
+
+DATA splat3e2aaaab<>+0(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+4(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+8(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+12(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+16(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+20(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+24(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+28(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+32(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+36(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+40(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+44(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+48(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+52(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+56(SB)/4, $0x3e2aaaab
+DATA splat3e2aaaab<>+60(SB)/4, $0x3e2aaaab
+GLOBL splat3e2aaaab<>(SB), RODATA|NOPTR, $64
+
+DATA splat3f000000<>+0(SB)/4, $0x3f000000
+DATA splat3f000000<>+4(SB)/4, $0x3f000000
+DATA splat3f000000<>+8(SB)/4, $0x3f000000
+DATA splat3f000000<>+12(SB)/4, $0x3f000000
+DATA splat3f000000<>+16(SB)/4, $0x3f000000
+DATA splat3f000000<>+20(SB)/4, $0x3f000000
+DATA splat3f000000<>+24(SB)/4, $0x3f000000
+DATA splat3f000000<>+28(SB)/4, $0x3f000000
+DATA splat3f000000<>+32(SB)/4, $0x3f000000
+DATA splat3f000000<>+36(SB)/4, $0x3f000000
+DATA splat3f000000<>+40(SB)/4, $0x3f000000
+DATA splat3f000000<>+44(SB)/4, $0x3f000000
+DATA splat3f000000<>+48(SB)/4, $0x3f000000
+DATA splat3f000000<>+52(SB)/4, $0x3f000000
+DATA splat3f000000<>+56(SB)/4, $0x3f000000
+DATA splat3f000000<>+60(SB)/4, $0x3f000000
+GLOBL splat3f000000<>(SB), RODATA|NOPTR, $64
+
+DATA splatbf38aa3b<>+0(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+4(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+8(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+12(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+16(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+20(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+24(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+28(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+32(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+36(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+40(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+44(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+48(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+52(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+56(SB)/4, $0xbf38aa3b
+DATA splatbf38aa3b<>+60(SB)/4, $0xbf38aa3b
+GLOBL splatbf38aa3b<>(SB), RODATA|NOPTR, $64
+
+DATA splatb70b6025<>+0(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+4(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+8(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+12(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+16(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+20(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+24(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+28(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+32(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+36(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+40(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+44(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+48(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+52(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+56(SB)/4, $0xb70b6025
+DATA splatb70b6025<>+60(SB)/4, $0xb70b6025
+GLOBL splatb70b6025<>(SB), RODATA|NOPTR, $64
+
+DATA splat392343d1<>+0(SB)/4, $0x392343d1
+DATA splat392343d1<>+4(SB)/4, $0x392343d1
+DATA splat392343d1<>+8(SB)/4, $0x392343d1
+DATA splat392343d1<>+12(SB)/4, $0x392343d1
+DATA splat392343d1<>+16(SB)/4, $0x392343d1
+DATA splat392343d1<>+20(SB)/4, $0x392343d1
+DATA splat392343d1<>+24(SB)/4, $0x392343d1
+DATA splat392343d1<>+28(SB)/4, $0x392343d1
+DATA splat392343d1<>+32(SB)/4, $0x392343d1
+DATA splat392343d1<>+36(SB)/4, $0x392343d1
+DATA splat392343d1<>+40(SB)/4, $0x392343d1
+DATA splat392343d1<>+44(SB)/4, $0x392343d1
+DATA splat392343d1<>+48(SB)/4, $0x392343d1
+DATA splat392343d1<>+52(SB)/4, $0x392343d1
+DATA splat392343d1<>+56(SB)/4, $0x392343d1
+DATA splat392343d1<>+60(SB)/4, $0x392343d1
+GLOBL splat392343d1<>(SB), RODATA|NOPTR, $64
+
+DATA splatbaa9bb02<>+0(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+4(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+8(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+12(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+16(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+20(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+24(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+28(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+32(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+36(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+40(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+44(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+48(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+52(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+56(SB)/4, $0xbaa9bb02
+DATA splatbaa9bb02<>+60(SB)/4, $0xbaa9bb02
+GLOBL splatbaa9bb02<>(SB), RODATA|NOPTR, $64
+
+DATA splat3bd3c7e2<>+0(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+4(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+8(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+12(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+16(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+20(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+24(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+28(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+32(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+36(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+40(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+44(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+48(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+52(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+56(SB)/4, $0x3bd3c7e2
+DATA splat3bd3c7e2<>+60(SB)/4, $0x3bd3c7e2
+GLOBL splat3bd3c7e2<>(SB), RODATA|NOPTR, $64
+
+DATA splatbcb76658<>+0(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+4(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+8(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+12(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+16(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+20(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+24(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+28(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+32(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+36(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+40(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+44(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+48(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+52(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+56(SB)/4, $0xbcb76658
+DATA splatbcb76658<>+60(SB)/4, $0xbcb76658
+GLOBL splatbcb76658<>(SB), RODATA|NOPTR, $64
+
+DATA splat3d746ff8<>+0(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+4(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+8(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+12(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+16(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+20(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+24(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+28(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+32(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+36(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+40(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+44(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+48(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+52(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+56(SB)/4, $0x3d746ff8
+DATA splat3d746ff8<>+60(SB)/4, $0x3d746ff8
+GLOBL splat3d746ff8<>(SB), RODATA|NOPTR, $64
+
+DATA splatbe070e83<>+0(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+4(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+8(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+12(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+16(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+20(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+24(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+28(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+32(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+36(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+40(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+44(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+48(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+52(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+56(SB)/4, $0xbe070e83
+DATA splatbe070e83<>+60(SB)/4, $0xbe070e83
+GLOBL splatbe070e83<>(SB), RODATA|NOPTR, $64
+
+DATA splat3e7fc9c6<>+0(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+4(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+8(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+12(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+16(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+20(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+24(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+28(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+32(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+36(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+40(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+44(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+48(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+52(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+56(SB)/4, $0x3e7fc9c6
+DATA splat3e7fc9c6<>+60(SB)/4, $0x3e7fc9c6
+GLOBL splat3e7fc9c6<>(SB), RODATA|NOPTR, $64
+
+DATA splatbf4c4147<>+0(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+4(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+8(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+12(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+16(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+20(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+24(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+28(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+32(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+36(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+40(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+44(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+48(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+52(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+56(SB)/4, $0xbf4c4147
+DATA splatbf4c4147<>+60(SB)/4, $0xbf4c4147
+GLOBL splatbf4c4147<>(SB), RODATA|NOPTR, $64
+
+DATA splat80000000<>+0(SB)/4, $0x80000000
+DATA splat80000000<>+4(SB)/4, $0x80000000
+DATA splat80000000<>+8(SB)/4, $0x80000000
+DATA splat80000000<>+12(SB)/4, $0x80000000
+DATA splat80000000<>+16(SB)/4, $0x80000000
+DATA splat80000000<>+20(SB)/4, $0x80000000
+DATA splat80000000<>+24(SB)/4, $0x80000000
+DATA splat80000000<>+28(SB)/4, $0x80000000
+DATA splat80000000<>+32(SB)/4, $0x80000000
+DATA splat80000000<>+36(SB)/4, $0x80000000
+DATA splat80000000<>+40(SB)/4, $0x80000000
+DATA splat80000000<>+44(SB)/4, $0x80000000
+DATA splat80000000<>+48(SB)/4, $0x80000000
+DATA splat80000000<>+52(SB)/4, $0x80000000
+DATA splat80000000<>+56(SB)/4, $0x80000000
+DATA splat80000000<>+60(SB)/4, $0x80000000
+GLOBL splat80000000<>(SB), RODATA|NOPTR, $64
+
+DATA splat40400000<>+0(SB)/4, $0x40400000
+DATA splat40400000<>+4(SB)/4, $0x40400000
+DATA splat40400000<>+8(SB)/4, $0x40400000
+DATA splat40400000<>+12(SB)/4, $0x40400000
+DATA splat40400000<>+16(SB)/4, $0x40400000
+DATA splat40400000<>+20(SB)/4, $0x40400000
+DATA splat40400000<>+24(SB)/4, $0x40400000
+DATA splat40400000<>+28(SB)/4, $0x40400000
+DATA splat40400000<>+32(SB)/4, $0x40400000
+DATA splat40400000<>+36(SB)/4, $0x40400000
+DATA splat40400000<>+40(SB)/4, $0x40400000
+DATA splat40400000<>+44(SB)/4, $0x40400000
+DATA splat40400000<>+48(SB)/4, $0x40400000
+DATA splat40400000<>+52(SB)/4, $0x40400000
+DATA splat40400000<>+56(SB)/4, $0x40400000
+DATA splat40400000<>+60(SB)/4, $0x40400000
+GLOBL splat40400000<>(SB), RODATA|NOPTR, $64
+
+DATA splatf149f2ca<>+0(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+4(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+8(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+12(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+16(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+20(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+24(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+28(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+32(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+36(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+40(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+44(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+48(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+52(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+56(SB)/4, $0xf149f2ca
+DATA splatf149f2ca<>+60(SB)/4, $0xf149f2ca
+GLOBL splatf149f2ca<>(SB), RODATA|NOPTR, $64
 
 // func exponentiate16(p *byte)
 // Requires: AVX, AVX512DQ, AVX512F

@@ -10,9 +10,16 @@ const (
 	GELU Curve = iota + 1
 	Swish
 	HardSwish
+	geluSlope
+	swishSlope
+	hardSwishSlope
 )
 
-// At returns the value of the curve. The assembly is within 3e-7 of it, or that share of a value above 1.
+// Slope returns the derivative of one of the named curves.
+func (c Curve) Slope() Curve { return c + geluSlope - GELU }
+
+// At returns the value of the curve. The assembly is within 3e-7 of it, or that share of a value above 1,
+// and within 2e-6 of a slope.
 func (c Curve) At(x float64) float64 {
 	switch c {
 	case GELU:
@@ -21,6 +28,16 @@ func (c Curve) At(x float64) float64 {
 		return x / (1 + math.Exp(-x))
 	case HardSwish:
 		return x * min(max(x/6+0.5, 0), 1)
+	case geluSlope:
+		return math.Erfc(-x/math.Sqrt2)/2 + x*math.Exp(-x*x/2)/math.Sqrt(2*math.Pi)
+	case swishSlope:
+		sigmoid := 1 / (1 + math.Exp(-x))
+		return sigmoid + x*sigmoid*(1-sigmoid)
+	case hardSwishSlope:
+		if math.Abs(x) >= 3 {
+			return max(0, math.Copysign(1, x))
+		}
+		return x/3 + 0.5
 	}
 	return x
 }

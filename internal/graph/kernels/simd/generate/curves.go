@@ -18,6 +18,8 @@ var (
 	twoToThe = []float32{1, 0.693146978, 0.24022242, 0.0555073376, 0.00967152064, 0.001326475}
 	// normalTail is log2 Φ(-x) from 0 to tailEnd, such that (1 + x) Φ(-x) is within 1e-7.
 	normalTail = []float32{-1, -1.15111303, -0.45912807, -0.0527678081, 0.0074885067, -0.000482763242, -3.59387367e-05, 6.49684505e-06}
+	// tailSlope times exp(-x²/2) is the slope of GELU at -x from 0 to tailEnd, within 3e-7.
+	tailSlope = []float32{0.5, -0.797871073, 0.249793144, -0.131891292, 0.0596770951, -0.0223876689, 0.0064630371, -0.00129494098, 0.000155701549, -8.30743057e-06}
 )
 
 const tailEnd = 6
@@ -107,48 +109,108 @@ func (b bundle) exp2() {
 
 func activate() {
 	r := begin("activate", "Activation")
-	for i, curve := range []func(*routine){gelu, swish, hardSwish} {
+	for i, curve := range []func(*routine){gelu, swish, hardSwish, geluSlope, swishSlope, hardSwishSlope} {
 		r.when("Curve", i+1, func() { curve(r) })
 	}
 	asmkit.Return()
 }
 
+var signBit = float32(math.Copysign(0, -1))
+
+// magnitude returns a step that sets a to |the vector in memory|, or to limit if that is less. It takes registers 13 and 14.
+func magnitude(limit float32) func(s strand) {
+	end, sign := constant(13, limit), constant(14, signBit)
+	return func(s strand) {
+		asm.VANDNPS(s.place, sign, s.a)
+		asm.VMINPS(s.a, end, s.a)
+	}
+}
+
 // gelu computes max(x, 0) - |x| Φ(-|x|), in which nothing cancels.
 func gelu(r *routine) {
-	nothing, end, sign := vector(12), constant(13, tailEnd), constant(14, float32(math.Copysign(0, -1)))
-	zero(nothing)
+	nothing, distance := constant(12, 0), magnitude(tailEnd)
 	r.eachBundle(func(b bundle) {
-		magnitude := func(s strand) {
-			asm.VANDNPS(s.place, sign, s.a)
-			asm.VMINPS(s.a, end, s.a)
-		}
-		b.each(magnitude)
+		b.each(distance)
 		b.polynomial(normalTail)
 		b.exp2()
-		b.each(magnitude,
+		b.each(distance,
 			func(s strand) { asm.VMAXPS(s.place, nothing, s.b) },
 			func(s strand) { asm.VFNMADD213PS(s.b, s.a, s.x) },
 			strand.store)
 	})
 }
 
-func swish(r *routine) {
+// geluSlope uses that the slopes at x and at -x add up to 1.
+func geluSlope(r *routine) {
+	half, distance := constant(12, 0.5), magnitude(tailEnd)
+	r.eachBundle(func(b bundle) {
+		b.each(distance, func(s strand) { asm.VMULPS(s.a, s.a, s.x) }, func(s strand) { asm.VMULPS(splat(-math.Log2E/2), s.x, s.x) })
+		b.exp2()
+		b.each(func(s strand) { asm.VMOVAPS(s.x, s.b) }, distance)
+		b.polynomial(tailSlope)
+		b.each(func(s strand) { asm.VFNMADD213PS(half, s.b, s.x) },
+			func(s strand) { asm.VMOVUPS(s.place, s.a) },
+			func(s strand) { asm.VANDPS(splat(signBit), s.a, s.a) },
+			func(s strand) { asm.VXORPS(s.a, s.x, s.x) },
+			func(s strand) { asm.VADDPS(half, s.x, s.x) },
+			strand.store)
+	})
+}
+
+// withLogistic emits a loop whose steps find 1 + exp(-x) in a, and leave their result in x.
+func (r *routine) withLogistic(steps ...func(s strand)) {
 	factor, low, high := constant(12, -math.Log2E), constant(13, -127), constant(14, 128)
 	r.eachBundle(func(b bundle) {
 		b.each(func(s strand) { asm.VMULPS(s.place, factor, s.x) }, func(s strand) { clamp(s.x, low, high) })
 		b.exp2()
-		b.each(func(s strand) { asm.VADDPS(splat(1), s.x, s.a) }, strand.load, func(s strand) { asm.VDIVPS(s.a, s.x, s.x) }, strand.store)
+		b.each(func(s strand) { asm.VADDPS(splat(1), s.x, s.a) })
+		b.each(append(steps, strand.store)...)
 	})
 }
 
+func swish(r *routine) {
+	r.withLogistic(strand.load, func(s strand) { asm.VDIVPS(s.a, s.x, s.x) })
+}
+
+func swishSlope(r *routine) {
+	r.withLogistic(
+		func(s strand) { asm.VMOVUPS(splat(1), s.x) },
+		func(s strand) { asm.VDIVPS(s.a, s.x, s.a) },
+		func(s strand) { asm.VSUBPS(s.a, s.x, s.x) },
+		func(s strand) { asm.VMULPS(s.place, s.x, s.x) },
+		func(s strand) { asm.VFMADD213PS(s.a, s.a, s.x) })
+}
+
+// hardSigmoid returns a step that sets x to that function of the vector in memory, and one that limits
+// a register to the range from 0 to 1. It takes registers 12 and 15.
+func hardSigmoid() (step func(s strand), limit func(v reg.Register)) {
+	low, high := constant(12, 0), constant(15, 1)
+	limit = func(v reg.Register) { clamp(v, low, high) }
+	return func(s strand) {
+		s.load()
+		asm.VMULPS(splat(1.0/6), s.x, s.x)
+		asm.VADDPS(splat(0.5), s.x, s.x)
+		limit(s.x)
+	}, limit
+}
+
 func hardSwish(r *routine) {
-	sixth, half, low, high := constant(12, 1.0/6), constant(13, 0.5), constant(14, 0), constant(15, 1)
+	gate, _ := hardSigmoid()
+	r.eachBundle(func(b bundle) { b.each(gate, func(s strand) { asm.VMULPS(s.place, s.x, s.x) }, strand.store) })
+}
+
+// hardSwishSlope adds x/6 to the hard sigmoid where |x| is below 3.
+func hardSwishSlope(r *routine) {
+	gate, limit := hardSigmoid()
+	distance := magnitude(3)
 	r.eachBundle(func(b bundle) {
-		b.each(strand.load,
-			func(s strand) { asm.VFMADD213PS(half, sixth, s.x) },
-			func(s strand) { clamp(s.x, low, high) },
-			func(s strand) { asm.VMULPS(s.place, s.x, s.x) },
-			strand.store)
+		b.each(gate, distance, func(s strand) {
+			asm.VSUBPS(splat(3), s.a, s.a)
+			asm.VMULPS(splat(-1e30), s.a, s.a)
+			limit(s.a)
+			asm.VMULPS(s.place, s.a, s.a)
+			asm.VFMADD231PS(splat(1.0/6), s.a, s.x)
+		}, strand.store)
 	})
 }
 
