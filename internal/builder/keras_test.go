@@ -62,6 +62,7 @@ func logitsOf(t *testing.T, model *layers.Model, image []float32, options networ
 // layout of its published files.
 type kerasMade struct {
 	Name, Path, Mode string
+	Parameters       string // of Keras' function
 	Size             [2]int
 	Top              bool
 	Arguments        config.Args
@@ -113,6 +114,9 @@ func (want kerasMade) testModel(t *testing.T) {
 	architecture := applications.Describe(want.Name)
 	if mode := applications.PreprocessModes()[architecture.PreprocessInput]; mode != want.Mode {
 		t.Errorf("preprocess_input is %q, and Keras' %q", mode, want.Mode)
+	}
+	if !strings.HasPrefix(want.Parameters, architecture.Positional+" ") {
+		t.Errorf("the parameters begin with %q, and Keras' are %q", architecture.Positional, want.Parameters)
 	}
 	var names []string
 	for _, node := range built.Base {

@@ -6,6 +6,7 @@ a regular expression that picks rows by name.
 """
 
 import contextlib
+import inspect
 import json
 import os
 import re
@@ -159,6 +160,7 @@ def make(name, size, top, further):
         "Arguments": further,
         "Layers": [layer.name for layer in model.layers[1:]],
         "Weighted": [layer.name for layer in leaves(model) if layer.weights],
+        "Parameters": " ".join(inspect.signature(getattr(keras.applications, name)).parameters),
         "Mode": preprocess_mode(name),
         "Files": [published_file(name, size, has_top, further) for has_top in [True, False] if everything],
         "Image": images[0].ravel().tolist(),
