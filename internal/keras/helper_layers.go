@@ -37,7 +37,8 @@ func helperArguments(layer object, use call) object {
 	if !known || len(use.operands) != helper.inputs {
 		return nil
 	}
-	args, module := object(arguments("", layer.config())), layer.text("module")
+	args, module := maps.Clone(layer.config()), layer.text("module")
+	maps.DeleteFunc(args, func(key string, _ any) bool { return slices.Contains(unused, key) })
 	if layer.class() == "Lambda" {
 		args, module = layer.config().child("arguments"), layer.config().text("module")
 	}
