@@ -16,6 +16,7 @@ type fusion struct {
 	ops     []*ops.Value
 	readers int        // how many of the ops take the input
 	addend  *ops.Value // the second input, of a residual sum
+	gates   *ops.Value // the factors of a first stage that is gated
 	stages  []stage
 	kind    fusionKind
 	// gradient says that a gradient will pass through.
@@ -77,7 +78,7 @@ func Steps(graph *ops.Graph, flow ops.Flow, runner Runner) []tfbuild.Step {
 		if before := endingAt[f.input()]; before != nil && m.takenOnly(before.output(), f.readers) {
 			if before.joins(f) {
 				delete(endingAt, before.output())
-				f.readers = before.readers
+				f.readers, f.gates = before.readers, before.gates
 				f.ops, f.stages, f.wovenInput = append(before.ops, f.ops...), append(before.stages, f.stages...), before.wovenInput
 			} else if before.woven() && f.woven() {
 				before.wovenOutput, f.wovenInput = true, true
@@ -101,7 +102,8 @@ func Steps(graph *ops.Graph, flow ops.Flow, runner Runner) []tfbuild.Step {
 
 // joins reports whether another fusion can continue this one in a chain.
 func (f *fusion) joins(next *fusion) bool {
-	return f.kind == spatial && next.kind == spatial && !next.gradient && f.addend == nil && !f.stockActivation && f.woven() == next.woven()
+	return f.kind == spatial && next.kind == spatial && !next.gradient && next.gates == nil &&
+		f.addend == nil && !f.stockActivation && f.woven() == next.woven()
 }
 
 // next returns the one op that takes a value, if nothing else needs that value and no fusion has

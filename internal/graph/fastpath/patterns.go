@@ -29,7 +29,7 @@ func (m *matcher) fuse(value *ops.Value) *fusion {
 		f.ops, f.gradient, value = append(f.ops, value), m.flow.Passes(value), m.next(value)
 		return true
 	}
-	if take(attention) {
+	if take(attention) || take(m.gate) {
 		return f
 	}
 	if take(layerNorm) {
@@ -154,6 +154,16 @@ func (m *matcher) channelwise(f *fusion, value *ops.Value) bool {
 		return false
 	}
 	f.last().folded = append(f.last().folded, value)
+	return true
+}
+
+// gate accepts the product of images and a factor for each image and channel.
+func (m *matcher) gate(f *fusion, value *ops.Value) bool {
+	if value.Op != ops.Multiply || m.flow.Passes(value) || !slices.Equal(value.Inputs[0].Shape, value.Shape) ||
+		!slices.Equal(value.Inputs[1].Shape, []int{ops.Batch, 1, 1, f.last().Input.Channels}) {
+		return false
+	}
+	f.gates, f.last().Gated = value.Inputs[1], true
 	return true
 }
 

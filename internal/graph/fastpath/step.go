@@ -143,6 +143,10 @@ func (fp *fusedPass) forwardOp(stages []stage, input, addendInput tf.Value, shap
 	var blocks []kernels.Block
 	var getters []func([][]float32) kernels.Weights
 	x, addend := o.add(input), o.add(addendInput)
+	var gates operand
+	if stages[0].Gated {
+		gates = o.add(fp.pass.Values[fp.gates])
+	}
 	for _, s := range stages {
 		blocks, getters = append(blocks, s.Block), append(getters, fp.addWeights(&o, s))
 	}
@@ -157,7 +161,7 @@ func (fp *fusedPass) forwardOp(stages []stage, input, addendInput tf.Value, shap
 		for i, get := range getters {
 			weights[i] = get(in)
 		}
-		activations := kernels.Activations{X: x.of(in), Addend: addend.of(in), Y: out[0], Routes: asBytes(out[1])}
+		activations := kernels.Activations{X: x.of(in), Addend: addend.of(in), Gates: gates.of(in), Y: out[0], Routes: asBytes(out[1])}
 		if f.kind == dense {
 			team.Dense(&blocks[0], weights[0], activations)
 		} else {

@@ -43,10 +43,13 @@ type Block struct {
 	// Curve is an activation that comes last. For a backward pass it must be all that the block does.
 	Curve simd.Curve
 
-	// Either of these takes the place of all the above. The attention is forward only, and among the pixels
-	// of an image, each of which holds the queries of all heads, then their keys, then their values.
+	// A block with one of these does nothing else.
 	LayerNorm *LayerNorm
+	// Attention is forward only, and among the pixels of an image. Each of them holds the queries of all
+	// heads, then their keys, then their values.
 	Attention *Attention
+	// Gated multiplies by [Activations.Gates], as a squeeze and excitation does; forward only.
+	Gated bool
 }
 
 var infinity = float32(math.Inf(1))

@@ -7,6 +7,8 @@ type Activations struct {
 	X, Y []float32
 	// Addend, if not nil, is added before the limit of the last block, which must be [Block.Pointwise].
 	Addend []float32
+	// Gates holds a factor for each image and channel, if the first block is [Block.Gated].
+	Gates []float32
 	// Routes, if not nil, records for a single block where gradients flow; see [Team.RouteBytes].
 	Routes []byte
 }
@@ -33,7 +35,7 @@ func (t *Team) Forward(blocks []Block, weights []Weights, a Activations) {
 		count = len(a.X) / blocks[0].Input.Size()
 		some := func(from, to int) Activations {
 			part := func(batch []float32) []float32 { return batch[len(batch)/count*from : len(batch)/count*to] }
-			return Activations{X: part(a.X), Y: part(a.Y), Addend: part(a.Addend)}
+			return Activations{X: part(a.X), Y: part(a.Y), Addend: part(a.Addend), Gates: part(a.Gates)}
 		}
 		together := func(j job) { t.run(j) }
 		switch {
@@ -68,7 +70,7 @@ func chain(blocks []Block, passes []pass, a Activations, memory *arena, run func
 	between := [2][]float32{memory.take(sizes[0]), memory.take(sizes[1])}
 	for i := range last {
 		y := between[i%2][:count*blocks[i].Output().Size()]
-		run(passes[i](Activations{X: a.X, Y: y}))
+		run(passes[i](Activations{X: a.X, Y: y, Gates: a.Gates}))
 		a.X = y
 	}
 	run(passes[last](a))
@@ -78,6 +80,8 @@ func chain(blocks []Block, passes []pass, a Activations, memory *arena, run func
 func (t *Team) prepare(b *Block, weights Weights, count int, recording bool) (job, pass) {
 	end := t.newSink(b, weights)
 	switch {
+	case b.Gated:
+		return job{}, t.gate(b, end)
 	case b.Attention != nil:
 		return job{}, t.selfAttention(b)
 	case b.LayerNorm != nil:

@@ -20,7 +20,7 @@ func (t *trial) forwardAlike(team *Team, b Block, weights Weights, a Activations
 	count := len(a.X) / b.Input.Size()
 	for image := range count {
 		part := func(batch []float32) []float32 { return batch[len(batch)/count*image:][:len(batch)/count] }
-		alone := Activations{X: part(a.X), Addend: part(a.Addend), Y: t.output(len(want) / count)}
+		alone := Activations{X: part(a.X), Addend: part(a.Addend), Gates: part(a.Gates), Y: t.output(len(want) / count)}
 		forwardOne(team, &b, weights, alone)
 		if !slices.EqualFunc(alone.Y, part(a.Y), func(a, b float32) bool { return a == b || a != a && b != b }) {
 			t.Fatal("an image's result depends on the batch or on the threads")
@@ -82,6 +82,21 @@ func TestProductsOfTokens(t *testing.T) {
 			defer team.kept.reset()
 		}
 		t.forwardAlike(team, b, parts, a, want)
+	})
+}
+
+func TestGates(t *testing.T) {
+	check(t, func(t *trial, set simd.Set) {
+		b := NewBlock(t.grid())
+		b.Gated = true
+		size, channels := b.Input.Size(), b.Input.Channels
+		a := Activations{X: t.tokens(b.Input, 1)}
+		a.Gates = t.input(len(a.X)/size*channels, 1)
+		want := slices.Clone(a.X)
+		for i := range want {
+			want[i] *= a.Gates[i/size*channels+i%channels]
+		}
+		t.forwardAlike(t.team(set), b, Weights{}, a, want)
 	})
 }
 

@@ -205,6 +205,20 @@ func TestThinLayersPassWovenBatchesOn(t *testing.T) {
 	})
 }
 
+func TestSqueezeAndExcitation(t *testing.T) {
+	model := modelOf(t, layers.Shape{7, 6, 3}, `{Conv2D: {filters: 20, kernel_size: 1, activation: swish, name: x}}, {GlobalAveragePooling2D: {keepdims: true}},
+		{Conv2D: {filters: 20, kernel_size: 1, activation: sigmoid, name: gates}}, {Multiply: {inputs: [x, gates]}}, {Conv2D: {filters: 16, kernel_size: 1}}`)
+	if got := describeSteps(model, Mode{}); got != "Convolution Activation | Reduce | Convolution Activation | Binary Convolution" {
+		t.Errorf("got the steps %s", got)
+	}
+	forEachSet(t, func(t *testing.T) {
+		for _, count := range []int{1, 5} {
+			compareWithStock(t, model, Mode{}, count, normal)
+			compareWithStock(t, model, Mode{Training: true, Gradients: true}, count, normal)
+		}
+	})
+}
+
 // oneDNN refuses the first of these, and gives the second a wrong gradient in about one run of three.
 func TestFiltersOfASingleWeight(t *testing.T) {
 	compareWithStock(t, modelOf(t, layers.Shape{15, 5, 1}, "{SeparableConv2D: {filters: 1, kernel_size: 1}}"), Mode{}, 1, normal)

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -65,8 +66,12 @@ func TestATransformerBlockIsTwoSteps(t *testing.T) {
 }
 
 func TestATransformersResultIsTheSameInAnyBatch(t *testing.T) {
-	const size, count = 130 * 4, 5
-	model, random, x := modelOf(t, layers.Shape{130, 4}, transformerBlock), rand.New(rand.NewPCG(1, 2)), make([]float32, count*size)
+	const side, size, count = 24, 24 * 24 * 3, 5
+	model, err := applications.New("DINOv2", layers.Shape{side, side, 3}, applications.Options{Classes: 20,
+		Transformer: applications.Transformer{Patch: 2, Width: 48, Depth: 2, Heads: 2, Hidden: 64, Epsilon: 1e-6}})
+	must(t, err)
+	model.Initialize(1)
+	random, x := rand.New(rand.NewPCG(1, 2)), make([]float32, count*size)
 	for i := range x {
 		x[i] = normal(random)
 	}
@@ -75,7 +80,7 @@ func TestATransformersResultIsTheSameInAnyBatch(t *testing.T) {
 		must(t, err)
 		defer predictor.Close()
 		predict := func(values []float32) []float32 {
-			batch, err := tf.TensorOf(values, len(values)/size, 130, 4)
+			batch, err := tf.TensorOf(values, len(values)/size, side, side, 3)
 			must(t, err)
 			defer batch.Free()
 			prediction, err := predictor.Predict(batch)
