@@ -54,7 +54,10 @@ func (p plan) hasHeavyStockOps() bool {
 func Activations(model *layers.Model, options Options, training bool) (all, largest int) {
 	for _, step := range newPlan(model, Mode{Training: training, Gradients: training}, options.newTeam()).steps {
 		output := step.Output()
-		if _, sharesMemory := output.Op.(ops.Reshape); output.Batched() && !sharesMemory {
+		_, sharesMemory := output.Op.(ops.Reshape)
+		// A scale for each channel is followed by a sum, which overwrites it.
+		sharesMemory = sharesMemory || output.Op == ops.Multiply && len(output.Inputs[1].Shape) == 1
+		if output.Batched() && !sharesMemory {
 			all, largest = all+output.Size()*(1+tfbuild.Temporaries(output)), max(largest, output.Size())
 		}
 		if attention, is := output.Op.(ops.Attention); is && step.Stock {

@@ -113,8 +113,8 @@ func Temporaries(value *ops.Value) int {
 		return map[ops.Activation]int{ops.Swish: 1, ops.GELU: 2, ops.Mish: 2, ops.HardSwish: 2}[op]
 	case ops.LayerNorm:
 		return 1
-	case ops.Attention: // the three inputs by head, and the scores
-		return 3 + (op.Scores(value.Inputs[0], value.Inputs[1]).Size()+value.Size()-1)/value.Size()
+	case ops.Attention: // the scores; the inputs are kept only as their copies by head
+		return (op.Scores(value.Inputs[0], value.Inputs[1]).Size() + value.Size()/2) / value.Size()
 	}
 	return 0
 }
