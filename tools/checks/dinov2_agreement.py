@@ -20,8 +20,9 @@ TOLERANCE = 1e-4
 SIZES = [(224, 224), (126, 182)]
 
 type Size = tuple[int, int]
+type Compute = Callable[[torch.Tensor], torch.Tensor]
 # A name, the layers of a config, and the library's result for a batch.
-type Case = tuple[str, list[object], Callable[[torch.Tensor], torch.Tensor]]
+type Case = tuple[str, list[object], Compute]
 
 
 def published(size: Size) -> Iterator[Case]:
@@ -51,16 +52,20 @@ def classifiers(scratch: Path) -> Iterator[Case]:
         settings = transformers.AutoConfig.for_model(name, image_size=70, num_labels=5, **sizes)
         model = randomized(transformers.AutoModelForImageClassification.from_config(settings))
         model.save_pretrained(scratch / name)
-        yield name, saved(name), lambda images, logits=result_of(model, "logits"): logits(images).softmax(1)
+        yield name, saved(name), probabilities_of(result_of(model, "logits"))
     for name in ["vit_small_patch14_dinov2", "vit_small_patch14_reg4_dinov2"]:
         arguments = {"embed_dim": 24, "depth": 2, "num_heads": 3, "img_size": 70, "dynamic_img_size": True}
         model = randomized(timm.create_model(name, num_classes=5, **arguments))
         timm.models.save_for_hf(model, scratch / name, model_args=arguments, safe_serialization=True)
-        yield name, saved(name), torch.nn.Sequential(model, torch.nn.Softmax(1))
+        yield name, saved(name), probabilities_of(model)
 
 
-def result_of(model: torch.nn.Module, field: str) -> Callable[[torch.Tensor], torch.Tensor]:
+def result_of(model: torch.nn.Module, field: str) -> Compute:
     return lambda images: model(images)[field]
+
+
+def probabilities_of(logits: Compute) -> Compute:
+    return lambda images: logits(images).softmax(1)
 
 
 def difference(case: Case, size: Size, photos: list[str], scratch: Path) -> float:

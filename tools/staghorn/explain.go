@@ -46,7 +46,7 @@ func explainCommand() *cobra.Command {
 	var flags explainFlags
 	command.Flags().StringVarP(&flags.dir, "output", "o", "explanations", "the folder for the pictures")
 	command.Flags().StringVar(&flags.class, "class", "", "the class to find evidence for (default: the predicted one)")
-	command.Flags().StringVar(&flags.layer, "layer", "", "use Grad-CAM at this layer (default: all the feature maps that the model's head reads)")
+	command.Flags().StringVar(&flags.layer, "layer", "", "use Grad-CAM at this layer (default: all the feature maps or tokens that the model's head reads)")
 	forceFlag(command, &flags.force)
 	model, asJSON := runningFlags(command), jsonFlag(command)
 
