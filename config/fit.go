@@ -34,6 +34,8 @@ type Stage struct {
 	LearningRate float64 `yaml:"learning_rate,omitempty" alias:"lr" above:"0"` // 0: the optimizer's
 	Optimizer    *Spec   `yaml:"optimizer,omitempty"`                          // nil: compile's
 	Freezing     `yaml:",inline"`
+	// KeepIfBetter returns to the LinearProbe's model unless the stage raises the validation accuracy.
+	KeepIfBetter bool `yaml:"keep_if_better,omitempty"`
 }
 
 // ClassWeight is `balanced`, or weights by class name or index; classes left out weigh 1.

@@ -81,7 +81,7 @@ func (w *watch) check(j *job) (err error) {
 	if w.Monitor, err = schema.Choose("monitor", w.Monitor, logNames(j.metrics, true)); err != nil {
 		return err
 	}
-	if strings.HasPrefix(w.Monitor, "val_") && !j.listing.HasValidation() {
+	if strings.HasPrefix(w.Monitor, "val_") && !j.listing.HasValidation() && !j.judgesStage() {
 		return fmt.Errorf("monitors %s, but there are no validation images; set data.validation_split or data.validation", w.Monitor)
 	}
 	return nil

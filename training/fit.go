@@ -38,6 +38,7 @@ type position struct {
 	Rate       *float64             // set by a callback, in place of the optimizer's
 	Stopped    bool                 // a callback has ended the stage
 	Probe      *metrics.LinearProbe // what fit.linear_probe chose
+	FineTuning *metrics.FineTuning  // how a stage with keep_if_better compares with it
 }
 
 // Fit is a run in progress, as callbacks see it.
@@ -62,6 +63,7 @@ type Fit struct {
 	// outOfFold has the linear probe's answer, with its probabilities, for each training image that is in
 	// a fold. It is nil if there are no folds, or the run was resumed after that stage.
 	outOfFold *Evaluation
+	fallback  fallback
 
 	featureCache featurecache.Cache
 	said         []string // by notifyOnce
@@ -76,7 +78,8 @@ func (f *Fit) run(ctx context.Context, resumed *checkpoint) error {
 		if err := f.runStage(ctx, resumed); err != nil || f.at.Stage == len(f.stages)-1 {
 			return cmp.Or(f.checkpoints.wait(), f.suggestBatch(err))
 		}
-		f.at = position{History: f.at.History, Stage: f.at.Stage + 1, StageStart: len(f.at.History), Drawn: f.at.Drawn, Probe: f.at.Probe}
+		f.at = position{History: f.at.History, Stage: f.at.Stage + 1, StageStart: len(f.at.History), Drawn: f.at.Drawn,
+			Probe: f.at.Probe, FineTuning: f.at.FineTuning}
 		resumed, f.kept = nil, map[string][][]float32{}
 	}
 }
@@ -96,14 +99,22 @@ func (f *Fit) suggestBatch(err error) error {
 func (f *Fit) stage() stage { return f.stages[f.at.Stage] }
 
 func (f *Fit) runStage(ctx context.Context, resumed *checkpoint) error {
-	if f.probe != nil && f.at.Stage == 0 {
+	switch {
+	case f.probe != nil && f.at.Stage == 0:
 		return f.runProbe(ctx)
+	case f.judgesStage():
+		return f.runJudgedStage(ctx, resumed)
 	}
+	return f.runEpochs(ctx, resumed)
+}
+
+func (f *Fit) runEpochs(ctx context.Context, resumed *checkpoint, extra ...Callback) error {
 	release, err := f.startStage()
 	if err != nil {
 		return err
 	}
 	defer release()
+	f.callbacks = append(f.callbacks, extra...)
 	if resumed != nil {
 		if err := f.restoreStage(resumed); err != nil {
 			return err

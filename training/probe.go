@@ -17,9 +17,23 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// runProbe is the first stage of a run with fit.linear_probe. It sets the last layer's weights, and
-// cross-validates them. A run that is resumed in this stage repeats it.
+// runProbe is the first stage of a run with fit.linear_probe. A run that is resumed in this stage repeats it.
 func (f *Fit) runProbe(ctx context.Context) error {
+	if err := f.fitProbe(ctx); err != nil {
+		return err
+	}
+	if f.judgesStage() {
+		if err := f.scoreFrozen(ctx); err != nil {
+			return err
+		}
+	} else if f.outOfFold != nil && !f.endsWithProbe() {
+		f.options.notify("With the base frozen, the cross-validated accuracy is %s", report.Percent(f.outOfFold.Scores.Accuracy))
+	}
+	return f.saveCheckpoint()
+}
+
+// fitProbe sets the last layer's weights, and cross-validates them.
+func (f *Fit) fitProbe(ctx context.Context) error {
 	f.stage().freeze(f.Model)
 	solution, heldOut, err := f.solveProbe(ctx)
 	if err != nil {
@@ -39,10 +53,8 @@ func (f *Fit) runProbe(ctx context.Context) error {
 	}
 	if f.outOfFold == nil {
 		f.options.notify("Warning: no image can be held out, so the confidences are not calibrated; that takes two different photos of a class")
-	} else if !f.endsWithProbe() {
-		f.options.notify("With the base frozen, the cross-validated accuracy is %s", report.Percent(f.outOfFold.Scores.Accuracy))
 	}
-	return f.saveCheckpoint()
+	return nil
 }
 
 // heldOutAnswer is the answer for a training image by the probe of the folds that do not hold it.
@@ -127,6 +139,7 @@ func (f *Fit) scoreProbe(answers []heldOutAnswer) (*Evaluation, error) {
 // changed the model, how it did over its folds.
 func (f *Fit) describeProbe(e *Evaluation) {
 	e.Scores.LinearProbe = f.at.Probe
+	f.describeFineTuning(e)
 	if f.endsWithProbe() && f.outOfFold != nil {
 		e.Scores.CrossValidated = f.outOfFold.Folds.Summary()
 	}

@@ -183,6 +183,9 @@ func (f *Fit) openData(ctx context.Context) (err error) {
 	if f.options.Opened != nil {
 		f.options.Opened(f.data)
 	}
+	if err := f.prepareFallback(); err != nil {
+		return errors.Join(err, f.data.Close())
+	}
 	return nil
 }
 

@@ -151,6 +151,7 @@ var templateFunctions = template.FuncMap{
 	},
 	"sentence": sentence,
 	"chosen":   ProbeChoice,
+	"kept":     FineTuningChoice,
 	// The sources are whole attributes, as base64 needs no escaping and is most of the page.
 	"figure":  func(f Figure) template.HTMLAttr { return source(dataURL("image/svg+xml", f.Content)) },
 	"picture": func(picture image.Image) template.HTMLAttr { return source(pictureURL(picture)) },

@@ -77,7 +77,7 @@ func bestEpoch(history metrics.History, figure string) (best int) {
 }
 
 func (r *Run) ofTraining() []finding {
-	if len(r.History) == 0 {
+	if len(r.History) == 0 || r.Scores.FineTuning != nil && !r.Scores.FineTuning.Kept {
 		return nil
 	}
 	if _, validated := r.History[0]["val_loss"]; !validated {
@@ -100,8 +100,12 @@ func (r *Run) ofTraining() []finding {
 	}
 	if last := len(r.History) - 1; last > 0 && lowestAt == last &&
 		lowest["val_loss"] < (1-stillFalling)*r.History[bestEpoch(r.History[:last], "val_loss")]["val_loss"] && r.Scores.Accuracy < 1 {
+		key := "fit.epochs"
+		if r.Scores.LinearProbe != nil {
+			key = "the last stage's epochs"
+		}
 		return []finding{{false, "It was still learning.", "The validation loss was lowest in the last epoch, so more epochs may help. " +
-			"Raise fit.epochs and resume the run."}}
+			"Raise " + key + " and resume the run."}}
 	}
 	return nil
 }

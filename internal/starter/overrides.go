@@ -18,8 +18,9 @@ func within(overrides []string, keys ...string) []string {
 }
 
 // asksForEpochs returns the key of an override that a linear probe has no use for, or "".
-func asksForEpochs(overrides []string) string {
-	if found := within(overrides, epochKeys...); len(found) > 0 && len(within(overrides, "fit.linear_probe")) == 0 {
+// With fine-tuning, such keys apply to its stage.
+func (o Options) asksForEpochs() string {
+	if found := within(o.Overrides, epochKeys...); len(found) > 0 && !o.FineTune && len(within(o.Overrides, "fit.linear_probe")) == 0 {
 		return keyOf(found[0])
 	}
 	return ""

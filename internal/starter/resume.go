@@ -30,6 +30,9 @@ func Begun(run, path string, options Options) (*config.Config, error) {
 	if base := stored.Model.Layers[0].Name; options.Base != "" && !isNamed(base, options.Base) {
 		return nil, fmt.Errorf("cannot resume %s with the base %s, because it began with %s", run, options.Base, base)
 	}
+	if options.FineTune {
+		return nil, fmt.Errorf("cannot resume %s with --fine-tune, because it began without; train a new run", run)
+	}
 	data, err := dataset.Discover(path)
 	if err != nil {
 		return nil, err

@@ -38,6 +38,7 @@ var transferTemplate = template.Must(template.New("transfer").Funcs(template.Fun
 // Options change what [Transfer] chooses. The zero value is usable.
 type Options struct {
 	Base      string               // an application's name, in any letter case
+	FineTune  bool                 // the later part of the base is trained too, and kept if that helps
 	Overrides []string             // applied last, as in [config.Load]
 	Notify    func(message string) // takes what a user should be told
 }
@@ -55,7 +56,8 @@ type transferChoices struct {
 	Counts        []int // of each class's training images
 	Base, Weights string
 	Taps          taps
-	Descent       *descent // nil: a linear probe
+	Descent       *descent    // nil: a linear probe
+	FineTuning    *fineTuning // nil: the base stays frozen
 
 	listed int // images of all splits
 }
@@ -72,7 +74,7 @@ func Transfer(ctx context.Context, path string, options Options) (*config.Config
 		return nil, err
 	}
 	options.notify("Training a classifier on the pretrained base %s; the run's %s will hold every choice", c.Base, runfolder.ConfigFile)
-	if key := asksForEpochs(options.Overrides); key != "" {
+	if key := options.asksForEpochs(); key != "" {
 		options.notify("With %s, the classifier is trained in epochs, without the linear probe's cross-validation and calibration", key)
 		usual, size := c.Taps.usual()
 		c.Taps, c.Descent = usual, descentFor(c.Counts, 4*size*c.listed)
@@ -105,7 +107,7 @@ func chooseData(ctx context.Context, path string, options Options) (*transferCho
 		return nil, err
 	}
 	c := &transferChoices{Name: nameOf(path), Data: data, Counts: listing.Counts(), listed: listing.Len()}
-	inEpochs := asksForEpochs(options.Overrides) != "" // which have no folds to be scored on
+	inEpochs := options.asksForEpochs() != "" // which have no folds to be scored on
 	c.Data.ValidationSplit, c.Data.TestSplit = 0, 0
 	if stated.Data.Validation == "" && inEpochs {
 		c.Data.ValidationSplit = heldOutShare
@@ -144,7 +146,9 @@ func (c *transferChoices) chooseBase(ctx context.Context, options Options) (err 
 	if len(built.Model.Output().Shape) < 2 {
 		return fmt.Errorf("the base must end in a feature map or in tokens, got shape %v; for a model of your own, edit a run's config", built.Model.Output().Shape)
 	}
-	c.Taps = tapsOf(built.Model)
+	if c.Taps = tapsOf(built.Model); options.FineTune {
+		c.FineTuning = fineTuningFor(built.Model, sum(c.Counts))
+	}
 	return nil
 }
 

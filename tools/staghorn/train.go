@@ -28,6 +28,7 @@ func trainCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.Resume, "resume", false, "continue the run, or extend it to more epochs")
 	forceFlag(command, &options.Force)
 	command.Flags().StringVar(&choices.Base, "base", "", "for DIR: the pretrained base, such as ConvNeXtTiny, EfficientNetB0 or ResNet50 (default DINOv2)")
+	command.Flags().BoolVar(&choices.FineTune, "fine-tune", false, "for DIR: go on to train the base, and keep that if it raises the validation accuracy")
 	setFlag(command, &choices.Overrides)
 	deviceFlag(command, &options.Device)
 	threadsFlag(command, &options.Threads)
@@ -104,6 +105,9 @@ func loadOrChoose(ctx context.Context, path string, choices starter.Options, run
 		cfg, err := config.Load(path, choices.Overrides...)
 		if err == nil && choices.Base != "" {
 			return nil, fmt.Errorf("--base is for a folder, zip or CSV file of images, got the config %s; name the base under its model.layers", path)
+		}
+		if err == nil && choices.FineTune {
+			return nil, fmt.Errorf("--fine-tune is for a folder, zip or CSV file of images, got the config %s; add a stage under its fit.stages", path)
 		}
 		return cfg, err
 	}

@@ -17,13 +17,15 @@ const Version = 2
 // each class of each image. Above it the confusion matrix is sparse, and the areas are nil.
 const MaxDenseClasses = 1000
 
-// Scores is what metrics.json holds. [Score] fills all but Split, CrossValidated, LinearProbe, Optimistic and its reason, Loss and Skipped.
+// Scores is what metrics.json holds. [Score] fills all but Split, CrossValidated, LinearProbe, FineTuning, Optimistic and
+// its reason, Loss and Skipped.
 type Scores struct {
 	Version int    `json:"version"`
 	Split   string `json:"split"`
 	// CrossValidated is there if a linear probe gave the model its final weights, and LinearProbe if the run had one.
 	CrossValidated *FoldsSummary `json:"cross_validated,omitempty"`
 	LinearProbe    *LinearProbe  `json:"linear_probe,omitempty"`
+	FineTuning     *FineTuning   `json:"fine_tuning,omitempty"` // if a stage had keep_if_better
 	// Optimistic says that new images will probably score lower, and OptimisticReason says why, as a clause.
 	Optimistic       bool   `json:"optimistic"`
 	OptimisticReason string `json:"optimistic_reason,omitempty"`
