@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 )
 
@@ -41,5 +42,27 @@ func TestImpossibleFoldsAreRefused(t *testing.T) {
 	for data, want := range map[string]string{"folds: 1": "at least 2", "folds: 5": "once: 4, got 5", "folds: 2, fold: 3": "which is 2, got 3"} {
 		_, err := tryOpen(t, load(t, root, "train: ., "+data), Options{})
 		mentions(t, err, want)
+	}
+}
+
+func TestTrainingFoldsAreThoseOfDataFolds(t *testing.T) {
+	files := tree{}.with(15, "a").with(3, "b/p", "b/q", "b/r", "b/s", "b/t").with(1, "lone")
+	files["a/copy.bmp"] = files["a/00.bmp"]
+	root := files.write(t)
+	const data = "train: ., group_by: subfolder, test_split: 0.2"
+	d := open(t, load(t, root, data), Options{Seed: 7, Folds: 4})
+	want := make([]int, len(d.Train.Items))
+	for fold := 1; fold <= 4; fold++ {
+		for _, held := range open(t, load(t, root, fmt.Sprint(data, ", folds: 4, fold: ", fold)), Options{Seed: 7}).Test.Items {
+			want[slices.IndexFunc(d.Train.Items, func(item Item) bool { return item.Path == held.Path })] = fold
+		}
+	}
+	equal(t, "the folds", d.Folds, Folds{Count: 4, Of: want})
+}
+
+func TestFewPhotosGetFewerTrainingFolds(t *testing.T) {
+	for perClass, want := range map[int]int{1: 0, 2: 4, 3: 5} {
+		d := open(t, load(t, tree{}.with(perClass, "a", "b").write(t), "train: ."), Options{Folds: 5})
+		equal(t, "the number of folds, and the last", [2]int{d.Folds.Count, slices.Max(d.Folds.Of)}, [2]int{want, want})
 	}
 }

@@ -45,10 +45,15 @@ func (m Matrix) Pick(rows, columns []int) Matrix {
 // Clone returns a copy.
 func (m Matrix) Clone() Matrix {
 	clone := New(m.Rows, m.Columns)
-	for i := range m.Rows {
-		copy(clone.Row(i), m.Row(i))
-	}
+	clone.Set(m)
 	return clone
+}
+
+// Set copies the values of another matrix of the same size.
+func (m Matrix) Set(other Matrix) {
+	for i := range m.Rows {
+		copy(m.Row(i), other.Row(i))
+	}
 }
 
 // Add adds a multiple of another matrix of the same size.

@@ -40,10 +40,10 @@ func (d *discriminant) answerOf(products []float32, label, most int) answer {
 // calibration is the sharpness, or inverse temperature, that suits some answers best, and the sum of their losses with it.
 type calibration struct{ sharpness, loss float64 }
 
-// calibrate minimizes the cross-entropy, starting from a guess. As in Platt's scaling, n answers count as
+// calibrate minimizes the cross-entropy. As in Platt's scaling, n answers count as
 // n+2, of which one more is wrong, so answers without a mistake do not make the model certain.
-func calibrate(answers []answer, guess float64) calibration {
-	low, high, at := math.Log(1e-3), math.Log(1e5), math.Log(guess)
+func calibrate(answers []answer) calibration {
+	low, high, at := math.Log(1e-3), math.Log(1e5), math.Log(4*typicalSharpness)
 	for range 50 {
 		sharpness := math.Exp(at)
 		loss, slope, curvature := crossEntropy(answers, sharpness)

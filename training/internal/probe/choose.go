@@ -55,61 +55,94 @@ func (s *solver) choiceSample() []int {
 // before them the best for the final model. Fold 0 stands for that model throughout.
 func (s *solver) choose(ctx context.Context) ([]setting, error) {
 	sample := s.choiceSample()
-	labels, folds := pick(s.Labels, sample), pick(s.Folds, sample)
 	best := make([]setting, s.foldCount+1)
 	for set := range s.Sets {
-		gram := s.view(set).gram(s.Threads, sample)
-		trials := make([][]setting, len(s.Regularization))
-		var group errgroup.Group
-		group.SetLimit(max(1, int(s.Threads)))
-		for i, regularization := range s.Regularization {
-			group.Go(func() error {
-				answers, err := nestedAnswers(ctx, gram, labels, folds, s.foldCount, regularization)
-				for _, own := range answers {
-					trials[i] = append(trials[i], setting{set, regularization, calibrate(own, typicalSharpness)})
-				}
-				return err
-			})
+		t := trial{s.view(set).gram(s.Threads, sample), pick(s.Labels, sample), pick(s.Folds, sample), s.Regularization}
+		// A fit without two folds serves the choice for both.
+		var pairs [][2]int
+		for second := range s.foldCount + 1 {
+			for first := range second {
+				pairs = append(pairs, [2]int{first, second})
+			}
 		}
-		if err := group.Wait(); err != nil {
+		answers := make([]map[int][][]answer, len(pairs))
+		err := s.inParallel(ctx, len(pairs), func(i int) (err error) {
+			answers[i], err = t.answersWithout(pairs[i])
+			return err
+		})
+		if err != nil {
 			return nil, err
 		}
-		for i, trial := range trials {
-			for fold, candidate := range trial {
-				if set == 0 && i == 0 || candidate.penalized() < best[fold].penalized() {
+		err = s.inParallel(ctx, len(best), func(fold int) error {
+			for i, regularization := range s.Regularization {
+				var all []answer
+				for _, byFold := range answers {
+					if own, serves := byFold[fold]; serves {
+						all = append(all, own[i]...)
+					}
+				}
+				if candidate := (setting{set, regularization, calibrate(all)}); set == 0 && i == 0 || candidate.penalized() < best[fold].penalized() {
 					best[fold] = candidate
 				}
 			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
 		s.advance()
+	}
+	// Each setting serves a fit on more images than it was tried on, which makes fewer mistakes.
+	for fold := range best {
+		if parts := float64(s.foldCount - min(fold, 1)); parts > 1 {
+			best[fold].sharpness *= math.Sqrt(parts / (parts - 1))
+		}
 	}
 	return best, nil
 }
 
-// nestedAnswers returns, for each fold, the answers of a cross-validation over the other folds. A fit
-// without two folds serves both.
-func nestedAnswers(ctx context.Context, gram matrix.Matrix, labels, folds []int, foldCount int, regularization float64) ([][]answer, error) {
-	const alone = matrix.Threads(1) // the candidates run side by side
-	answers := make([][]answer, foldCount+1)
-	for first := range foldCount + 1 {
-		for second := first + 1; second <= foldCount; second++ {
+// inParallel runs a number of tasks, until one fails or the context ends.
+func (s *solver) inParallel(ctx context.Context, tasks int, do func(task int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(max(1, int(s.Threads)))
+	for task := range tasks {
+		group.Go(func() error {
 			if err := ctx.Err(); err != nil {
-				return nil, err
+				return err
 			}
-			isKept := func(image int) bool { return folds[image] == 0 || folds[image] != first && folds[image] != second }
-			g, heldOut := groupingOf(labels, isKept), slices.DeleteFunc(indices(len(labels)), isKept)
-			if len(g.classes) < 2 {
-				continue
-			}
-			d, err := fitDual(alone, gram, g, regularization)
-			if err != nil {
-				return nil, err
-			}
-			products := alone.Product(gram.Pick(heldOut, g.rows).AsIs(), d.weights.AsIs())
-			for i, image := range heldOut {
-				if answer, other := d.answerOf(products.Row(i), labels[image], choiceRivals), first+second-folds[image]; answer != nil {
-					answers[other] = append(answers[other], answer)
-				}
+			return do(task)
+		})
+	}
+	return group.Wait()
+}
+
+// trial is one set of features on the sample.
+type trial struct {
+	gram           matrix.Matrix
+	labels, folds  []int
+	regularization []float64
+}
+
+// answersWithout fits without a pair of folds. Under each of the two it returns, for each regularization,
+// the answers for the images of the other.
+func (t trial) answersWithout(pair [2]int) (map[int][][]answer, error) {
+	const alone = matrix.Threads(1) // the pairs run side by side
+	isKept := func(image int) bool { return t.folds[image] == 0 || !slices.Contains(pair[:], t.folds[image]) }
+	g, heldOut := groupingOf(t.labels, isKept), slices.DeleteFunc(indices(len(t.labels)), isKept)
+	if len(g.classes) < 2 {
+		return nil, nil
+	}
+	answers := map[int][][]answer{pair[0]: make([][]answer, len(t.regularization)), pair[1]: make([][]answer, len(t.regularization))}
+	form, across := newDualForm(g, t.gram), t.gram.Pick(heldOut, g.rows)
+	for i, regularization := range t.regularization {
+		d, err := form.fit(alone, regularization)
+		if err != nil {
+			return nil, err
+		}
+		products := alone.Product(across.AsIs(), d.weights.AsIs())
+		for row, image := range heldOut {
+			if answer, own := d.answerOf(products.Row(row), t.labels[image], choiceRivals), answers[pair[0]+pair[1]-t.folds[image]]; answer != nil {
+				own[i] = append(own[i], answer)
 			}
 		}
 	}

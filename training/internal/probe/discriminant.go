@@ -51,15 +51,6 @@ func (g grouping) noiseSample() (positions []int) {
 	return evenly(positions, noiseImages)
 }
 
-// evenly returns at most so many items, spread over a list.
-func evenly(list []int, most int) []int {
-	picked := make([]int, min(most, len(list)))
-	for i := range picked {
-		picked[i] = list[(2*i+1)*len(list)/(2*len(picked))]
-	}
-	return picked
-}
-
 // discriminant is a linear discriminant analysis with shrinkage. With Σ for the scatter of the features
 // within the classes, plus the regularization on its diagonal, a class of mean m has the weights Σ⁻¹m.
 type discriminant struct {
@@ -119,45 +110,6 @@ func factorRegularized(threads matrix.Threads, build func() matrix.Matrix, regul
 	}
 }
 
-// fitDual fits on the inner products of the images' features, which is quicker where there are fewer
-// images than features. Its weights apply to an image's inner products with those of g.rows.
-func fitDual(threads matrix.Threads, gram matrix.Matrix, g grouping, regularization float64) (*discriminant, error) {
-	factor, regularization, err := factorRegularized(threads, func() matrix.Matrix { return gram.Pick(g.rows, g.rows) }, regularization)
-	if err != nil {
-		return nil, err
-	}
-	// With K for the regularized Gram matrix and Y for the one-hot labels, the weights are K⁻¹Y (YᵀK⁻¹Y)⁻¹
-	// over the regularization. The columns beside Y are unit vectors, for the leverages.
-	sample, classes := g.noiseSample(), len(g.classes)
-	whitened := matrix.New(len(g.rows), classes+len(sample))
-	for i, group := range g.groups {
-		whitened.Row(i)[group] = 1
-	}
-	for j, i := range sample {
-		whitened.Row(i)[classes+j] = 1
-	}
-	threads.Substitute(factor.T(), whitened)
-	ridge, between, inverse := whitened.ColumnRange(0, classes), matrix.New(classes, classes), matrix.New(classes, classes)
-	threads.AddGram(between, 1, ridge.T())
-	threads.Substitute(factor.AsIs(), ridge)
-	if err := threads.Factor(between); err != nil {
-		return nil, err
-	}
-	for group := range classes {
-		inverse.Row(group)[group] = float32(1 / regularization)
-	}
-	threads.Solve(between, inverse)
-	weights := threads.Product(ridge.AsIs(), inverse.AsIs())
-
-	shape := geometry{squares: make([]float64, classes), leverages: whitened.ColumnRange(classes, whitened.Columns).ColumnSquares()}
-	for j, i := range sample {
-		count := g.counts[g.groups[i]]
-		shape.leverages[j] = 1 - regularization*(shape.leverages[j]-regularization*matrix.Dot(weights.Row(i), ridge.Row(i)))*count/(count-1)
-	}
-	shape.measureMeans(g.means(gram).Pick(indices(classes), g.rows), weights)
-	return newDiscriminant(g, weights, shape), nil
-}
-
 // means returns, for each class, the mean of its images' rows.
 func (g grouping) means(values matrix.Matrix) matrix.Matrix {
 	means := matrix.New(len(g.classes), values.Columns)
@@ -179,54 +131,4 @@ func (shape *geometry) measureMeans(means, weights matrix.Matrix) {
 		}
 		shape.centre += meanSum * weightSum / (classes * classes)
 	}
-}
-
-// fitPrimal fits on the features themselves. moments returns a new matrix with the sum of x·xᵀ over
-// the features x of g.rows, in its upper triangle.
-func fitPrimal(threads matrix.Threads, features view, moments func() matrix.Matrix, g grouping, regularization float64) (*discriminant, error) {
-	means := features.with(g.means(features.values)).rows(indices(len(g.classes)))
-	factor, _, err := factorRegularized(threads, func() matrix.Matrix {
-		scatter, weighted := moments(), means.Clone()
-		for group, count := range g.counts {
-			weighted.RowRange(group, group+1).Scale(float32(math.Sqrt(count)))
-		}
-		threads.AddGram(scatter, -1, weighted.T())
-		return scatter
-	}, regularization)
-	if err != nil {
-		return nil, err
-	}
-	weights := means.Transposed()
-	threads.Solve(factor, weights)
-
-	sample := g.noiseSample()
-	residuals := features.rows(pick(g.rows, sample))
-	for j, i := range sample {
-		group := g.groups[i]
-		residuals.RowRange(j, j+1).Add(-1, means.RowRange(group, group+1))
-		residuals.RowRange(j, j+1).Scale(float32(math.Sqrt(g.counts[group] / (g.counts[group] - 1))))
-	}
-	residuals = residuals.Transposed()
-	threads.Substitute(factor.T(), residuals)
-	shape := geometry{squares: make([]float64, len(g.classes)), leverages: residuals.ColumnSquares()}
-	shape.measureMeans(means, weights)
-	return newDiscriminant(g, weights, shape), nil
-}
-
-// indices returns the numbers below count.
-func indices(count int) []int {
-	all := make([]int, count)
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
-
-// pick returns the items of a list at some positions.
-func pick(list, positions []int) []int {
-	picked := make([]int, len(positions))
-	for i, position := range positions {
-		picked[i] = list[position]
-	}
-	return picked
 }

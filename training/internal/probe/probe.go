@@ -55,6 +55,7 @@ type solver struct {
 	// products is, for productsOf, the Gram matrix or the second moments of all images, whichever is smaller.
 	products   matrix.Matrix
 	productsOf int
+	workspace  matrix.Matrix // in which the second moments are factored
 }
 
 // Solve fits on all images. It also lends heldOut the probabilities for each image that is in a fold, by a
@@ -123,19 +124,19 @@ func (s *solver) fit(ctx context.Context, fold int, chosen setting) (*discrimina
 	s.productsOf = chosen.set
 	if width := len(features.columns); width < len(all) {
 		if !isKnown {
-			s.products = matrix.New(width, width)
+			s.products, s.workspace = matrix.New(width, width), matrix.New(width, width)
 			features.addMoments(s.Threads, s.products, 1, all)
 		}
-		return fitPrimal(s.Threads, features, func() matrix.Matrix {
-			moments := s.products.Clone()
-			features.addMoments(s.Threads, moments, -1, s.imagesOf(fold))
-			return moments
-		}, g, chosen.regularization)
+		return fitPrimal(s.Threads, features, g, chosen.regularization, func() matrix.Matrix {
+			s.workspace.Set(s.products)
+			features.addMoments(s.Threads, s.workspace, -1, s.imagesOf(fold))
+			return s.workspace
+		})
 	}
 	if !isKnown {
 		s.products = features.gram(s.Threads, all)
 	}
-	d, err := fitDual(s.Threads, s.products, g, chosen.regularization)
+	d, err := newDualForm(g, s.products).fit(s.Threads, chosen.regularization)
 	if err == nil {
 		d.weights = features.combine(s.Threads, g.rows, d.weights)
 	}
@@ -166,7 +167,7 @@ func (s *solver) answerFold(ctx context.Context, fold int, chosen setting, heldO
 		eachImage(evenly(s.imagesOf(fold), mostImages), func(image int, products []float32) {
 			answers = append(answers, d.answerOf(products, s.Labels[image], mostRivals))
 		})
-		sharpness = calibrate(answers, sharpness).sharpness
+		sharpness = calibrate(answers).sharpness
 	}
 	d.scale(sharpness)
 	biases, probabilities := s.withPriors(d), make([]float64, s.Classes)

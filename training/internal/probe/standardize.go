@@ -13,6 +13,8 @@ const (
 	pooledShare = 0.5
 	// roundingShare is the share of a tap's mean square up to which its variance is only rounding error.
 	roundingShare = 1e-10
+	// leastVariance keeps the weights for a tap of tiny values within float32.
+	leastVariance = 1e-40
 )
 
 // standardization takes a feature x to (x - mean) * scale.
@@ -38,7 +40,7 @@ func standardize(features matrix.Matrix, taps []span) standardization {
 	for _, tap := range taps {
 		means, variances, scales := means[tap.from:tap.to], variances[tap.from:tap.to], scales[tap.from:tap.to]
 		sum, scaledSum := floats.Sum(variances), 0.0
-		if sum <= roundingShare*floats.Dot(means, means) {
+		if sum <= max(roundingShare*floats.Dot(means, means), leastVariance) {
 			continue
 		}
 		for j, variance := range variances {
