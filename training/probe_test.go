@@ -169,3 +169,17 @@ func TestProbeRefusesWhatItCannotDo(t *testing.T) {
 		}
 	}
 }
+
+func TestProbeOnRanksGivesTheSameModel(t *testing.T) {
+	e := errand{Dir: filepath.Join(t.TempDir(), "run"), Set: []string{"data={train: " + shapesDir + "}", "fit={linear_probe: {}}",
+		"model.layers=[{Conv2D: {filters: 16, kernel_size: 3, trainable: false}}, GlobalMaxPooling2D, {Dense: {units: 4, activation: softmax}}]"}}
+	outcomes, err := onRanks(t, 2, e)
+	testkit.Must(t, err)
+	alone := train(t, tinyConfig(t, e.Set...), Options{})
+	for rank, o := range outcomes[0] {
+		if o.Err != "" || o.Scores.Accuracy != alone.Scores.Accuracy {
+			t.Fatalf("rank %d: %+v", rank, o)
+		}
+	}
+	testkit.Close(t, "the weights", valuesOf(modelIn(t, e.Dir)), valuesOf(modelIn(t, alone.Dir)), 1e-4)
+}

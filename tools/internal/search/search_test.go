@@ -119,6 +119,26 @@ tune: {objective: val_loss, search: {data.train: shapes, compile.optimizer.SGD.l
 	}
 }
 
+func TestASearchOfProbesChoosesOverTheirFolds(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Must(t, shapes.Draw(filepath.Join(dir, "shapes"), 10, 16, 1))
+	cfg, err := config.Parse([]byte(`
+preprocess: {target_size: 8, rescale: 1/255}
+model: {layers: [Conv2D: {filters: 16, kernel_size: 3, trainable: false}, Flatten, Dense: {units: 4, activation: softmax}]}
+fit: {linear_probe: {}}
+tune: {search: {fit.linear_probe.regularization: [[0.01], [10]]}}`), "data.train="+filepath.Join(dir, "shapes"), "data.test_split=0.2")
+	testkit.Must(t, err)
+	result, err := Tune(t.Context(), cfg, Options{Options: training.Options{Dir: filepath.Join(dir, "search")}})
+	testkit.Must(t, err)
+	comparison, err := Compare(filepath.Join(result.Dir, "trial-1"), filepath.Join(result.Dir, "trial-2"))
+	testkit.Must(t, err)
+	for i, run := range comparison.Runs {
+		if run.Split != "folds" || run.Images != 32 || run.Accuracy != *result.Trials[i].Score || !comparison.SameImages {
+			t.Errorf("trial %d scored %v, and its run is %+v", i+1, *result.Trials[i].Score, run)
+		}
+	}
+}
+
 func TestMcNemar(t *testing.T) {
 	// 2 * (1 + 10 + 45) / 2^10, and no disagreement at all.
 	for disagreements, want := range map[[2]int]float64{{2, 8}: 0.109375, {0, 0}: 1, {3, 3}: 1} {
