@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -83,6 +84,16 @@ func TestProbeIsScoredOverItsFoldsAndOnTestImages(t *testing.T) {
 	if page := textOf(t, tested, runfolder.ReportFile); !strings.Contains(page, "of 160 training images, cross-validated") ||
 		!strings.Contains(page, "On 48 test images") || !strings.Contains(page, "features of peaks, means") {
 		t.Error("the report does not lead with the folds, or lacks the test score or the choice")
+	}
+}
+
+func TestProbeAnswersAFoldNearlyAsThatFoldsOwnRun(t *testing.T) {
+	settings := []string{"data.folds=3", "fit.linear_probe={features: [[peaks]], regularization: [1]}", "compile.optimizer={Adam: {learning_rate: {CosineDecay: {initial_learning_rate: 0.1}}}}"}
+	whole := train(t, probeConfig(t, shapesDir, settings...), Options{})
+	fold := train(t, probeConfig(t, shapesDir, append(settings, "data.fold=2")...), Options{})
+	// The standardization of the whole run has seen the fold's images, so one close call may differ.
+	if s := fold.Scores; s.Images != 16 || fold.Folds != nil || math.Abs(s.Accuracy-whole.Folds.Accuracies[1]) > 1.0/16 {
+		t.Errorf("the fold's run is right on %v of %d images, and the folds on %v", s.Accuracy, s.Images, whole.Folds.Accuracies)
 	}
 }
 

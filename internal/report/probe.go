@@ -22,7 +22,7 @@ func ProbeChoice(p *metrics.LinearProbe) string {
 
 // Headline returns the scores that the page begins with.
 func (p *page) Headline() *metrics.Scores {
-	if LeadsWithFolds(p.Scores) {
+	if p.Folds != nil && LeadsWithFolds(p.Scores) { // the run of one fold has none
 		return p.Folds.Pooled
 	}
 	return p.Scores

@@ -254,14 +254,14 @@ func TestSolveEndsWithItsContext(t *testing.T) {
 	}
 }
 
-// BenchmarkSolve has twelve taps of 384 features, in sets of 1, 6 and 12. The widest is the best.
+// BenchmarkSolve has twelve taps in sets of 1, 6 and 12. Only the widest tells the classes apart.
 func BenchmarkSolve(b *testing.B) {
-	for _, size := range [][2]int{{620, 14}, {10_000, 10}, {50_000, 10}, {10_000, 1000}, {50_000, 10_000}} {
-		b.Run(fmt.Sprintf("%d_images_%d_classes", size[0], size[1]), func(b *testing.B) {
+	for _, c := range []struct{ images, classes, tap int }{{630, 14, 384}, {10_000, 10, 384}, {50_000, 10, 384}, {10_000, 1000, 384}, {20_000, 10_000, 64}} {
+		b.Run(fmt.Sprintf("%d_images_%d_classes", c.images, c.classes), func(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()
-				p := newWorld(1, size[1], 6*384, 12).draw(size[0] / size[1])
-				p.TapSizes, p.Sets = slices.Repeat([]int{384}, 12), [][]int{{0}, indices(6), indices(12)}
+				p := newWorld(1, c.classes, 6*c.tap, 20).draw(c.images / c.classes)
+				p.TapSizes, p.Sets = slices.Repeat([]int{c.tap}, 12), [][]int{{0}, indices(6), indices(12)}
 				b.StartTimer()
 				_, err := Solve(b.Context(), p, func(int, []float64) {})
 				testkit.Must(b, err)
