@@ -27,6 +27,8 @@ for i in np.flatnonzero(counts[y] > 1):
     distances.append(residual @ np.linalg.solve(factor * without.covariance_, residual) * (1 - 1 / counts[y[i]]))
 
 model, factor = fit(x, y, request["Regularization"])
-scores = (model.decision_function(features[trained:]) - np.log(model.priors_)) / factor + np.mean(distances) / counts / 2
+scores = (model.decision_function(features[trained:]) - np.log(model.priors_)) / factor + np.mean(
+    distances
+) / counts / 2
 spread = np.mean(np.sum((model.means_ - model.means_.mean(0)) * (model.coef_ - model.coef_.mean(0)), axis=1)) / factor
 json.dump(((scores - scores[:, :1]) / spread).ravel().tolist(), sys.stdout)
