@@ -14,5 +14,5 @@ func Sharpening(logits matrix.Matrix, labels []int) float64 {
 	for i, label := range labels {
 		answers[i] = plain.answerOf(scores.Row(i), label, mostRivals)
 	}
-	return calibrate(answers, typicalSharpness).sharpness / typicalSharpness
+	return calibrate(answers).sharpness / typicalSharpness
 }
