@@ -105,12 +105,18 @@ func TestTheCacheOnDiskChangesNoResult(t *testing.T) {
 }
 
 func TestStaleFeaturesFailTheRunAndAreDeleted(t *testing.T) {
-	cfg := tinyConfig(t, onTopOf(train(t, tinyConfig(t), Options{}))...)
+	base := train(t, tinyConfig(t), Options{})
 	testkit.FeatureCache(t)
+	checkStale(t, tinyConfig(t, onTopOf(base)...))
+	checkStale(t, tinyConfig(t, onTopOf(base, "model.layers=[Flatten, {Dense: 4}]", "fit={linear_probe: {}}", "data.validation_split=0")...))
+}
+
+func checkStale(t *testing.T, cfg *config.Config) {
+	t.Helper()
 	e := cachedExtractor(t, cfg)
 	testkit.Must(t, e.onDisk.Reserve(e.images()))
 	for _, image := range e.images() {
-		testkit.Must(t, e.onDisk.Put(image, runfolder.BytesOf(slices.Repeat([]float32{1}, e.size()))))
+		testkit.Must(t, e.onDisk.Put(image, runfolder.BytesOf(slices.Repeat([]float32{float32(image[0]), float32(image[1])}, e.size()/2))))
 	}
 	if _, err := Train(t.Context(), cfg, Options{Dir: t.TempDir()}); !errors.Is(err, errStaleFeatures) {
 		t.Errorf("got %v", err)

@@ -81,6 +81,12 @@ func (f *Fit) score(ctx context.Context, description *savedmodels.Description, s
 	return evaluateSplit(ctx, classifier, source, f.data, split, f.ranks, f.options.progressOf("Scoring the "+split.Name+" images"))
 }
 
+// checkStoredFeatures holds the cache to the whole model on a few training images, for a run that scores no others.
+func (f *Fit) checkStoredFeatures(ctx context.Context, description *savedmodels.Description) error {
+	_, err := f.score(ctx, description, f.data.Train.Select([]int{0, len(f.data.Train.Items) - 1}))
+	return err
+}
+
 // answersAlike reports whether the classifier, on a few images, answers as the head does on their stored features.
 // If that fails because the stored features are not the prefix's, it deletes them and returns an error.
 func (e *extractor) answersAlike(ctx context.Context, classifier *savedmodels.Classifier, head *network.Predictor, split *dataset.Split) (bool, error) {

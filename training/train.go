@@ -243,13 +243,7 @@ func splitsCSV(data *dataset.Dataset) []byte {
 func (f *Fit) finish(ctx context.Context) (*Result, error) {
 	f.checkpoints.slots, f.kept, f.learner, f.training, f.validation = nil, nil, nil, nil, nil
 	memory.Release()
-	description := f.describe()
-	for _, name := range []string{runfolder.H5File, runfolder.SavedModelDir} {
-		if err := f.export(description, name); err != nil {
-			return nil, err
-		}
-	}
-	evaluation, err := f.scoreHeldOut(ctx, description)
+	evaluation, err := f.exportAndScore(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -270,7 +264,7 @@ func (f *Fit) scoreHeldOut(ctx context.Context, description *savedmodels.Descrip
 		}
 		return e, err
 	case f.endsWithProbe() && f.outOfFold != nil:
-		return new(*f.outOfFold), nil
+		return new(*f.outOfFold), f.checkStoredFeatures(ctx, description)
 	}
 	return f.score(ctx, description, f.data.Train)
 }
