@@ -55,15 +55,16 @@ type transferChoices struct {
 	Data          config.Data
 	Counts        []int // of each class's training images
 	Base, Weights string
+	TargetSize    []int // nil: the base's
 	Taps          taps
 	Descent       *descent    // nil: a linear probe
 	FineTuning    *fineTuning // nil: the base stays frozen
 
-	listed int // images of all splits
+	listing *dataset.Listing
 }
 
 // Transfer returns the config with which `train DIR` trains on a folder, zip or CSV file: a linear
-// classifier on the features of a frozen pretrained base, chosen by the numbers of images alone.
+// classifier on the features of a frozen pretrained base, chosen by the numbers of images and their shape.
 // No image is decoded.
 func Transfer(ctx context.Context, path string, options Options) (*config.Config, error) {
 	c, err := chooseData(ctx, path, options)
@@ -77,7 +78,7 @@ func Transfer(ctx context.Context, path string, options Options) (*config.Config
 	if key := options.asksForEpochs(); key != "" {
 		options.notify("With %s, the classifier is trained in epochs, without the linear probe's cross-validation and calibration", key)
 		usual, size := c.Taps.usual()
-		c.Taps, c.Descent = usual, descentFor(c.Counts, 4*size*c.listed)
+		c.Taps, c.Descent = usual, descentFor(c.Counts, 4*size*c.listing.Len())
 	}
 	return c.config(options.Overrides)
 }
@@ -106,7 +107,7 @@ func chooseData(ctx context.Context, path string, options Options) (*transferCho
 	if err != nil {
 		return nil, err
 	}
-	c := &transferChoices{Name: nameOf(path), Data: data, Counts: listing.Counts(), listed: listing.Len()}
+	c := &transferChoices{Name: nameOf(path), Data: data, Counts: listing.Counts(), listing: listing}
 	inEpochs := options.asksForEpochs() != "" // which have no folds to be scored on
 	c.Data.ValidationSplit, c.Data.TestSplit = 0, 0
 	if stated.Data.Validation == "" && inEpochs {
@@ -135,6 +136,11 @@ func (c *transferChoices) chooseBase(ctx context.Context, options Options) (err 
 		return fmt.Errorf("--base: %w", err)
 	}
 	c.Weights = cmp.Or(applications.Describe(c.Base).HubWeights, "imagenet")
+	if c.Base == usualBase && len(within(options.Overrides, "preprocess.target_size")) == 0 {
+		if c.TargetSize = longInput(c.listing); c.TargetSize != nil {
+			options.notify("The photos are far from square, so the base sees them %d pixels high and %d wide", c.TargetSize[0], c.TargetSize[1])
+		}
+	}
 	alone, err := c.config(within(options.Overrides, "preprocess", "model.layers.0"))
 	if err != nil {
 		return err

@@ -1,16 +1,19 @@
 package starter
 
 import (
+	"bytes"
 	"fmt"
 	"image"
 	"image/color"
 	"image/draw"
+	"image/png"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/builder"
@@ -98,6 +101,21 @@ func TestTapsFollowTheOverridesOfTheBase(t *testing.T) {
 	_, built, _ := transfer(t, Options{Overrides: []string{"preprocess.target_size=[112, 280]", "model.layers.0.cut_at=block4"}}, 2, 2)
 	if patches := built.Model.Node("block4_mean").Inputs[0].Shape; !slices.Equal(patches, []int{8 * 20, 384}) {
 		t.Errorf("the mean is over the shape %v", patches)
+	}
+}
+
+func TestLongPhotosKeepTheirShape(t *testing.T) {
+	for photo, want := range map[[2]int][2]int{{90, 160}: {224, 224}, {40, 100}: {140, 350}, {80, 40}: {322, 154}, {2, 900}: {112, 448}} {
+		var file bytes.Buffer
+		testkit.Must(t, png.Encode(&file, image.NewGray(image.Rect(0, 0, photo[1], photo[0]))))
+		dir := t.TempDir()
+		testkit.Must(t, os.CopyFS(dir, fstest.MapFS{"a/1.png": {Data: file.Bytes()}, "b/1.png": {Data: file.Bytes()}}))
+		cfg, err := Transfer(t.Context(), dir, Options{})
+		testkit.Must(t, err)
+		built, err := savedmodels.Build(t.Context(), cfg)
+		if testkit.Must(t, err); built.Recipe.TargetSize != want {
+			t.Errorf("photos of %v get the size %v, want %v", photo, built.Recipe.TargetSize, want)
+		}
 	}
 }
 
