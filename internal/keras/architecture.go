@@ -120,7 +120,9 @@ func ParseArchitecture(text []byte, version string, image Image) (*Architecture,
 	}
 	// Keras 3's to_json states no version, but only that version writes batch_shape.
 	isKeras3 := strings.HasPrefix(version, "3.") || layersOf(model)[0].config()["batch_shape"] != nil
-	b := &builder{model: flat, taken: map[string]int{}, keras3: isKeras3}
+	var minor int
+	_, _ = fmt.Sscanf(version, "3.%d", &minor) // a file without a version counts as an early one
+	b := &builder{model: flat, taken: map[string]int{}, keras3: isKeras3, storesDefaults: isKeras3 && minor < 16}
 	flat.Input().Name = b.uniqueName(inputName(model))
 	_, root, err := b.addModel(model, operand{node: flat.Input()}, setting{trainable: true})
 	if err != nil {

@@ -15,6 +15,8 @@ type builder struct {
 	model  *layers.Model
 	taken  map[string]int
 	keras3 bool
+	// storesDefaults says that a call has keywords that its author did not state, as from Keras 3.0 to 3.15.
+	storesDefaults bool
 }
 
 // operand is an argument of a layer or op: a node's output, one channel of it, or a constant.
@@ -35,10 +37,10 @@ type setting struct {
 // inferenceKey marks, in a Keras 3 file of ours, a layer whose training=False was stated.
 const inferenceKey = "staghorn_inference"
 
-// statedTraining returns the training argument that a model's author gave a call, or nil. Keras 3
-// also stores a layer's default, such as Dropout's False; a model and BatchNormalization have none.
+// statedTraining returns the training argument that a model's author gave a call, or nil. A stored one may
+// be the layer's default, such as Dropout's False; a model and BatchNormalization have none.
 func (b *builder) statedTraining(layer object, use call) any {
-	if b.keras3 && !isModel(layer) && layer.class() != "BatchNormalization" && layer[inferenceKey] != true {
+	if b.storesDefaults && !isModel(layer) && layer.class() != "BatchNormalization" && layer[inferenceKey] != true {
 		return nil
 	}
 	return use.keywords["training"]

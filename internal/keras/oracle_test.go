@@ -10,6 +10,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/keras"
 	"github.com/staghorn-ml/staghorn/internal/shapes"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
@@ -72,20 +73,20 @@ func changes(before, after *layers.Model) string {
 
 func (o oracle) testFineTuning(t *testing.T) {
 	const all = "kernel gamma moving_mean dropout"
-	for _, c := range []struct{ files, inKeras, keras, want string }{
-		{"k2_plain.h5", "k2_plain", all, all},
-		{"k2_base.h5 k2_base.keras k2_base", "k2_base", "kernel gamma", "kernel gamma"},
-		{"k2_layer.h5", "k2_layer", "kernel gamma dropout", "kernel gamma dropout"},
-		{"k2_thawed.h5 k2_thawed.keras", "k2_thawed", "dropout", "dropout"},
-		{"k3_plain.h5 k3_plain.keras", "k3_plain", all, all},
-		{"k3_thawed.h5 k3_thawed.keras", "k3_thawed", "kernel dropout", "kernel dropout"},
-		{"ours.h5", "k2 on ours.h5", "kernel gamma", "kernel gamma"},
-		{"k3_base.h5 k3_base.keras", "k3_base", "kernel gamma", "kernel gamma"},
-		{"k3_layer.keras", "k3_layer", "kernel gamma", "kernel gamma dropout"},
-		{"ours.keras ours", "k3 on ours.keras", "kernel gamma", "kernel gamma"},
+	for _, c := range []struct{ files, inKeras, want string }{
+		{"k2_plain.h5", "k2_plain", all},
+		{"k2_base.h5 k2_base.keras k2_base", "k2_base", "kernel gamma"},
+		{"k2_layer.h5", "k2_layer", "kernel gamma dropout"},
+		{"k2_thawed.h5 k2_thawed.keras", "k2_thawed", "dropout"},
+		{"k3_plain.h5 k3_plain.keras", "k3_plain", all},
+		{"k3_thawed.h5 k3_thawed.keras", "k3_thawed", "kernel dropout"},
+		{"ours.h5", "k2 on ours.h5", "kernel gamma"},
+		{"k3_base.h5 k3_base.keras", "k3_base", "kernel gamma"},
+		{"k3_layer.keras", "k3_layer", "kernel gamma"},
+		{"ours.keras ours", "k3 on ours.keras", "kernel gamma"},
 	} {
-		if got := o.Changes[c.inKeras]; got != c.keras {
-			t.Errorf("%s: Keras changes %q, want %q", c.inKeras, got, c.keras)
+		if got := o.Changes[c.inKeras]; got != c.want {
+			t.Errorf("%s: Keras changes %q, want %q", c.inKeras, got, c.want)
 		}
 		for name := range strings.FieldsSeq(c.files) {
 			before, err := savedmodels.Read(o.path(name), savedmodels.Options{})
@@ -93,6 +94,20 @@ func (o oracle) testFineTuning(t *testing.T) {
 			if got := changes(before.Model, o.train(t, fmt.Sprintf("{from: %q}", o.path(name))).Model); got != c.want {
 				t.Errorf("%s: training changes %q, want %q", name, got, c.want)
 			}
+		}
+	}
+}
+
+func TestEarlierKeras3StoresTrainingFalseForEveryDropout(t *testing.T) {
+	const architecture = `{"class_name": "Functional", "config": {"name": "m", "input_layers": [["in", 0, 0]], "output_layers": [["drop", 0, 0]], "layers": [
+		{"class_name": "InputLayer", "name": "in", "config": {"name": "in", "batch_shape": [null, 4]}, "inbound_nodes": []},
+		{"class_name": "Dropout", "name": "drop", "config": {"name": "drop", "rate": 0.5}, "inbound_nodes": [
+			{"args": [{"class_name": "__keras_tensor__", "config": {"keras_history": ["in", 0, 0]}}], "kwargs": {"training": false}}]}]}}`
+	for version, drops := range map[string]bool{"": true, "3.9.2": true, "3.15.1": true, "3.16.0": false} {
+		parsed, err := keras.ParseArchitecture([]byte(architecture), version, keras.Image{})
+		testkit.Must(t, err)
+		if parsed.Model.Output().IsRandom() != drops {
+			t.Errorf("version %q: the layer drops values: %v, want %v", version, !drops, drops)
 		}
 	}
 }
