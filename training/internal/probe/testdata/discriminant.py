@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 
-def fit(x, y, regularization):
+def fit(x: np.ndarray, y: np.ndarray, regularization: float) -> tuple[LinearDiscriminantAnalysis, float]:
     """Returns the model, and the factor by which the regularized scatter exceeds its covariance."""
     within = sum(((x[y == c] - x[y == c].mean(0)) ** 2).sum() for c in set(y)) / x.shape[1]
     shrinkage = regularization / (regularization + within)
