@@ -111,6 +111,15 @@ func TestNestedWeightsWithoutUsableNamesComeTrainableFirst(t *testing.T) {
 	}
 }
 
+// Keras stores a nested EfficientNet's Normalization last, since it is not trained.
+func TestANestedLayerIsFoundUnderAnotherNumber(t *testing.T) {
+	leaves := []*part{{name: "normalization", key: "normalization"}, {name: "stem_conv", key: "conv2d"}}
+	got := inOrderOf(leaves, []StoredLayer{{Name: "stem_conv"}, {Name: "normalization_3"}})
+	if len(got) != 2 || got[0].Name != "normalization_3" || got[1].Name != "stem_conv" {
+		t.Errorf("got the order %v", got)
+	}
+}
+
 func FuzzArchitecture(f *testing.F) {
 	for _, seeds := range []map[string]string{dialects, refused} {
 		for text := range seeds {

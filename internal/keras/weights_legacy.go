@@ -3,6 +3,7 @@ package keras
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -107,6 +108,7 @@ func unnest(leaves []*part, group StoredLayer) []StoredLayer {
 // inOrderOf sorts stored layers as the layers of their names come, with the others last.
 func inOrderOf(leaves []*part, stored []StoredLayer) []StoredLayer {
 	matched := matchNames(leaves, stored)
+	matchRenumbered(leaves, stored, matched)
 	if len(matched) < min(len(leaves), len(stored)) {
 		return stored
 	}
@@ -123,4 +125,22 @@ func inOrderOf(leaves []*part, stored []StoredLayer) []StoredLayer {
 		}
 	}
 	return sorted
+}
+
+// matchRenumbered adds the only stored layer that Keras named after its class, such as EfficientNet's
+// normalization_3, whose number depends on what else its process had built.
+func matchRenumbered(leaves []*part, stored []StoredLayer, matched map[*part]int) {
+	places := map[string][]int{}
+	for i, layer := range stored {
+		base, _ := splitNumber(path.Base(layer.Name))
+		places[base] = append(places[base], i)
+	}
+	taken := slices.Collect(maps.Values(matched))
+	for _, leaf := range leaves {
+		base, _ := splitNumber(leaf.name)
+		class, _ := splitNumber(leaf.key)
+		if _, found := matched[leaf]; !found && base == class && len(places[base]) == 1 && !slices.Contains(taken, places[base][0]) {
+			matched[leaf], taken = places[base][0], append(taken, places[base][0])
+		}
+	}
 }

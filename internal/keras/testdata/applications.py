@@ -78,11 +78,11 @@ SCALING_THEMSELVES = ["ConvNeXtTiny", "EfficientNetB0", "EfficientNetV2B0", "Eff
 OTHERS = ["DenseNet121", "InceptionV3", "InceptionResNetV2", "MobileNet", "ResNet101", "ResNet50V2"]
 
 
-def randomize(weight, gain):
+def randomize(weight):
     shape, name = tuple(weight.shape), weight.name.split("/")[-1].split(":")[0]
     if len(shape) > 1:
         inputs = shape[0] * shape[1] if shape[-1] == 1 else np.prod(shape[:-1])
-        return random.standard_normal(shape, "float32") * np.float32(np.sqrt(gain / inputs))
+        return random.standard_normal(shape, "float32") * np.float32(np.sqrt(1.5 / inputs))
     around_one = name in ("gamma", "moving_variance", "variance")
     return random.uniform(0.6, 1.1, shape) if around_one else random.uniform(-0.2, 0.2, shape)
 
@@ -93,11 +93,14 @@ def save(k, name, make):
     pool, dense = k.layers.GlobalAveragePooling2D(), k.layers.Dense(4)
     inputs = k.Input(SHAPE)
     nested = k.Model(inputs, dense(pool(base(k.layers.RandomFlip()(inputs)))))
-    gain = 2.4 if name == "MobileNet" else 1.5  # without shortcuts, the image would fade
-    nested.set_weights([randomize(weight, gain) for weight in nested.weights])
+    nested.set_weights([randomize(weight) for weight in nested.weights])
     for layer in base.layers:
         if isinstance(layer, k.layers.Normalization):
             layer.finalize_state()
+        elif isinstance(layer, k.layers.BatchNormalization):
+            layer.momentum = 0.0
+    if re.match("EfficientNet|MobileNet", name):  # without fitted statistics, the image would fade away in these
+        base(images, training=True)
     stem = f"{name}_{k.__name__}"
     for ending in [".h5", ".keras"]:
         nested.save(stem + "_nested" + ending)
