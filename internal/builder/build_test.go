@@ -37,7 +37,10 @@ func TestFreezing(t *testing.T) {
 
 func TestPreprocessingFollowsFromTheWeights(t *testing.T) {
 	for text, want := range map[string]string{
-		"model: {layers: [Xception]}":                                                      "{target_size: 299, preprocess_input: xception}",
+		"model: {layers: [Xception]}": "{target_size: 299, preprocess_input: xception}",
+		`{preprocess: {preprocess_input: efficientnet}, model: {layers: [EfficientNetB0: {weights: "hf:timm/efficientnet_b0.ra_in1k"}]}}`: "{target_size: 224, " +
+			"interpolation: bicubic, resize_mode: crop, crop_fraction: 0.875, preprocess_input: torch}",
+
 		"model: {layers: [EfficientNetB3]}":                                                "{target_size: 300, preprocess_input: efficientnet}",
 		"model: {layers: [ConvNeXtTiny: {include_preprocessing: false}]}":                  "{target_size: 224, preprocess_input: torch}",
 		"model: {layers: [EfficientNetV2S: {include_preprocessing: false}]}":               "{target_size: 384, preprocess_input: none, rescale: 1/128, mean: [1]}",

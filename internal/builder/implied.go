@@ -2,9 +2,11 @@ package builder
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/schema"
+	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 )
 
 // imply completes the preprocess section with what the weights were trained on. before lists the
@@ -12,6 +14,10 @@ import (
 func (a *application) imply(cfg *config.Config, before []config.Spec) error {
 	if a.source == nil {
 		return nil
+	}
+	// A name such as efficientnet leaves the scaling to the base, so it must not cancel the one that timm's weights need.
+	if name := strings.ToLower(cfg.Preprocess.PreprocessInput); name != "none" && applications.PreprocessModes()[name] == "none" {
+		cfg.Preprocess.PreprocessInput = ""
 	}
 	stated, implied := cfg.Preprocess, a.source.preprocess()
 	if card, ok := a.source.(interface{ checkResizing(config.Preprocess) error }); ok {

@@ -82,7 +82,7 @@ type Architecture struct {
 	// PreprocessInput the preprocess_input that goes with them.
 	InputSize       int
 	PreprocessInput string
-	// OwnScaling is the recipe that does what the layers do which include_preprocessing leaves out.
+	// OwnScaling is the recipe that replaces the first layers when include_preprocessing is false.
 	OwnScaling config.Preprocess
 	// Positional lists the first parameters of Keras' function, in order and with spaces between them.
 	Positional string

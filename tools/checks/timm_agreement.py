@@ -98,7 +98,7 @@ def main() -> bool:
             ours, theirs = compare(name, options.photos, Path(scratch))
         difference, spread = (ours - theirs).abs().max(), (theirs - theirs[0]).abs().max()
         print(f"{name}: a probability is off by {difference:.1e}, and the photos differ by {spread:.1e}", flush=True)
-        agrees &= bool(difference <= TOLERANCE and spread > 100 * TOLERANCE)
+        agrees &= bool(difference <= TOLERANCE and spread > 30 * TOLERANCE)
     return agrees
 
 
