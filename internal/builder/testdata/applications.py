@@ -47,7 +47,7 @@ SIBLINGS = [
     *[(f"EfficientNetB{i}", (65, 78), i % 2 == 0, {}) for i in range(1, 8)],
     *[(f"EfficientNetV2{size}", (65, 78), False, {}) for size in ["B2", "B3", "M"]],
     *[(f"EfficientNetV2{size}", (65, 78), True, {}) for size in ["S", "L"]],
-    ("EfficientNetV2B1", (65, 78), False, {"include_preprocessing": False, "pooling": "max"}),
+    ("EfficientNetV2B1", (65, 78), False, {"include_preprocessing": False}),
     ("MobileNetV3Small", (65, 78), False, {"alpha": 0.75, "include_preprocessing": False}),
     ("MobileNetV3Small", (66, 78), True, {"minimalistic": True, "dropout_rate": 0}),
     ("MobileNetV3Large", (65, 78), True, {}),
@@ -152,6 +152,7 @@ def make(name, size, top, further):
         older.set_weights(model.get_weights())
         older.save(folder / "keras2", save_format="tf")
     features = model(images[:2]).numpy()
+    tops = [False] if "pooling" in further else [True, False]
     return {
         "Name": name,
         "Path": str(path),
@@ -162,7 +163,7 @@ def make(name, size, top, further):
         "Weighted": [layer.name for layer in leaves(model) if layer.weights],
         "Parameters": " ".join(inspect.signature(getattr(keras.applications, name)).parameters),
         "Mode": preprocess_mode(name),
-        "Files": [published_file(name, size, has_top, further) for has_top in [True, False] if everything],
+        "Files": [published_file(name, size, has_top, further) for has_top in tops if everything],
         "Image": images[0].ravel().tolist(),
         "Features": features[0].ravel().tolist(),
         "OfAnotherImage": features[1].ravel().tolist(),
