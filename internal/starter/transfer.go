@@ -18,6 +18,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tfgraph/applications"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
 // The rule of [Transfer].
@@ -56,6 +57,7 @@ type transferChoices struct {
 	Counts        []int // of each class's training images
 	Base, Weights string
 	TargetSize    []int // nil: the base's
+	DropsBlocks   bool  // the base has stochastic depth, which is turned off so that its features are fixed
 	Taps          taps
 	Descent       *descent    // nil: a linear probe
 	FineTuning    *fineTuning // nil: the base stays frozen
@@ -152,6 +154,7 @@ func (c *transferChoices) chooseBase(ctx context.Context, options Options) (err 
 	if len(built.Model.Output().Shape) < 2 {
 		return fmt.Errorf("the base must end in a feature map or in tokens, got shape %v; for a model of your own, edit a run's config", built.Model.Output().Shape)
 	}
+	c.DropsBlocks = slices.ContainsFunc(built.Model.Nodes, (*layers.Node).IsRandom)
 	if c.Taps = tapsOf(built.Model); options.FineTune {
 		c.FineTuning = fineTuningFor(built.Model, sum(c.Counts))
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/tfgraph/applications"
+	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
 // emptyImages makes class folders of empty files: choosing a config decodes none.
@@ -87,6 +88,9 @@ func TestEveryBaseHasTapsAndSeesTheWholePhoto(t *testing.T) {
 		all := slices.MaxFunc(sets, func(a, b []string) int { return len(a) - len(b) })
 		if want, isKnown := known[name]; len(all) < tapDepths || isKnown && strings.Join(all, " ") != want {
 			t.Errorf("%s has the taps %q", name, all)
+		}
+		if slices.ContainsFunc(built.Model.Nodes, (*layers.Node).IsRandom) {
+			t.Errorf("%s has a random layer, which a linear probe refuses", name)
 		}
 		side := applications.Describe(name).InputSize
 		input := make([]float32, side*side*3)
