@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/staghorn-ml/staghorn/internal/bounded"
+	"github.com/staghorn-ml/staghorn/internal/cachedir"
 	"github.com/staghorn-ml/staghorn/internal/download"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 )
@@ -95,7 +96,7 @@ func (m hubModel) rememberCommit() {
 }
 
 func (m hubModel) refPath() (string, error) {
-	return download.CachePath("weights", m.repo, "refs", url.PathEscape(m.revision))
+	return cachedir.Path("weights", m.repo, "refs", url.PathEscape(m.revision))
 }
 
 // request says where a file is on the server and in Staghorn's cache. There, the files of a main
@@ -110,7 +111,7 @@ func (m hubModel) request(name string) (request download.Request, err error) {
 	if revision == mainBranch {
 		revision = ""
 	}
-	request.Path, err = download.CachePath("weights", m.repo, revision, name)
+	request.Path, err = cachedir.Path("weights", m.repo, revision, name)
 	return request, err
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/staghorn-ml/staghorn/internal/download"
+	"github.com/staghorn-ml/staghorn/internal/cachedir"
 	"github.com/staghorn-ml/staghorn/internal/hugepages"
 )
 
@@ -75,7 +75,7 @@ func newCache(images, imageBytes int, budget int64, share Share) (*cache, error)
 // for temporary files is often memory.
 func namelessFile() *os.File {
 	folders := []string{os.TempDir()}
-	if folder, err := download.CachePath(); err == nil && os.MkdirAll(folder, 0o700) == nil {
+	if folder, err := cachedir.Path(); err == nil && os.MkdirAll(folder, 0o700) == nil {
 		folders = []string{folder, os.TempDir()}
 	}
 	for _, folder := range folders {

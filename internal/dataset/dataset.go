@@ -37,9 +37,11 @@ type Options struct {
 	// knows is decoded only once a batch needs it.
 	Remember featurecache.Cache
 
-	// DivideScenes draws the splits of run folders of format 1, which kept only copies and groups
+	// Format1 draws the splits of run folders of format 1, which kept only copies and groups
 	// together. Such a run, and each of its folds, needs it to be resumed.
-	DivideScenes bool
+	Format1 bool
+
+	divideScenes bool // in the splits: for Format1, or for data.divide_scenes
 }
 
 // Dataset is a listing whose images have been decoded, audited and split.
@@ -192,7 +194,7 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 		return err
 	}
 	if !listing.forModel {
-		options.DivideScenes = options.DivideScenes || listing.divideScenes
+		options.divideScenes = options.Format1 || listing.divideScenes
 		if err := drawSplits(photos, related, listing, options); err != nil {
 			return err
 		}
@@ -217,7 +219,7 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 	}
 	for _, id := range []splitID{validation, test} {
 		drawn := listing.shares[id] > 0 || splits[id].Name == foldName
-		splits[id].Optimistic = whyOptimistic(photos, id, splits[id].Name, drawn && !options.DivideScenes)
+		splits[id].Optimistic = whyOptimistic(photos, id, splits[id].Name, drawn && !options.divideScenes)
 	}
 	d.audit(listing, photos, related)
 	if len(related.lost) > 0 {

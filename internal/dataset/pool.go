@@ -56,7 +56,7 @@ func newPool(photos []photo, related relations, available []int, options Options
 		if part == nil {
 			continue
 		}
-		if !options.DivideScenes {
+		if !options.divideScenes {
 			first = related.scenes.root(first)
 		}
 		parts[first] = append(parts[first], newUnit(part, options.Seed))

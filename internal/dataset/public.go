@@ -16,6 +16,7 @@ import (
 	"golang.org/x/image/bmp"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/cachedir"
 	"github.com/staghorn-ml/staghorn/internal/download"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
@@ -56,7 +57,7 @@ func withPublicSet(ctx context.Context, data config.Data) (config.Data, error) {
 			return data, fmt.Errorf("%w; write a path as ./%s", err, path)
 		}
 		set := publicSets[name]
-		if path, err = download.CachePath("datasets", filepath.Base(set.url)); err != nil {
+		if path, err = cachedir.Path("datasets", filepath.Base(set.url)); err != nil {
 			return data, err
 		}
 		if err := download.File(ctx, download.Request{URL: set.url, Path: path, Hash: "sha256:" + set.sha256}); err != nil {
@@ -82,7 +83,7 @@ func asZip(ctx context.Context, path string) (string, error) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		fmt.Fprintln(content, name, fingerprintOf(files[name]))
 	}
-	zipped, err := download.CachePath("datasets", fmt.Sprintf("%.6x-v%d.zip", content.Sum(nil), zipVersion))
+	zipped, err := cachedir.Path("datasets", fmt.Sprintf("%.6x-v%d.zip", content.Sum(nil), zipVersion))
 	if err != nil || wholefile.Exists(zipped) {
 		return zipped, err
 	}

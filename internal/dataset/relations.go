@@ -17,7 +17,7 @@ type relations struct {
 // relate finds the relations, and gives each photo its scene and whether it is known. Of a scene that
 // only an unlisted image of [Options.Run] makes known, one photo is.
 func relate(ctx context.Context, photos []photo, threads int, options Options) (r relations, err error) {
-	if r.duplicates, err = findDuplicates(ctx, photos, threads, options.DivideScenes); err != nil {
+	if r.duplicates, err = findDuplicates(ctx, photos, threads, options.Format1); err != nil {
 		return r, err
 	}
 	markKnown(photos, r.duplicates, options.TrainedOn)

@@ -291,14 +291,14 @@ func TestScenesThatAnEarlierRunTrainedOn(t *testing.T) {
 	checkBursts(t, d)
 }
 
-func TestDivideScenesDrawsTheSplitsOfFormat1(t *testing.T) {
+func TestFormat1DrawsItsOwnSplits(t *testing.T) {
 	files := camera{size: 200, noise: 3}.film(handHeld.bursts(4, 5), "a", 7, 3)
 	root := files.write(t)
 	for data, want := range map[string]string{ // as the last version without scenes drew them
 		"":                    "validation:7_0 7_1 7_2 1_3 3_2 test:2_0 2_3 2_4 1_4 3_0 ",
 		", folds: 3, fold: 2": "validation:7_0 7_1 7_2 1_3 fold:0_0 0_1 2_1 3_1 3_2 3_3 ",
 	} {
-		d, got := open(t, load(t, root, drawnSplits+data), Options{Seed: 5, DivideScenes: true}), ""
+		d, got := open(t, load(t, root, drawnSplits+data), Options{Seed: 5, Format1: true}), ""
 		for _, split := range []*Split{d.Validation, d.Test} {
 			got += split.Name + ":"
 			for _, item := range split.Items {

@@ -39,7 +39,7 @@ func drawTrainingFolds(drawn []photo, related relations, classes int, options Op
 	for _, fold := range deal(units, min(options.Folds, len(units)), classes) {
 		p.holdOutFold(fold)
 		folds.Count++
-		if reason := whyOptimistic(photos, test, foldName, !options.DivideScenes); reason != "" && folds.Optimistic == "" {
+		if reason := whyOptimistic(photos, test, foldName, !options.divideScenes); reason != "" && folds.Optimistic == "" {
 			folds.Optimistic = fmt.Sprintf("in fold %d, %s", folds.Count, reason)
 		}
 		for i, photo := range training {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -40,19 +39,6 @@ func (r Request) notify(text string) {
 	if r.Notify != nil {
 		r.Notify(text)
 	}
-}
-
-// CachePath returns a path in Staghorn's cache: STAGHORN_CACHE, or staghorn in the user's cache folder.
-func CachePath(names ...string) (string, error) {
-	root := os.Getenv("STAGHORN_CACHE")
-	if root == "" {
-		userCache, err := os.UserCacheDir()
-		if err != nil {
-			return "", fmt.Errorf("no cache folder; set STAGHORN_CACHE: %w", err)
-		}
-		root = filepath.Join(userCache, "staghorn")
-	}
-	return filepath.Abs(filepath.Join(append([]string{root}, names...)...))
 }
 
 // File makes sure that request.Path holds the file. One that is there with the right hash is kept,

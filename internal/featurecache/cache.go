@@ -16,7 +16,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/staghorn-ml/staghorn/internal/download"
+	"github.com/staghorn-ml/staghorn/internal/cachedir"
 )
 
 // LimitVariable holds the cache's size limit in megabytes, which is otherwise [DefaultLimitMB]. 0 turns the cache off.
@@ -50,7 +50,7 @@ func Locate() (Cache, error) {
 			return Cache{}, fmt.Errorf("%s must be a whole number of at least 0, got %q", LimitVariable, text)
 		}
 	}
-	dir, err := download.CachePath("features")
+	dir, err := cachedir.Path("features")
 	if err != nil {
 		return Cache{}, nil
 	}

@@ -152,7 +152,8 @@ func (c *transferChoices) chooseBase(ctx context.Context, options Options) (err 
 		return err
 	}
 	if len(built.Model.Output().Shape) < 2 {
-		return fmt.Errorf("the base must end in a feature map or in tokens, got shape %v; for a model of your own, edit a run's config", built.Model.Output().Shape)
+		return fmt.Errorf("the base must end in a feature map or in tokens, got shape %v; choose another base with --base, "+
+			"or edit a run's config for a model of your own", built.Model.Output().Shape)
 	}
 	c.DropsBlocks = slices.ContainsFunc(built.Model.Nodes, (*layers.Node).IsRandom)
 	if c.Taps = tapsOf(built.Model); options.FineTune {

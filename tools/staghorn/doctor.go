@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/internal/download"
+	"github.com/staghorn-ml/staghorn/internal/cachedir"
 	"github.com/staghorn-ml/staghorn/internal/featurecache"
 	"github.com/staghorn-ml/staghorn/internal/graph/network"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
@@ -105,7 +105,7 @@ func listSettings(set *pflag.FlagSet) []setting {
 		}
 		switch flag.Name {
 		case "cache":
-			s.Value, _ = download.CachePath() // a user may have none
+			s.Value, _ = cachedir.Path() // a user may have none
 			fallthrough
 		case "device", "feature_disk_mb", "threads":
 			machine = append(machine, s)
