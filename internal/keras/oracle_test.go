@@ -82,11 +82,15 @@ func (o oracle) testFineTuning(t *testing.T) {
 		{"k3_thawed.h5 k3_thawed.keras", "k3_thawed", "kernel dropout"},
 		{"ours.h5", "k2 on ours.h5", "kernel gamma"},
 		{"k3_base.h5 k3_base.keras", "k3_base", "kernel gamma"},
-		{"k3_layer.keras", "k3_layer", "kernel gamma"},
+		{"k3_layer.keras", "k3_layer", "kernel gamma dropout"},
 		{"ours.keras ours", "k3 on ours.keras", "kernel gamma"},
 	} {
-		if got := o.Changes[c.inKeras]; got != c.want {
-			t.Errorf("%s: Keras changes %q, want %q", c.inKeras, got, c.want)
+		inKeras := c.want
+		if c.inKeras == "k3_layer" { // Keras 3.16 turns off the Dropout after that layer too. Staghorn does what the model states.
+			inKeras = "kernel gamma"
+		}
+		if got := o.Changes[c.inKeras]; got != inKeras {
+			t.Errorf("%s: Keras changes %q, want %q", c.inKeras, got, inKeras)
 		}
 		for name := range strings.FieldsSeq(c.files) {
 			before, err := savedmodels.Read(o.path(name), savedmodels.Options{})

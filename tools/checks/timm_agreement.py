@@ -30,6 +30,7 @@ PRETRAINED = {
     "mobilenetv3_large_100.ra_in1k": "MobileNetV3Large",
 }
 SIBLINGS = {
+    **{f"resnet{depth}": f"ResNet{depth}" for depth in [34, 101, 152]},
     **{f"{port}efficientnet_b{i}": f"EfficientNetB{i}" for i in range(8) for port in ["", "tf_"]},
     **{f"tf_efficientnetv2_{s.lower()}": f"EfficientNetV2{s}" for s in ["B0", "B1", "B2", "B3", "S", "M", "L"]},
     **{
