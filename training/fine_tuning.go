@@ -102,8 +102,29 @@ func (f *Fit) runJudgedStage(ctx context.Context, resumed *checkpoint) error {
 	return f.returnToFrozen(ctx)
 }
 
-// judge scores the fine-tuned model, and calibrates it.
+// refitProbe solves for the last layer again, on the trained base's features. It takes the frozen probe's settings,
+// since the base has now seen the labels of every fold.
+func (f *Fit) refitProbe(ctx context.Context) error {
+	var set []int
+	for i, tap := range f.probe.taps {
+		if slices.Contains(f.at.Probe.Features, tap.Name) {
+			set = append(set, i)
+		}
+	}
+	solution, _, err := f.solveProbe(ctx, probe.Candidates{TapSizes: f.probe.TapSizes, Sets: [][]int{set}, Regularization: []float64{f.at.Probe.Regularization}})
+	if errors.Is(err, errFeaturesNotFinite) {
+		return ErrDiverged
+	} else if err != nil {
+		return err
+	}
+	return f.adopt(solution)
+}
+
+// judge completes the fine-tuned model, scores it and calibrates it.
 func (f *Fit) judge(ctx context.Context, outcome *metrics.FineTuning) error {
+	if err := f.refitProbe(ctx); err != nil {
+		return err
+	}
 	logits, err := f.validationLogits(ctx, f.newExtractor(f.probe.dense.Inputs[0]))
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ func (f *Fit) forecast() Callback {
 			started = time.Now()
 		case 1 + timedSteps:
 			left := f.stage().epochs*f.Batches() - f.at.Step
-			scored := (f.Epochs() - f.Epoch() + 1) * len(f.data.Validation.Items)
+			scored := (f.Epochs()-f.Epoch()+1)*len(f.data.Validation.Items) + len(f.data.Train.Items)
 			work := float64(left) + scoringShare*float64(scored)/float64(f.cfg.Fit.BatchSize)
 			f.options.notify("Fine-tuning will take %s, for %d more steps", roughly(time.Since(started).Minutes()/timedSteps*work), left)
 		}

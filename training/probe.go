@@ -3,6 +3,7 @@ package training
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
@@ -16,6 +17,8 @@ import (
 	"github.com/staghorn-ml/staghorn/training/metrics"
 	"gonum.org/v1/gonum/floats"
 )
+
+var errFeaturesNotFinite = errors.New("the base's features must be numbers, and some are not; check its weights and preprocess")
 
 // runProbe is the first stage of a run with fit.linear_probe. A run that is resumed in this stage repeats it.
 func (f *Fit) runProbe(ctx context.Context) error {
@@ -35,7 +38,7 @@ func (f *Fit) runProbe(ctx context.Context) error {
 // fitProbe sets the last layer's weights, and cross-validates them.
 func (f *Fit) fitProbe(ctx context.Context) error {
 	f.stage().freeze(f.Model)
-	solution, heldOut, err := f.solveProbe(ctx)
+	solution, heldOut, err := f.solveProbe(ctx, f.probe.Candidates)
 	if err != nil {
 		return err
 	}
@@ -64,14 +67,14 @@ type heldOutAnswer struct {
 }
 
 // solveProbe returns the probe of all training images, and an answer for each that is in a fold.
-func (f *Fit) solveProbe(ctx context.Context) (*probe.Solution, []heldOutAnswer, error) {
+func (f *Fit) solveProbe(ctx context.Context, candidates probe.Candidates) (*probe.Solution, []heldOutAnswer, error) {
 	items, input := f.data.Train.Items, f.probe.dense.Inputs[0]
 	features, err := f.featuresOf(ctx, f.data.Train, input)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer features.Free()
-	problem := probe.Problem{Candidates: f.probe.Candidates, Features: matrix.Of(features.Floats(), len(items), input.Shape.Size()),
+	problem := probe.Problem{Candidates: candidates, Features: matrix.Of(features.Floats(), len(items), input.Shape.Size()),
 		Classes: len(f.data.Classes), Folds: f.data.Folds.Of, Threads: matrix.Threads(cmp.Or(f.options.Threads, runtime.GOMAXPROCS(0))),
 		Progress: f.options.progressOf("Cross-validating the linear probe")}
 	if problem.ClassWeights, err = f.classWeights(f.data.Train.Counts()); err != nil {
@@ -79,7 +82,7 @@ func (f *Fit) solveProbe(ctx context.Context) (*probe.Solution, []heldOutAnswer,
 	}
 	for i, item := range items {
 		if !task.Finite(problem.Features.Row(i)...) {
-			return nil, nil, fmt.Errorf("%s: the base's features must be numbers, and some are not; check its weights and preprocess", item.Path)
+			return nil, nil, fmt.Errorf("%s: %w", item.Path, errFeaturesNotFinite)
 		}
 		problem.Labels = append(problem.Labels, item.Label)
 	}

@@ -10,7 +10,7 @@ import (
 // The recipe of [Options.FineTune].
 const (
 	frozenShare     = 0.5 // of the base's multiplications
-	tuningBatchSize = 16
+	tuningBatchSize = 8
 	// A base of usualMultiplications for an image, which is DINOv2-small, learns from usualExamples in all.
 	usualMultiplications, usualExamples  = 5.5e9, 2500
 	fewestTuningEpochs, mostTuningEpochs = 1, 12
@@ -18,7 +18,7 @@ const (
 	largeSetFactor = 2
 	trainedShare   = 0.8 // of the training images, as the rest are held out
 
-	tokenRate, mapRate = 6e-5, 2e-4 // for a transformer, and for a convolutional network
+	tokenRate, mapRate = 5e-5, 2e-4 // for a transformer, and for a convolutional network
 )
 
 // fineTuning is the stage that goes on to train the base.
