@@ -38,6 +38,9 @@ func (j *job) checkJudgedStage() error {
 		return schema.Errorf("fit.stages", "keep_if_better compares a stage with fit.linear_probe, and there is none")
 	case len(j.cfg.Fit.Stages) > 1:
 		return schema.Errorf("fit.stages", "a stage with keep_if_better must be the only one, got %d", len(j.cfg.Fit.Stages))
+	case j.cfg.Data.Folds > 0:
+		return schema.Errorf("data.folds", "must be 0 with keep_if_better, which holds out images of its own, got %d; "+
+			"for a fair score, set data.test_split", j.cfg.Data.Folds)
 	}
 	return nil
 }
@@ -51,7 +54,7 @@ func (f *Fit) prepareFallback() error {
 	remedy := "add validation images"
 	if !f.Validates() {
 		f.fallback.putBack = f.data.HoldOut(mostHeldOut)
-		remedy = "they are a fifth of the training photos, so add photos"
+		remedy = fmt.Sprintf("they are a fifth of the training photos, so have at least %d of those", defaultProbeFolds*fewestToJudge)
 	}
 	if images := len(f.data.Validation.Items); images < fewestToJudge {
 		return fmt.Errorf("fine-tuning needs at least %d validation images to show that it helps, got %d; %s, or train without it", fewestToJudge, images, remedy)

@@ -126,6 +126,7 @@ func TestStageIsJudgedOnTheValidationSplitWhereThereIsOne(t *testing.T) {
 func TestJudgedStageNeedsAProbeAndValidationImages(t *testing.T) {
 	for want, cfg := range map[string]*config.Config{
 		"with fit.linear_probe, and there is none":                    tinyConfig(t, "fit.stages=[{epochs: 1, keep_if_better: true}]"),
+		"must be 0 with keep_if_better":                               probeConfig(t, shapesDir, "data.folds=2", "fit.stages=[{epochs: 1, keep_if_better: true}]"),
 		"must be the only one, got 2":                                 probeConfig(t, shapesDir, "fit.stages=[{epochs: 1}, {epochs: 1, keep_if_better: true}]"),
 		"at least 10 validation images to show that it helps, got 0;": probeConfig(t, drawn(t, 1), "fit.stages=[{epochs: 1, keep_if_better: true}]"),
 		"at least 10 validation images to show that it helps, got 5;": probeConfig(t, drawn(t, 5), "fit.stages=[{epochs: 1, keep_if_better: true}]"),

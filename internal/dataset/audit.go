@@ -184,7 +184,7 @@ func (a *Audit) warnOfClasses(shares [splitCount]float64, reserveTest bool) {
 	counts := a.Counts[train.String()]
 	most, fewest := slices.Max(counts), slices.Min(counts)
 	if a.Imbalance = float64(most) / float64(fewest); a.Imbalance >= imbalanceWorthTelling {
-		a.warn("the classes are imbalanced: %s has %d training images and %s has %d; `class_weight: balanced` under fit makes up for that",
+		a.warn("the classes are imbalanced: %s has %d training images and %s has %d; with `class_weight: balanced` under fit, the rare classes count as much as the others",
 			a.Classes[slices.Index(counts, most)], most, a.Classes[slices.Index(counts, fewest)], fewest)
 	}
 	for _, split := range []splitID{validation, test} {

@@ -88,6 +88,7 @@ func (l *Listing) add(s *source, picking bool) error {
 	names := s.classNames()
 	labels := labelsOf(names, l.Classes)
 	spellings := map[string]string{}
+	var unpicked []string
 	for _, name := range names {
 		_, known := labels[name]
 		other, twice := spellings[strings.ToLower(name)]
@@ -98,7 +99,9 @@ func (l *Listing) add(s *source, picking bool) error {
 		if !known && !picking {
 			return fmt.Errorf("%s has the class %q, which the model lacks: its classes are %s", s.path, name, some(l.Classes))
 		}
-		spellings[strings.ToLower(name)] = name
+		if spellings[strings.ToLower(name)] = name; !known {
+			unpicked = append(unpicked, name)
+		}
 	}
 	if len(labels) == 0 {
 		return fmt.Errorf("%s has no image of the classes %s", s.path, some(l.Classes))
@@ -110,5 +113,9 @@ func (l *Listing) add(s *source, picking bool) error {
 		}
 	}
 	l.warnings = append(l.warnings, s.warnings...)
+	if len(unpicked) > 0 && s.role == train {
+		l.warnings = append(l.warnings, fmt.Sprintf("left out the images of %s, which data.classes does not list; "+
+			"to train on them, list them there and give the last layer as many units", some(unpicked)))
+	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -77,6 +79,7 @@ func TestLabelsMapByName(t *testing.T) {
 	c := load(t, root, "train: train, test: test, classes: [c, a]")
 	d := open(t, c, Options{})
 	equal(t, "picked", []any{d.Classes, d.Train.Items[0].Label, d.Test.Counts()}, []any{[]string{"c", "a"}, 1, []int{1, 0}})
+	equal(t, "a warning of the class that is left out", slices.ContainsFunc(d.Warnings, func(w string) bool { return strings.Contains(w, "images of b, which data.classes") }), true)
 
 	listing, err := ListForModel(t.Context(), root+"/test", []string{"c", "a", "b"})
 	testkit.Must(t, err)

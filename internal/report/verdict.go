@@ -87,8 +87,12 @@ func (r *Run) ofTraining() []finding {
 	kept, lowest := r.History[epoch], r.History[lowestAt]
 	var signs []string
 	if kept["accuracy"]-kept["val_accuracy"] > overfitGap {
-		signs = append(signs, fmt.Sprintf("In epoch %d it was right on %s of the training images, but on only %s of the validation images. "+
-			"More images, augmentation, dropout or a pretrained base would help.", epoch+1, Percent(kept["accuracy"]), Percent(kept["val_accuracy"])))
+		remedies := "More images, augmentation, dropout or a pretrained base"
+		if r.Scores.LinearProbe != nil {
+			remedies = "More images"
+		}
+		signs = append(signs, fmt.Sprintf("In epoch %d it was right on %s of the training images, but on only %s of the validation images. %s would help.",
+			epoch+1, Percent(kept["accuracy"]), Percent(kept["val_accuracy"]), remedies))
 	}
 	rise := kept["val_loss"] - lowest["val_loss"]
 	if epoch > lowestAt+1 && rise > max(leastLossRise, overfitRise*lowest["val_loss"]) && kept["loss"] < lowest["loss"] {

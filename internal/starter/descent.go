@@ -8,7 +8,8 @@ import (
 
 // epochKeys are the keys that only training by epochs has a use for.
 var epochKeys = []string{"fit.epochs", "fit.stages", "fit.callbacks", "fit.steps_per_epoch", "fit.validation_steps",
-	"augment", "compile.optimizer", "compile.loss"}
+	"augment", "compile.optimizer", "compile.loss",
+	"model.layers.0.trainable", "model.layers.0.train_from", "model.layers.0.train_last", "model.layers.0.train_batch_norm"}
 
 // descent is how the classifier is trained by gradient descent, where overrides of [epochKeys] ask for that.
 type descent struct {

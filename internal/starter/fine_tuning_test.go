@@ -50,7 +50,7 @@ func TestFineTuningKeepsToItsBudget(t *testing.T) {
 }
 
 func TestFineTuningTakesTheKeysOfEpochsAndLeavesTheSplits(t *testing.T) {
-	cfg, built, said := transfer(t, Options{FineTune: true, Overrides: []string{"augment.vertical_flip=true", "fit.stages.0.epochs=2"}}, 50, 50)
+	cfg, built, said := transfer(t, Options{FineTune: true, Overrides: []string{"augment.vertical_flip=true", "fit.epochs=2"}}, 50, 50)
 	stage := cfg.Fit.Stages[0]
 	if cfg.Fit.LinearProbe == nil || !stage.KeepIfBetter || stage.Epochs != 2 || !cfg.Augment.VerticalFlip ||
 		cfg.Data.ValidationSplit+cfg.Data.TestSplit > 0 || strings.Contains(said, "in epochs") {

@@ -25,3 +25,14 @@ func (o Options) asksForEpochs() string {
 	}
 	return ""
 }
+
+// forFineTuning returns the overrides with fit.epochs as those of the stage, since the probe before it has none.
+func forFineTuning(overrides []string) []string {
+	overrides = slices.Clone(overrides)
+	for i, override := range overrides {
+		if key, value, _ := strings.Cut(override, "="); strings.EqualFold(key, "fit.epochs") {
+			overrides[i] = "fit.stages.0.epochs=" + value
+		}
+	}
+	return overrides
+}

@@ -69,6 +69,9 @@ type transferChoices struct {
 // classifier on the features of a frozen pretrained base, chosen by the numbers of images and their shape.
 // No image is decoded.
 func Transfer(ctx context.Context, path string, options Options) (*config.Config, error) {
+	if options.FineTune {
+		options.Overrides = forFineTuning(options.Overrides)
+	}
 	c, err := chooseData(ctx, path, options)
 	if err != nil {
 		return nil, err

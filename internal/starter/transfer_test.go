@@ -137,6 +137,13 @@ func TestKeysOfEpochsTakeThePlaceOfTheProbe(t *testing.T) {
 	}
 }
 
+func TestThawingTheBaseTrainsInEpochs(t *testing.T) {
+	cfg, built, _ := transfer(t, Options{Base: "ResNet18", Overrides: []string{"model.layers.0.train_from=layer4.0.conv1"}}, 10, 10)
+	if cfg.Fit.LinearProbe != nil || !built.Model.Node("layer4.0.conv1").Trainable || built.Model.Node("conv1").Trainable {
+		t.Errorf("got %+v, or other layers train", cfg.Fit)
+	}
+}
+
 func TestTransferUsesTheFoldersOwnSplitsAndTheOverrides(t *testing.T) {
 	dir := t.TempDir()
 	emptyImages(t, filepath.Join(dir, "Train"), 5, 5, 5)
