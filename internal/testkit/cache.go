@@ -10,8 +10,8 @@ import (
 
 // Tests keep no features in the user's cache. A test binary that a script runs under a command's name follows the script.
 func init() {
-	if strings.HasSuffix(os.Args[0], ".test") && os.Setenv(featurecache.LimitVariable, "0") != nil {
-		panic("cannot turn the feature cache off")
+	if strings.HasSuffix(os.Args[0], ".test") {
+		_ = os.Setenv(featurecache.LimitVariable, "0") // it fails only for a name that is not valid
 	}
 }
 
