@@ -71,7 +71,7 @@ def time_opencv(images: Any, chain: list[Any], threads: int) -> tuple[float, int
     return seconds, zlib.crc32(np.stack(filtered).tobytes())
 
 
-def time_staghorn(worker: "subprocess.Popen[str]", file: Path, chain: list[Any], threads: int) -> tuple[float, int]:
+def time_staghorn(worker: subprocess.Popen[str], file: Path, chain: list[Any], threads: int) -> tuple[float, int]:
     assert worker.stdin and worker.stdout
     job = {"Images": str(file), "Side": SIDE, "Filters": chain, "Threads": threads, "Passes": PASSES}
     print(json.dumps(job), file=worker.stdin, flush=True)
