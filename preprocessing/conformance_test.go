@@ -3,6 +3,7 @@ package preprocessing
 import (
 	"bytes"
 	"iter"
+	"maps"
 	"slices"
 	"testing"
 
@@ -161,9 +162,7 @@ func addNormalizing(t *testing.T, c *comparisons) {
 			got := make([]float32, len(images[0].Data))
 			recipeFor(t, images[0], asJSON(t, fitted.Preprocess)).Normalize(got, images[0]) // as read back from a model
 			stack, args := &Pixels{27, 13, channels, slices.Concat(images[0].Data, images[1].Data, images[2].Data)}, config.Args{"images": 3}
-			for key, value := range settings {
-				args[key] = value
-			}
+			maps.Copy(args, settings)
 			c.add(question{"normalize", stack, args}, got, 1e-4*float64(max(slices.Max(got), -slices.Min(got))))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"image/jpeg"
 	"image/png"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,9 +82,7 @@ func TestOrientationInEveryFormat(t *testing.T) {
 		questions = append(questions, question{"upright", stored, config.Args{"orientation": o}})
 		for _, variant := range variants {
 			args := config.Args{"orientation": o}
-			for key, value := range variant {
-				args[key] = value
-			}
+			maps.Copy(args, variant)
 			questions = append(questions, question{"encode", stored, args})
 		}
 	}

@@ -53,7 +53,7 @@ func (s sequence) play(t *testing.T) (seen acts) {
 	release, err := f.startStage()
 	testkit.Must(t, err)
 	defer release()
-	saver := &modelCheckpoint{watch: watch{Monitor: s.Monitor, Mode: "auto"}}
+	saver := &modelCheckpoint{Monitor: s.Monitor, Mode: "auto"}
 	weights, err := f.learner.Weights(nil)
 	testkit.Must(t, err)
 	for epoch := 1; epoch <= len(s.Values) && !f.at.Stopped; epoch++ {

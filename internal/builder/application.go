@@ -33,7 +33,7 @@ type application struct {
 }
 
 func newApplication(ctx context.Context, files Files, spec config.Spec, isLast bool) (*application, error) {
-	a := &application{Arguments: applications.Arguments{Weights: "imagenet"}, spec: spec}
+	a := &application{Weights: "imagenet", spec: spec}
 	a.name, _ = schema.Choose("", spec.Name, applications.Names())
 	if stated, _ := spec.Split("weights"); len(stated.Args) > 0 {
 		a.Weights = "none" // stays so for a null

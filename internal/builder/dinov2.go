@@ -50,7 +50,7 @@ func dinov2FromFile(path string) (source, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("a safetensors file needs its config.json beside it: %w", err)
 	}
-	return dinov2Source{dinov2Card: card, torchWeights: torchWeights{path: path}}, err
+	return dinov2Source{dinov2Card: card, path: path}, err
 }
 
 // readDINOv2Card reads the files that describe the weights, whose paths find gives.

@@ -66,7 +66,7 @@ func timmFromFile(name, path string) (source, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("a safetensors file needs timm's config.json beside it: %w", err)
 	}
-	return timmSource{timmCard: card, name: name, torchWeights: torchWeights{path: path}}, err
+	return timmSource{timmCard: card, name: name, path: path}, err
 }
 
 func (s timmSource) configure(options *applications.Options) error {

@@ -231,7 +231,7 @@ func TestDividedScenesAreStillMarked(t *testing.T) {
 }
 
 func FuzzDecodeSignatures(f *testing.F) {
-	f.Add(encodeSignatures([]photo{{entry: entry{path: "/a.png"}}, {entry: entry{path: "/b.png"}}}))
+	f.Add(encodeSignatures([]photo{{path: "/a.png"}, {path: "/b.png"}}))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		photos := decodeSignatures(file)
 		if len(photos) > 0 && !slices.ContainsFunc(photos, func(p photo) bool { return !filepath.IsAbs(p.path) }) {

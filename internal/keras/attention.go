@@ -24,7 +24,7 @@ func IsProjection(attribute string) bool {
 
 // attentionOperands returns the query, the value and the key, if there is one, however a call passed them.
 func (f *functional) attentionOperands(use call) ([]operand, error) {
-	for _, keyword := range strings.Fields("attention_mask query_mask value_mask key_mask use_causal_mask return_attention_scores") {
+	for keyword := range strings.FieldsSeq("attention_mask query_mask value_mask key_mask use_causal_mask return_attention_scores") {
 		if stated := use.keywords[keyword]; stated != nil && stated != false {
 			return nil, fmt.Errorf("is called with %s, which is not supported; %s", keyword, runAsSavedModel)
 		}

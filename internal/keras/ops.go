@@ -22,7 +22,7 @@ var opKinds = func() map[string]string {
 		"Stack":    "Stack",
 		"Cast":     "Cast cast",
 	} {
-		for _, name := range strings.Fields(names) {
+		for name := range strings.FieldsSeq(names) {
 			kinds[name] = kind
 		}
 	}

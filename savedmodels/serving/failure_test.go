@@ -58,7 +58,7 @@ func (r *running) awaitIdle(t *testing.T) {
 
 func TestHugePhotosAreAnsweredAtTheDeadlineAndDelayNoOthers(t *testing.T) {
 	decodeHugePhotoForEver(t)
-	huge, hasty := hugePNG(t), startTiny(t, Options{Limits: Limits{Timeout: 300 * time.Millisecond}})
+	huge, hasty := hugePNG(t), startTiny(t, Options{Timeout: 300 * time.Millisecond})
 	var clients sync.WaitGroup
 	for range 6 {
 		clients.Go(func() { hasty.send(photoPath, huge).expect(t, 504, "deadline") })
@@ -66,7 +66,7 @@ func TestHugePhotosAreAnsweredAtTheDeadlineAndDelayNoOthers(t *testing.T) {
 	clients.Wait()
 	hasty.awaitIdle(t)
 
-	options := Options{Limits: Limits{Timeout: time.Minute}}
+	options := Options{Timeout: time.Minute}
 	options.Threads = 1
 	patient := startTiny(t, options)
 	ctx, giveUp := context.WithCancel(t.Context())
@@ -109,7 +109,7 @@ func addMethod(t *testing.T, server *running, work func(*activeRequest)) (call f
 }
 
 func TestWorkThatCannotStopDelaysNoReplyAndStillCounts(t *testing.T) {
-	server, gate := startTiny(t, Options{Limits: Limits{Timeout: 300 * time.Millisecond}}), make(chan struct{})
+	server, gate := startTiny(t, Options{Timeout: 300 * time.Millisecond}), make(chan struct{})
 	call := addMethod(t, server, func(q *activeRequest) { _ = q.hold(1 << 20); <-gate })
 	server.send("/v1/models/tiny:test", "x").expect(t, 504, "deadline")
 	if err := call(); status.Code(err) != codes.DeadlineExceeded {

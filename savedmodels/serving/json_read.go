@@ -163,7 +163,7 @@ func (r *inputsReader) makeRoom(q *activeRequest) (err error) {
 	widest := 0
 	for _, p := range r.ports {
 		element := elementTypes[p.dtype]
-		r.readers = append(r.readers, &tensorReader{tensor: tensor{dtype: p.dtype}, port: p, family: element.family, size: element.size, rank: -1})
+		r.readers = append(r.readers, &tensorReader{dtype: p.dtype, port: p, family: element.family, size: element.size, rank: -1})
 		widest = max(widest, element.size)
 	}
 	room := widest * (bytes.Count(r.text, []byte(",")) + 1)

@@ -20,7 +20,6 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
-	"github.com/staghorn-ml/staghorn/savedmodels"
 )
 
 const photoPath, tensorPath = "/v1/models/tiny:predict_image", "/v1/models/tiny:predict"
@@ -49,7 +48,7 @@ func gzipped(t *testing.T, text string) string {
 }
 
 func TestAPhotoGetsTheScoresOfPredictInEveryForm(t *testing.T) {
-	server, file, other := startTiny(t, Options{Limits: Limits{MaxBatch: 2}}), noisePNG(t, 1, 90), noisePNG(t, 2, 20)
+	server, file, other := startTiny(t, Options{MaxBatch: 2}), noisePNG(t, 1, 90), noisePNG(t, 2, 20)
 	want := scoresOf(t, tinyModel(t, 1), file)
 	body, contentType := form(t, file, file[:40], other)
 	for name, r := range map[string]reply{
@@ -83,7 +82,7 @@ func TestAModelWithoutARecipeTakesTensorsButNoPhotos(t *testing.T) {
 	server := start(t, Options{}, Model{Name: "tiny", Path: path})
 	server.send(photoPath, string(file)).expect(t, 400, "state preprocess.rescale")
 	testkit.Close(t, "tensor", decoded[struct{ Predictions [][]float32 }](t, server.send(tensorPath, instancesOf(inputOf(t, file)))).Predictions[0], want, 1e-5)
-	server = start(t, Options{Options: savedmodels.Options{Set: []string{"preprocess.rescale=1/255"}}}, Model{Name: "tiny", Path: path})
+	server = start(t, Options{Set: []string{"preprocess.rescale=1/255"}}, Model{Name: "tiny", Path: path})
 	testkit.Close(t, "stated", decoded[photoReply](t, server.send(photoPath, string(file))).Predictions[0].Scores, want, 1e-5)
 }
 
@@ -108,7 +107,7 @@ func TestNaNStaysInItsOwnRow(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	server := startTiny(t, Options{Limits: Limits{MaxBody: 1 << 20, MaxPixels: 400, MaxInstances: 2}})
+	server := startTiny(t, Options{MaxBody: 1 << 20, MaxPixels: 400, MaxInstances: 2})
 	one := instancesOf(inputOf(t, noisePNG(t, 1, side)))
 	fits := one + strings.Repeat(" ", 1<<20-len(one))
 	server.send(tensorPath, fits).expect(t, 200, "predictions")
@@ -140,7 +139,7 @@ func stall(server *running) (resume func()) {
 }
 
 func TestOverloadIsRefusedWithoutWaiting(t *testing.T) {
-	server, file := startTiny(t, Options{Limits: Limits{MaxQueue: 3}}), string(noisePNG(t, 1, side))
+	server, file := startTiny(t, Options{MaxQueue: 3}), string(noisePNG(t, 1, side))
 	resume := stall(server)
 	var queued sync.WaitGroup
 	for range 3 {
@@ -158,7 +157,7 @@ func TestOverloadIsRefusedWithoutWaiting(t *testing.T) {
 }
 
 func TestASlowModelOrUploadTimesOut(t *testing.T) {
-	server := startTiny(t, Options{Limits: Limits{Timeout: 200 * time.Millisecond}})
+	server := startTiny(t, Options{Timeout: 200 * time.Millisecond})
 	defer stall(server)()
 	server.send(photoPath, string(noisePNG(t, 1, side))).expect(t, 504, "deadline")
 

@@ -12,7 +12,7 @@ import (
 func Example() {
 	cfg := config.Default()
 	cfg.Model.Layers = layers.Specs(
-		applications.MobileNetV2(applications.Arguments{Alpha: 0.5, Pooling: "avg", Freezing: config.Freezing{Trainable: new(false)}}),
+		applications.MobileNetV2(applications.Arguments{Alpha: 0.5, Pooling: "avg", Trainable: new(false)}),
 		layers.Dense{Units: 3, Activation: layers.ActivationSoftmax},
 	)
 	for _, spec := range cfg.Model.Layers {

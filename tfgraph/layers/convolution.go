@@ -132,6 +132,6 @@ func (l SeparableConv2D) lower(c *call, x *ops.Value) *ops.Value {
 	if *l.UseBias {
 		inputs = append(inputs, c.trained("bias", l.BiasInitializer, l.BiasRegularizer, l.BiasConstraint, l.Filters))
 	}
-	pointwise := ops.Convolution{Window: ops.Window{Size: oneByOne, Strides: oneByOne, Dilation: oneByOne}, Groups: 1}
+	pointwise := ops.Convolution{Size: oneByOne, Strides: oneByOne, Dilation: oneByOne, Groups: 1}
 	return c.activate(l.Activation, c.Apply(pointwise, inputs...))
 }

@@ -23,7 +23,7 @@ func (m *Model) Lower(training bool, watched ...*Node) Lowered {
 	l := Lowered{Graph: g, Nodes: map[*Node]*ops.Value{m.Input(): g.Input()}, Weights: map[*Weight]*ops.Value{}}
 	var observed []*ops.Value
 	for _, node := range m.Nodes[1:] {
-		c := &call{Builder: ops.Builder{Graph: g, Layer: node.Name}, node: node, training: training && !node.Inference}
+		c := &call{Graph: g, Layer: node.Name, node: node, training: training && !node.Inference}
 		for _, input := range node.Inputs {
 			c.inputs = append(c.inputs, l.Nodes[input])
 		}
@@ -47,9 +47,9 @@ func (m *Model) Lower(training bool, watched ...*Node) Lowered {
 
 // build lowers a new node on its own, which checks it and gives it its shape and its weights.
 func (n *Node) build() error {
-	c := &call{Builder: ops.Builder{Graph: &ops.Graph{}, Layer: n.Name}, node: n}
+	c := &call{Graph: &ops.Graph{}, Layer: n.Name, node: n}
 	for _, input := range n.Inputs {
-		c.inputs = append(c.inputs, &ops.Value{Type: ops.Type{Shape: input.Shape.Batched()}})
+		c.inputs = append(c.inputs, &ops.Value{Shape: input.Shape.Batched()})
 	}
 	if err := inputRules[n.Class](n.inputShapes()); err != nil {
 		return err

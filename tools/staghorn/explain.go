@@ -139,7 +139,7 @@ func (f explainFlags) draw(ctx context.Context, explainer *explain.Explainer, cl
 		e, err = explainer.Explain(ctx, file, class)
 	}
 	if err != nil {
-		return explained{answer: answer{Path: path, Error: err.Error()}}, ctx.Err()
+		return explained{Path: path, Error: err.Error()}, ctx.Err()
 	}
 	var encoded bytes.Buffer
 	if err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&encoded, e.Overlay); err != nil {

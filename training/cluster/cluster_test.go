@@ -23,7 +23,7 @@ func TestLaunched(t *testing.T) {
 		"OMPI_COMM_WORLD_SIZE=8 STAGHORN_ALONE=1":       1,
 	} {
 		t.Run(environment, func(t *testing.T) {
-			for _, setting := range strings.Fields(environment) {
+			for setting := range strings.FieldsSeq(environment) {
 				name, value, _ := strings.Cut(setting, "=")
 				t.Setenv(name, value)
 			}

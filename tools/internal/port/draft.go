@@ -83,7 +83,7 @@ func (d *draft) spec(class string, args *python.Dict, n *python.Node) python.Val
 // body writes the sections, with one line for each layer, filter, callback and stage.
 func (d *draft) body() string {
 	var text strings.Builder
-	for _, name := range strings.Fields("seed data preprocess augment model compile fit") {
+	for name := range strings.FieldsSeq("seed data preprocess augment model compile fit") {
 		section, nested := d.sections.Get(name).(*python.Dict)
 		if !nested && d.sections.Get(name) != nil {
 			fmt.Fprintf(&text, "%s: %s\n", name, libraries.FlowText(d.sections.Get(name)))

@@ -133,10 +133,9 @@ func (d *draft) verify(ctx context.Context, f *libraries.Fit, around *libraries.
 	if err == nil && d.findWeights(cfg, around) {
 		_, err = savedmodels.Build(ctx, cfg)
 	}
-	var mistake *config.Error
 	if err == nil {
 		return
-	} else if errors.As(err, &mistake) {
+	} else if mistake, ok := errors.AsType[*config.Error](err); ok {
 		mistake.Line = 0
 	}
 	d.problem(f.Model.Origin, "the config is refused (%v); correct it", err)

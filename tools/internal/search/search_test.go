@@ -104,7 +104,7 @@ tune: {objective: val_loss, search: {data.train: shapes, compile.optimizer.SGD.l
 		}}
 		cfg, err := config.Load(path)
 		testkit.Must(t, err)
-		return Tune(ctx, cfg, Options{Options: training.Options{Dir: filepath.Join(dir, folder), Resume: resume, Callbacks: []training.Callback{count}}})
+		return Tune(ctx, cfg, Options{Dir: filepath.Join(dir, folder), Resume: resume, Callbacks: []training.Callback{count}})
 	}
 	whole, err := tune("whole", false)
 	testkit.Must(t, err)
@@ -128,7 +128,7 @@ model: {layers: [Conv2D: {filters: 16, kernel_size: 3, trainable: false}, Flatte
 fit: {linear_probe: {}}
 tune: {search: {fit.linear_probe.regularization: [[0.01], [10]]}}`), "data.train="+filepath.Join(dir, "shapes"), "data.test_split=0.2")
 	testkit.Must(t, err)
-	result, err := Tune(t.Context(), cfg, Options{Options: training.Options{Dir: filepath.Join(dir, "search")}})
+	result, err := Tune(t.Context(), cfg, Options{Dir: filepath.Join(dir, "search")})
 	testkit.Must(t, err)
 	comparison, err := Compare(filepath.Join(result.Dir, "trial-1"), filepath.Join(result.Dir, "trial-2"))
 	testkit.Must(t, err)

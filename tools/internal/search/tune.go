@@ -143,8 +143,8 @@ func newTuner(cfg *config.Config, options Options) (*tuner, error) {
 	if err != nil {
 		return nil, cfg.Locate(err)
 	}
-	t := &tuner{cfg: cfg, options: options, Result: Result{Version: Version,
-		Dir: cmp.Or(options.Dir, filepath.Join("runs", filepath.Base(cfg.Name)+"-tune")), Objective: cmp.Or(cfg.Tune.Objective, "val_accuracy")}}
+	t := &tuner{cfg: cfg, options: options, Version: Version,
+		Dir: cmp.Or(options.Dir, filepath.Join("runs", filepath.Base(cfg.Name)+"-tune")), Objective: cmp.Or(cfg.Tune.Objective, "val_accuracy")}
 	splitDraws := map[string]bool{}
 	for i, settings := range planned {
 		t.Trials = append(t.Trials, Trial{Number: i + 1, Settings: settings})

@@ -37,7 +37,7 @@ func newWorld(seed uint64, classes, width int, distance float64) *world {
 
 // draw returns so many images of each class, or of the last number for the remaining classes, in five folds.
 func (w *world) draw(counts ...int) Problem {
-	p := Problem{Candidates: Candidates{TapSizes: []int{w.width, w.width}, Sets: [][]int{{0}, {1}, {0, 1}}}, Classes: len(w.means), Threads: 2}
+	p := Problem{TapSizes: []int{w.width, w.width}, Sets: [][]int{{0}, {1}, {0, 1}}, Classes: len(w.means), Threads: 2}
 	values := make([]float32, 0, len(w.means)*slices.Max(counts)*2*w.width)
 	for class, mean := range w.means {
 		count := counts[min(class, len(counts)-1)]

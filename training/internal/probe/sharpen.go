@@ -7,7 +7,7 @@ import "github.com/staghorn-ml/staghorn/training/internal/matrix"
 func Sharpening(logits matrix.Matrix, labels []int) float64 {
 	const mostRivals = 256
 	zeros := make([]float64, logits.Columns)
-	plain := &discriminant{grouping: grouping{classes: indices(logits.Columns), logCounts: zeros}, biases: zeros}
+	plain := &discriminant{classes: indices(logits.Columns), logCounts: zeros, biases: zeros}
 	scores := logits.Clone()
 	scores.Scale(1 / typicalSharpness)
 	answers := make([]answer, len(labels))

@@ -60,7 +60,7 @@ func (s *Surroundings) FindFits(file string, code []byte, arguments []string) ([
 }
 
 func (s *Surroundings) run(file string, cells []*python.Node, arguments []string) *tracer {
-	in := &tracer{around: s, commandLine: commandLine{words: arguments},
+	in := &tracer{around: s, words: arguments,
 		saved: map[string]savedAt{}, splits: map[string]split{}, unknownModels: map[*python.Node]*Model{}, subclassed: map[*python.Instance]*Model{}}
 	in.Interpreter = python.NewInterpreter(s.Project, file, in)
 	known := len(s.earlierRuns)

@@ -18,7 +18,7 @@ func (in *tracer) callSubclass(self *python.Instance, n *python.Node, inputs []*
 	if !defined || !extends(self.Class, "Model Layer") || len(inputs) != 1 {
 		return &Tensor{Layer: opaque(self, n), Inputs: inputs, Origin: n}
 	}
-	for _, name := range strings.Fields("train_step compute_loss") {
+	for name := range strings.FieldsSeq("train_step compute_loss") {
 		own, overrides := self.Class.Member(name)
 		if f, ok := own.(*python.Function); ok {
 			in.Unfollowed(f.Definition)
