@@ -7,7 +7,7 @@ PREFIX ?= $(HOME)/.local
 INSTALL := tools/setup/install.sh
 RUN := tools/setup/run.sh
 
-.PHONY: build install dist demo test test-gpu lint bench reference libraries mpi oracles linter browser
+.PHONY: build install dist demo test test-gpu lint bench reference libraries mpi oracles peers linter browser
 
 build: libraries
 	$(RUN) go build -o bin/staghorn ./tools/staghorn
@@ -47,11 +47,11 @@ lint: libraries oracles linter
 	$(RUN) ruff format --no-cache --check .
 	$(RUN) mypy --cache-dir "$(STAGHORN_CACHE)/mypy"
 
-bench: build oracles
+bench: build oracles peers
 	$(RUN) python tools/bench/run.py $(BENCH)
 
 reference: libraries
 	$(RUN) go run ./tools/reference
 
-libraries mpi oracles linter browser:
+libraries mpi oracles peers linter browser:
 	@$(INSTALL) $@

@@ -4,12 +4,18 @@ import os
 import statistics
 import subprocess
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parent.parent / "examples"
 STAGHORN = HERE.parent.parent / "bin" / "staghorn"
+# tools/setup/run.sh sets both: the Python that has peers.txt, and the folder that keeps the peers' models.
+PEERS_PYTHON = Path(os.environ["STAGHORN_PEERS"]) / "bin" / "python"
+CACHE = Path(os.environ["STAGHORN_BENCH_CACHE"])
+
+type Side = Callable[[], float]
 
 
 class Worker:
@@ -33,8 +39,8 @@ class Worker:
         self.log.seek(0)
         raise SystemExit(f"{self.process.args!r} failed:\n{self.log.read()}")
 
-    def seconds(self) -> float:
-        print(file=self.process.stdin, flush=True)
+    def seconds(self, request: str = "") -> float:
+        print(request, file=self.process.stdin, flush=True)
         return float(self.read())
 
     def finish(self) -> float:
@@ -49,7 +55,8 @@ class Worker:
 
 
 def build(program: str, into: Path) -> Path:
-    subprocess.check_call(["go", "build", "-o", into / program, f"./{program}"], cwd=HERE)
+    if not (into / program).exists():
+        subprocess.check_call(["go", "build", "-o", into / program, f"./{program}"], cwd=HERE)
     return into / program
 
 
@@ -65,8 +72,40 @@ def folders(data: Path, name: str) -> list[str]:
     ]
 
 
+def timed(*command: str | Path) -> float:
+    """Returns the seconds from the start of a process to its end."""
+    start = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def race(sides: Mapping[str, Side], rounds: int) -> dict[str, list[float]]:
+    """Returns the seconds of each side in each round. They take turns."""
+    times: dict[str, list[float]] = {name: [] for name in sides}
+    for _ in range(rounds):
+        for name, side in sides.items():
+            time.sleep(0.05)  # the threads of the side before stop spinning
+            times[name].append(side())
+    return times
+
+
+def against_fastest(times: Mapping[str, Sequence[float]], unit: str = "s", at_peak: float = 0) -> str:
+    """Returns the ratio of the fastest peer to the first side, its range over the rounds, and all medians.
+
+    at_peak is the seconds that the job's arithmetic would take at the machine's peak.
+    """
+    medians = {name: statistics.median(side) for name, side in times.items()}
+    ours, *peers = medians
+    fastest = min(peers, key=medians.__getitem__)
+    ratios = [peer / mine for mine, peer in zip(times[ours], times[fastest], strict=True)]
+    parts = [f"{medians[fastest] / medians[ours]:5.2f}x ({min(ratios):.2f}-{max(ratios):.2f})"]
+    if at_peak:
+        parts.append(f"{at_peak / medians[ours]:4.0%} of peak")
+    scale = {"s": 1, "ms": 1000}[unit]
+    parts += [f"{name} {medians[name] * scale:.4g} {unit}" for name in [ours, *sorted(peers, key=medians.__getitem__)]]
+    return "  ".join(parts)
+
+
 def comparison(pairs: Sequence[tuple[float, float]]) -> str:
-    """Returns the median seconds of Staghorn and of its peer, their ratio, and its range over the rounds."""
-    ours, theirs = (statistics.median(side) for side in zip(*pairs, strict=True))
-    ratios = [peer / mine for mine, peer in pairs]
-    return f"Staghorn {ours:7.3f} s  Keras {theirs:7.3f} s  {theirs / ours:5.2f}x ({min(ratios):.2f}-{max(ratios):.2f})"
+    """Is against_fastest for the seconds of Staghorn and of Keras in each round."""
+    return against_fastest(dict(zip(["Staghorn", "Keras"], zip(*pairs, strict=True), strict=True)))

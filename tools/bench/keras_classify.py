@@ -1,4 +1,4 @@
-"""keras_classify.py MODEL COUNT: for each line on standard input, the seconds that COUNT batches of 32 take."""
+"""keras_classify.py MODEL: answers each line `32 SECONDS` as the program classify does."""
 
 import sys
 import time
@@ -11,8 +11,8 @@ batch = tf.random.uniform((32, *model.input_shape[1:]))
 predict = tf.function(lambda images: model(images, training=False)).get_concrete_function(batch)
 predict(batch)
 print("ready", flush=True)
-for _ in sys.stdin:
-    start = time.perf_counter()
-    for _count in range(int(sys.argv[2])):
-        predict(batch).numpy()
-    print(time.perf_counter() - start, flush=True)
+for line in sys.stdin:
+    start, count = time.perf_counter(), 0
+    while time.perf_counter() - start < float(line.split()[1]):
+        count += len(predict(batch).numpy())
+    print((time.perf_counter() - start) / count, flush=True)

@@ -1,4 +1,4 @@
-"""Times Staghorn beside Keras, interleaved. Run nothing else meanwhile.
+"""Times Staghorn beside its peers, interleaved. Run nothing else meanwhile.
 
 The data folder holds cifar10, cats_dogs, pizza_steak and rsmas, each with train and test folders of class folders.
 """
@@ -11,24 +11,23 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness import EXAMPLES, HERE, STAGHORN, Worker, build, comparison, folders
+import prediction
+from harness import EXAMPLES, HERE, STAGHORN, Worker, against_fastest, build, comparison, folders, race, timed
 
 ANY_VGG19 = "model.layers.0.VGG19.weights=none"
 TWO_CLASSES = ["model.layers.7.Dense={units: 1, activation: sigmoid}", "compile.loss=binary_crossentropy"]
 IMAGE_CACHE = 128 << 20  # the default of data.cache_mb
-BASES = ["VGG19", "ResNet50", "Xception", "MobileNetV2"]
+BASES = ["VGG19", "Xception"]
 
 
 class Bench:
     def __init__(self, data: Path, scratch: Path, rounds: int) -> None:
         self.data, self.scratch, self.rounds = data, scratch, rounds
-        self.epochs, self.classify = build("epochs", scratch), build("classify", scratch)
-        self.peak = float(subprocess.check_output(["go", "run", "./peak"], cwd=HERE))
+        self.peak = float(subprocess.check_output([build("peak", scratch)]))
         small_images = [f"data.train={data / 'cifar10' / 'test'}"]
         self.jobs = {
             "cifar": (EXAMPLES / "cifar10.yaml", folders(data, "cifar10")),
@@ -44,7 +43,7 @@ class Bench:
     def start(self, job: str, epochs: int, *more: str) -> tuple[Worker, Path]:
         config, overrides = self.jobs[job]
         run = Path(tempfile.mkdtemp(dir=self.scratch))
-        return Worker(self.epochs, config, run, str(epochs), *overrides, *more), run
+        return Worker(build("epochs", self.scratch), config, run, str(epochs), *overrides, *more), run
 
     def train(self, job: str) -> str:
         """Whole epochs with validation, after each side has decoded its images and warmed up."""
@@ -84,25 +83,18 @@ class Bench:
     def predict(self, name: str) -> str:
         """Batches of 32 preprocessed images through a loaded model."""
         model = self.untrained(name)
-        count = str({"cifar": 200, "catdog": 100, "tinyvgg": 8, "coral": 4, "MobileNetV2": 2}.get(name, 1))
-        ours, theirs = (
-            Worker(self.classify, model, count),
-            Worker(sys.executable, HERE / "keras_classify.py", model, count),
-        )
-        pairs = [(ours.seconds(), theirs.seconds()) for _ in range(self.rounds)]
+        ours = Worker(build("classify", self.scratch), model)
+        theirs = Worker(sys.executable, HERE / "keras_classify.py", model)
+        request = f"32 {prediction.TURN}"
+        sides = {"Staghorn": partial(ours.seconds, request), "Keras": partial(theirs.seconds, request)}
+        times = race(sides, self.rounds)
         ours.finish()
         theirs.finish()
-        return comparison(pairs)
+        return against_fastest(times, "ms")
 
     def cold(self) -> str:
         """One photo, from the start of the process to its end."""
         model, photo = self.untrained("catdog"), min((self.data / "cats_dogs" / "test").glob("*/*"))
-
-        def timed(*command: str | Path) -> float:
-            start = time.perf_counter()
-            subprocess.run(command, check=True, capture_output=True)
-            return time.perf_counter() - start
-
         script = HERE / "keras_one_photo.py"
         return comparison(
             [
@@ -115,6 +107,10 @@ class Bench:
         all_of: dict[str, Callable[[], str]] = {job: partial(self.train, job) for job in self.jobs}
         all_of |= {
             f"predict-{name}": partial(self.predict, name) for name in ["cifar", "catdog", "tinyvgg", "coral", *BASES]
+        }
+        all_of |= {
+            f"predict-{name}": partial(prediction.predict, base, self.scratch, self.rounds, self.peak)
+            for name, base in prediction.TUNED.items()
         }
         photos, corals = self.data / "pizza_steak" / "train", self.data / "rsmas"
         return all_of | {
@@ -143,12 +139,13 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="the benchmarks to run; default: all")
     parser.add_argument("--data", type=Path, default=os.environ.get("STAGHORN_TEST_DATA"))
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the programs and models for another run")
     arguments = parser.parse_args()
     if arguments.data is None:
         parser.error("set STAGHORN_TEST_DATA to the data folder; docs/speed.md says where the sets come from")
     os.environ |= {"TF_ENABLE_ONEDNN_OPTS": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.data.resolve(), Path(scratch), arguments.rounds)
+        bench = Bench(arguments.data.resolve(), (arguments.keep or Path(scratch)).resolve(), arguments.rounds)
         benchmarks = bench.benchmarks()
         if unknown := set(arguments.names) - set(benchmarks):
             parser.error(f"choose from {', '.join(benchmarks)}, got {', '.join(unknown)}")

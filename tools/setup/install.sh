@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing of one part: libraries, mpi, oracles, linter or browser.
+# Installs what is missing of one part: libraries, mpi, oracles, peers, linter or browser.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 source "$here/paths.sh"
@@ -98,6 +98,16 @@ install_oracles() {
   cp "$here/requirements.txt" "$python_dir/installed.txt"
 }
 
+# A virtual environment that STAGHORN_PEERS names is used as it is.
+install_peers() {
+  local pins=$here/../bench/peers.txt
+  { [ "$peers_dir" != "$cache/peers" ] || cmp -s "$pins" "$peers_dir/installed.txt"; } && return
+  echo "setup: installing PyTorch, ONNX Runtime and OpenVINO into $peers_dir" >&2
+  "python$python_version" -m venv --clear "$peers_dir"
+  "$peers_dir/bin/pip" install --quiet --requirement "$pins"
+  cp "$pins" "$peers_dir/installed.txt"
+}
+
 install_linter() {
   [ -x "$linter_dir/golangci-lint" ] && return
   echo "setup: installing golangci-lint $linter_version into $linter_dir" >&2
@@ -118,7 +128,8 @@ case ${1:-} in
   libraries) install_tensorflow; install_hdf5 ;;
   mpi) install_mpi ;;
   oracles) install_oracles ;;
+  peers) install_peers ;;
   linter) install_linter ;;
   browser) install_browser ;;
-  *) fail "the part must be libraries, mpi, oracles, linter or browser, got '${1:-}'" ;;
+  *) fail "the part must be libraries, mpi, oracles, peers, linter or browser, got '${1:-}'" ;;
 esac

@@ -49,4 +49,5 @@ cache=${STAGHORN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/staghorn}
 tensorflow_dir=$cache/libtensorflow-$tensorflow_version$build
 hdf5_dir=$cache/hdf5
 python_dir=$cache/python
+peers_dir=${STAGHORN_PEERS:-$cache/peers}
 linter_dir=$cache/golangci-lint-$linter_version

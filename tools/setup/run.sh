@@ -10,5 +10,6 @@ use_hdf5
 use_mpi
 export_flags
 export STAGHORN_PYTHON=$python_dir/bin/python
+export STAGHORN_PEERS=$peers_dir STAGHORN_BENCH_CACHE=$cache/bench
 export PATH="$python_dir/bin:$linter_dir:$PATH"
 exec "$@"

@@ -1,5 +1,5 @@
-// Command classify times prediction: `classify MODEL COUNT` answers each line on standard input with
-// the seconds that COUNT batches of 32 preprocessed images take.
+// Command classify times prediction: `classify MODEL` answers each line `BATCH SECONDS` on standard input
+// with the seconds that a preprocessed image takes, in such batches that run for at least that long.
 package main
 
 import (
@@ -8,7 +8,6 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
-	"strconv"
 	"time"
 
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
@@ -23,24 +22,32 @@ func must[T any](value T, err error) T {
 }
 
 func main() {
-	if len(os.Args) != 3 {
-		log.Fatal("usage: classify MODEL COUNT")
+	if len(os.Args) != 2 {
+		log.Fatal("usage: classify MODEL")
 	}
-	classifier, count := must(savedmodels.Load(os.Args[1], savedmodels.Options{})), must(strconv.Atoi(os.Args[2]))
+	classifier := must(savedmodels.Load(os.Args[1], savedmodels.Options{}))
 	defer classifier.Close()
-	shape := classifier.Recipe.Shape()
-	batch := must(tf.NewTensor[float32](32, shape[0], shape[1], shape[2]))
-	defer batch.Free()
+	batches := map[int]*tf.Tensor{}
+	fmt.Println("ready")
+	for requests := bufio.NewScanner(os.Stdin); requests.Scan(); {
+		size, seconds := 0, 0.0
+		must(fmt.Sscan(requests.Text(), &size, &seconds))
+		if batches[size] == nil {
+			batches[size] = randomBatch(size, classifier.Recipe.Shape())
+			must(classifier.Predict(batches[size]))
+		}
+		start, count := time.Now(), 0
+		for ; count == 0 || time.Since(start).Seconds() < seconds; count += size {
+			must(classifier.Predict(batches[size]))
+		}
+		fmt.Println(time.Since(start).Seconds() / float64(count))
+	}
+}
+
+func randomBatch(size int, shape [3]int) *tf.Tensor {
+	batch := must(tf.NewTensor[float32](size, shape[0], shape[1], shape[2]))
 	for i, values := 0, batch.Floats(); i < len(values); i++ {
 		values[i] = rand.Float32()
 	}
-	must(classifier.Predict(batch))
-	fmt.Println("ready")
-	for requests := bufio.NewScanner(os.Stdin); requests.Scan(); {
-		start := time.Now()
-		for range count {
-			must(classifier.Predict(batch))
-		}
-		fmt.Println(time.Since(start).Seconds())
-	}
+	return batch
 }
