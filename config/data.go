@@ -15,7 +15,7 @@ type Data struct {
 	ValidationSplit float64  `yaml:"validation_split,omitempty" min:"0" below:"1"`
 	TestSplit       float64  `yaml:"test_split,omitempty" min:"0" below:"1"`
 	Classes         []string `yaml:"classes,omitempty,flow"`
-	ClassMode       string   `yaml:"class_mode,omitempty" choices:"categorical sparse binary"`
+	ClassMode       string   `yaml:"class_mode,omitempty" choices:"categorical sparse binary multi_label"`
 
 	// Folds cross-validates over the training images. With Fold, from 1, the run is one of those: it
 	// holds that fold out in place of the test images. ReserveTest draws those but never uses them.
@@ -31,6 +31,8 @@ type Data struct {
 	YCol      string `yaml:"y_col,omitempty"`
 	Directory string `yaml:"directory,omitempty" path:"true"`
 
+	LabelSeparator string `yaml:"label_separator,omitempty"` // between the labels in a cell
+
 	Exclude []Exclusion `yaml:"exclude,omitempty" path:"true"`
 	GroupBy string      `yaml:"group_by,omitempty"`         // "subfolder", or a CSV column
 	CacheMB *int        `yaml:"cache_mb,omitempty" min:"0"` // memory for decoded images; nil: 128
@@ -38,6 +40,9 @@ type Data struct {
 	// DivideScenes draws splits without regard to scenes. A score that shares some is still marked.
 	DivideScenes bool `yaml:"divide_scenes,omitempty"`
 }
+
+// MultiLabel is the [Data.ClassMode] of images that each have any number of the classes.
+const MultiLabel = "multi_label"
 
 // Exclusion is a glob of images to leave out, or the path of a list of them.
 type Exclusion string

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/report"
 	"github.com/staghorn-ml/staghorn/internal/runfolder"
@@ -45,7 +46,11 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 			return nil, err
 		}
 	}
-	listing, err := dataset.ListForModel(ctx, source, classifier.Classes)
+	stated := config.Data{Classes: classifier.Classes}
+	if !classifier.Task().Exclusive() {
+		stated.ClassMode = config.MultiLabel
+	}
+	listing, err := dataset.ListForModel(ctx, source, stated)
 	if err != nil {
 		return nil, err
 	}

@@ -22,8 +22,9 @@ type Audit struct {
 	Version    int              `json:"version"`
 	Images     int              `json:"images"` // that can be decoded
 	Classes    []string         `json:"classes"`
-	Counts     map[string][]int `json:"counts"`    // by split, then by class
-	Imbalance  float64          `json:"imbalance"` // the largest training class over the smallest
+	MultiLabel bool             `json:"multi_label,omitempty"` // an image counts for each class that it shows
+	Counts     map[string][]int `json:"counts"`                // by split, then by class
+	Imbalance  float64          `json:"imbalance"`             // the largest training class over the smallest
 	Formats    map[string]int   `json:"formats"`
 	ColorModes map[string]int   `json:"color_modes"`
 	Sizes      []SizeCount      `json:"sizes"` // the commonest first
@@ -67,7 +68,7 @@ type Copy struct {
 // audit fills in the data set's Audit and Warnings, once it is split.
 func (d *Dataset) audit(listing *Listing, photos []photo, related relations) {
 	a := &Audit{
-		Version: auditVersion, Images: len(photos), Classes: d.Classes, Skipped: d.Skipped,
+		Version: auditVersion, Images: len(photos), Classes: d.Classes, MultiLabel: !d.labels.Exclusive(), Skipped: d.Skipped,
 		Counts: map[string][]int{}, Formats: map[string]int{}, ColorModes: map[string]int{},
 		LeftOut: []Skipped{}, Excluded: append([]Skipped{}, listing.excluded...), Scenes: []Scene{},
 		Duplicates: []Duplicate{}, Warnings: append([]string{}, listing.warnings...),
@@ -133,7 +134,7 @@ func (a *Audit) addDuplicate(photos []photo, set []int, listing *Listing) {
 		duplicate.Exact = duplicate.Exact && p.fingerprint == first.fingerprint
 		duplicate.TwoLabels = duplicate.TwoLabels || p.label != first.label
 		duplicate.Leak = duplicate.Leak || listing.entries[p.number].split != listing.entries[first.number].split
-		duplicate.Copies = append(duplicate.Copies, Copy{p.path, a.Classes[p.label], p.split.String(), p.leftOut != ""})
+		duplicate.Copies = append(duplicate.Copies, Copy{p.path, listing.Labels().Name(p.label, a.Classes), p.split.String(), p.leftOut != ""})
 	}
 	a.Duplicates = append(a.Duplicates, duplicate)
 }
@@ -183,7 +184,7 @@ func (a *Audit) warnOfDuplicates() {
 func (a *Audit) warnOfClasses(shares [splitCount]float64, reserveTest bool) {
 	counts := a.Counts[train.String()]
 	most, fewest := slices.Max(counts), slices.Min(counts)
-	if a.Imbalance = float64(most) / float64(fewest); a.Imbalance >= imbalanceWorthTelling {
+	if a.Imbalance = float64(most) / float64(fewest); a.Imbalance >= imbalanceWorthTelling && !a.MultiLabel { // thresholds see to rare labels
 		a.warn("the classes are imbalanced: %s has %d training images and %s has %d; with `class_weight: balanced` under fit, the rare classes count as much as the others",
 			a.Classes[slices.Index(counts, most)], most, a.Classes[slices.Index(counts, fewest)], fewest)
 	}

@@ -14,9 +14,19 @@ import (
 func (s *source) classNames() []string {
 	names := map[string]bool{}
 	for _, row := range s.rows {
-		names[row.class] = true
+		for _, name := range s.classesOf(row) {
+			names[name] = true
+		}
 	}
 	return slices.Sorted(maps.Keys(names))
+}
+
+// classesOf returns the names of the classes that a row's image shows.
+func (s *source) classesOf(row sourceRow) []string {
+	if s.multiLabel {
+		return row.classes
+	}
+	return []string{row.class}
 }
 
 // chooseClasses returns the wanted classes, or without any those of the training source.
@@ -108,14 +118,26 @@ func (l *Listing) add(s *source, picking bool) error {
 	}
 	l.entries = slices.Grow(l.entries, len(s.rows))
 	for _, row := range s.rows {
-		if label, known := labels[row.class]; known {
-			l.entries = append(l.entries, entry{path: row.path, group: row.group, label: label, split: row.split})
+		var classes []int
+		for _, name := range s.classesOf(row) {
+			if class, known := labels[name]; known {
+				classes = append(classes, class)
+			}
+		}
+		if l.sets != nil {
+			l.entries = append(l.entries, entry{path: row.path, group: row.group, label: l.sets.Add(classes), split: row.split})
+		} else if len(classes) > 0 {
+			l.entries = append(l.entries, entry{path: row.path, group: row.group, label: classes[0], split: row.split})
 		}
 	}
 	l.warnings = append(l.warnings, s.warnings...)
 	if len(unpicked) > 0 && s.role == train {
-		l.warnings = append(l.warnings, fmt.Sprintf("left out the images of %s, which data.classes does not list; "+
-			"to train on them, list them there and give the last layer as many units", some(unpicked)))
+		what := "images of"
+		if l.sets != nil { // their images stay, with the other classes that they show
+			what = "labels"
+		}
+		l.warnings = append(l.warnings, fmt.Sprintf("left out the %s %s, which data.classes does not list; "+
+			"to train on them, list them there and give the last layer as many units", what, some(unpicked)))
 	}
 	return nil
 }

@@ -57,6 +57,7 @@ type Dataset struct {
 	Warnings []string  // the audit in a few plain lines
 	Audit    *Audit
 
+	labels  task.Labels
 	seed    int64
 	threads int
 	share   Share
@@ -70,7 +71,7 @@ type Dataset struct {
 }
 
 // Labels returns what the items' labels mean.
-func (d *Dataset) Labels() task.Labels { return task.OneOf(len(d.Classes)) }
+func (d *Dataset) Labels() task.Labels { return d.labels }
 
 // Skipped is a file that is not used, and why.
 type Skipped struct {
@@ -159,7 +160,7 @@ type photo struct {
 // Open decodes each listed image once, skips those that fail, finds duplicates and scenes, draws the
 // splits and fits the recipe on the training images. The caller must close the data set.
 func Open(ctx context.Context, listing *Listing, recipe *preprocessing.Recipe, options Options) (*Dataset, error) {
-	d := &Dataset{Classes: listing.Classes, Recipe: recipe, Skipped: []Skipped{}, seed: options.Seed, threads: options.Threads,
+	d := &Dataset{Classes: listing.Classes, labels: listing.Labels(), Recipe: recipe, Skipped: []Skipped{}, seed: options.Seed, threads: options.Threads,
 		share: *cmp.Or(options.Share, &alone)}
 	if d.threads <= 0 {
 		d.threads = runtime.GOMAXPROCS(0)
@@ -200,7 +201,7 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 		}
 		d.signatures = encodeSignatures(photos)
 		if options.Folds > 0 {
-			d.Folds = drawTrainingFolds(photos, related, len(d.Classes), options)
+			d.Folds = drawTrainingFolds(photos, related, d.labels, options)
 		}
 	}
 	var splits [splitCount]*Split

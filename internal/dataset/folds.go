@@ -47,7 +47,7 @@ func (f folding) apply(photos []photo, p *pool) error {
 	if f.fold == 0 {
 		return nil
 	}
-	p.holdOutFold(deal(units, f.folds, len(p.available))[f.fold-1])
+	p.holdOutFold(p.deal(units, f.folds)[f.fold-1])
 	return nil
 }
 
@@ -61,15 +61,16 @@ func (p *pool) holdOutFold(fold []*unit) {
 }
 
 // deal gives each unit, the largest first, to the fold that has least of its classes.
-func deal(units []*unit, count, classes int) [][]*unit {
+func (p *pool) deal(units []*unit, count int) [][]*unit {
+	classes := len(p.available)
 	slices.SortStableFunc(units, func(a, b *unit) int { return len(b.photos) - len(a.photos) })
 	folds, sizes, held := make([][]*unit, count), make([]int, count), make([]int, count*classes)
 	for _, u := range units {
-		best, bestLoad := -1, 0
+		best, bestLoad := -1, 0.0
 		for fold := range count {
-			load := 0
+			load := 0.0
 			for _, c := range u.counts {
-				load += c.count * held[fold*classes+c.label]
+				load += float64(c.count*held[fold*classes+c.label]) * p.stratumWeight(c.label)
 			}
 			if best < 0 || load < bestLoad || load == bestLoad && sizes[fold] < sizes[best] {
 				best, bestLoad = fold, load

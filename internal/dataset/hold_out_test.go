@@ -3,11 +3,13 @@ package dataset
 import (
 	"slices"
 	"testing"
+
+	"github.com/staghorn-ml/staghorn/internal/task"
 )
 
 func TestHoldOutTakesWholeScenesOfEveryClass(t *testing.T) {
 	for about, want := range map[int]struct{ held, folds int }{500: {120, 4}, 30: {30, 5}} {
-		d := &Dataset{Classes: []string{"a", "b", "c"}, Folds: Folds{Count: 5}}
+		d := &Dataset{Classes: []string{"a", "b", "c"}, labels: task.OneOf(3), Folds: Folds{Count: 5}}
 		d.Train, d.Validation = &Split{Name: "train", dataset: d}, &Split{Name: "validation", dataset: d}
 		for i := range 600 {
 			scene := i / 2

@@ -11,12 +11,14 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/schema"
+	"github.com/staghorn-ml/staghorn/internal/task"
 )
 
 // Listing is the images of a data set and their classes, before any is decoded.
 type Listing struct {
 	Classes []string
 
+	sets         *task.Sets // nil where each image has one class
 	entries      []entry
 	shares       [splitCount]float64 // of the splits that are to be drawn
 	folding      folding
@@ -25,6 +27,14 @@ type Listing struct {
 	forModel     bool // nothing is to be trained on
 	excluded     []Skipped
 	warnings     []string
+}
+
+// Labels returns what the images' labels mean.
+func (l *Listing) Labels() task.Labels {
+	if l.sets != nil {
+		return l.sets
+	}
+	return task.OneOf(len(l.Classes))
 }
 
 // Len returns the number of images listed.
@@ -36,10 +46,12 @@ func (l *Listing) CacheBytes(imageSize int) int { return min(l.cacheMB<<20, l.Le
 // Counts returns the number of images of each class that are listed for training, before any are
 // drawn for another split.
 func (l *Listing) Counts() []int {
-	counts := make([]int, len(l.Classes))
+	counts, labels := make([]int, len(l.Classes)), l.Labels()
 	for _, e := range l.entries {
 		if e.split == train {
-			counts[e.label]++
+			for _, class := range labels.ClassesOf(e.label) {
+				counts[class]++
+			}
 		}
 	}
 	return counts
@@ -63,7 +75,7 @@ func (l *Listing) Sample(count int) []string {
 type entry struct {
 	path  string
 	group string // "" is no group
-	label int
+	label task.Label
 	split splitID
 }
 
@@ -74,12 +86,14 @@ type source struct {
 	role        splitID
 	rows        []sourceRow
 	isTable     bool
+	multiLabel  bool // its rows have classes in place of class
 	marksSplits bool // it has a split column that holds images out
 	warnings    []string
 }
 
 type sourceRow struct {
 	path, class, group string
+	classes            []string // in any order; none for an image that shows no class
 	split              splitID
 }
 
@@ -110,10 +124,16 @@ func List(ctx context.Context, data config.Data) (*Listing, error) {
 	if l.Classes, err = chooseClasses(sources[0], data.Classes); err != nil {
 		return nil, err
 	}
+	if data.ClassMode == config.MultiLabel || data.ClassMode == "" && sources[0].multiLabel {
+		l.sets = task.AnyOf(len(l.Classes))
+	}
 	if data.ClassMode == "binary" && len(l.Classes) != 2 {
 		return nil, schema.Errorf("data.class_mode", "binary needs 2 classes, got %d", len(l.Classes))
 	}
 	for _, s := range sources {
+		if s.multiLabel && l.sets == nil {
+			return nil, schema.Errorf("data.class_mode", "must be %s, since %s gives several labels for an image, got %q", config.MultiLabel, s.path, data.ClassMode)
+		}
 		if err := l.add(s, data.Classes != nil); err != nil {
 			return nil, schema.Errorf(s.role.key(), "%w; data.classes picks the classes to use", err)
 		}
@@ -126,13 +146,17 @@ func List(ctx context.Context, data config.Data) (*Listing, error) {
 	return l, nil
 }
 
-// ListForModel lists a source as the test split of a model with these classes; nil stands for the
+// ListForModel lists a source as the test split of a model with data's Classes; nil stands for the
 // sorted names found. A class that the model lacks is an error. Of a table that marks test rows, only
-// those are listed.
-func ListForModel(ctx context.Context, path string, classes []string) (*Listing, error) {
-	s, err := readSource(ctx, path, config.Data{})
+// those are listed. Its ClassMode says whether the model gives an image several classes.
+func ListForModel(ctx context.Context, path string, data config.Data) (*Listing, error) {
+	classes, multiLabel := data.Classes, data.ClassMode == config.MultiLabel
+	s, err := readSource(ctx, path, data)
 	if err != nil {
 		return nil, err
+	}
+	if s.multiLabel && !multiLabel {
+		return nil, fmt.Errorf("%s gives several labels for an image, and the model names one class for each", path)
 	}
 	if held := slices.DeleteFunc(slices.Clone(s.rows), func(row sourceRow) bool { return row.split != test }); len(held) > 0 {
 		s.rows = held
@@ -144,6 +168,9 @@ func ListForModel(ctx context.Context, path string, classes []string) (*Listing,
 		classes = s.classNames()
 	}
 	l := &Listing{Classes: classes, cacheMB: defaultCacheMB, forModel: true}
+	if multiLabel {
+		l.sets = task.AnyOf(len(classes))
+	}
 	if err := l.add(s, false); err != nil {
 		return nil, err
 	}
@@ -175,7 +202,9 @@ func readSources(ctx context.Context, data config.Data) ([]*source, error) {
 		if twin > 0 { // one source for both: its score is a validation score
 			continue
 		}
-		s.role = role
+		if s.role = role; role == train && s.multiLabel && data.ClassMode == "" {
+			data.ClassMode = config.MultiLabel // so the other tables hold lists too
+		}
 		s.assignSplits(paths)
 		if len(s.rows) == 0 {
 			return nil, schema.Errorf(role.key(), "%s has no row whose split is %s", s.path, role)

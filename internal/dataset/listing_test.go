@@ -81,13 +81,13 @@ func TestLabelsMapByName(t *testing.T) {
 	equal(t, "picked", []any{d.Classes, d.Train.Items[0].Label, d.Test.Counts()}, []any{[]string{"c", "a"}, 1, []int{1, 0}})
 	equal(t, "a warning of the class that is left out", slices.ContainsFunc(d.Warnings, func(w string) bool { return strings.Contains(w, "images of b, which data.classes") }), true)
 
-	listing, err := ListForModel(t.Context(), root+"/test", []string{"c", "a", "b"})
+	listing, err := ListForModel(t.Context(), root+"/test", config.Data{Classes: []string{"c", "a", "b"}})
 	testkit.Must(t, err)
 	equal(t, "labels", []int{listing.entries[0].label, listing.entries[1].label}, []int{2, 0})
-	listing, err = ListForModel(t.Context(), root+"/test", nil)
+	listing, err = ListForModel(t.Context(), root+"/test", config.Data{})
 	testkit.Must(t, err)
 	equal(t, "found", listing.Classes, []string{"B", "c"})
-	_, err = ListForModel(t.Context(), root+"/train", []string{"b", "c"})
+	_, err = ListForModel(t.Context(), root+"/train", config.Data{Classes: []string{"b", "c"}})
 	mentions(t, err, `the class "a", which the model lacks`)
 }
 

@@ -3,7 +3,10 @@ package dataset
 import (
 	"bytes"
 	"encoding/binary"
+	"maps"
 	"slices"
+
+	"github.com/staghorn-ml/staghorn/internal/task"
 )
 
 // unit is photos that stay in one split: a scene, or a photo with its copies and the rest of their groups.
@@ -17,17 +20,18 @@ type unit struct {
 
 type classCount struct{ label, count int }
 
-func newUnit(photos []*photo, seed int64) *unit {
-	u := &unit{photos: photos, rank: photos[0].fingerprint}
-	slices.SortFunc(photos, func(a, b *photo) int { return a.label - b.label })
-	for i, p := range photos {
+func newUnit(photos []*photo, labels task.Labels, seed int64) *unit {
+	u, counts := &unit{photos: photos, rank: photos[0].fingerprint}, map[int]int{}
+	for _, p := range photos {
 		if u.known = u.known || p.known; bytes.Compare(p.fingerprint[:], u.rank[:]) < 0 {
 			u.rank = p.fingerprint
 		}
-		if i == 0 || p.label != photos[i-1].label {
-			u.counts = append(u.counts, classCount{label: p.label})
+		for _, stratum := range strataOf(labels, p.label) {
+			counts[stratum]++
 		}
-		u.counts[len(u.counts)-1].count++
+	}
+	for _, stratum := range slices.Sorted(maps.Keys(counts)) {
+		u.counts = append(u.counts, classCount{stratum, counts[stratum]})
 	}
 	u.rank = fingerprintOf(binary.LittleEndian.AppendUint64(u.rank[:], uint64(seed)))
 	return u
@@ -40,10 +44,12 @@ type pool struct {
 	// units are in a random order. It depends on the seed and the photos' content alone, so renaming
 	// files changes no split and adding some changes little.
 	units     []*unit
-	available []int // the photos of each class that are still in training
+	labels    task.Labels
+	totals    []int // the photos of each stratum, before any were drawn
+	available []int // those that are still in training
 }
 
-func newPool(photos []photo, related relations, available []int, options Options) *pool {
+func newPool(photos []photo, related relations, labels task.Labels, options Options) *pool {
 	// Photos are gathered under the first photo of their part, and parts under the first of their scene.
 	members, parts := make([][]*photo, len(photos)), make([][]*unit, len(photos))
 	for i := range photos {
@@ -59,9 +65,10 @@ func newPool(photos []photo, related relations, available []int, options Options
 		if !options.divideScenes {
 			first = related.scenes.root(first)
 		}
-		parts[first] = append(parts[first], newUnit(part, options.Seed))
+		parts[first] = append(parts[first], newUnit(part, labels, options.Seed))
 	}
-	p := &pool{available: available}
+	p := &pool{labels: labels, totals: countStrata(photos, labels)}
+	p.available = slices.Clone(p.totals)
 	for _, scene := range parts {
 		if len(scene) <= 1 {
 			p.units = append(p.units, scene...)
@@ -71,7 +78,7 @@ func newPool(photos []photo, related relations, available []int, options Options
 		for _, part := range scene {
 			frames = append(frames, part.photos...)
 		}
-		whole := newUnit(frames, options.Seed)
+		whole := newUnit(frames, labels, options.Seed)
 		whole.parts, p.units = scene, append(p.units, whole)
 	}
 	p.sort()
@@ -115,9 +122,9 @@ func (p *pool) divide(chosen func(*unit) bool) bool {
 // eligible returns the units that a split may take, in the order in which it should. Validation may
 // use what the starting model has seen, but only when nothing else is left.
 func (p *pool) eligible(split splitID) []*unit {
-	units := slices.DeleteFunc(slices.Clone(p.units), func(u *unit) bool { return u.known })
+	units := p.rareFirst(slices.DeleteFunc(slices.Clone(p.units), func(u *unit) bool { return u.known }))
 	if split == validation {
-		units = append(units, slices.DeleteFunc(slices.Clone(p.units), func(u *unit) bool { return !u.known })...)
+		units = append(units, p.rareFirst(slices.DeleteFunc(slices.Clone(p.units), func(u *unit) bool { return !u.known }))...)
 	}
 	return units
 }
@@ -140,9 +147,16 @@ func (p *pool) canSpare(u *unit) bool {
 	return u.photos[0].split == train && !u.has(func(c classCount) bool { return c.count >= p.available[c.label] })
 }
 
+// move takes a unit out of training, or puts it back.
 func (p *pool) move(u *unit, split splitID) {
 	for _, photo := range u.photos {
 		photo.split = split
-		p.available[photo.label]--
+	}
+	for _, c := range u.counts {
+		if split == train {
+			p.available[c.label] += c.count
+		} else {
+			p.available[c.label] -= c.count
+		}
 	}
 }

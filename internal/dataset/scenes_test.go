@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/image/draw"
 
+	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/shapes"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/preprocessing"
@@ -279,7 +280,7 @@ func TestScenesThatAnEarlierRunTrainedOn(t *testing.T) {
 	equal(t, "with every scene known", d.Test.Counts(), []int{4, 4})
 	mentions(t, d.Test.Optimistic, "8 of the 8 test images")
 
-	listing, err := ListForModel(t.Context(), root, nil)
+	listing, err := ListForModel(t.Context(), root, config.Data{})
 	testkit.Must(t, err)
 	recipe, err := preprocessing.NewRecipe(load(t, root, "").Preprocess)
 	testkit.Must(t, err)

@@ -36,15 +36,10 @@ const (
 // the training photos that remain.
 func drawSplits(photos []photo, related relations, listing *Listing, options Options) error {
 	leaveOutLeaks(photos, related.duplicates)
-	available := make([]int, len(listing.Classes))
-	for i := range photos {
-		if p := &photos[i]; p.split == train && p.leftOut == "" {
-			available[p.label]++
-		}
-	}
-	if label := slices.Index(available, 0); label >= 0 {
+	labels := listing.Labels()
+	if label := slices.Index(countStrata(photos, labels)[:labels.Classes()], 0); label >= 0 {
 		why := "none of its files can be decoded, or it has none"
-		if at := slices.IndexFunc(photos, func(p photo) bool { return p.label == label && p.split == train }); at >= 0 {
+		if at := slices.IndexFunc(photos, func(p photo) bool { return slices.Contains(labels.ClassesOf(p.label), label) && p.split == train }); at >= 0 {
 			why = "each is left out like " + photos[at].path + ": " + string(photos[at].leftOut)
 		}
 		return schema.Errorf("data.train", "the class %q has no image to train on: %s", listing.Classes[label], why)
@@ -52,7 +47,7 @@ func drawSplits(photos []photo, related relations, listing *Listing, options Opt
 	if listing.shares == [splitCount]float64{} && listing.folding == (folding{}) {
 		return nil
 	}
-	p := newPool(photos, related, available, options)
+	p := newPool(photos, related, labels, options)
 	p.holdOut(test, listing.shares[test])
 	if err := listing.folding.apply(photos, p); err != nil {
 		return err
@@ -122,31 +117,37 @@ func (p *pool) holdOut(split splitID, share float64) (drawn int) {
 			lacking[label] = min(lacking[label], max(1, (p.available[label]-largest)/3))
 		}
 	}
-	takeEach := func(units []*unit, gain func(c classCount) int) {
+	takeEach := func(units []*unit, isWanted func(*unit) bool) {
 		for _, u := range units {
-			total := 0
-			for _, c := range u.counts {
-				total += gain(c)
-			}
-			if total <= 0 || !p.canSpare(u) {
+			if !isWanted(u) || !p.canSpare(u) {
 				continue
 			}
 			p.move(u, split)
+			drawn += len(u.photos)
 			for _, c := range u.counts {
-				lacking[c.label], got[c.label], drawn = lacking[c.label]-c.count, got[c.label]+c.count, drawn+c.count
+				lacking[c.label], got[c.label] = lacking[c.label]-c.count, got[c.label]+c.count
 			}
 		}
 	}
+	gain := func(c classCount) int { return abs(lacking[c.label]) - abs(lacking[c.label]-c.count) }
+	bringsCloser := func(u *unit) bool {
+		total := 0
+		for _, c := range u.counts {
+			total += gain(c)
+		}
+		return total > 0 && (p.labels.Exclusive() || gain(p.rarest(u)) > 0)
+	}
+	hasAbsentClass := func(u *unit) bool { return u.has(func(c classCount) bool { return got[c.label] == 0 }) }
 	draw := func() {
 		units := p.eligible(split)
-		takeEach(units, func(c classCount) int { return abs(lacking[c.label]) - abs(lacking[c.label]-c.count) })
+		takeEach(units, bringsCloser)
 		if slices.Contains(got, 0) { // a class with only large groups gets its smallest
 			slices.SortStableFunc(units, func(a, b *unit) int { return cmp.Compare(len(a.photos), len(b.photos)) })
-			takeEach(units, func(c classCount) int { return max(0, 1-got[c.label]) })
+			takeEach(units, hasAbsentClass)
 		}
 	}
 	draw()
-	if p.divide(func(u *unit) bool { return u.has(func(c classCount) bool { return got[c.label] == 0 }) }) {
+	if p.divide(hasAbsentClass) {
 		for label := range lacking {
 			if lacking[label] = 0; got[label] == 0 {
 				lacking[label] = wanted(label)

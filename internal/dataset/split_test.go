@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 )
@@ -73,7 +74,7 @@ func TestGivenSplitsAreKeptAndACopyIsLeftOutOfTraining(t *testing.T) {
 
 func TestEvaluationDropsNothing(t *testing.T) {
 	root := tree{"a/1.bmp": photoFile(1), "a/2.bmp": photoFile(1)}.write(t)
-	listing, err := ListForModel(t.Context(), root, []string{"b", "a"})
+	listing, err := ListForModel(t.Context(), root, config.Data{Classes: []string{"b", "a"}})
 	testkit.Must(t, err)
 	recipe, err := preprocessing.NewRecipe(load(t, root, "").Preprocess)
 	testkit.Must(t, err)

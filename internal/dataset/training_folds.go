@@ -3,6 +3,8 @@ package dataset
 import (
 	"fmt"
 	"slices"
+
+	"github.com/staghorn-ml/staghorn/internal/task"
 )
 
 // Folds divides the training images for a cross-validation within one run.
@@ -16,18 +18,17 @@ type Folds struct {
 
 // drawTrainingFolds deals the training photos to at most options.Folds folds, by the rules of data.folds.
 // The photos that an earlier run trained on are dealt too, since there may be no others.
-func drawTrainingFolds(drawn []photo, related relations, classes int, options Options) Folds {
-	photos, available := slices.Clone(drawn), make([]int, classes)
+func drawTrainingFolds(drawn []photo, related relations, labels task.Labels, options Options) Folds {
+	photos := slices.Clone(drawn)
 	var training []*photo
 	for i := range photos {
 		if p := &photos[i]; p.split == train && p.leftOut == "" {
 			training, p.known = append(training, p), false
-			available[p.label]++
 		} else {
 			p.leftOut = reserved
 		}
 	}
-	p := newPool(photos, related, available, options)
+	p := newPool(photos, related, labels, options)
 	units := p.foldable(options.Folds)
 	folds := Folds{Of: make([]int, len(training))}
 	if len(units) < 2 {
@@ -36,7 +37,7 @@ func drawTrainingFolds(drawn []photo, related relations, classes int, options Op
 	for i := range photos {
 		photos[i].known = drawn[i].known
 	}
-	for _, fold := range deal(units, min(options.Folds, len(units)), classes) {
+	for _, fold := range p.deal(units, min(options.Folds, len(units))) {
 		p.holdOutFold(fold)
 		folds.Count++
 		if reason := whyOptimistic(photos, test, foldName, !options.divideScenes); reason != "" && folds.Optimistic == "" {
@@ -44,8 +45,12 @@ func drawTrainingFolds(drawn []photo, related relations, classes int, options Op
 		}
 		for i, photo := range training {
 			if photo.split == test {
-				folds.Of[i], photo.split = folds.Count, train
-				available[photo.label]++
+				folds.Of[i] = folds.Count
+			}
+		}
+		for _, u := range fold {
+			if u.photos[0].split == test {
+				p.move(u, train)
 			}
 		}
 	}

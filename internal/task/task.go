@@ -28,10 +28,6 @@ type Labels interface {
 	Name(label Label, classes []string) string
 	// AddTarget adds a share of the label to a row of targets. The share is below 1 under MixUp.
 	AddTarget(target []float32, label Label, share float32)
-	// FromTarget returns the label that has the largest share in a row of targets.
-	FromTarget(target []float32) Label
-	// Decide returns the answer that the probabilities of the classes give.
-	Decide(probabilities []float64) Label
 	// Exclusive reports whether each image has exactly one class. Only then do the scores include a
 	// confusion matrix, kappa, a baseline and calibration.
 	Exclusive() bool
@@ -60,6 +56,10 @@ type Task interface {
 	// Probabilities appends the probability of each class to dst, given one image's outputs. Outputs
 	// that are not logits are taken as they are, even where they do not sum to 1.
 	Probabilities(dst []float64, outputs []float32, areLogits bool) []float64
+	// FromTarget returns the label that has the largest share in a row of targets.
+	FromTarget(target []float32) Label
+	// Decide returns the answer that the probabilities of the classes give.
+	Decide(probabilities []float64) Label
 	// Logits returns logits that give these probabilities, for a model that does not show its own.
 	Logits(probabilities []float64) []float32
 	// Evidence returns a weight for each logit, such that their weighted sum speaks for the class.

@@ -50,7 +50,7 @@ func TestOneOutputRefusesSoftmaxAndCategoricalLoss(t *testing.T) {
 }
 
 func TestMixedTargets(t *testing.T) {
-	labels, target := OneOf(3), make([]float32, 3)
+	labels, target := ForOutputs(3), make([]float32, 3)
 	labels.AddTarget(target, 0, 0.25)
 	labels.AddTarget(target, 2, 0.75)
 	if !slices.Equal(target, []float32{0.25, 0, 0.75}) || labels.FromTarget(target) != 2 {
