@@ -11,6 +11,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/bounded"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/keras"
+	"github.com/staghorn-ml/staghorn/internal/quantized"
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
@@ -40,6 +41,8 @@ type Description struct {
 	Compile *config.Compile
 	// TrainedOn identifies the images that the model was trained on.
 	TrainedOn []dataset.Fingerprint
+	// Int8 is nil unless the model is quantized. Model then holds the rounded weights as float32.
+	Int8 quantized.Kernels
 	// Path is the file or SavedModel folder that was read, if any.
 	Path string
 	// Warnings say what was taken from outside the model, or left unused, in reading it.

@@ -29,6 +29,10 @@ func (p *Pass) Emit(value *ops.Value, in ...tf.Value) tf.Value {
 	switch op := value.Op.(type) {
 	case ops.Constant:
 		return tf.Const(g, slices.Repeat(op.Values, value.Size()/len(op.Values)), op.Shape...)
+	case ops.Int8Constant:
+		return tf.Const(g, op.Floats(), op.Shape...)
+	case ops.Quantize:
+		return quantize(g, op, in[0])
 	case ops.Noise:
 		return noise(g, op, in[0], p.Seed)
 	case ops.Activation:
