@@ -1,6 +1,9 @@
 package dataset
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // edges holds the direction of an image's gradient in each inner cell of a gray grid. Strong gradients
 // all have about the same length, so exposure changes little, and an object counts only for its area.
@@ -115,4 +118,46 @@ func (e edges) correlate(other edges, s shift) match {
 	}
 	detail := sqrt(max(0, covariance(float32(aa)/cells, sumA, sumA)*covariance(float32(bb)/cells, sumB, sumB)))
 	return match{shift: s, correlation: covariance(e.meanProduct(other, s), sumA, sumB) / max(detail, 1e-3), detail: detail}
+}
+
+// medianAgreement returns the median, over tiles of the overlap, of the cosine between the two sets of
+// vectors. An object that moves spoils a few tiles only, and a shared outline improves a few only.
+func (e edges) medianAgreement(other edges, s shift) float32 {
+	const tiles = 6 // on a side
+	var ab, aa, bb [tiles * tiles]int
+	width, height := e.side-abs(s.x), e.side-abs(s.y)
+	for y := range height {
+		a, b := e.overlap(other, s, y)
+		for column := range tiles {
+			from, to, tile := 2*(column*width/tiles), 2*((column+1)*width/tiles), y*tiles/height*tiles+column
+			a, b := a[from:to], b[from:to]
+			ab[tile], aa[tile], bb[tile] = ab[tile]+dot(a, b), aa[tile]+dot(a, a), bb[tile]+dot(b, b)
+		}
+	}
+	var cosines [tiles * tiles]float32
+	for tile := range cosines {
+		cosines[tile] = float32(ab[tile]) / max(1, sqrt(float32(aa[tile])*float32(bb[tile])))
+	}
+	slices.Sort(cosines[:])
+	return cosines[len(cosines)/2]
+}
+
+// halfWithoutLines takes away the level and upright lines that cross the whole image: each column's median
+// from the vectors' x, and each row's from their y. The results are halved, so that they fit.
+func (e edges) halfWithoutLines() edges {
+	rest, line := edges{side: e.side, vectors: make([]int8, len(e.vectors))}, make([]int8, e.side)
+	subtractMedian := func(start, step int) {
+		for i := range line {
+			line[i] = e.vectors[start+i*step]
+		}
+		slices.Sort(line)
+		for i := range line {
+			rest.vectors[start+i*step] = int8((int(e.vectors[start+i*step]) - int(line[e.side/2])) / 2)
+		}
+	}
+	for i := range e.side {
+		subtractMedian(2*i, 2*e.side)
+		subtractMedian(2*i*e.side+1, 2)
+	}
+	return rest
 }

@@ -45,12 +45,15 @@ type coarseMatch struct {
 	plain  bool // either has a plain ground
 	glyphs bool // both may be glyphs
 	blocky bool // and either is blocky
+	ruled  bool // they are all but equal, and most of their edges are straight lines
 }
 
 func matchSignatures(a, b *signature) coarseMatch {
-	m := edgesOf(a.gray[:], signatureSide).match(edgesOf(b.gray[:], signatureSide), shift{}, 2)
-	glyphs := a.mayBeGlyph() && b.mayBeGlyph()
-	return coarseMatch{m, a.hasPlainGround() || b.hasPlainGround(), glyphs, glyphs && (a.isBlocky() || b.isBlocky())}
+	ofA, ofB := edgesOf(a.gray[:], signatureSide), edgesOf(b.gray[:], signatureSide)
+	m := coarseMatch{match: ofA.match(ofB, shift{}, 2), plain: a.hasPlainGround() || b.hasPlainGround(), glyphs: a.mayBeGlyph() && b.mayBeGlyph()}
+	m.blocky = m.glyphs && (a.isBlocky() || b.isBlocky())
+	m.ruled = m.isCertain() && m.isMostlyLines(ofA.halfWithoutLines(), ofB.halfWithoutLines())
+	return m
 }
 
 // A coarse match may be possible, and so worth decoding the images again; likely; or certain. The
@@ -60,8 +63,11 @@ func (m coarseMatch) isPossible() bool {
 }
 func (m coarseMatch) isLikely() bool { return m.correlation >= 0.8 && !m.plain }
 func (m coarseMatch) isCertain() bool {
-	return m.correlation >= 0.97 && m.detail >= 0.5 && !m.plain && !m.glyphs
+	return m.correlation >= 0.97 && m.detail >= 0.5 && !m.plain && !m.glyphs && !m.ruled
 }
+
+// isMostlyLines takes the two images' [edges.halfWithoutLines].
+func (m match) isMostlyLines(a, b edges) bool { return 4*a.correlate(b, m.shift).detail < 0.55*m.detail }
 
 // fineEdges are an image's edges on a fine grid.
 type fineEdges struct {
@@ -80,6 +86,17 @@ func fineEdgesOf(gray []float32, side int) fineEdges {
 func sameScene(a, b *fineEdges, coarse coarseMatch) bool {
 	scale := (a.side + 2) / signatureSide
 	fine := a.match(b.edges, shift{coarse.shift.x * scale, coarse.shift.y * scale}, scale/2)
+	return agreeInDetail(a, b, coarse, fine) && !agreeInLinesOnly(a, b, fine)
+}
+
+// agreeInLinesOnly finds parts of one design that were cropped alike, such as solar cells.
+func agreeInLinesOnly(a, b *fineEdges, fine match) bool {
+	restOfA, restOfB := a.halfWithoutLines(), b.halfWithoutLines()
+	return fine.isMostlyLines(restOfA, restOfB) && restOfA.medianAgreement(restOfB, fine.shift) < 0.85*fine.correlation
+}
+
+func agreeInDetail(a, b *fineEdges, coarse coarseMatch, fine match) bool {
+	scale := (a.side + 2) / signatureSide
 	smoothness := (a.smoothness + b.smoothness) / 2
 	// Glyphs of a few pixels, enlarged, have no details, so only those that are all but equal are frames.
 	if blurred := smoothness > 0.35+0.1*float32(scale); coarse.glyphs && (blurred || coarse.blocky) && fine.correlation < 0.985 {

@@ -25,7 +25,8 @@ type camera struct {
 	shake, pan      float64 // pixels; pan is for each frame
 	degrees         float64
 	exposure, noise float64
-	object          float64 // the side of a moving square, as a share of the frame's
+	object          float64                                     // the side of a moving square, as a share of the frame's
+	subject         func(number int) func(x, y float64) float64 // nil: landscape
 }
 
 var handHeld = camera{size: 64, shake: 2, degrees: 1, exposure: 0.2, noise: 3, object: 0.12}
@@ -54,7 +55,10 @@ func landscape(number int) func(x, y float64) float64 {
 
 // film adds frames of a landscape to a folder, named NUMBER_FRAME.jpg.
 func (c camera) film(files tree, folder string, number, frames int) tree {
-	random, view, size := rand.New(rand.NewPCG(uint64(number), uint64(len(files)))), landscape(number), float64(c.size)
+	if c.subject == nil {
+		c.subject = landscape
+	}
+	random, view, size := rand.New(rand.NewPCG(uint64(number), uint64(len(files)))), c.subject(number), float64(c.size)
 	within := func(limit float64) float64 { return (2*random.Float64() - 1) * limit }
 	for frame := range frames {
 		picture := image.NewGray(image.Rect(0, 0, c.size, c.size))
@@ -323,4 +327,19 @@ func TestCacheMBOfZeroKeepsNothingInMemory(t *testing.T) {
 	for data, want := range map[string]int{"": 4 * imageValues, ", cache_mb: 0": 0} {
 		equal(t, "bytes"+data, len(open(t, load(t, root, "train: ."+data), Options{}).cache.memory), want)
 	}
+}
+
+// ruledPart returns a part with bright bands and dark bars, as all of its design have, and a grain of its own.
+func ruledPart(number int) func(x, y float64) float64 {
+	grain := landscape(number)
+	return func(x, y float64) float64 {
+		return 130 + 45*math.Cos(6*math.Pi*y) + 25*math.Cos(28*y) + 30*math.Cos(2*math.Pi*x) + (grain(x, y)-125)/3
+	}
+}
+
+func TestPartsOfOneDesignAreNoSceneButTheirFramesAre(t *testing.T) {
+	rig := camera{size: 128, exposure: 0.1, noise: 1, subject: ruledPart}
+	equal(t, "scenes", open(t, load(t, rig.bursts(60, 1).write(t), "train: ."), Options{}).Audit.Scenes, []Scene{})
+	rig.object = 0.12
+	checkBursts(t, open(t, load(t, rig.bursts(6, 3).write(t), drawnSplits), Options{}))
 }
