@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the command and lays it out with all that it and other Go modules need, in a tree that can be moved:
-#   bundle.sh install PREFIX   for this machine, with its MPI and its libhdf5
+#   bundle.sh install PREFIX   for this machine, with its MPI and the libraries that the set-up took from its packages
 #   bundle.sh dist FOLDER      for any machine, as an archive: without MPI, and with libhdf5 linked in
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
@@ -9,6 +9,7 @@ source "$here/flags.sh"
 
 # Each of these fills a part of $root, which becomes lib/staghorn.
 
+# That includes conda-forge's libtiff and libheif, where the set-up took those.
 copy_tensorflow() {
   cp -RP "$tensorflow_dir/." "$root"
   mkdir -p "$root/licenses/tensorflow"
@@ -17,18 +18,28 @@ copy_tensorflow() {
 
 copy_hdf5_headers() { cp "$1"/H5*.h "$1/hdf5.h" "$root/include"; }
 
-# Prints the folder of the system's libhdf5 that holds a file.
-system_hdf5() {
+# Prints the folder of the system's package $1 that holds the file $2.
+system_folder() {
   local folder
-  for folder in $(pkg-config --cflags-only-I --libs-only-L --keep-system-cflags --keep-system-libs hdf5); do
-    [ ! -e "${folder#-?}/$1" ] || { echo "${folder#-?}" && return; }
+  for folder in $(pkg-config --cflags-only-I --libs-only-L --keep-system-cflags --keep-system-libs "$1"); do
+    [ ! -e "${folder#-?}/$2" ] || { echo "${folder#-?}" && return; }
   done
-  fail "$1 is in none of the folders that 'pkg-config hdf5' names"
+  fail "$2 is in none of the folders that 'pkg-config $1' names"
+}
+
+link_system_image_libraries() {
+  local tiff_headers heif_headers libraries
+  tiff_headers=$(system_folder libtiff-4 tiffio.h)
+  heif_headers=$(system_folder libheif libheif/heif.h)
+  libraries=$(system_folder libtiff-4 "libtiff.$shared")
+  cp -RL "$tiff_headers"/tiff*.h "$heif_headers/libheif" "$root/include"
+  ln -s "$libraries/libtiff.$shared" "$root/link"
+  echo "setup: this copy uses the system's libtiff and libheif, which may load libraries under the GPL" >&2
 }
 
 link_system_hdf5() {
   local headers libraries
-  headers=$(system_hdf5 hdf5.h) libraries=$(system_hdf5 "libhdf5.$shared")
+  headers=$(system_folder hdf5 hdf5.h) libraries=$(system_folder hdf5 "libhdf5.$shared")
   copy_hdf5_headers "$headers"
   ln -s "$libraries/libhdf5.$shared" "$root/link"
 }
@@ -47,7 +58,7 @@ copy_cached_hdf5() {
 # Debian's shared libhdf5 would bring 30 more libraries, curl and TLS among them. Its static one needs three.
 copy_static_hdf5() {
   local headers libraries name
-  headers=$(system_hdf5 hdf5.h) libraries=$(system_hdf5 libhdf5.a)
+  headers=$(system_folder hdf5 hdf5.h) libraries=$(system_folder hdf5 libhdf5.a)
   copy_hdf5_headers "$headers"
   mkdir "$root/link/static"
   cp "$libraries/libhdf5.a" "$root/link/static"
@@ -90,6 +101,7 @@ lay_out() {
   rm -rf "$root"
   copy_tensorflow
   "$2"
+  [ -e "$cached_libtiff" ] || link_system_image_libraries
   copy_source
   add_compile_flags "-I$root/include"
   add_link_flags "-L$root/link" "-Wl,-rpath,$program_folder/../lib/staghorn/lib" ${3:+"$3"}
@@ -115,11 +127,22 @@ install() {
   esac
 }
 
+# Holds that the tree $1 loads nothing from outside but the C and C++ runtimes. The set-up has checked the
+# licences of the libraries inside, so none under the GPL can come in either way.
+check_self_contained() {
+  local runtime='^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|stdc\+\+|gcc_s))\.so' name
+  for name in $(objdump -p "$1/bin/staghorn" "$1"/lib/staghorn/lib/*.so* | awk '$1 == "NEEDED" { print $2 }' | sort -u); do
+    [[ -e $1/lib/staghorn/lib/$name || $name =~ $runtime ]] || fail "the archive may need only the C and C++ runtimes, but it needs $name"
+  done
+}
+
 dist() {
+  [ -e "$cached_libtiff" ] || fail "the archive takes libtiff and libheif from conda-forge, whose builds need no GPL code; put micromamba on PATH"
   [ -e /usr/share/doc/libhdf5-dev/copyright ] || fail "the archive is built on Debian or Ubuntu, with libhdf5-dev installed"
   local tree=$1/staghorn archive=$1/staghorn-linux-${platform#* }.tar.gz
   rm -rf "$tree"
   STAGHORN_MPI=0 lay_out "$tree" copy_static_hdf5
+  check_self_contained "$tree"
   ln -s lib/staghorn/licenses lib/staghorn/src/{README.md,docs,examples} "$tree"
   tar -C "$1" --owner=0 --group=0 -cf - staghorn | gzip -1 >"$archive.partial"
   mv "$archive.partial" "$archive"

@@ -12,7 +12,7 @@ add_flags() {
   while read -r flag; do
     case $flag in
       -I* | -D*) add_compile_flags "$flag" ;;
-      -lhdf5 | -flto* | -ffat-lto-objects | '') ;;
+      -lhdf5 | -ltiff | -flto* | -ffat-lto-objects | '') ;;
       *) add_link_flags "$flag" ;;
     esac
   done < <(xargs printf '%s\n')
@@ -32,6 +32,14 @@ use_hdf5() {
     flags=$(pkg-config --cflags --libs hdf5) || fail "libhdf5 is missing; 'make libraries' installs it"
     add_flags <<<"$flags"
   fi
+}
+
+# libheif is loaded when the first HEIC or AVIF file is read, so only its headers are needed here.
+use_image_libraries() {
+  [ ! -e "$cached_libtiff" ] || return 0
+  local flags
+  flags=$(pkg-config --cflags libtiff-4 libheif && pkg-config --libs libtiff-4) || fail "libtiff or libheif is missing; 'make libraries' installs them"
+  add_flags <<<"$flags"
 }
 
 # The wrappers of Open MPI, MPICH and their offspring all answer -show with a compiler and its flags.

@@ -18,15 +18,20 @@ install_packages() {
   fi || true
 }
 
-# Linking against the 800 MB library takes seconds for every package, so the linker
-# gets a stand-in with the same soname and C symbols. Programs load the real one.
+# Writes the stand-in $1 for the linker. It has the soname $2, and those C symbols of the other arguments
+# that match $3. Programs load the real library.
+write_stand_in() {
+  nm --dynamic --defined-only "${@:4}" |
+    awk -v wanted="$3" '$3 ~ wanted { sub(/@.*/, "", $3); print "void " $3 "(void) {}" }' | sort -u |
+    "${CC:-gcc}" -shared -fPIC -x c - "-Wl,-soname,$2" -o "$1"
+}
+
+# Linking against the 800 MB library would take seconds for every package.
 prepare_linux_linking() {
   local unresolved
   unresolved=$(ldd -r "$1/lib/libtensorflow_cc.so.2" 2>&1 | grep -E 'not found|undefined symbol' || true)
   [ -z "$unresolved" ] || fail "libtensorflow does not load on this system: $unresolved"
-  nm --dynamic --defined-only "$1"/lib/*.so.2 |
-    awk '$3 ~ /^TFE?_/ { sub(/@.*/, "", $3); print "void " $3 "(void) {}" }' | sort -u |
-    "${CC:-gcc}" -shared -fPIC -x c - -Wl,-soname,libtensorflow_cc.so.2 -o "$1/link/libtensorflow.so"
+  write_stand_in "$1/link/libtensorflow.so" libtensorflow_cc.so.2 '^TFE?_' "$1"/lib/*.so.2
 }
 
 # macOS binds each symbol to the library that holds it, so the linker gets both real ones.
@@ -67,18 +72,50 @@ install_tensorflow() {
   mv "$work/out" "$tensorflow_dir"
 }
 
+has_conda_forge() { [ "${platform% *}" = Linux ] && has micromamba; }
+
+# Takes create or install, a folder, and micromamba's other arguments.
+from_conda_forge() { micromamba "$1" --yes --quiet --override-channels --channel conda-forge --prefix "${@:2}"; }
+
 has_hdf5() { [ -d "$hdf5_dir" ] || pkg-config --exists hdf5 2>/dev/null; }
 
 install_hdf5() {
   has_hdf5 && return
   echo "setup: installing libhdf5" >&2
-  if [ "$(id -u)" != 0 ] && [ "${platform% *}" = Linux ] && has micromamba; then
-    micromamba create --yes --quiet --prefix "$hdf5_dir" --override-channels --channel conda-forge 'hdf5=1.14.*=nompi*' ||
-      rm -rf "$hdf5_dir"
+  if [ "$(id -u)" != 0 ] && has_conda_forge; then
+    from_conda_forge create "$hdf5_dir" 'hdf5=1.14.*=nompi*' || rm -rf "$hdf5_dir"
   else
     install_packages "libhdf5-dev pkg-config" "hdf5-devel pkgconf" "hdf5 pkgconf"
   fi
   has_hdf5 || fail "install libhdf5's development package, so that 'pkg-config hdf5' succeeds; without root, put micromamba on PATH"
+}
+
+# conda-forge has builds without GPL code, whereas Debian's libtiff loads libjbig, and Debian 12's libheif x265.
+# They join libtensorflow in its folder, so that the same flags and the same copy serve all three.
+install_cached_image_libraries() {
+  echo "setup: installing libtiff and libheif into $tensorflow_dir" >&2
+  rm -rf "${work:-}"
+  work=$(mktemp -d "$cache/partial.XXXXXX")
+  trap 'rm -rf "$work"' EXIT
+  from_conda_forge create "$work/conda" 'libtiff>=4.7.2,<5' 'libheif[version=">=1.19.7,<2",build="lgpl_*"]'
+  # libheif 1.19 asks for libde265 1.0, which is slower and prints its complaints. 1.1 has the same interface.
+  from_conda_forge install "$work/conda" --no-deps 'libde265>=1.1.1,<2'
+  python3 "$here/take_image_libraries.py" "$work/conda" "$work/out"
+  cp -R "$work/out/." "$tensorflow_dir"
+  write_stand_in "$cached_libtiff" libtiff.so.6 '^TIFF' "$tensorflow_dir/lib/libtiff.so.6"
+}
+
+has_system_image_libraries() { pkg-config --exists 'libtiff-4 >= 4.5' 'libheif >= 1.15' 2>/dev/null; }
+
+install_image_libraries() {
+  [ -e "$cached_libtiff" ] && return
+  if has_conda_forge; then
+    install_cached_image_libraries
+  elif ! has_system_image_libraries; then
+    echo "setup: installing libtiff and libheif" >&2
+    install_packages "libtiff-dev libheif-dev pkg-config" "libtiff-devel libheif-devel pkgconf" "libtiff libheif pkgconf"
+    has_system_image_libraries || fail "put micromamba on PATH, or install the development packages of libtiff 4.5 and libheif 1.15 or later"
+  fi
 }
 
 install_mpi() {
@@ -125,7 +162,7 @@ install_browser() {
 
 mkdir -p "$cache"
 case ${1:-} in
-  libraries) install_tensorflow; install_hdf5 ;;
+  libraries) install_tensorflow; install_hdf5; install_image_libraries ;;
   mpi) install_mpi ;;
   oracles) install_oracles ;;
   peers) install_peers ;;

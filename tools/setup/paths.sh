@@ -47,6 +47,7 @@ esac
 
 cache=${STAGHORN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/staghorn}
 tensorflow_dir=$cache/libtensorflow-$tensorflow_version$build
+cached_libtiff=$tensorflow_dir/link/libtiff.so # written last, and only for conda-forge's libtiff and libheif
 hdf5_dir=$cache/hdf5
 python_dir=$cache/python
 peers_dir=${STAGHORN_PEERS:-$cache/peers}

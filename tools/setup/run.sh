@@ -7,6 +7,7 @@ source "$(dirname "$0")/flags.sh"
 
 use_tensorflow
 use_hdf5
+use_image_libraries
 use_mpi
 export_flags
 export STAGHORN_PYTHON=$python_dir/bin/python
