@@ -12,6 +12,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/keras"
 	"github.com/staghorn-ml/staghorn/internal/quantized"
+	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
@@ -113,6 +114,8 @@ func locate(path string) (string, error) {
 		return filepath.Join(path, "model.h5"), nil
 	case isSavedModel(filepath.Join(path, "saved_model")):
 		return filepath.Join(path, "saved_model"), nil
+	case wholefile.IsRun(path):
+		return "", fmt.Errorf("%s holds no model, as its training has not finished; if that has stopped, `staghorn train` with --resume goes on", path)
 	}
 	return "", fmt.Errorf("%s holds no model: a run folder has model.h5, and a SavedModel has %s", path, bundle.File)
 }

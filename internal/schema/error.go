@@ -59,6 +59,10 @@ func Choose(kind, name string, valid []string) (string, error) {
 			nearest, nearestDistance = candidate, distance
 		}
 	}
+	begun := slices.DeleteFunc(slices.Sorted(slices.Values(valid)), func(candidate string) bool { return !strings.HasPrefix(fold(candidate), fold(name)) })
+	if len(begun) > 1 && len(name) > 2 {
+		return "", fmt.Errorf("unknown %s %q; did you mean one of %s?", kind, name, strings.Join(begun, ", "))
+	}
 	if nearest != "" {
 		return "", fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, nearest)
 	}

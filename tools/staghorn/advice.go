@@ -30,8 +30,12 @@ func withAdvice(command *cobra.Command, err error) error {
 	}
 	for _, known := range flagAdvice {
 		if errors.Is(err, known.cause) && command.Flags().Lookup(known.flag) != nil {
-			return fmt.Errorf("%w, %s", err, known.advice)
+			err = fmt.Errorf("%w, %s", err, known.advice)
 		}
+	}
+	if mistake, is := errors.AsType[*schema.Error](err); is && mistake.File == "" && mistake.Line > 0 {
+		// The config is one that Staghorn chose, so the user has no file in which to find the line.
+		return errors.New(strings.Replace(err.Error(), fmt.Sprintf("line %d: ", mistake.Line), "", 1))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/tools/internal/search"
 	"github.com/staghorn-ml/staghorn/training"
@@ -26,6 +27,9 @@ func tuneCommand() *cobra.Command {
 	asJSON := jsonFlag(command)
 
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if dataset.IsSource(args[0]) {
+			return fmt.Errorf("tune takes a config with a tune section, got the images %s; `staghorn init %s` prints a config to start from", args[0], shellWord(args[0]))
+		}
 		cfg, err := config.Load(args[0], overrides...)
 		if err != nil {
 			return err
