@@ -36,6 +36,7 @@ type Block struct {
 	Pads          [2][2]int // zeros above and below, left and right
 	Depthwise     bool      // filter i sees channel i alone; forward only
 	Woven         bool      // its batches are as [Team.Weave] leaves them; for blocks that are [Block.Thin]
+	Integers      *Integers // nil for a convolution in float32
 
 	Low, High float32
 	Pool      int

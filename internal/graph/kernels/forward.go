@@ -80,6 +80,8 @@ func chain(blocks []Block, passes []pass, a Activations, memory *arena, run func
 func (t *Team) prepare(b *Block, weights Weights, count int, recording bool) (job, pass) {
 	end := t.newSink(b, weights)
 	switch {
+	case b.Integers != nil:
+		return job{}, t.integers(b, weights)
 	case b.Gated:
 		return job{}, t.gate(b, end)
 	case b.Attention != nil:

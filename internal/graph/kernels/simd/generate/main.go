@@ -33,6 +33,8 @@ func main() {
 	activate()
 	exponentiate()
 	standardize()
+	multiplyIntegers()
+	round()
 	// The offsets of the arguments' fields are the compiler's own.
 	pass.Compile = pass.Concat(pass.Compile, pass.Func(func(file *ir.File) error {
 		file.Includes = append(file.Includes, "go_asm.h")
