@@ -22,17 +22,17 @@ import (
 var (
 	kerasEndings = []string{".h5", ".hdf5", ".keras"}
 	// otherEndings name formats that Save does not write.
-	otherEndings = strings.Fields(`.onnx .ort .tflite .lite .litert .pt .pth .pt2 .pte .ptl .torchscript .ts .safetensors .ckpt .bin .gguf .pb .pbtxt
+	otherEndings = strings.Fields(`.ort .lite .litert .pt .pth .pt2 .pte .ptl .torchscript .ts .safetensors .ckpt .bin .gguf .pb .pbtxt
 		.mlmodel .mlpackage .engine .plan .trt .xml .caffemodel .npy .npz .pkl .pickle .joblib .h .hdf .json .yaml .yml .js .tfjs
 		.zip .tar .gz .tgz .csv .txt`)
 )
 
 func endingOf(path string) string { return strings.ToLower(filepath.Ext(filepath.Clean(path))) }
 
-// CheckName refuses a path whose ending names a format that [Description.Save] does not write.
+// CheckName refuses a path whose ending names a format that Staghorn does not both write and read.
 func CheckName(path string) error {
-	if ending := endingOf(path); slices.Contains(otherEndings, ending) {
-		return fmt.Errorf("a model is written as .h5, as .keras, or as a SavedModel folder, and not as %s; got %q", ending, path)
+	if ending := endingOf(path); slices.Contains(otherEndings, ending) || isPortable(path) {
+		return fmt.Errorf("a model that Staghorn reads again is written as .h5, as .keras, or as a SavedModel folder, and not as %s; got %q", ending, path)
 	}
 	return nil
 }
@@ -40,22 +40,25 @@ func CheckName(path string) error {
 // CheckDestination returns the error that [Description.Save] would give for a path, and also refuses one
 // that is among the inputs.
 func CheckDestination(path string, replace bool, inputs ...string) error {
-	if err := CheckName(path); err != nil {
-		return err
+	if ending := endingOf(path); slices.Contains(otherEndings, ending) {
+		return fmt.Errorf("a model is written as .h5, .keras, .onnx, .tflite or a SavedModel folder, and not as %s; got %q", ending, path)
 	}
-	if slices.Contains(kerasEndings, endingOf(path)) {
+	if slices.Contains(kerasEndings, endingOf(path)) || isPortable(path) {
 		return wholefile.CheckNamed(replace, inputs, path)
 	}
 	return wholefile.CheckModelFolder(replace, inputs, path)
 }
 
 // Save writes the model, whole or not at all, in the format of the path's ending: .h5 (or .hdf5),
-// .keras, or else a SavedModel folder. The ending of another format, such as .onnx, is an error. Without
-// replace, something already at path is an error that wraps [io/fs.ErrExist]. With it, a file replaces a
+// .keras, .onnx, .tflite, or else a SavedModel folder. The ending of another format, such as .pt, is an error.
+// Without replace, something already at path is an error that wraps [io/fs.ErrExist]. With it, a file replaces a
 // file, and a SavedModel replaces a SavedModel that Staghorn wrote and that holds nothing else.
 func (d *Description) Save(path string, replace bool) error {
 	if err := cmp.Or(d.checkSavable(), CheckDestination(path, replace)); err != nil {
 		return err
+	}
+	if isPortable(path) {
+		return d.savePortable(path, replace)
 	}
 	notes, err := d.notes()
 	if err != nil {

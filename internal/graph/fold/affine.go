@@ -82,7 +82,7 @@ func (f *folder) affine(x *ops.Value, a affine) *ops.Value {
 	}
 	switch x.Op.(type) {
 	case ops.Convolution, ops.DepthwiseConvolution, ops.Product:
-		if !f.shared[x] && !slices.ContainsFunc(x.Inputs[1:], func(weight *ops.Value) bool { return ValuesOf(weight) == nil }) {
+		if !f.shared[x] && !slices.ContainsFunc(x.Inputs[1:], isComputed) {
 			return f.intoWeights(x, a)
 		}
 	}
@@ -91,12 +91,7 @@ func (f *folder) affine(x *ops.Value, a affine) *ops.Value {
 
 // intoWeights adds a copy of a convolution or a product whose weights include a.
 func (f *folder) intoWeights(linear *ops.Value, a affine) *ops.Value {
-	kernel, bias := slices.Clone(ValuesOf(linear.Inputs[1])), make([]float32, len(a.scale))
-	for row := range slices.Chunk(kernel, len(a.scale)) {
-		for c, scale := range a.scale {
-			row[c] = float32(float64(row[c]) * scale)
-		}
-	}
+	bias := make([]float32, len(a.scale))
 	if len(linear.Inputs) > 2 {
 		copy(bias, ValuesOf(linear.Inputs[2]))
 	}
@@ -104,7 +99,29 @@ func (f *folder) intoWeights(linear *ops.Value, a affine) *ops.Value {
 		bias[c] = float32(float64(bias[c])*scale + a.offset[c])
 	}
 	f.Layer = linear.Layer
-	return f.Apply(linear.Op, linear.Inputs[0], f.constant(kernel, linear.Inputs[1].Shape...), f.constant(bias, len(bias)))
+	return f.Apply(linear.Op, linear.Inputs[0], f.Apply(scaled(linear.Inputs[1], a.scale)), f.constant(bias, len(bias)))
+}
+
+// scaled returns a kernel times a number for each output channel.
+func scaled(kernel *ops.Value, factors []float64) ops.Op {
+	rounded, isInt8 := kernel.Op.(ops.Int8Constant)
+	if !isInt8 {
+		values := slices.Clone(ValuesOf(kernel))
+		for row := range slices.Chunk(values, len(factors)) {
+			for c, factor := range factors {
+				row[c] = float32(float64(row[c]) * factor)
+			}
+		}
+		return ops.Constant{Values: values, Shape: kernel.Shape}
+	}
+	rounded.Values, rounded.Scales = slices.Clone(rounded.Values), slices.Clone(rounded.Scales)
+	for c, factor := range factors { // a scale stays positive
+		rounded.Scales[c] = float32(float64(rounded.Scales[c]) * math.Abs(factor))
+		for i := c; factor < 0 && i < len(rounded.Values); i += len(factors) {
+			rounded.Values[i] = -rounded.Values[i]
+		}
+	}
+	return rounded
 }
 
 // unlessNeutral applies op to x and a number for each channel, unless that would change nothing.

@@ -38,6 +38,20 @@ func (f *folder) constant(values []float32, shape ...int) *ops.Value {
 	return f.Apply(ops.Constant{Values: values, Shape: shape})
 }
 
+func isComputed(value *ops.Value) bool {
+	_, isInt8 := value.Op.(ops.Int8Constant)
+	return !isInt8 && ValuesOf(value) == nil
+}
+
+// reshaped adds a constant with the values of another.
+func (f *folder) reshaped(constant *ops.Value, shape ...int) *ops.Value {
+	if rounded, isInt8 := constant.Op.(ops.Int8Constant); isInt8 {
+		rounded.Shape = shape
+		return f.Apply(rounded)
+	}
+	return f.constant(ValuesOf(constant), shape...)
+}
+
 // evaluate returns the values of a constant, or of the ops that layers apply to weights. Otherwise it returns nil.
 func evaluate(value *ops.Value, in []*ops.Value) []float32 {
 	if slices.ContainsFunc(in, func(input *ops.Value) bool { return ValuesOf(input) == nil }) {

@@ -66,8 +66,8 @@ func (f *folder) fold(value *ops.Value, in []*ops.Value) *ops.Value {
 		}
 		return f.Apply(op, x)
 	case ops.Convolution:
-		if kernel := in[1].Shape; op.Groups > 1 && kernel[2] == 1 && ValuesOf(in[1]) != nil {
-			in[1] = f.constant(ValuesOf(in[1]), kernel[0], kernel[1], op.Groups, kernel[3]/op.Groups)
+		if kernel := in[1].Shape; op.Groups > 1 && kernel[2] == 1 && !isComputed(in[1]) {
+			in[1] = f.reshaped(in[1], kernel[0], kernel[1], op.Groups, kernel[3]/op.Groups)
 			return f.Apply(ops.DepthwiseConvolution{Window: op.Window}, in...)
 		}
 	case ops.Resize:
