@@ -83,7 +83,7 @@ func (h Attention) exponentiate(w *worker, scores view, count int, inverses []fl
 
 // Attend computes an attention.
 func (t *Team) Attend(h Attention, x Tokens, y []float32) {
-	t.exclusively(func() { t.run(t.attend(h, h.rows(x), y)) })
+	t.exclusively(func() { t.run(t.attend(h, h.rows(x), y, len(t.workers))) })
 }
 
 func (t *Team) selfAttention(b *Block) pass {
@@ -91,15 +91,15 @@ func (t *Team) selfAttention(b *Block) pass {
 	return func(a Activations) job {
 		x := h.rows(Tokens{a.X, a.X[keys:], a.X[2*keys:]})
 		x.query.row, x.key.row, x.value.row = b.Input.Channels, b.Input.Channels, b.Input.Channels
-		return t.attend(h, x, a.Y)
+		return t.attend(h, x, a.Y, t.sharing(a))
 	}
 }
 
 // attend keeps the scores of only one panel of queries at a time.
-func (t *Team) attend(h Attention, x tokenRows, y []float32) job {
+func (t *Team) attend(h Attention, x tokenRows, y []float32, threads int) job {
 	heads, width := len(y)/(h.Queries*h.ValueSize), t.set.PanelWidth()
 	panels := ceilDiv(h.Queries, width)
-	parts := min(panels, ceilDiv(len(t.workers), heads))
+	parts := min(panels, ceilDiv(threads, heads))
 	return job{heads * parts, func(w *worker, task int) {
 		h, part, scores := h.head(task/parts), task%parts, view{data: w.take(h.Keys * width), row: width}
 		score, mix := h.byKey(w, x.key), h.overKeys(w, x.value)

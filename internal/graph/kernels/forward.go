@@ -1,6 +1,9 @@
 package kernels
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Activations are the data of a forward pass over a batch.
 type Activations struct {
@@ -11,7 +14,12 @@ type Activations struct {
 	Gates []float32
 	// Routes, if not nil, records for a single block where gradients flow; see [Team.RouteBytes].
 	Routes []byte
+
+	threads int // that share the pass; 0 for the whole team
 }
+
+// sharing returns how many threads share a pass.
+func (t *Team) sharing(a Activations) int { return cmp.Or(a.threads, len(t.workers)) }
 
 // Forward computes a chain of blocks, each with its weights. A chain of several passes one image
 // at a time from end to end, so the values in between stay in the cache and take little memory.
@@ -90,6 +98,8 @@ func (t *Team) prepare(b *Block, weights Weights, count int, recording bool) (jo
 		return job{}, t.layerNorm(b, weights)
 	case b.Pointwise() && !recording:
 		return t.pointwise(b, weights, end)
+	case b.inStrips(t.set):
+		return job{}, t.depthwiseInStrips(b, weights)
 	}
 	setup, convolve := t.method(b, kernel{values: weights.Kernel}, count)
 	return setup, func(a Activations) job {

@@ -134,7 +134,7 @@ func (t *Team) integers(b *Block, weights Weights) pass {
 		shift[i] = float32(float64(shift[i]) - float64(sum)*float64(scale[i]))
 	}
 	return func(a Activations) job {
-		pixels, workers := len(a.Y)/b.Filters, len(t.workers)
+		pixels, workers := len(a.Y)/b.Filters, t.sharing(a)
 		bands, groups := ceilDiv(pixels, min(integerRows, max(24, integerBytes/m.depth))), 1
 		if pixels >= 48*workers {
 			bands = roundUp(bands, workers)

@@ -74,12 +74,18 @@ func (p panels) fill(write func(w *worker, panel int)) job {
 	})
 }
 
+// cachedWeights is the most values that stay in the second-level cache between their uses.
+const cachedWeights = 1 << 16
+
 // multiply computes a product whose B is at an offset in each panel.
 func (p panels) multiply(w *worker, product *simd.Product, offset int, c []float32) {
 	product.BStep = p.width
 	for panel := range p.count {
 		product.B, product.C = p.at(panel)[offset:], c[panel*p.width:]
 		product.Vectors = w.Vectors(min(p.width, p.filters-panel*p.width))
+		if length := product.Runs * product.Depth * p.width; len(p.data) > cachedWeights { // the last panel is followed by the next matrix
+			product.Ahead = p.data[min((panel+1)%p.count*p.size+offset+(panel+1)/p.count*length, len(p.data)-length):][:length]
+		}
 		w.Multiply(product)
 	}
 }

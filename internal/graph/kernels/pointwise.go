@@ -95,8 +95,8 @@ func (t *Team) multiplyPixels(m matrix, end sink) pass {
 		pixels := len(a.X) / channels
 		bands := ceilDiv(pixels, productRows)
 		groups := 1
-		if !m.overlaps() {
-			groups = min(m.panels(), ceilDiv(4*len(t.workers), bands))
+		if threads := t.sharing(a); threads > 1 && !m.overlaps() {
+			groups = min(m.panels(), ceilDiv(4*threads, bands))
 		}
 		return job{bands * groups, func(w *worker, task int) {
 			band, group := task/groups, task%groups

@@ -65,13 +65,21 @@ type spectrum struct {
 }
 
 func (t *tiles) newSpectrum(w *worker, from, to, row int) spectrum {
-	s := spectrum{row: row}
+	rows := 0
 	for index := from; index < to; index++ {
-		r := t.whole(index)
-		s.rows += r.rows * r.columns / (t.side * t.side)
+		rows += t.tilesIn(index)
 	}
-	s.size = spaced(s.rows * row)
-	s.data = w.take(positions*s.size + simd.DotColumns*simd.DotLength) // dot products read whole tiles of rows
+	return takeSpectrum(&w.arena, rows, row)
+}
+
+func (t *tiles) tilesIn(patch int) int {
+	r := t.whole(patch)
+	return r.rows * r.columns / (t.side * t.side)
+}
+
+func takeSpectrum(memory *arena, rows, row int) spectrum {
+	s := spectrum{rows: rows, row: row, size: spaced(rows * row)}
+	s.data = memory.take(positions*s.size + simd.DotColumns*simd.DotLength) // dot products read whole tiles of rows
 	return s
 }
 
@@ -79,6 +87,11 @@ func (t *tiles) newSpectrum(w *worker, from, to, row int) spectrum {
 // convolution, and with the tile's side they are the gradients of its outputs.
 func (t *tiles) analyze(w *worker, x source, channels, span, from, to int) spectrum {
 	s := t.newSpectrum(w, from, to, spaced(w.Padded(channels)))
+	t.analyzeInto(w, s, x, channels, span, from, to)
+	return s
+}
+
+func (t *tiles) analyzeInto(w *worker, s spectrum, x source, channels, span, from, to int) {
 	for index, tile, mark := from, 0, w.used; index < to; index++ {
 		r := t.whole(index)
 		across, down := r.columns/t.side, r.rows/t.side
@@ -102,7 +115,6 @@ func (t *tiles) analyze(w *worker, x source, channels, span, from, to int) spect
 		}
 		w.used = mark
 	}
-	return s
 }
 
 // synthesize turns the products of some patches into outputs.
@@ -188,15 +200,20 @@ func (t *tiles) convolution(threads, filters int, multiply func(w *worker, in, o
 }
 
 func (t *Team) winograd(b *Block, k kernel) (job, convolution) {
-	weights, together := t.newPanels(b, positions, t.set.PanelWidth()), positionsAtOnce(b)
-	return transformKernel(b, k, weights), newTiles(b, tilesAtOnce(b)).convolution(len(t.workers), weights.filters, func(w *worker, in, out spectrum) {
+	weights := t.newPanels(b, positions, t.set.PanelWidth())
+	return transformKernel(b, k, weights), newTiles(b, tilesAtOnce(b)).convolution(len(t.workers), weights.filters, multiplySpectra(b, weights))
+}
+
+func multiplySpectra(b *Block, weights panels) func(w *worker, in, out spectrum) {
+	together := positionsAtOnce(b)
+	return func(w *worker, in, out spectrum) {
 		product := simd.Product{Rows: in.rows, Depth: b.Input.Channels, Runs: 1, ARow: in.row, AStep: 1, CRow: out.row,
 			Repeats: together - 1, ANext: in.size, BNext: weights.size / positions, CNext: out.size}
 		for position := 0; position < positions; position += together {
 			product.A = in.data[position*in.size:]
 			weights.multiply(w, &product, position*product.BNext, out.data[position*out.size:])
 		}
-	})
+	}
 }
 
 // eachPair passes on the spectra of the inputs and of the gradients, for each group of patches.

@@ -6059,6 +6059,3226 @@ loop4:
 	VZEROUPPER
 	RET
 
+// func slide8(p *byte)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·slide8(SB), NOSPLIT, $56-8
+	MOVQ  p+0(FP), AX
+	CMPQ  Sliding_Size+0(AX), $+3
+	JNE   next1
+	CMPQ  Sliding_Stride+0(AX), $+1
+	JNE   next2
+	CMPQ  Sliding_tile+0(AX), $+8
+	JNE   next3
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop4:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+3, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x000000c0, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -8(BX), SI
+	XORL    DI, DI
+
+loop5:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop6:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000040, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	MOVQ    48(SP), R12
+
+loop7:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y9, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y9, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y9, Y3
+	VFMADD231PS  Y15, Y8, Y4
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y10, Y3
+	VFMADD231PS  Y15, Y9, Y4
+	VFMADD231PS  Y15, Y8, Y5
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y10, Y4
+	VFMADD231PS  Y15, Y9, Y5
+	VFMADD231PS  Y15, Y8, Y6
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y10, Y5
+	VFMADD231PS  Y15, Y9, Y6
+	VFMADD231PS  Y15, Y8, Y7
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y10, Y6
+	VFMADD231PS  Y15, Y9, Y7
+	VMOVUPS      576(R10), Y15
+	VFMADD231PS  Y15, Y10, Y7
+	ADDQ         CX, R10
+	ADDQ         $+192, R11
+	DECQ         R12
+	JNZ          loop7
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMOVUPS      Y4, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMOVUPS      Y5, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMOVUPS      Y6, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y7, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop6
+	ADDQ         $0x00000008, DI
+	CMPQ         DI, BX
+	JLT          loop5
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+1, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop4
+	VZEROUPPER
+	RET
+
+next3:
+	CMPQ  Sliding_tile+0(AX), $+7
+	JNE   next8
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop9:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+3, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x000000c0, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -7(BX), SI
+	XORL    DI, DI
+
+loop10:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop11:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000040, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	MOVQ    48(SP), R12
+
+loop12:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y9, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y9, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y9, Y3
+	VFMADD231PS  Y15, Y8, Y4
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y10, Y3
+	VFMADD231PS  Y15, Y9, Y4
+	VFMADD231PS  Y15, Y8, Y5
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y10, Y4
+	VFMADD231PS  Y15, Y9, Y5
+	VFMADD231PS  Y15, Y8, Y6
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y10, Y5
+	VFMADD231PS  Y15, Y9, Y6
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y10, Y6
+	ADDQ         CX, R10
+	ADDQ         $+192, R11
+	DECQ         R12
+	JNZ          loop12
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMOVUPS      Y4, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMOVUPS      Y5, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMOVUPS      Y6, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop11
+	ADDQ         $0x00000007, DI
+	CMPQ         DI, BX
+	JLT          loop10
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+1, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop9
+	VZEROUPPER
+	RET
+
+next8:
+	CMPQ  Sliding_tile+0(AX), $+4
+	JNE   next13
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop14:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+3, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x000000c0, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -4(BX), SI
+	XORL    DI, DI
+
+loop15:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop16:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000040, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	MOVQ    48(SP), R12
+
+loop17:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y9, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y9, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y9, Y3
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y10, Y3
+	ADDQ         CX, R10
+	ADDQ         $+192, R11
+	DECQ         R12
+	JNZ          loop17
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop16
+	ADDQ         $0x00000004, DI
+	CMPQ         DI, BX
+	JLT          loop15
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+1, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop14
+	VZEROUPPER
+	RET
+
+next13:
+	CMPQ  Sliding_tile+0(AX), $+1
+	JNE   next18
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop19:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+3, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x000000c0, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -1(BX), SI
+	XORL    DI, DI
+
+loop20:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop21:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000040, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	MOVQ    48(SP), R12
+
+loop22:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	ADDQ         CX, R10
+	ADDQ         $+192, R11
+	DECQ         R12
+	JNZ          loop22
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop21
+	ADDQ         $0x00000001, DI
+	CMPQ         DI, BX
+	JLT          loop20
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+1, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop19
+	VZEROUPPER
+	RET
+
+next18:
+	VZEROUPPER
+	RET
+
+next2:
+	CMPQ  Sliding_Stride+0(AX), $+2
+	JNE   next23
+	CMPQ  Sliding_tile+0(AX), $+8
+	JNE   next24
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop25:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+3, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x000000c0, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -8(BX), SI
+	XORL    DI, DI
+
+loop26:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop27:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000080, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	MOVQ    48(SP), R12
+
+loop28:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y9, Y1
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y9, Y2
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y9, Y3
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y10, Y3
+	VFMADD231PS  Y15, Y8, Y4
+	VMOVUPS      576(R10), Y15
+	VFMADD231PS  Y15, Y9, Y4
+	VMOVUPS      640(R10), Y15
+	VFMADD231PS  Y15, Y10, Y4
+	VFMADD231PS  Y15, Y8, Y5
+	VMOVUPS      704(R10), Y15
+	VFMADD231PS  Y15, Y9, Y5
+	VMOVUPS      768(R10), Y15
+	VFMADD231PS  Y15, Y10, Y5
+	VFMADD231PS  Y15, Y8, Y6
+	VMOVUPS      832(R10), Y15
+	VFMADD231PS  Y15, Y9, Y6
+	VMOVUPS      896(R10), Y15
+	VFMADD231PS  Y15, Y10, Y6
+	VFMADD231PS  Y15, Y8, Y7
+	VMOVUPS      960(R10), Y15
+	VFMADD231PS  Y15, Y9, Y7
+	VMOVUPS      1024(R10), Y15
+	VFMADD231PS  Y15, Y10, Y7
+	ADDQ         CX, R10
+	ADDQ         $+192, R11
+	DECQ         R12
+	JNZ          loop28
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMOVUPS      Y4, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMOVUPS      Y5, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMOVUPS      Y6, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y7, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop27
+	ADDQ         $0x00000008, DI
+	CMPQ         DI, BX
+	JLT          loop26
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+2, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop25
+	VZEROUPPER
+	RET
+
+next24:
+	CMPQ  Sliding_tile+0(AX), $+7
+	JNE   next29
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop30:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+3, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x000000c0, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -7(BX), SI
+	XORL    DI, DI
+
+loop31:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop32:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000080, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	MOVQ    48(SP), R12
+
+loop33:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y9, Y1
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y9, Y2
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y9, Y3
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y10, Y3
+	VFMADD231PS  Y15, Y8, Y4
+	VMOVUPS      576(R10), Y15
+	VFMADD231PS  Y15, Y9, Y4
+	VMOVUPS      640(R10), Y15
+	VFMADD231PS  Y15, Y10, Y4
+	VFMADD231PS  Y15, Y8, Y5
+	VMOVUPS      704(R10), Y15
+	VFMADD231PS  Y15, Y9, Y5
+	VMOVUPS      768(R10), Y15
+	VFMADD231PS  Y15, Y10, Y5
+	VFMADD231PS  Y15, Y8, Y6
+	VMOVUPS      832(R10), Y15
+	VFMADD231PS  Y15, Y9, Y6
+	VMOVUPS      896(R10), Y15
+	VFMADD231PS  Y15, Y10, Y6
+	ADDQ         CX, R10
+	ADDQ         $+192, R11
+	DECQ         R12
+	JNZ          loop33
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMOVUPS      Y4, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMOVUPS      Y5, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMOVUPS      Y6, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop32
+	ADDQ         $0x00000007, DI
+	CMPQ         DI, BX
+	JLT          loop31
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+2, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop30
+	VZEROUPPER
+	RET
+
+next29:
+	CMPQ  Sliding_tile+0(AX), $+4
+	JNE   next34
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop35:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+3, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x000000c0, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -4(BX), SI
+	XORL    DI, DI
+
+loop36:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop37:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000080, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	MOVQ    48(SP), R12
+
+loop38:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y9, Y1
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y9, Y2
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y9, Y3
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y10, Y3
+	ADDQ         CX, R10
+	ADDQ         $+192, R11
+	DECQ         R12
+	JNZ          loop38
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop37
+	ADDQ         $0x00000004, DI
+	CMPQ         DI, BX
+	JLT          loop36
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+2, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop35
+	VZEROUPPER
+	RET
+
+next34:
+	CMPQ  Sliding_tile+0(AX), $+1
+	JNE   next39
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop40:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+3, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x000000c0, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -1(BX), SI
+	XORL    DI, DI
+
+loop41:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop42:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000080, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	MOVQ    48(SP), R12
+
+loop43:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	ADDQ         CX, R10
+	ADDQ         $+192, R11
+	DECQ         R12
+	JNZ          loop43
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop42
+	ADDQ         $0x00000001, DI
+	CMPQ         DI, BX
+	JLT          loop41
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+2, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop40
+	VZEROUPPER
+	RET
+
+next39:
+	VZEROUPPER
+	RET
+
+next23:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ  Sliding_Size+0(AX), $+5
+	JNE   next44
+	CMPQ  Sliding_Stride+0(AX), $+1
+	JNE   next45
+	CMPQ  Sliding_tile+0(AX), $+8
+	JNE   next46
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop47:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+5, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x00000140, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -8(BX), SI
+	XORL    DI, DI
+
+loop48:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop49:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000040, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	MOVQ    48(SP), R12
+
+loop50:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      192(R11), Y11
+	VMOVUPS      256(R11), Y12
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y9, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y11, Y0
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y9, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y11, Y1
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y9, Y3
+	VFMADD231PS  Y15, Y8, Y4
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y11, Y2
+	VFMADD231PS  Y15, Y10, Y3
+	VFMADD231PS  Y15, Y9, Y4
+	VFMADD231PS  Y15, Y8, Y5
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y11, Y3
+	VFMADD231PS  Y15, Y10, Y4
+	VFMADD231PS  Y15, Y9, Y5
+	VFMADD231PS  Y15, Y8, Y6
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y11, Y4
+	VFMADD231PS  Y15, Y10, Y5
+	VFMADD231PS  Y15, Y9, Y6
+	VFMADD231PS  Y15, Y8, Y7
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y12, Y4
+	VFMADD231PS  Y15, Y11, Y5
+	VFMADD231PS  Y15, Y10, Y6
+	VFMADD231PS  Y15, Y9, Y7
+	VMOVUPS      576(R10), Y15
+	VFMADD231PS  Y15, Y12, Y5
+	VFMADD231PS  Y15, Y11, Y6
+	VFMADD231PS  Y15, Y10, Y7
+	VMOVUPS      640(R10), Y15
+	VFMADD231PS  Y15, Y12, Y6
+	VFMADD231PS  Y15, Y11, Y7
+	VMOVUPS      704(R10), Y15
+	VFMADD231PS  Y15, Y12, Y7
+	ADDQ         CX, R10
+	ADDQ         $+320, R11
+	DECQ         R12
+	JNZ          loop50
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMOVUPS      Y4, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMOVUPS      Y5, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMOVUPS      Y6, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y7, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop49
+	ADDQ         $0x00000008, DI
+	CMPQ         DI, BX
+	JLT          loop48
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+1, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop47
+	VZEROUPPER
+	RET
+
+next46:
+	CMPQ  Sliding_tile+0(AX), $+7
+	JNE   next51
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop52:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+5, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x00000140, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -7(BX), SI
+	XORL    DI, DI
+
+loop53:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop54:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000040, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	MOVQ    48(SP), R12
+
+loop55:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      192(R11), Y11
+	VMOVUPS      256(R11), Y12
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y9, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y11, Y0
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y9, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y11, Y1
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y9, Y3
+	VFMADD231PS  Y15, Y8, Y4
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y11, Y2
+	VFMADD231PS  Y15, Y10, Y3
+	VFMADD231PS  Y15, Y9, Y4
+	VFMADD231PS  Y15, Y8, Y5
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y11, Y3
+	VFMADD231PS  Y15, Y10, Y4
+	VFMADD231PS  Y15, Y9, Y5
+	VFMADD231PS  Y15, Y8, Y6
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y11, Y4
+	VFMADD231PS  Y15, Y10, Y5
+	VFMADD231PS  Y15, Y9, Y6
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y12, Y4
+	VFMADD231PS  Y15, Y11, Y5
+	VFMADD231PS  Y15, Y10, Y6
+	VMOVUPS      576(R10), Y15
+	VFMADD231PS  Y15, Y12, Y5
+	VFMADD231PS  Y15, Y11, Y6
+	VMOVUPS      640(R10), Y15
+	VFMADD231PS  Y15, Y12, Y6
+	ADDQ         CX, R10
+	ADDQ         $+320, R11
+	DECQ         R12
+	JNZ          loop55
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMOVUPS      Y4, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMOVUPS      Y5, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMOVUPS      Y6, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop54
+	ADDQ         $0x00000007, DI
+	CMPQ         DI, BX
+	JLT          loop53
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+1, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop52
+	VZEROUPPER
+	RET
+
+next51:
+	CMPQ  Sliding_tile+0(AX), $+4
+	JNE   next56
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop57:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+5, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x00000140, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -4(BX), SI
+	XORL    DI, DI
+
+loop58:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop59:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000040, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	MOVQ    48(SP), R12
+
+loop60:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      192(R11), Y11
+	VMOVUPS      256(R11), Y12
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y9, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y11, Y0
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y9, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y11, Y1
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y9, Y3
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y11, Y2
+	VFMADD231PS  Y15, Y10, Y3
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y11, Y3
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y12, Y3
+	ADDQ         CX, R10
+	ADDQ         $+320, R11
+	DECQ         R12
+	JNZ          loop60
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop59
+	ADDQ         $0x00000004, DI
+	CMPQ         DI, BX
+	JLT          loop58
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+1, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop57
+	VZEROUPPER
+	RET
+
+next56:
+	CMPQ  Sliding_tile+0(AX), $+1
+	JNE   next61
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop62:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+5, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x00000140, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -1(BX), SI
+	XORL    DI, DI
+
+loop63:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop64:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000040, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	MOVQ    48(SP), R12
+
+loop65:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      192(R11), Y11
+	VMOVUPS      256(R11), Y12
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y11, Y0
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	ADDQ         CX, R10
+	ADDQ         $+320, R11
+	DECQ         R12
+	JNZ          loop65
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop64
+	ADDQ         $0x00000001, DI
+	CMPQ         DI, BX
+	JLT          loop63
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+1, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop62
+	VZEROUPPER
+	RET
+
+next61:
+	VZEROUPPER
+	RET
+
+next45:
+	CMPQ  Sliding_Stride+0(AX), $+2
+	JNE   next66
+	CMPQ  Sliding_tile+0(AX), $+8
+	JNE   next67
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop68:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+5, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x00000140, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -8(BX), SI
+	XORL    DI, DI
+
+loop69:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop70:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000080, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	MOVQ    48(SP), R12
+
+loop71:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      192(R11), Y11
+	VMOVUPS      256(R11), Y12
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y11, Y0
+	VFMADD231PS  Y15, Y9, Y1
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y11, Y1
+	VFMADD231PS  Y15, Y9, Y2
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y11, Y2
+	VFMADD231PS  Y15, Y9, Y3
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y10, Y3
+	VFMADD231PS  Y15, Y8, Y4
+	VMOVUPS      576(R10), Y15
+	VFMADD231PS  Y15, Y11, Y3
+	VFMADD231PS  Y15, Y9, Y4
+	VMOVUPS      640(R10), Y15
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y10, Y4
+	VFMADD231PS  Y15, Y8, Y5
+	VMOVUPS      704(R10), Y15
+	VFMADD231PS  Y15, Y11, Y4
+	VFMADD231PS  Y15, Y9, Y5
+	VMOVUPS      768(R10), Y15
+	VFMADD231PS  Y15, Y12, Y4
+	VFMADD231PS  Y15, Y10, Y5
+	VFMADD231PS  Y15, Y8, Y6
+	VMOVUPS      832(R10), Y15
+	VFMADD231PS  Y15, Y11, Y5
+	VFMADD231PS  Y15, Y9, Y6
+	VMOVUPS      896(R10), Y15
+	VFMADD231PS  Y15, Y12, Y5
+	VFMADD231PS  Y15, Y10, Y6
+	VFMADD231PS  Y15, Y8, Y7
+	VMOVUPS      960(R10), Y15
+	VFMADD231PS  Y15, Y11, Y6
+	VFMADD231PS  Y15, Y9, Y7
+	VMOVUPS      1024(R10), Y15
+	VFMADD231PS  Y15, Y12, Y6
+	VFMADD231PS  Y15, Y10, Y7
+	VMOVUPS      1088(R10), Y15
+	VFMADD231PS  Y15, Y11, Y7
+	VMOVUPS      1152(R10), Y15
+	VFMADD231PS  Y15, Y12, Y7
+	ADDQ         CX, R10
+	ADDQ         $+320, R11
+	DECQ         R12
+	JNZ          loop71
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMOVUPS      Y4, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMOVUPS      Y5, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMOVUPS      Y6, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y7, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop70
+	ADDQ         $0x00000008, DI
+	CMPQ         DI, BX
+	JLT          loop69
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+2, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop68
+	VZEROUPPER
+	RET
+
+next67:
+	CMPQ  Sliding_tile+0(AX), $+7
+	JNE   next72
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop73:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+5, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x00000140, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -7(BX), SI
+	XORL    DI, DI
+
+loop74:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop75:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000080, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	MOVQ    48(SP), R12
+
+loop76:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      192(R11), Y11
+	VMOVUPS      256(R11), Y12
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y11, Y0
+	VFMADD231PS  Y15, Y9, Y1
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y11, Y1
+	VFMADD231PS  Y15, Y9, Y2
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y11, Y2
+	VFMADD231PS  Y15, Y9, Y3
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y10, Y3
+	VFMADD231PS  Y15, Y8, Y4
+	VMOVUPS      576(R10), Y15
+	VFMADD231PS  Y15, Y11, Y3
+	VFMADD231PS  Y15, Y9, Y4
+	VMOVUPS      640(R10), Y15
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y10, Y4
+	VFMADD231PS  Y15, Y8, Y5
+	VMOVUPS      704(R10), Y15
+	VFMADD231PS  Y15, Y11, Y4
+	VFMADD231PS  Y15, Y9, Y5
+	VMOVUPS      768(R10), Y15
+	VFMADD231PS  Y15, Y12, Y4
+	VFMADD231PS  Y15, Y10, Y5
+	VFMADD231PS  Y15, Y8, Y6
+	VMOVUPS      832(R10), Y15
+	VFMADD231PS  Y15, Y11, Y5
+	VFMADD231PS  Y15, Y9, Y6
+	VMOVUPS      896(R10), Y15
+	VFMADD231PS  Y15, Y12, Y5
+	VFMADD231PS  Y15, Y10, Y6
+	VMOVUPS      960(R10), Y15
+	VFMADD231PS  Y15, Y11, Y6
+	VMOVUPS      1024(R10), Y15
+	VFMADD231PS  Y15, Y12, Y6
+	ADDQ         CX, R10
+	ADDQ         $+320, R11
+	DECQ         R12
+	JNZ          loop76
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMOVUPS      Y4, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMOVUPS      Y5, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMOVUPS      Y6, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop75
+	ADDQ         $0x00000007, DI
+	CMPQ         DI, BX
+	JLT          loop74
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+2, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop73
+	VZEROUPPER
+	RET
+
+next72:
+	CMPQ  Sliding_tile+0(AX), $+4
+	JNE   next77
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop78:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+5, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x00000140, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -4(BX), SI
+	XORL    DI, DI
+
+loop79:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop80:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000080, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	MOVQ    48(SP), R12
+
+loop81:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      192(R11), Y11
+	VMOVUPS      256(R11), Y12
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y11, Y0
+	VFMADD231PS  Y15, Y9, Y1
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y11, Y1
+	VFMADD231PS  Y15, Y9, Y2
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y11, Y2
+	VFMADD231PS  Y15, Y9, Y3
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y10, Y3
+	VMOVUPS      576(R10), Y15
+	VFMADD231PS  Y15, Y11, Y3
+	VMOVUPS      640(R10), Y15
+	VFMADD231PS  Y15, Y12, Y3
+	ADDQ         CX, R10
+	ADDQ         $+320, R11
+	DECQ         R12
+	JNZ          loop81
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop80
+	ADDQ         $0x00000004, DI
+	CMPQ         DI, BX
+	JLT          loop79
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+2, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop78
+	VZEROUPPER
+	RET
+
+next77:
+	CMPQ  Sliding_tile+0(AX), $+1
+	JNE   next82
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop83:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+5, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x00000140, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -1(BX), SI
+	XORL    DI, DI
+
+loop84:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop85:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000080, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	MOVQ    48(SP), R12
+
+loop86:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      192(R11), Y11
+	VMOVUPS      256(R11), Y12
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y11, Y0
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	ADDQ         CX, R10
+	ADDQ         $+320, R11
+	DECQ         R12
+	JNZ          loop86
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop85
+	ADDQ         $0x00000001, DI
+	CMPQ         DI, BX
+	JLT          loop84
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+2, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop83
+	VZEROUPPER
+	RET
+
+next82:
+	VZEROUPPER
+	RET
+
+next66:
+	VZEROUPPER
+	RET
+
+next44:
+	CMPQ  Sliding_Size+0(AX), $+7
+	JNE   next87
+	CMPQ  Sliding_Stride+0(AX), $+1
+	JNE   next88
+	CMPQ  Sliding_tile+0(AX), $+8
+	JNE   next89
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop90:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+7, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x000001c0, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -8(BX), SI
+	XORL    DI, DI
+
+loop91:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop92:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000040, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	MOVQ    48(SP), R12
+
+loop93:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      192(R11), Y11
+	VMOVUPS      256(R11), Y12
+	VMOVUPS      320(R11), Y13
+	VMOVUPS      384(R11), Y14
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y9, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y11, Y0
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y9, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y11, Y1
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y9, Y3
+	VFMADD231PS  Y15, Y8, Y4
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y13, Y0
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y11, Y2
+	VFMADD231PS  Y15, Y10, Y3
+	VFMADD231PS  Y15, Y9, Y4
+	VFMADD231PS  Y15, Y8, Y5
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y14, Y0
+	VFMADD231PS  Y15, Y13, Y1
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y11, Y3
+	VFMADD231PS  Y15, Y10, Y4
+	VFMADD231PS  Y15, Y9, Y5
+	VFMADD231PS  Y15, Y8, Y6
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y14, Y1
+	VFMADD231PS  Y15, Y13, Y2
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y11, Y4
+	VFMADD231PS  Y15, Y10, Y5
+	VFMADD231PS  Y15, Y9, Y6
+	VFMADD231PS  Y15, Y8, Y7
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y14, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VFMADD231PS  Y15, Y12, Y4
+	VFMADD231PS  Y15, Y11, Y5
+	VFMADD231PS  Y15, Y10, Y6
+	VFMADD231PS  Y15, Y9, Y7
+	VMOVUPS      576(R10), Y15
+	VFMADD231PS  Y15, Y14, Y3
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y12, Y5
+	VFMADD231PS  Y15, Y11, Y6
+	VFMADD231PS  Y15, Y10, Y7
+	VMOVUPS      640(R10), Y15
+	VFMADD231PS  Y15, Y14, Y4
+	VFMADD231PS  Y15, Y13, Y5
+	VFMADD231PS  Y15, Y12, Y6
+	VFMADD231PS  Y15, Y11, Y7
+	VMOVUPS      704(R10), Y15
+	VFMADD231PS  Y15, Y14, Y5
+	VFMADD231PS  Y15, Y13, Y6
+	VFMADD231PS  Y15, Y12, Y7
+	VMOVUPS      768(R10), Y15
+	VFMADD231PS  Y15, Y14, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VMOVUPS      832(R10), Y15
+	VFMADD231PS  Y15, Y14, Y7
+	ADDQ         CX, R10
+	ADDQ         $+448, R11
+	DECQ         R12
+	JNZ          loop93
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMOVUPS      Y4, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMOVUPS      Y5, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMOVUPS      Y6, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y7, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop92
+	ADDQ         $0x00000008, DI
+	CMPQ         DI, BX
+	JLT          loop91
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+1, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop90
+	VZEROUPPER
+	RET
+
+next89:
+	CMPQ  Sliding_tile+0(AX), $+7
+	JNE   next94
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop95:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+7, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x000001c0, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -7(BX), SI
+	XORL    DI, DI
+
+loop96:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop97:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000040, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	MOVQ    48(SP), R12
+
+loop98:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      192(R11), Y11
+	VMOVUPS      256(R11), Y12
+	VMOVUPS      320(R11), Y13
+	VMOVUPS      384(R11), Y14
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y9, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y11, Y0
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y9, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y11, Y1
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y9, Y3
+	VFMADD231PS  Y15, Y8, Y4
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y13, Y0
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y11, Y2
+	VFMADD231PS  Y15, Y10, Y3
+	VFMADD231PS  Y15, Y9, Y4
+	VFMADD231PS  Y15, Y8, Y5
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y14, Y0
+	VFMADD231PS  Y15, Y13, Y1
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y11, Y3
+	VFMADD231PS  Y15, Y10, Y4
+	VFMADD231PS  Y15, Y9, Y5
+	VFMADD231PS  Y15, Y8, Y6
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y14, Y1
+	VFMADD231PS  Y15, Y13, Y2
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y11, Y4
+	VFMADD231PS  Y15, Y10, Y5
+	VFMADD231PS  Y15, Y9, Y6
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y14, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VFMADD231PS  Y15, Y12, Y4
+	VFMADD231PS  Y15, Y11, Y5
+	VFMADD231PS  Y15, Y10, Y6
+	VMOVUPS      576(R10), Y15
+	VFMADD231PS  Y15, Y14, Y3
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y12, Y5
+	VFMADD231PS  Y15, Y11, Y6
+	VMOVUPS      640(R10), Y15
+	VFMADD231PS  Y15, Y14, Y4
+	VFMADD231PS  Y15, Y13, Y5
+	VFMADD231PS  Y15, Y12, Y6
+	VMOVUPS      704(R10), Y15
+	VFMADD231PS  Y15, Y14, Y5
+	VFMADD231PS  Y15, Y13, Y6
+	VMOVUPS      768(R10), Y15
+	VFMADD231PS  Y15, Y14, Y6
+	ADDQ         CX, R10
+	ADDQ         $+448, R11
+	DECQ         R12
+	JNZ          loop98
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMOVUPS      Y4, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMOVUPS      Y5, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMOVUPS      Y6, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop97
+	ADDQ         $0x00000007, DI
+	CMPQ         DI, BX
+	JLT          loop96
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+1, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop95
+	VZEROUPPER
+	RET
+
+next94:
+	CMPQ  Sliding_tile+0(AX), $+4
+	JNE   next99
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop100:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+7, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x000001c0, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -4(BX), SI
+	XORL    DI, DI
+
+loop101:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop102:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000040, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	MOVQ    48(SP), R12
+
+loop103:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      192(R11), Y11
+	VMOVUPS      256(R11), Y12
+	VMOVUPS      320(R11), Y13
+	VMOVUPS      384(R11), Y14
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VFMADD231PS  Y15, Y8, Y1
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VFMADD231PS  Y15, Y9, Y1
+	VFMADD231PS  Y15, Y8, Y2
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y11, Y0
+	VFMADD231PS  Y15, Y10, Y1
+	VFMADD231PS  Y15, Y9, Y2
+	VFMADD231PS  Y15, Y8, Y3
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y11, Y1
+	VFMADD231PS  Y15, Y10, Y2
+	VFMADD231PS  Y15, Y9, Y3
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y13, Y0
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y11, Y2
+	VFMADD231PS  Y15, Y10, Y3
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y14, Y0
+	VFMADD231PS  Y15, Y13, Y1
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y11, Y3
+	VMOVUPS      448(R10), Y15
+	VFMADD231PS  Y15, Y14, Y1
+	VFMADD231PS  Y15, Y13, Y2
+	VFMADD231PS  Y15, Y12, Y3
+	VMOVUPS      512(R10), Y15
+	VFMADD231PS  Y15, Y14, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VMOVUPS      576(R10), Y15
+	VFMADD231PS  Y15, Y14, Y3
+	ADDQ         CX, R10
+	ADDQ         $+448, R11
+	DECQ         R12
+	JNZ          loop103
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMOVUPS      Y1, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMOVUPS      Y2, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMOVUPS      Y3, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop102
+	ADDQ         $0x00000004, DI
+	CMPQ         DI, BX
+	JLT          loop101
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+1, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop100
+	VZEROUPPER
+	RET
+
+next99:
+	CMPQ  Sliding_tile+0(AX), $+1
+	JNE   next104
+	MOVQ  Sliding_SrcRow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Sliding_DstPixel+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Sliding_Columns+0(AX), BX
+	IMULQ DX, BX
+	MOVQ  BX, (SP)
+	MOVQ  Sliding_Dst+0(AX), BX
+	MOVQ  BX, 8(SP)
+	MOVQ  Sliding_Top+0(AX), BX
+	MOVQ  BX, 16(SP)
+	MOVQ  Sliding_Rows+0(AX), BX
+	MOVQ  BX, 24(SP)
+
+loop105:
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	TESTQ   SI, SI
+	CMOVQGT SI, BX
+	ADDQ    $+7, SI
+	CMPQ    SI, Sliding_SrcRows+0(AX)
+	CMOVQGT Sliding_SrcRows+0(AX), SI
+	SUBQ    BX, SI
+	MOVQ    BX, DI
+	SUBQ    16(SP), DI
+	IMUL3Q  $0x000001c0, DI, DI
+	ADDQ    Sliding_Weights+0(AX), DI
+	IMULQ   CX, BX
+	ADDQ    Sliding_Src+0(AX), BX
+	MOVQ    BX, 32(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    Sliding_Columns+0(AX), BX
+	LEAQ    -1(BX), SI
+	XORL    DI, DI
+
+loop106:
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	XORQ    R8, R8
+	MOVQ    Sliding_Vectors+0(AX), R9
+
+loop107:
+	MOVQ    40(SP), R11
+	IMUL3Q  $0x00000040, DI, R10
+	ADDQ    32(SP), R10
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	MOVQ    Sliding_Shift+0(AX), R12
+	VMOVUPS (R12)(R8*1), Y0
+	MOVQ    48(SP), R12
+
+loop108:
+	VMOVUPS      (R11), Y8
+	VMOVUPS      64(R11), Y9
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      192(R11), Y11
+	VMOVUPS      256(R11), Y12
+	VMOVUPS      320(R11), Y13
+	VMOVUPS      384(R11), Y14
+	VMOVUPS      (R10), Y15
+	VFMADD231PS  Y15, Y8, Y0
+	VMOVUPS      64(R10), Y15
+	VFMADD231PS  Y15, Y9, Y0
+	VMOVUPS      128(R10), Y15
+	VFMADD231PS  Y15, Y10, Y0
+	VMOVUPS      192(R10), Y15
+	VFMADD231PS  Y15, Y11, Y0
+	VMOVUPS      256(R10), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VMOVUPS      320(R10), Y15
+	VFMADD231PS  Y15, Y13, Y0
+	VMOVUPS      384(R10), Y15
+	VFMADD231PS  Y15, Y14, Y0
+	ADDQ         CX, R10
+	ADDQ         $+448, R11
+	DECQ         R12
+	JNZ          loop108
+	MOVQ         DI, R10
+	IMULQ        DX, R10
+	ADDQ         8(SP), R10
+	ADDQ         R8, R10
+	MOVQ         (SP), R11
+	VBROADCASTSS Sliding_Low+0(AX), Y8
+	VBROADCASTSS Sliding_High+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMOVUPS      Y0, (R10)
+	PREFETCHT0   (R10)(R11*1)
+	ADDQ         DX, R10
+	ADDQ         $+32, R8
+	DECQ         R9
+	JNZ          loop107
+	ADDQ         $0x00000001, DI
+	CMPQ         DI, BX
+	JLT          loop106
+	MOVQ         (SP), BX
+	ADDQ         BX, 8(SP)
+	ADDQ         $+1, 16(SP)
+	DECQ         24(SP)
+	JNZ          loop105
+	VZEROUPPER
+	RET
+
+next104:
+	VZEROUPPER
+	RET
+
+next88:
+	VZEROUPPER
+	RET
+
+next87:
+	VZEROUPPER
+	RET
+
+// func move8(p *byte)
+// Requires: AVX, MMX+
+TEXT ·move8(SB), NOSPLIT, $0-8
+	MOVQ   p+0(FP), AX
+	CMPQ   Moving_Vectors+0(AX), $+1
+	JNE    next1
+	MOVQ   Moving_SrcPixel+0(AX), CX
+	SHLQ   $0x02, CX
+	MOVQ   Moving_DstPixel+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   Moving_SrcRow+0(AX), BX
+	SHLQ   $0x02, BX
+	MOVQ   Moving_DstRow+0(AX), SI
+	SHLQ   $0x02, SI
+	MOVQ   Moving_Src+0(AX), DI
+	MOVQ   Moving_Dst+0(AX), R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   Moving_Rows+0(AX), R9
+
+loop2:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ Moving_Columns+0(AX), R12
+
+loop3:
+	PREFETCHT0 (R10)(CX*8)
+	PREFETCHT0 (R11)(DX*8)
+	VMOVUPS    (R10), Y2
+	VMOVUPS    Y2, (R11)
+	VADDPS     Y2, Y0, Y0
+	ADDQ       CX, R10
+	ADDQ       DX, R11
+	DECQ       R12
+	JNZ        loop3
+	ADDQ       BX, DI
+	ADDQ       SI, R8
+	DECQ       R9
+	JNZ        loop2
+	CMPQ       Moving_Sums+0(AX), $+0
+	JEQ        skip4
+	MOVQ       Moving_Sums+0(AX), AX
+	VMOVUPS    Y0, (AX)
+
+skip4:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ   Moving_Vectors+0(AX), $+2
+	JNE    next5
+	MOVQ   Moving_SrcPixel+0(AX), CX
+	SHLQ   $0x02, CX
+	MOVQ   Moving_DstPixel+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   Moving_SrcRow+0(AX), BX
+	SHLQ   $0x02, BX
+	MOVQ   Moving_DstRow+0(AX), SI
+	SHLQ   $0x02, SI
+	MOVQ   Moving_Src+0(AX), DI
+	MOVQ   Moving_Dst+0(AX), R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   Moving_Rows+0(AX), R9
+
+loop6:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ Moving_Columns+0(AX), R12
+
+loop7:
+	PREFETCHT0 (R10)(CX*8)
+	PREFETCHT0 (R11)(DX*8)
+	VMOVUPS    (R10), Y2
+	VMOVUPS    Y2, (R11)
+	VADDPS     Y2, Y0, Y0
+	VMOVUPS    32(R10), Y2
+	VMOVUPS    Y2, 32(R11)
+	VADDPS     Y2, Y1, Y1
+	ADDQ       CX, R10
+	ADDQ       DX, R11
+	DECQ       R12
+	JNZ        loop7
+	ADDQ       BX, DI
+	ADDQ       SI, R8
+	DECQ       R9
+	JNZ        loop6
+	CMPQ       Moving_Sums+0(AX), $+0
+	JEQ        skip8
+	MOVQ       Moving_Sums+0(AX), CX
+	VMOVUPS    Y0, (CX)
+	MOVQ       Moving_Sums+0(AX), AX
+	VMOVUPS    Y1, 32(AX)
+
+skip8:
+	VZEROUPPER
+	RET
+
+next5:
+	VZEROUPPER
+	RET
+
+// func gather8(p *byte)
+// Requires: AVX, CMOV
+TEXT ·gather8(SB), NOSPLIT, $32-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Gathering_Start+0(AX), Y3
+	VBROADCASTSS Gathering_Factor+0(AX), Y4
+	CMPB         Gathering_Max+0(AX), $0x00
+	JNE          maximum1
+	MOVQ         Gathering_Channels+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Gathering_SrcRow+0(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         Gathering_SrcStep+0(AX), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, (SP)
+	MOVQ         Gathering_Src+0(AX), BX
+	MOVQ         Gathering_Dst+0(AX), SI
+	MOVQ         Gathering_Pixels+0(AX), DI
+	MOVQ         DI, 8(SP)
+
+loop2:
+	LEAQ -32(CX), DI
+	XORL R8, R8
+
+loop3:
+	CMPQ    R8, DI
+	CMOVQGT DI, R8
+	LEAQ    (BX)(R8*1), R9
+	VMOVAPS Y3, Y0
+	MOVQ    Gathering_Height+0(AX), R10
+
+loop4:
+	MOVQ R9, R11
+	MOVQ Gathering_Width+0(AX), R12
+
+loop5:
+	VMOVUPS (R11), Y1
+	VADDPS  Y1, Y0, Y0
+	ADDQ    CX, R11
+	DECQ    R12
+	JNZ     loop5
+	ADDQ    DX, R9
+	DECQ    R10
+	JNZ     loop4
+	VMULPS  Y4, Y0, Y0
+	VMOVUPS Y0, (SI)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, CX
+	JLT     loop3
+	ADDQ    (SP), BX
+	ADDQ    CX, SI
+	DECQ    8(SP)
+	JNZ     loop2
+	VZEROUPPER
+	RET
+
+maximum1:
+	MOVQ Gathering_Channels+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Gathering_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ Gathering_SrcStep+0(AX), BX
+	SHLQ $0x02, BX
+	MOVQ BX, 16(SP)
+	MOVQ Gathering_Src+0(AX), BX
+	MOVQ Gathering_Dst+0(AX), SI
+	MOVQ Gathering_Pixels+0(AX), DI
+	MOVQ DI, 24(SP)
+
+loop6:
+	LEAQ -32(CX), DI
+	XORL R8, R8
+
+loop7:
+	CMPQ    R8, DI
+	CMOVQGT DI, R8
+	LEAQ    (BX)(R8*1), R9
+	VMOVAPS Y3, Y0
+	MOVQ    Gathering_Height+0(AX), R10
+
+loop8:
+	MOVQ R9, R11
+	MOVQ Gathering_Width+0(AX), R12
+
+loop9:
+	VMOVUPS (R11), Y1
+	VMAXPS  Y1, Y0, Y2
+	VMAXPS  Y0, Y1, Y0
+	VORPS   Y2, Y0, Y0
+	ADDQ    CX, R11
+	DECQ    R12
+	JNZ     loop9
+	ADDQ    DX, R9
+	DECQ    R10
+	JNZ     loop8
+	VMULPS  Y4, Y0, Y0
+	VMOVUPS Y0, (SI)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, CX
+	JLT     loop7
+	ADDQ    16(SP), BX
+	ADDQ    CX, SI
+	DECQ    24(SP)
+	JNZ     loop6
+	VZEROUPPER
+	RET
+
 // func multiplyIntegers8(p *byte)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·multiplyIntegers8(SB), NOSPLIT, $480-8

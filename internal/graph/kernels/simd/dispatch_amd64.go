@@ -194,3 +194,45 @@ func standardize8(p *Standardization)
 
 //go:noescape
 func standardize16(p *Standardization)
+
+func (s Set) slide(p *Sliding) {
+	if s.Lanes == AVX512.Lanes {
+		slide16(p)
+	} else {
+		slide8(p)
+	}
+}
+
+//go:noescape
+func slide8(p *Sliding)
+
+//go:noescape
+func slide16(p *Sliding)
+
+func (s Set) move(p *Moving) {
+	if s.Lanes == AVX512.Lanes {
+		move16(p)
+	} else {
+		move8(p)
+	}
+}
+
+//go:noescape
+func move8(p *Moving)
+
+//go:noescape
+func move16(p *Moving)
+
+func (s Set) gather(p *Gathering) {
+	if s.Lanes == AVX512.Lanes {
+		gather16(p)
+	} else {
+		gather8(p)
+	}
+}
+
+//go:noescape
+func gather8(p *Gathering)
+
+//go:noescape
+func gather16(p *Gathering)

@@ -20,3 +20,6 @@ func (Set) transpose(*Transposition)     {}
 func (Set) activate(*Activation)         {}
 func (Set) exponentiate(*Softmax)        {}
 func (Set) standardize(*Standardization) {}
+func (Set) slide(*Sliding)               {}
+func (Set) move(*Moving)                 {}
+func (Set) gather(*Gathering)            {}

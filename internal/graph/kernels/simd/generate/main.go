@@ -33,6 +33,9 @@ func main() {
 	activate()
 	exponentiate()
 	standardize()
+	slide()
+	move()
+	gather()
 	multiplyIntegers()
 	round()
 	// The offsets of the arguments' fields are the compiler's own.
