@@ -118,16 +118,12 @@ func (k *Kernel) rewire(b ops.Builder, site Site, rounded map[*ops.Value]*ops.Va
 		bias = []*ops.Value{b.Apply(ops.Constant{Values: corrected, Shape: []int{len(corrected)}})}
 	}
 	if k.Input != nil {
-		if rounded[x] == nil || !sameRounding(rounded[x].Op.(ops.Quantize), *k.Input) {
+		if rounded[x] == nil || !k.Input.Equal(rounded[x].Op.(ops.Quantize)) {
 			rounded[x] = b.Apply(*k.Input, x)
 		}
 		x = rounded[x]
 	}
 	site.Inputs = append([]*ops.Value{x, kernel}, bias...)
-}
-
-func sameRounding(a, b ops.Quantize) bool {
-	return slices.Equal(a.Factors, b.Factors) && slices.Equal(a.Zeros, b.Zeros)
 }
 
 // dropUnusedWeights removes the weights that no op takes, and their reshaped forms.

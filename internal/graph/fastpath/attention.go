@@ -40,6 +40,9 @@ func (m *matcher) selfAttention(product *ops.Value) *fusion {
 	if project.Filters = 2*gridOf(query).Channels + gridOf(value).Channels; !project.Pointwise() {
 		return nil
 	}
+	if project.Integers, project.scales = integersOf(value.Inputs...); project.Integers == nil && slices.ContainsFunc(value.Inputs, inIntegers) {
+		return nil
+	}
 	attend := stage{Block: kernels.NewBlock(project.Output())}
 	attend.Attention = attentionOf(value)
 	return &fusion{ops: append(slices.Clone(value.Inputs), value), readers: 3, stages: []stage{project, attend}}

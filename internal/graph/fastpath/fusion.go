@@ -42,6 +42,8 @@ type stage struct {
 	kernel, bias *ops.Value
 	// beside lists further products of the same input, whose outputs follow those of the kernel.
 	beside []*ops.Value
+	// scales are those of the kernels of a block with integers.
+	scales []float32
 	// folded lists the ops that become the block's scale and shift, in order.
 	folded []*ops.Value
 }

@@ -54,7 +54,7 @@ func (m *matcher) fuse(value *ops.Value) *fusion {
 	if len(f.ops) == 0 {
 		return nil
 	}
-	f.last().Woven = f.last().Thin()
+	f.last().Woven = f.last().Thin() && f.last().Integers == nil
 	return f
 }
 
@@ -80,7 +80,7 @@ func (m *matcher) linear(f *fusion, value *ops.Value) bool {
 	s := f.last()
 	switch op := value.Op.(type) {
 	case ops.Product:
-		if len(value.Shape) == 2 {
+		if len(value.Shape) == 2 && !inIntegers(value) {
 			f.kind = dense
 		}
 	case ops.Convolution:
@@ -100,6 +100,7 @@ func (m *matcher) linear(f *fusion, value *ops.Value) bool {
 		return false
 	}
 	s.kernel, s.bias, s.Filters = value.Inputs[1], biasOf(value), gridOf(value).Channels
+	s.Integers, s.scales = integersOf(value)
 	return true
 }
 
@@ -207,7 +208,7 @@ func limit(f *fusion, value *ops.Value) bool {
 
 func pooling(f *fusion, value *ops.Value) bool {
 	op, ok := value.Op.(ops.Pool)
-	if !ok || f.addend != nil || op.Size[0] != op.Size[1] || op.Size[0] > kernels.MaxPool || op.Strides != op.Size ||
+	if !ok || f.addend != nil || f.last().Integers != nil || op.Size[0] != op.Size[1] || op.Size[0] > kernels.MaxPool || op.Strides != op.Size ||
 		op.Pads(value.Inputs[0]) != [2][2]int{} {
 		return false
 	}

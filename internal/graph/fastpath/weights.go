@@ -26,8 +26,12 @@ func (fp *fusedPass) addWeights(o *operands, s stage) func([][]float32) kernels.
 		packing = &kernels.Packing{}
 	}
 	var changes []change
-	for _, product := range s.beside {
-		changes = append(changes, fp.addBeside(o, product))
+	if s.Integers != nil {
+		changes = append(changes, fp.addIntegers(o, s))
+	} else {
+		for _, product := range s.beside {
+			changes = append(changes, fp.addBeside(o, product))
+		}
 	}
 	for _, value := range s.folded {
 		changes = append(changes, fp.addFolded(o, value))

@@ -3,11 +3,14 @@
 package network
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/staghorn-ml/staghorn/internal/graph/kernels"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/graph/tfbuild"
+	"github.com/staghorn-ml/staghorn/internal/quantized"
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -21,6 +24,8 @@ type Options struct {
 	Device tf.Device
 	// Pixels, if not nil, lets a model of images also take uint8 batches, and normalizes them.
 	Pixels *tf.PixelScaling
+	// Int8 holds the model's quantized kernels, if it has any. It is for a [Predictor] alone.
+	Int8 quantized.Kernels
 }
 
 // Network is a model placed in a graph: an input, and a variable for each weight. Several passes
@@ -50,7 +55,9 @@ func New(model *layers.Model, options Options) *Network {
 	}
 	for _, node := range model.Nodes {
 		for _, weight := range node.Weights {
-			n.Variables[weight] = g.Variable(node.Name+"/"+weight.Name, weight.Shape...)
+			if options.Int8[weight] == nil || weight.Regularizer != nil {
+				n.Variables[weight] = g.Variable(node.Name+"/"+weight.Name, weight.Shape...)
+			}
 		}
 	}
 	return n
@@ -80,13 +87,16 @@ func Constrain(g *tf.Graph, weight *layers.Weight, value tf.Value) tf.Value {
 
 // Start opens a session on the graph as it now is, with the model's weights in it. The caller closes it.
 func (n *Network) Start() (*tf.Session, error) {
+	var variables []*tf.Variable
 	var values [][]float32
 	for _, node := range n.Model.Nodes {
 		for _, weight := range node.Weights {
 			if weight.Values == nil {
 				return nil, fmt.Errorf("weight %s/%s has no values; initialize or load the model first", node.Name, weight.Name)
 			}
-			values = append(values, weight.Values)
+			if variable := n.Variables[weight]; variable != nil {
+				variables, values = append(variables, variable), append(values, weight.Values)
+			}
 		}
 	}
 	session, err := tf.NewSession(n.Graph, tf.SessionOptions{
@@ -94,7 +104,7 @@ func (n *Network) Start() (*tf.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := session.Assign(n.AllVariables(), values); err != nil {
+	if err := session.Assign(variables, values); err != nil {
 		session.Close()
 		return nil, err
 	}
@@ -123,6 +133,10 @@ func (n *Network) Store(session *tf.Session) error {
 func (n *Network) Feed(batch *tf.Tensor) (tf.Feed, error) {
 	if shape := batch.Shape(); len(shape) > 0 && shape[0] > n.Model.MaxBatch() {
 		return tf.Feed{}, fmt.Errorf("this model takes at most %d images at once, got %d", n.Model.MaxBatch(), shape[0])
+	}
+	// Rounding would turn a NaN into a number.
+	if n.options.Int8 != nil && batch.DataType() == tf.Float && !task.Finite(batch.Floats()...) {
+		return tf.Feed{}, errors.New("the input of an int8 model must be finite numbers, got a NaN or an infinity")
 	}
 	if batch.DataType() == tf.Uint8 && n.pixels.Valid() {
 		return tf.Feed{Input: n.pixels, Tensor: batch}, nil

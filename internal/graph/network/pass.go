@@ -4,6 +4,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/graph/ops"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/graph/tfbuild"
+	"github.com/staghorn-ml/staghorn/internal/quantized"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -22,7 +23,10 @@ type Mode struct {
 	// regularizers' gradients, so that those of all the portions add up to the whole batch's.
 	Portion tf.Value
 
-	constant bool // the weights never change in the one session that runs the pass
+	constant bool              // the weights never change in the one session that runs the pass
+	int8     quantized.Kernels // for a constant pass
+	// trace may add outputs to the graph, and returns further values whose gradients are wanted.
+	trace func(layers.Lowered) []*ops.Value
 }
 
 // Pass is one forward computation of a network.

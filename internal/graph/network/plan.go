@@ -20,7 +20,15 @@ type plan struct {
 // newPlan uses the fast path unless team is nil.
 func newPlan(model *layers.Model, mode Mode, team *kernels.Team) plan {
 	p := plan{Lowered: model.Lower(mode.Training, mode.Watch...)}
+	if mode.int8 != nil {
+		if p.Lowered = mode.int8.Lower(model); team != nil {
+			fastpath.JoinRoundings(p.Graph)
+		}
+	}
 	var sources []*ops.Value
+	if mode.trace != nil {
+		sources = mode.trace(p.Lowered)
+	}
 	for _, node := range mode.Watch {
 		sources = append(sources, p.Nodes[node])
 	}

@@ -30,7 +30,7 @@ func NewPredictor(model *layers.Model, options Options) (*Predictor, error) {
 		return nil, errors.New("a model is needed, got nil")
 	}
 	net := New(model, options)
-	pass := net.Forward(Mode{constant: true})
+	pass := net.Forward(Mode{constant: true, int8: options.Int8})
 	session, err := net.Start()
 	if err != nil {
 		return nil, err

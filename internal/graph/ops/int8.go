@@ -1,6 +1,6 @@
 package ops
 
-import "math"
+import "slices"
 
 // Quantize turns each element into one of 256 whole numbers, which stay float32. With c as the position
 // along the last axis, it gives x * Factors[c], rounded to the nearest whole number with ties to even, and
@@ -24,10 +24,9 @@ type Int8Constant struct {
 func (Quantize) result(in []*Value) Type    { return in[0].Type }
 func (o Int8Constant) result([]*Value) Type { return Type{Shape: o.Shape} }
 
-// Level returns the result for an element of a channel.
-func (o Quantize) Level(x float32, channel int) float32 {
-	zero := float32(o.Zeros[channel])
-	return min(max(float32(math.RoundToEven(float64(x*o.Factors[channel]))), -zero), math.MaxUint8-zero)
+// Equal reports whether two ops round alike.
+func (o Quantize) Equal(other Quantize) bool {
+	return slices.Equal(o.Factors, other.Factors) && slices.Equal(o.Zeros, other.Zeros)
 }
 
 // Floats returns the elements.
