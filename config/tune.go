@@ -12,8 +12,8 @@ type Tune struct {
 	Search map[string]Candidates `yaml:"search" required:"true"`
 	// Strategy "" is random if any key has a range, and otherwise grid.
 	Strategy  string `yaml:"strategy,omitempty" choices:"grid random"`
-	MaxTrials int    `yaml:"max_trials,omitempty" alias:"trials" min:"1" max:"10000"`                          // 0: the whole grid, or 10 at random
-	Objective string `yaml:"objective,omitempty" choices:"val_accuracy val_loss val_balanced_accuracy val_f1"` // "": val_accuracy
+	MaxTrials int    `yaml:"max_trials,omitempty" alias:"trials" min:"1" max:"10000"`                                                     // 0: the whole grid, or 10 at random
+	Objective string `yaml:"objective,omitempty" choices:"val_accuracy val_loss val_balanced_accuracy val_f1 val_mean_average_precision"` // "": val_accuracy, or with several labels the last
 }
 
 // Candidates is a list of values, or a range.

@@ -8,6 +8,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/builder"
 	"github.com/staghorn-ml/staghorn/internal/keras"
 	"github.com/staghorn-ml/staghorn/internal/schema"
+	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -34,6 +35,9 @@ func (d *Description) buildFromConfig(options Options) (*keras.Architecture, err
 	if err != nil {
 		return nil, err
 	}
+	if cfg.Data.ClassMode == config.MultiLabel {
+		d.Thresholds = task.DefaultThresholds(built.Model.Output().Shape.Size())
+	}
 	if d.Classes = cfg.Data.Classes; built.Config.Preprocess.StatesScaling() || scalesItself(built.Model) {
 		d.Preprocess = &built.Config.Preprocess
 	}
@@ -44,9 +48,10 @@ func (d *Description) buildFromConfig(options Options) (*keras.Architecture, err
 type files struct{}
 
 func (files) Read(path, architecture string, stated config.Preprocess) (*builder.Saved, error) {
-	options := Options{Architecture: architecture}
+	// The run's own data says how many labels an image has, so that is not to be guessed.
+	options := Options{Architecture: architecture, Set: []string{"data.class_mode=" + oneClassMode}}
 	if size := stated.TargetSize; size != [2]int{} { // for a model whose input size is open
-		options.Set = []string{fmt.Sprintf("preprocess.target_size=[%d, %d]", size[0], size[1])}
+		options.Set = append(options.Set, fmt.Sprintf("preprocess.target_size=[%d, %d]", size[0], size[1]))
 	}
 	d, err := Read(path, options)
 	if err != nil {

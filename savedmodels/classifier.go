@@ -85,10 +85,13 @@ func (c *Classifier) learnOutputs() (err error) {
 		}
 		c.runner.outputs = len(row)
 	}
+	c.spreadThreshold(c.Outputs())
 	if err := c.checkClasses(c.Outputs()); err != nil {
 		return err
 	}
-	c.kind, err = c.establishKind()
+	if c.kind, err = c.establishKind(); err == nil {
+		c.warnOfOpenTask()
+	}
 	return err
 }
 

@@ -25,7 +25,8 @@ type Options struct {
 	Threads int
 	// StockOps turns the fast path off.
 	StockOps bool
-	// Set holds overrides such as "preprocess.rescale=1/255", for preprocess.*, data.classes and outputs.
+	// Set holds overrides such as "preprocess.rescale=1/255", for preprocess.*, data.classes, data.class_mode,
+	// thresholds and outputs.
 	Set []string
 	// Architecture is for a weights-only file: the path of Keras' JSON, or of a config that lists the layers.
 	Architecture string
@@ -38,6 +39,9 @@ type Description struct {
 	Model      *layers.Model      // nil for a SavedModel without a layer graph
 	Preprocess *config.Preprocess // nil if none is stored or stated
 	Classes    []string           // nil if none are stored or stated
+	// Thresholds makes the model multi-label: an image is given each class whose probability is at least the
+	// class's threshold. It is nil for a model that names one class.
+	Thresholds []float64
 	// Compile has the optimizer and loss under Keras' class names; nil if they are not known.
 	Compile *config.Compile
 	// TrainedOn identifies the images that the model was trained on.
@@ -49,8 +53,9 @@ type Description struct {
 	// Warnings say what was taken from outside the model, or left unused, in reading it.
 	Warnings []string
 
-	opaque     *opaqueModel // in place of Model
-	outputKind outputKind   // as stated or stored
+	opaque        *opaqueModel // in place of Model
+	outputKind    outputKind   // as stated or stored
+	namesOneClass bool         // as stated or stored, of a model that could be multi-label
 }
 
 // Read reads a run folder, a SavedModel folder, an .h5 or a .keras file, and applies the overrides.
@@ -87,7 +92,7 @@ func Read(path string, options Options) (*Description, error) {
 	if err := d.override(stated); err != nil {
 		return nil, err
 	}
-	if len(d.Classes) == 0 {
+	if d.inferTask(); len(d.Classes) == 0 {
 		d.findLabels(source)
 	}
 	return d, nil

@@ -25,6 +25,7 @@ func (d *Description) findLabels(source string) {
 			continue
 		}
 		path, named := filepath.Join(dir, labelsFile), *d
+		named.Thresholds = nil // a mistake in those is no fault of the file
 		var err error
 		if named.Classes, err = readLabels(path); err == nil {
 			err = named.checkClasses(cmp.Or(d.knownOutputs(), len(named.Classes)))
@@ -84,8 +85,11 @@ func parseLabels(text string) ([]string, error) {
 	return names, nil
 }
 
-// checkClasses reports class names that do not match the outputs.
+// checkClasses reports class names or thresholds that do not match the outputs.
 func (d *Description) checkClasses(outputs int) error {
+	if err := d.checkThresholds(outputs); err != nil {
+		return err
+	}
 	if want := task.ForOutputs(outputs).Classes(); len(d.Classes) > 0 && len(d.Classes) != want {
 		return fmt.Errorf("data.classes must have %d names for a model with %d outputs, got %d", want, outputs, len(d.Classes))
 	}

@@ -11,8 +11,9 @@ import (
 )
 
 // formatVersion is the latest version of the notes that Staghorn stores in a model. A file with a later
-// one is refused. Version 2 added outputs, and notes without that key are still written as version 1.
-const formatVersion = 2
+// one is refused. Version 2 added outputs, and version 3 thresholds and class_mode. Notes are written in the
+// first version that has all their keys.
+const formatVersion = 3
 
 // notes is the JSON that holds what Keras' formats have no place for.
 type notes struct {
@@ -20,14 +21,22 @@ type notes struct {
 	Preprocess    json.RawMessage `json:"preprocess,omitempty"`
 	Classes       []string        `json:"classes,omitempty"`
 	Outputs       outputKind      `json:"outputs,omitempty"`
+	Thresholds    []float64       `json:"thresholds,omitempty"`
+	ClassMode     string          `json:"class_mode,omitempty"` // oneClassMode, where that was stated
 	Compile       json.RawMessage `json:"compile,omitempty"`
 	TrainedOn     []byte          `json:"trained_on,omitempty"` // the fingerprints, joined
 }
 
 func (d *Description) notes() ([]byte, error) {
-	stored := notes{FormatVersion: 1, Classes: d.Classes, Outputs: d.outputKind}
-	if stored.Outputs != "" {
-		stored.FormatVersion = formatVersion
+	stored := notes{FormatVersion: 1, Classes: d.Classes, Outputs: d.outputKind, Thresholds: d.Thresholds}
+	if d.namesOneClass && d.Thresholds == nil {
+		stored.ClassMode = oneClassMode
+	}
+	switch {
+	case stored.Thresholds != nil || stored.ClassMode != "":
+		stored.FormatVersion = 3
+	case stored.Outputs != "":
+		stored.FormatVersion = 2
 	}
 	var err error
 	if d.Preprocess != nil {
@@ -60,6 +69,9 @@ func (d *Description) readNotes(text []byte) error {
 	if err == nil && !slices.Contains([]outputKind{"", probabilities, logits, otherLoss}, stored.Outputs) {
 		err = fmt.Errorf("outputs is %q", stored.Outputs)
 	}
+	if err == nil && stored.Thresholds != nil && !areThresholds(stored.Thresholds) {
+		err = fmt.Errorf("thresholds is %.3g", stored.Thresholds)
+	}
 	if err == nil && stored.Preprocess != nil {
 		d.Preprocess = new(config.Preprocess{}.WithDefaults())
 		err = schema.Unmarshal(stored.Preprocess, d.Preprocess)
@@ -72,6 +84,7 @@ func (d *Description) readNotes(text []byte) error {
 		return fmt.Errorf("the stored recipe is damaged: %w", err)
 	}
 	d.Classes, d.outputKind = stored.Classes, stored.Outputs
+	d.Thresholds, d.namesOneClass = stored.Thresholds, stored.ClassMode == oneClassMode
 	for fingerprint := range slices.Chunk(stored.TrainedOn, fingerprintBytes) {
 		d.TrainedOn = append(d.TrainedOn, dataset.Fingerprint(fingerprint))
 	}

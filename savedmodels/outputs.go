@@ -72,15 +72,16 @@ func (c *Classifier) establishKind() (outputKind, error) {
 }
 
 // Task returns what the model's labels are, and how its outputs stand for them.
-func (c *Classifier) Task() task.Task { return task.ForOutputs(c.Outputs()) }
+func (c *Classifier) Task() task.Task { return c.taskFor(c.Outputs()) }
 
 // Probabilities turns one image's output into a probability for each class: logits go through a
-// softmax, and a single output p gives 1-p and p. Several sigmoid outputs stay as they are.
+// softmax, and a single output p gives 1-p and p. Several sigmoid outputs stay as they are, and
+// each logit of a multi-label model goes through its own sigmoid.
 func (c *Classifier) Probabilities(scores []float32) []float64 {
 	if len(scores) == 0 {
 		return nil
 	}
-	reading := task.ForOutputs(len(scores))
+	reading := c.taskFor(len(scores))
 	if c.kind == probabilities {
 		scores = intoUnit(scores, reading)
 	}

@@ -15,9 +15,10 @@ import (
 
 // overrides are the parsed [Options.Set].
 type overrides struct {
-	keys       []string // all but outputs, which is no key of a config
+	keys       []string // all but outputs and thresholds, which are no keys of a config
 	config     *config.Config
 	outputKind outputKind
+	thresholds []float64
 }
 
 func parseOverrides(set []string) (overrides, error) {
@@ -29,10 +30,15 @@ func parseOverrides(set []string) (overrides, error) {
 			if o.outputKind = outputKind(value); o.outputKind != probabilities && o.outputKind != logits {
 				return o, fmt.Errorf("outputs must be probabilities or logits, got %q", value)
 			}
-		case section == "preprocess" || key == "data.classes":
+		case key == "thresholds":
+			var err error
+			if o.thresholds, err = parseThresholds(strings.TrimSpace(value)); err != nil {
+				return o, err
+			}
+		case section == "preprocess" || key == "data.classes" || key == "data.class_mode":
 			o.keys = append(o.keys, override)
 		default:
-			return o, fmt.Errorf("only preprocess.*, data.classes and outputs apply to a saved model, got %q", override)
+			return o, fmt.Errorf("only preprocess.*, data.classes, data.class_mode, thresholds and outputs apply to a saved model, got %q", override)
 		}
 	}
 	return o, o.config.Set(o.keys...)
@@ -54,7 +60,7 @@ func (d *Description) override(o overrides) (err error) {
 		d.Classes = classes
 	}
 	d.outputKind = cmp.Or(o.outputKind, d.outputKind)
-	if err := d.checkStatedKind(); err != nil {
+	if err := cmp.Or(d.checkStatedKind(), d.stateTask(o.config.Data.ClassMode, o.thresholds)); err != nil {
 		return err
 	}
 	beneath := d.defaultPreprocess()

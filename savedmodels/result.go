@@ -7,14 +7,19 @@ import (
 	"strconv"
 
 	"github.com/staghorn-ml/staghorn/internal/task"
+	"gonum.org/v1/gonum/floats"
 )
 
-// Result is the class of one image.
+// Result is the class of one image. For a multi-label model the answer is Labels, and the other fields are of the
+// most probable class, whether or not it is among those.
 type Result struct {
 	Label      string    // the class's name, or its index where the model has no names
 	Index      int       // of the class
 	Confidence float64   // the class's probability
 	Scores     []float32 // the model's output vector
+	// Labels names the classes that reach their thresholds, the most probable first. It may be empty, and
+	// is nil unless the model is multi-label.
+	Labels []string
 }
 
 // Result returns the most probable class for one image's output. A single output means the second
@@ -24,7 +29,22 @@ func (c *Classifier) Result(scores []float32) Result {
 		return Result{}
 	}
 	all := c.Probabilities(scores)
-	return c.resultOf(c.Task().Decide(all), all, scores)
+	given := c.Task().Decide(all)
+	if c.Task().Exclusive() {
+		return c.resultOf(given[0], all, scores)
+	}
+	result := c.resultOf(floats.MaxIdx(all), all, scores)
+	result.Labels = make([]string, len(given))
+	for i, class := range mostProbableFirst(given, all) {
+		result.Labels[i] = c.resultOf(class, all, scores).Label
+	}
+	return result
+}
+
+// mostProbableFirst sorts classes in place.
+func mostProbableFirst(classes []int, all []float64) []int {
+	slices.SortFunc(classes, func(a, b int) int { return cmp.Or(cmp.Compare(all[b], all[a]), a-b) })
+	return classes
 }
 
 func (c *Classifier) resultOf(class int, all []float64, scores []float32) Result {
@@ -55,8 +75,7 @@ func (c *Classifier) Top(scores []float32, count int) (top []Result) {
 	for class := range classes {
 		classes[class] = class
 	}
-	slices.SortFunc(classes, func(a, b int) int { return cmp.Or(cmp.Compare(all[b], all[a]), a-b) })
-	for _, class := range classes[:min(count, len(classes))] {
+	for _, class := range mostProbableFirst(classes, all)[:min(count, len(classes))] {
 		top = append(top, c.resultOf(class, all, scores))
 	}
 	return top

@@ -7,14 +7,12 @@ import (
 
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
-	"github.com/staghorn-ml/staghorn/internal/task"
 )
 
 // batchSource gives this rank's portion of a split's batches as the trained part of a model takes them: as
 // images, or as the output of the frozen prefix.
 type batchSource struct {
 	split  *dataset.Split
-	labels task.Labels
 	pixels bool       // images are uint8
 	prefix *extractor // nil: images
 	// keep says that the output is fetched once, into features.
@@ -86,7 +84,8 @@ func (s *batchSource) fromCache(ctx context.Context, options dataset.BatchOption
 			return err
 		}
 	}
-	classes := s.labels.Classes()
+	labels := s.split.Labels()
+	classes := labels.Classes()
 	for _, batch := range s.split.Plan(options) {
 		features, err := tf.NewTensor[float32](append([]int{len(batch.Indices)}, s.prefix.shape()...)...)
 		if err != nil {
@@ -94,7 +93,7 @@ func (s *batchSource) fromCache(ctx context.Context, options dataset.BatchOption
 		}
 		batch.Images, batch.Targets = features, make([]float32, len(batch.Indices)*classes)
 		for row, index := range batch.Indices {
-			s.labels.AddTarget(batch.Targets[row*classes:][:classes], s.split.Items[index].Label, 1)
+			labels.AddTarget(batch.Targets[row*classes:][:classes], s.split.Items[index].Label, 1)
 		}
 		if err = s.gather(ctx, batch.Indices, features.Floats()); err == nil {
 			err = use(&batch)

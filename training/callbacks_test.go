@@ -100,7 +100,7 @@ func TestCallbacksActWhenKerasDoes(t *testing.T) {
 func TestCompileMetricsEqualKeras(t *testing.T) {
 	var specs []config.Spec
 	testkit.Must(t, schema.Unmarshal([]byte(`[precision, {Recall: {thresholds: 0.3}}, AUC, {TopKCategoricalAccuracy: {k: 2}}]`), &specs))
-	all, err := newMetrics(specs)
+	all, err := newMetrics(specs, task.ForOutputs(2))
 	testkit.Must(t, err)
 	random := rand.New(rand.NewPCG(7, 8))
 	type sample struct {

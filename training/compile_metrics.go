@@ -23,8 +23,7 @@ type metric interface {
 // scoredSample is one image of a batch, with the model's answer.
 type scoredSample struct {
 	task          task.Task
-	label         task.Label
-	classes       []int     // that the label has
+	classes       []int     // that the image shows
 	outputs       []float32 // after the softmax or sigmoid
 	probabilities []float64 // of each class
 }
@@ -48,14 +47,16 @@ var metricTypes = schema.Registry[metric]{
 }
 
 // newMetrics returns accuracy, which is always measured, and the other metrics that are named.
-func newMetrics(specs []config.Spec) ([]metric, error) {
+func newMetrics(specs []config.Spec, kind task.Task) ([]metric, error) {
 	all := []metric{&accuracy{}}
 	for _, spec := range specs {
 		m, class, err := metricTypes.Build(spec)
 		if err != nil {
 			return nil, err
 		}
-		if class == "accuracy" {
+		if _, err := schema.Choose("", spec.Name, []string{"BinaryAccuracy"}); err == nil && !kind.Exclusive() {
+			m = &binaryAccuracy{}
+		} else if class == "accuracy" {
 			continue
 		}
 		if slices.Contains(append(logNames(all, true), "seconds", "epoch", ""), m.name()) {
@@ -100,8 +101,8 @@ func (t *metricTotals) add(measured []metric, kind task.Task, loss float32, outp
 	samples, sample := len(targets)/kind.Classes(), &scoredSample{task: kind}
 	t.Samples, t.Loss = t.Samples+samples, t.Loss+float64(loss)*float64(samples)
 	for row := range samples {
-		sample.label = kind.FromTarget(targets[row*kind.Classes():][:kind.Classes()])
-		sample.classes, sample.outputs = kind.ClassesOf(sample.label), outputs[row*kind.Outputs():][:kind.Outputs()]
+		sample.classes = kind.FromTarget(targets[row*kind.Classes():][:kind.Classes()])
+		sample.outputs = outputs[row*kind.Outputs():][:kind.Outputs()]
 		sample.probabilities = kind.Probabilities(sample.probabilities[:0], sample.outputs, false)
 		for i, m := range measured {
 			m.add(t.Counts[i], sample)
@@ -151,7 +152,18 @@ type accuracy struct{ hitRate }
 func (*accuracy) name() string { return "accuracy" }
 
 func (a *accuracy) add(counts []float64, sample *scoredSample) {
-	a.count(counts, sample.task.Decide(sample.probabilities) == sample.label)
+	a.count(counts, slices.Equal(sample.task.Decide(sample.probabilities), sample.classes))
+}
+
+// binaryAccuracy counts each output's decision on its own, where accuracy asks for all of an image's labels.
+type binaryAccuracy struct{ hitRate }
+
+func (*binaryAccuracy) name() string { return "binary_accuracy" }
+
+func (b *binaryAccuracy) add(counts []float64, sample *scoredSample) {
+	for output, probability := range sample.outputs {
+		b.count(counts, probability > 0.5 == sample.isPositive(output))
+	}
 }
 
 type topK struct {

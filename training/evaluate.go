@@ -110,8 +110,6 @@ type Evaluation struct {
 	Predictions []metrics.Prediction
 	Warnings    []string       // about the model and the images
 	Folds       *metrics.Folds // nil unless a run was cross-validated
-
-	labels task.Labels
 }
 
 // evaluateSplit scores a classifier on one split of the data. All ranks get the same result.
@@ -121,11 +119,14 @@ func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, sour
 	if err != nil {
 		return nil, err
 	}
-	e := &Evaluation{Predictions: predictions, Warnings: slices.Concat(classifier.Warnings, data.Warnings), labels: classifier.Task()}
-	if e.Scores, err = metrics.Score(e.labels, data.Classes, predictions); err != nil {
+	e := &Evaluation{Predictions: predictions, Warnings: slices.Concat(classifier.Warnings, data.Warnings)}
+	if e.Scores, err = metrics.Score(data.Labels(), data.Classes, predictions); err != nil {
 		return nil, err
 	}
 	e.Scores.Split, e.Scores.Skipped, e.Scores.Loss = split.Name, len(data.Skipped), loss
+	if e.Scores.MultiLabel != nil {
+		e.Scores.Thresholds = classifier.Thresholds
+	}
 	switch split {
 	case data.Train:
 		e.Scores.MarkOptimistic("the model was trained on these images, as none were held out")
@@ -141,9 +142,19 @@ func evaluateSplit(ctx context.Context, classifier *savedmodels.Classifier, sour
 
 func (e *Evaluation) predictionsCSV() []byte {
 	rows := [][]string{{"filepath", "true_label", "predicted_label", "confidence"}}
+	classes, multiLabel := e.Scores.Classes, e.Scores.MultiLabel != nil
+	if multiLabel {
+		rows[0] = append(rows[0], sheet.ProbabilityHeaders(classes)...)
+	}
 	for _, p := range e.Predictions {
-		rows = append(rows, []string{sheet.Text(p.Path), sheet.Text(e.labels.Name(p.True, e.Scores.Classes)),
-			sheet.Text(e.labels.Name(p.Predicted, e.Scores.Classes)), strconv.FormatFloat(p.Confidence(), 'f', 6, 64)})
+		row := []string{sheet.Text(p.Path), "", "", strconv.FormatFloat(p.Confidence(), 'f', 6, 64)}
+		if multiLabel {
+			row[1], row[2] = sheet.Text(task.ListCell(p.TrueClasses, classes)), sheet.Text(task.ListCell(p.PredictedClasses, classes))
+			row = append(row, sheet.ProbabilityCells(p.Probabilities)...)
+		} else {
+			row[1], row[2] = sheet.Text(classes[p.True]), sheet.Text(classes[p.Predicted])
+		}
+		rows = append(rows, row)
 	}
 	return sheet.Encode(rows)
 }

@@ -14,6 +14,9 @@ const mostToOverlap = 32 << 20
 // exportAndScore writes the run's models and evaluates it. A run that ends with its linear probe does both at
 // once, since they take much of its time.
 func (f *Fit) exportAndScore(ctx context.Context) (*Evaluation, error) {
+	if err := f.settleThresholds(ctx); err != nil {
+		return nil, err
+	}
 	description := f.describe()
 	var exports errgroup.Group
 	exports.Go(func() error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
@@ -13,6 +14,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/training/internal/matrix"
 	"github.com/staghorn-ml/staghorn/training/internal/probe"
+	"github.com/staghorn-ml/staghorn/training/internal/scoring"
 	"github.com/staghorn-ml/staghorn/training/metrics"
 )
 
@@ -68,7 +70,7 @@ func (f *Fit) prepareFallback() error {
 	return nil
 }
 
-// scoreFrozen notes the accuracy that the next stage has to beat.
+// scoreFrozen notes the score that the next stage has to beat.
 func (f *Fit) scoreFrozen(ctx context.Context) error {
 	e := f.newExtractor(f.probe.dense.Inputs[0])
 	e.useCache(f.featureCache)
@@ -76,8 +78,11 @@ func (f *Fit) scoreFrozen(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.at.FineTuning = &metrics.FineTuning{Images: logits.Rows, FrozenAccuracy: f.validationAccuracy(logits)}
-	f.options.notify("With the base frozen, the validation accuracy is %s", report.Percent(f.at.FineTuning.FrozenAccuracy))
+	f.at.FineTuning = &metrics.FineTuning{ByPrecision: !f.task.Exclusive(), Images: logits.Rows}
+	if f.at.FineTuning.FrozenAccuracy, err = f.validationScore(logits); err != nil {
+		return err
+	}
+	f.options.notify("%s", report.FrozenScore(f.at.FineTuning))
 	return nil
 }
 
@@ -138,11 +143,32 @@ func (f *Fit) judge(ctx context.Context, outcome *metrics.FineTuning) error {
 			return ErrDiverged
 		}
 	}
-	outcome.Accuracy = new(f.validationAccuracy(logits))
-	outcome.Kept = *outcome.Accuracy > outcome.FrozenAccuracy
-	factor := float32(probe.Sharpening(logits, labels))
-	for _, weight := range f.probe.dense.Weights {
-		matrix.Of(weight.Values, 1, len(weight.Values)).Scale(factor)
+	score, err := f.validationScore(logits)
+	if err != nil {
+		return err
+	}
+	outcome.Accuracy, outcome.Kept = &score, score > outcome.FrozenAccuracy
+	return f.calibrate(logits, labels)
+}
+
+// calibrate adjusts the last layer to its logits for the validation images, which have these labels.
+func (f *Fit) calibrate(logits matrix.Matrix, labels []task.Label) error {
+	if f.task.Exclusive() {
+		factor := float32(probe.Sharpening(logits, labels))
+		for _, weight := range f.probe.dense.Weights {
+			matrix.Of(weight.Values, 1, len(weight.Values)).Scale(factor)
+		}
+		return nil
+	}
+	classWeights, err := f.trainingWeights()
+	if err != nil {
+		return err
+	}
+	kernel, bias := f.probe.dense.Weights[0].Values, f.probe.dense.Weights[1].Values
+	lines := probe.Recalibration(logits, labels, f.data.Labels(), classWeights)
+	probe.ScaleColumns(matrix.Of(kernel, len(kernel)/len(bias), len(bias)), lines)
+	for class, line := range lines {
+		bias[class] = float32(line.At(float64(bias[class])))
 	}
 	return nil
 }
@@ -199,12 +225,23 @@ func (f *Fit) validationLogits(ctx context.Context, e *extractor) (matrix.Matrix
 	return logits, nil
 }
 
-func (f *Fit) validationAccuracy(logits matrix.Matrix) float64 {
-	right := 0
+// validationScore returns the accuracy or, with several labels, the mean average precision, which needs no thresholds.
+func (f *Fit) validationScore(logits matrix.Matrix) (float64, error) {
+	answers := make([]metrics.Prediction, logits.Rows)
 	for i, item := range f.data.Validation.Items {
-		if row := logits.Row(i); slices.Index(row, slices.Max(row)) == item.Label {
-			right++
+		// Both scores go by order alone, so the logits can stand for probabilities.
+		ranks := make([]float64, logits.Columns)
+		for class, logit := range logits.Row(i) {
+			ranks[class] = float64(logit)
 		}
+		answers[i] = scoring.Answer(item, f.data.Labels(), f.task, ranks)
 	}
-	return float64(right) / float64(logits.Rows)
+	scores, err := metrics.Score(f.data.Labels(), f.data.Classes, answers)
+	switch {
+	case err != nil:
+		return 0, err
+	case scores.MultiLabel != nil:
+		return math.Round(1e9*scores.MeanAveragePrecision) / 1e9, nil // so that a perfect score is exactly 1
+	}
+	return scores.Accuracy, nil
 }

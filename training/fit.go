@@ -64,6 +64,8 @@ type Fit struct {
 	// a fold. It is nil if there are no folds, or the run was resumed after that stage.
 	outOfFold *Evaluation
 	fallback  fallback
+	// thresholds are those of a multi-label model, once they are chosen for its final weights.
+	thresholds []float64
 
 	featureCache featurecache.Cache
 	said         []string // by notifyOnce
@@ -80,7 +82,7 @@ func (f *Fit) run(ctx context.Context, resumed *checkpoint) error {
 		}
 		f.at = position{History: f.at.History, Stage: f.at.Stage + 1, StageStart: len(f.at.History), Drawn: f.at.Drawn,
 			Probe: f.at.Probe, FineTuning: f.at.FineTuning}
-		resumed, f.kept = nil, map[string][][]float32{}
+		resumed, f.kept, f.thresholds = nil, map[string][][]float32{}, nil
 	}
 }
 
@@ -163,7 +165,7 @@ func (f *Fit) startStage() (release func(), err error) {
 		}
 	}
 	f.callbacks = append(f.callbacks, f.options.Callbacks...)
-	classWeights, err := f.classWeights(f.data.Train.Counts())
+	classWeights, err := f.trainingWeights()
 	if err != nil {
 		return nil, err
 	}
@@ -182,7 +184,7 @@ func (f *Fit) startStage() (release func(), err error) {
 		}
 	}
 	sourceOf := func(split *dataset.Split) *batchSource {
-		return &batchSource{split: split, labels: f.task, prefix: prefix, pixels: onImages.Pixels != nil, progress: f.extractionProgress(split)}
+		return &batchSource{split: split, prefix: prefix, pixels: onImages.Pixels != nil, progress: f.extractionProgress(split)}
 	}
 	f.training, f.validation = sourceOf(f.data.Train), sourceOf(f.data.Validation)
 	if budget := f.validation.reserve(f.cfg.Fit.FeatureCacheMB << 20); f.augmenter == nil {
@@ -194,6 +196,11 @@ func (f *Fit) startStage() (release func(), err error) {
 		f.learner.Close()
 		prefix.close()
 	}, nil
+}
+
+// trainingWeights returns the class weights for the run's training images.
+func (f *Fit) trainingWeights() ([]float32, error) {
+	return f.classWeights(f.data.Train.Counts(), len(f.data.Train.Items))
 }
 
 // batchesPerPass returns how many batches hold each training image once.

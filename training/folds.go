@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/training/metrics"
@@ -41,8 +42,7 @@ func (f *Fit) crossValidate(ctx context.Context) (_ *metrics.Folds, err error) {
 
 // trainFolds trains a run for each of data.folds.
 func (f *Fit) trainFolds(ctx context.Context) (*Evaluation, error) {
-	var predictions []metrics.Prediction
-	var accuracies []float64
+	var answers [][]metrics.Prediction
 	var loss float64
 	var reason string // of the first fold whose score is optimistic
 	for fold := 1; fold <= f.cfg.Data.Folds; fold++ {
@@ -50,24 +50,35 @@ func (f *Fit) trainFolds(ctx context.Context) (*Evaluation, error) {
 		if err != nil {
 			return nil, cmp.Or(ctx.Err(), fmt.Errorf("fold %d: %w", fold, err))
 		}
-		accuracies, predictions = append(accuracies, result.Scores.Accuracy), append(predictions, result.Predictions...)
+		answers = append(answers, result.Predictions)
 		loss += result.Scores.Loss * float64(result.Scores.Images)
 		if result.Scores.Optimistic && reason == "" {
 			reason = fmt.Sprintf("in fold %d, %s", fold, result.Scores.OptimisticReason)
 		}
 	}
-	return f.poolFolds(predictions, accuracies, loss, reason)
+	return f.poolFolds(slices.Concat(answers...), answers, loss, reason)
 }
 
-// poolFolds evaluates the answers of all folds together, given each fold's accuracy and the sum of the answers' losses.
-func (f *Fit) poolFolds(predictions []metrics.Prediction, accuracies []float64, loss float64, whyOptimistic string) (*Evaluation, error) {
-	scores, err := metrics.Score(f.task, f.data.Classes, predictions)
+// poolFolds evaluates the answers of all folds together, given the same answers by fold and the sum of their losses.
+func (f *Fit) poolFolds(predictions []metrics.Prediction, byFold [][]metrics.Prediction, loss float64, whyOptimistic string) (*Evaluation, error) {
+	scores, err := metrics.Score(f.data.Labels(), f.data.Classes, predictions)
 	if err != nil {
 		return nil, err
 	}
 	scores.Split, scores.Loss, scores.Skipped = metrics.FoldsSplit, loss/float64(scores.Images), len(f.data.Skipped)
 	scores.MarkOptimistic(whyOptimistic)
-	folds := &metrics.Folds{Version: metrics.FoldsVersion, Accuracies: accuracies, Pooled: scores}
-	folds.Mean, folds.Deviation = stat.MeanStdDev(accuracies, nil)
-	return &Evaluation{Scores: new(*scores), Predictions: predictions, Warnings: f.data.Warnings, Folds: folds, labels: f.task}, nil
+	folds := &metrics.Folds{Version: metrics.FoldsVersion, Pooled: scores}
+	for _, answers := range byFold {
+		correct := slices.DeleteFunc(slices.Clone(answers), func(p metrics.Prediction) bool { return !p.Correct() })
+		if folds.Accuracies = append(folds.Accuracies, float64(len(correct))/float64(len(answers))); scores.MultiLabel == nil {
+			continue
+		}
+		own, err := metrics.Score(f.data.Labels(), f.data.Classes, answers)
+		if err != nil {
+			return nil, err
+		}
+		folds.MeanAveragePrecisions = append(folds.MeanAveragePrecisions, own.MeanAveragePrecision)
+	}
+	folds.Mean, folds.Deviation = stat.MeanStdDev(folds.Accuracies, nil)
+	return &Evaluation{Scores: new(*scores), Predictions: predictions, Warnings: f.data.Warnings, Folds: folds}, nil
 }

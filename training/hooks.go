@@ -177,6 +177,10 @@ func (f *Fit) describe() *savedmodels.Description {
 		delete(optimizer.Args, "decay")
 		optimizer.Args["learning_rate"] = f.LearningRate()
 	}
+	thresholds := f.thresholds
+	if thresholds == nil && !f.task.Exclusive() {
+		thresholds = task.DefaultThresholds(f.task.Classes())
+	}
 	return &savedmodels.Description{Model: f.Model, Preprocess: &f.data.Recipe.Preprocess, Classes: f.data.Classes, TrainedOn: trainedOn,
-		Compile: &config.Compile{Optimizer: optimizer, Loss: f.cfg.Compile.Loss, Metrics: f.statedMetrics()}}
+		Thresholds: thresholds, Compile: &config.Compile{Optimizer: optimizer, Loss: f.cfg.Compile.Loss, Metrics: f.statedMetrics()}}
 }

@@ -49,7 +49,9 @@ func resolve(ctx context.Context, stated *config.Config, options Options) (*job,
 		func() error { return j.build(ctx, stated) },
 		func() error { return j.chooseDevice(cmp.Or(options.Device, stated.Device)) },
 		j.checkRanks,
-		j.checkOutput,
+		j.checkOutputShape,
+		func() error { return j.list(ctx) },
+		j.chooseTask,
 		func() error {
 			if options.Resume || j.cfg.Data.Fold > 0 { // a run that was begun goes on as it was
 				return nil
@@ -58,17 +60,16 @@ func resolve(ctx context.Context, stated *config.Config, options Options) (*job,
 		},
 		j.checkWhitening,
 		j.chooseLoss,
-		func() (err error) { j.metrics, err = newMetrics(j.cfg.Compile.Metrics); return err },
+		func() (err error) { j.metrics, err = newMetrics(j.cfg.Compile.Metrics, j.task); return err },
 		j.planStages,
 		j.planProbe,
 		j.checkJudgedStage,
-		func() error { return j.list(ctx) },
 		j.checkClasses,
 		j.resolveCallbacks,
 		func() error {
 			return j.checkMemory(network.Options{Device: j.device, Threads: options.Threads, StockOps: options.StockOps})
 		},
-		func() error { _, err := j.classWeights(nil); return err },
+		func() error { _, err := j.classWeights(nil, 0); return err },
 	} {
 		if err := check(); err != nil {
 			return nil, stated.Locate(err)
@@ -106,11 +107,19 @@ func (j *job) outputError(format string, args ...any) error {
 	return config.Spec{Name: last.Class, Line: last.Line}.Errorf(format, args...)
 }
 
-func (j *job) checkOutput() error {
+func (j *job) checkOutputShape() error {
 	if shape := j.model.Output().Shape; len(shape) != 1 {
 		return j.outputError("the output must have shape (None, classes), got %v; put Flatten or GlobalAveragePooling2D before the last Dense", shape)
 	}
-	j.task = task.ForOutputs(j.model.Output().Shape.Size())
+	return nil
+}
+
+// chooseTask ties the data's labels to the model's outputs.
+func (j *job) chooseTask() error {
+	outputs := j.model.Output().Shape.Size()
+	if j.task = task.ForOutputs(outputs); !j.listing.Labels().Exclusive() {
+		j.task, j.cfg.Data.ClassMode = task.ForThresholds(task.DefaultThresholds(outputs)), config.MultiLabel
+	}
 	if err := j.task.CheckActivation(string(j.model.FinalActivation())); err != nil {
 		return j.outputError("%w", err)
 	}
@@ -119,7 +128,7 @@ func (j *job) checkOutput() error {
 
 // checkLogits refuses outputs that the loss would take for logits, and that cannot be.
 func (j *job) checkLogits() error {
-	span, signDecides := j.model.OutputRange(), j.task.FirstClass() > 0
+	span, signDecides := j.model.OutputRange(), j.task.Activation() == "sigmoid"
 	if j.model.FinalActivation() == layers.ActivationLinear && (span.InUnit() || span.Low >= 0 && signDecides) {
 		return j.outputError("the outputs would be trained as logits, but they cannot be negative; end the model in a sigmoid, a softmax or a linear layer")
 	}
@@ -172,8 +181,12 @@ func (j *job) checkClasses() error {
 		return schema.Errorf("data.train", "needs at least two classes, got %q", classes)
 	}
 	if len(classes) != j.task.Classes() {
-		return j.outputError("the model has %d outputs, but the data has %d classes; end it with Dense: {units: %[2]d, activation: softmax}",
-			j.task.Outputs(), len(classes))
+		activation := layers.ActivationSoftmax
+		if !j.task.Exclusive() {
+			activation = layers.ActivationSigmoid
+		}
+		return j.outputError("the model has %d outputs, but the data has %d classes; end it with Dense: {units: %[2]d, activation: %s}",
+			j.task.Outputs(), len(classes), activation)
 	}
 	mode, wanted := j.cfg.Data.ClassMode, j.task.ClassMode(j.loss.Class)
 	if mode != "" && mode != wanted && (len(classes) > 2 || mode == "categorical" || wanted == "categorical") {
@@ -182,9 +195,9 @@ func (j *job) checkClasses() error {
 	return nil
 }
 
-// classWeights returns each class's weight in the loss, given the training images of each; nil for
-// none. Without counts it only checks the config.
-func (j *job) classWeights(counts []int) ([]float32, error) {
+// classWeights returns each class's weight in the loss, given how many of all training images each has; nil for
+// none. Without counts it returns the weights that are stated by class.
+func (j *job) classWeights(counts []int, all int) ([]float32, error) {
 	stated, classes := j.cfg.Fit.ClassWeight, j.listing.Classes
 	if !stated.Balanced && len(stated.ByClass) == 0 {
 		return nil, nil
@@ -196,7 +209,9 @@ func (j *job) classWeights(counts []int) ([]float32, error) {
 			images, present = images+float64(count), present+float64(min(count, 1))
 		}
 		for class, count := range counts {
-			weights[class] = float32(images / (present * float64(max(count, 1))))
+			if weights[class] = float32(images / (present * float64(max(count, 1)))); !j.task.Exclusive() {
+				weights[class] = float32(max(all-count, 1)) / float32(max(count, 1)) // as much as the images without the label
+			}
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(stated.ByClass)) {

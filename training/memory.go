@@ -99,11 +99,8 @@ func kilobytes(bytes int) int { return (bytes/1024/100_000 + 1) * 100_000 }
 func size(bytes int) string { return fmt.Sprintf("%.2f GB", float64(bytes)/1e9) }
 
 // trainingImages returns about how many images the splits will leave to train on.
-func (j *job) trainingImages() (images int) {
-	for _, count := range j.listing.Counts() {
-		images += count
-	}
-	return max(1, int(float64(images)*(1-j.cfg.Data.TestSplit)*(1-j.cfg.Data.ValidationSplit)))
+func (j *job) trainingImages() int {
+	return max(1, int(float64(j.listing.TrainingImages())*(1-j.cfg.Data.TestSplit)*(1-j.cfg.Data.ValidationSplit)))
 }
 
 // footprintOf counts the host's memory. A GPU holds the session's share, and reports when it runs out.
@@ -129,6 +126,9 @@ func (j *job) footprintOf(s stage, options network.Options) (footprint, error) {
 	cached := head != j.model && j.augmenter == nil && floatBytes*features <= j.cfg.Fit.FeatureCacheMB<<20
 	if j.probe != nil && s.epochs == 0 {
 		cached, fixed = true, fixed+j.probe.Bytes(j.trainingImages(), j.task.Classes())/floatBytes
+		if !j.task.Exclusive() { // the targets, the estimates, and the probabilities as float64
+			fixed += 4 * j.trainingImages() * j.task.Classes()
+		}
 	}
 	if cached {
 		fixed, perImage = fixed+features, head.Input().Shape.Size()

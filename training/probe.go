@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"runtime"
 	"slices"
 
@@ -14,8 +13,8 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/training/internal/matrix"
 	"github.com/staghorn-ml/staghorn/training/internal/probe"
+	"github.com/staghorn-ml/staghorn/training/internal/scoring"
 	"github.com/staghorn-ml/staghorn/training/metrics"
-	"gonum.org/v1/gonum/floats"
 )
 
 var errFeaturesNotFinite = errors.New("the base's features must be numbers, and some are not; check its weights and preprocess")
@@ -30,7 +29,7 @@ func (f *Fit) runProbe(ctx context.Context) error {
 			return err
 		}
 	} else if f.outOfFold != nil && !f.endsWithProbe() {
-		f.options.notify("With the base frozen, the cross-validated accuracy is %s", report.Percent(f.outOfFold.Scores.Accuracy))
+		f.options.notify("With the base frozen, the cross-validated %s", report.MainScore(f.outOfFold.Scores))
 	}
 	return f.saveCheckpoint()
 }
@@ -77,7 +76,7 @@ func (f *Fit) solveProbe(ctx context.Context, candidates probe.Candidates) (*pro
 	problem := probe.Problem{Candidates: candidates, Features: matrix.Of(features.Floats(), len(items), input.Shape.Size()),
 		Classes: len(f.data.Classes), Folds: f.data.Folds.Of, Threads: matrix.Threads(cmp.Or(f.options.Threads, runtime.GOMAXPROCS(0))),
 		Progress: f.options.progressOf("Cross-validating the linear probe")}
-	if problem.ClassWeights, err = f.classWeights(f.data.Train.Counts()); err != nil {
+	if problem.ClassWeights, err = f.trainingWeights(); err != nil {
 		return nil, nil, err
 	}
 	for i, item := range items {
@@ -87,10 +86,9 @@ func (f *Fit) solveProbe(ctx context.Context, candidates probe.Candidates) (*pro
 		problem.Labels = append(problem.Labels, item.Label)
 	}
 	answers := make([]heldOutAnswer, len(items))
-	solution, err := probe.Solve(ctx, problem, func(i int, probabilities []float64) {
-		const leastProbability = 1e-7 // as in Keras' losses
-		answer := metrics.Prediction{Path: items[i].Path, Scene: items[i].Scene, True: items[i].Label, Predicted: f.task.Decide(probabilities)}
-		answers[i] = heldOutAnswer{answer.WithProbabilities(probabilities), -math.Log(max(probabilities[answer.True], leastProbability))}
+	labels := f.data.Labels()
+	solution, err := probe.SolveFor(ctx, problem, labels, func(i int, probabilities []float64) {
+		answers[i] = heldOutAnswer{scoring.Answer(items[i], labels, f.task, probabilities), f.task.Loss(probabilities, labels.ClassesOf(items[i].Label))}
 	})
 	return solution, answers, err
 }
@@ -116,7 +114,7 @@ func margins(pairs []float32) (differences []float32) {
 	return differences
 }
 
-// scoreProbe returns the evaluation over all folds, or nil if there are none.
+// scoreProbe returns the evaluation over all folds, or nil if there are none. It chooses any thresholds.
 func (f *Fit) scoreProbe(answers []heldOutAnswer) (*Evaluation, error) {
 	folds := f.data.Folds
 	if folds.Count == 0 {
@@ -124,18 +122,22 @@ func (f *Fit) scoreProbe(answers []heldOutAnswer) (*Evaluation, error) {
 	}
 	var predictions []metrics.Prediction
 	var loss float64
-	correct, sizes := make([]float64, folds.Count), make([]float64, folds.Count)
+	var numbers []int // of each prediction's fold
 	for i, fold := range folds.Of {
-		if fold == 0 {
-			continue
-		}
-		predictions, loss = append(predictions, answers[i].Prediction), loss+answers[i].loss
-		if sizes[fold-1]++; answers[i].Correct() {
-			correct[fold-1]++
+		if fold > 0 {
+			predictions, numbers, loss = append(predictions, answers[i].Prediction), append(numbers, fold), loss+answers[i].loss
 		}
 	}
-	floats.Div(correct, sizes)
-	return f.poolFolds(predictions, correct, loss, folds.Optimistic)
+	if !f.task.Exclusive() {
+		if err := f.thresholdFolds(predictions, numbers); err != nil {
+			return nil, err
+		}
+	}
+	byFold := make([][]metrics.Prediction, folds.Count)
+	for i, fold := range numbers {
+		byFold[fold-1] = append(byFold[fold-1], predictions[i])
+	}
+	return f.poolFolds(predictions, byFold, loss, folds.Optimistic)
 }
 
 // describeProbe adds to a run's evaluation what its linear probe chose and, unless later stages have
@@ -144,6 +146,9 @@ func (f *Fit) describeProbe(e *Evaluation) {
 	e.Scores.LinearProbe = f.at.Probe
 	f.describeFineTuning(e)
 	if f.endsWithProbe() && f.outOfFold != nil {
-		e.Scores.CrossValidated = f.outOfFold.Folds.Summary()
+		if e.Scores.CrossValidated = f.outOfFold.Folds.Summary(); e.Scores.MultiLabel != nil {
+			e.Scores.MultiLabel = new(*e.Scores.MultiLabel) // which the folds may share
+			e.Scores.Thresholds = f.thresholds
+		}
 	}
 }

@@ -57,7 +57,9 @@ func (f *Fit) identify() (identity, error) {
 	for _, split := range []*dataset.Split{f.data.Train, f.data.Validation, f.data.Test} {
 		digest := sha256.New()
 		for _, item := range split.Items {
-			fmt.Fprintln(digest, item.Fingerprint, item.Label)
+			if fmt.Fprintln(digest, item.Fingerprint, item.Label); !f.task.Exclusive() { // a code stands for other classes in other data
+				fmt.Fprintln(digest, split.Labels().ClassesOf(item.Label))
+			}
 		}
 		id["the "+split.Name+" images"] = [sha256.Size]byte(digest.Sum(nil))
 	}

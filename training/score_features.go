@@ -67,7 +67,7 @@ func (f *Fit) score(ctx context.Context, description *savedmodels.Description, s
 		}
 		defer head.Close()
 		stored := scoring.Source{
-			Batches: (&batchSource{split: split, labels: f.task, prefix: e}).batches,
+			Batches: (&batchSource{split: split, prefix: e}).batches,
 			Predict: func(_ context.Context, batch *dataset.Batch) (network.Prediction, error) {
 				return head.Predict(batch.Images)
 			},

@@ -46,7 +46,7 @@ func TestClassWeights(t *testing.T) {
 	} {
 		j, err := prepare(t.Context(), tinyConfig(t, "fit.class_weight="+stated))
 		testkit.Must(t, err)
-		got, err := j.classWeights([]int{8, 4, 2, 2})
+		got, err := j.classWeights([]int{8, 4, 2, 2}, 16)
 		testkit.Must(t, err)
 		testkit.Close(t, stated, got, want, 0)
 	}

@@ -24,6 +24,7 @@ type Audit struct {
 	Classes    []string         `json:"classes"`
 	MultiLabel bool             `json:"multi_label,omitempty"` // an image counts for each class that it shows
 	Counts     map[string][]int `json:"counts"`                // by split, then by class
+	Totals     map[string]int   `json:"totals"`                // the images of each split
 	Imbalance  float64          `json:"imbalance"`             // the largest training class over the smallest
 	Formats    map[string]int   `json:"formats"`
 	ColorModes map[string]int   `json:"color_modes"`
@@ -69,7 +70,7 @@ type Copy struct {
 func (d *Dataset) audit(listing *Listing, photos []photo, related relations) {
 	a := &Audit{
 		Version: auditVersion, Images: len(photos), Classes: d.Classes, MultiLabel: !d.labels.Exclusive(), Skipped: d.Skipped,
-		Counts: map[string][]int{}, Formats: map[string]int{}, ColorModes: map[string]int{},
+		Counts: map[string][]int{}, Totals: map[string]int{}, Formats: map[string]int{}, ColorModes: map[string]int{},
 		LeftOut: []Skipped{}, Excluded: append([]Skipped{}, listing.excluded...), Scenes: []Scene{},
 		Duplicates: []Duplicate{}, Warnings: append([]string{}, listing.warnings...),
 	}
@@ -88,7 +89,7 @@ func (d *Dataset) audit(listing *Listing, photos []photo, related relations) {
 	}
 	slices.SortFunc(a.Sizes, func(x, y SizeCount) int { return cmp.Or(y.Count-x.Count, x.Width-y.Width, x.Height-y.Height) })
 	for id, split := range []*Split{d.Train, d.Validation, d.Test} {
-		a.Counts[splitID(id).String()] = split.Counts()
+		a.Counts[splitID(id).String()], a.Totals[splitID(id).String()] = split.Counts(), len(split.Items)
 	}
 	for _, set := range related.duplicates {
 		a.addDuplicate(photos, set, listing)

@@ -132,6 +132,9 @@ func (s *Split) Select(indices []int) *Split {
 	return selected
 }
 
+// Labels returns what the items' labels mean.
+func (s *Split) Labels() task.Labels { return s.dataset.labels }
+
 // Counts returns the number of images of each class.
 func (s *Split) Counts() []int {
 	counts := make([]int, len(s.dataset.Classes))

@@ -53,3 +53,13 @@ func (p *pool) stratumWeight(stratum int) float64 {
 	}
 	return 1 / float64(p.totals[stratum])
 }
+
+// TrainingImages returns the number of images that [Listing.Counts] counts, each once however many classes it has.
+func (l *Listing) TrainingImages() (images int) {
+	for _, e := range l.entries {
+		if e.split == train {
+			images++
+		}
+	}
+	return images
+}

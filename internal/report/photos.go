@@ -19,8 +19,8 @@ import (
 type Photo struct {
 	Path       string
 	Label      string
-	Confidence float64
-	Truth      string // the right label, if it is known and another
+	Confidence float64 // 0: none is shown
+	Truth      string  // the right label, if it is known and another
 }
 
 // thumbnail is a Photo that is decoded and shrunk.
@@ -73,7 +73,10 @@ func photoGrid(name, title string, photos []thumbnail) (Figure, error) {
 				c.FillText(caption, vg.Point{X: at.X, Y: at.Y - line}, fitted("is "+photo.Truth, caption, columnPitch-4))
 				caption.Color = wrongColor
 			}
-			confidence := " " + Percent(photo.Confidence)
+			confidence := ""
+			if photo.Confidence > 0 {
+				confidence = " " + Percent(photo.Confidence)
+			}
 			c.FillText(caption, at, fitted(photo.Label, caption, columnPitch-4-caption.Width(confidence))+confidence)
 		}
 	})

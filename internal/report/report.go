@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/preprocessing"
@@ -54,9 +56,11 @@ type page struct {
 }
 
 func (p *page) drawings(threads int) []drawing {
-	byConfidence := slices.SortedStableFunc(slices.Values(p.Predictions), func(a, b metrics.Prediction) int {
-		return cmp.Compare(b.Confidence(), a.Confidence())
-	})
+	oneClass, confidence := p.Scores.MultiLabel == nil, metrics.Prediction.Confidence
+	if !oneClass {
+		confidence = worstMiss
+	}
+	byConfidence := descendingBy(p.Predictions, confidence)
 	mistakes := first(mostPhotos, slices.DeleteFunc(slices.Clone(byConfidence), metrics.Prediction.Correct))
 	var samples []metrics.Prediction
 	for _, index := range spread(len(p.Predictions), mostPhotos) {
@@ -76,21 +80,41 @@ func (p *page) drawings(threads int) []drawing {
 		}},
 		{"mistakes", len(mistakes) > 0, photos("The most confident mistakes", mistakes, &p.Mistakes)},
 		{"predictions", true, photos("Predictions", samples, &p.Samples)},
-		{"confusion", true, func(file string) (Figure, error) { return heatMap(file, p.Scores, p.MappedClasses()) }},
+		{"confusion", oneClass, func(file string) (Figure, error) { return heatMap(file, p.Scores, p.MappedClasses()) }},
 		{"classes", trained, func(file string) (Figure, error) { return classDistribution(file, p.Data) }},
 		{"accuracy", hasHistory, curves("Accuracy", p.History, "accuracy", shareTicks).draw},
 		{"loss", hasHistory, curves("Loss", p.History, "loss", numberTicks).draw},
-		{"coverage", true, coverageChart(byConfidence, p.Scores.Accuracy).draw},
-		{"calibration", true, calibrationChart(p.Scores.Calibration).draw},
+		{"coverage", oneClass, coverageChart(byConfidence, p.Scores.Accuracy).draw},
+		{"calibration", oneClass, calibrationChart(p.Scores.Calibration).draw},
+		{"precision_recall", !oneClass && p.Scores.MacroAverage.Support > 0, func(file string) (Figure, error) {
+			return precisionRecallChart(p.Scores, p.Predictions).draw(file)
+		}},
 	}
+}
+
+// descendingBy returns the predictions in the order of a figure, which is computed once for each.
+func descendingBy(predictions []metrics.Prediction, figure func(metrics.Prediction) float64) []metrics.Prediction {
+	figures, order, sorted := make([]float64, len(predictions)), make([]int, len(predictions)), make([]metrics.Prediction, len(predictions))
+	for i, p := range predictions {
+		figures[i] = -figure(p)
+	}
+	floats.ArgsortStable(figures, order)
+	for i, at := range order {
+		sorted[i] = predictions[at]
+	}
+	return sorted
 }
 
 func (r *Run) photosOf(predictions []metrics.Prediction) []Photo {
 	photos := make([]Photo, len(predictions))
 	for i, p := range predictions {
-		photos[i] = Photo{Path: p.Path, Label: r.Data.Labels().Name(p.Predicted, r.Scores.Classes), Confidence: p.Confidence()}
+		if r.Scores.MultiLabel != nil {
+			photos[i] = setPhoto(p, r.Scores.Classes)
+			continue
+		}
+		photos[i] = Photo{Path: p.Path, Label: r.Scores.Classes[p.Predicted], Confidence: p.Confidence()}
 		if !p.Correct() {
-			photos[i].Truth = r.Data.Labels().Name(p.True, r.Scores.Classes)
+			photos[i].Truth = r.Scores.Classes[p.True]
 		}
 	}
 	return photos
@@ -105,9 +129,14 @@ func (p *page) Weakest() []metrics.ClassScores {
 	if len(p.Scores.Classes) <= mostTableRows {
 		return nil
 	}
-	present := slices.DeleteFunc(slices.Clone(p.Scores.PerClass), func(c metrics.ClassScores) bool { return c.Support == 0 })
+	present := withImages(p.Scores)
 	slices.SortStableFunc(present, func(a, b metrics.ClassScores) int { return cmp.Compare(a.F1, b.F1) })
 	return first(mostTableRows/2, present)
+}
+
+// withImages returns the scores of the classes that some image has.
+func withImages(s *metrics.Scores) []metrics.ClassScores {
+	return slices.DeleteFunc(slices.Clone(s.PerClass), func(c metrics.ClassScores) bool { return c.Support == 0 })
 }
 
 // Splits returns those that have images.
@@ -149,6 +178,7 @@ var templateFunctions = template.FuncMap{
 		}
 		return fmt.Sprintf("%.3f", *value)
 	},
+	"chance":   ChancePrecision,
 	"sentence": sentence,
 	"chosen":   ProbeChoice,
 	"kept":     FineTuningChoice,

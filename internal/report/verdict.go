@@ -37,6 +37,8 @@ func (r *Run) findings() []finding {
 
 func againstBaseline(s *metrics.Scores) []finding {
 	switch {
+	case s.MultiLabel != nil:
+		return againstChance(s)
 	case s.Baseline == 1:
 		return []finding{{false, "All these images are of one class.", "The score says nothing about the others."}}
 	case s.Accuracy <= s.Baseline && s.CrossValidated != nil:
@@ -115,8 +117,7 @@ func (r *Run) ofTraining() []finding {
 }
 
 func ofClasses(s *metrics.Scores) []finding {
-	present := slices.DeleteFunc(slices.Clone(s.PerClass), func(c metrics.ClassScores) bool { return c.Support == 0 })
-	missed := slices.DeleteFunc(slices.Clone(present), func(c metrics.ClassScores) bool { return c.Recall > 0 })
+	missed := slices.DeleteFunc(withImages(s), func(c metrics.ClassScores) bool { return c.Recall > 0 })
 	switch {
 	case len(missed) == 1:
 		return []finding{{true, "One class is never recognised:", shortened(missed[0].Class) + "."}}

@@ -49,7 +49,7 @@ func Write(file, figuresFolder string, run *Run, threads int) error {
 	for i, figure := range figures {
 		p.Figures[drawings[i].name] = figure
 	}
-	if len(run.Scores.Classes) > mostMapClasses {
+	if len(run.Scores.Classes) > mostMapClasses && run.Scores.MultiLabel == nil {
 		if p.ConfusionPart, err = heatMap("part.svg", run.Scores, partClasses); err != nil {
 			return err
 		}

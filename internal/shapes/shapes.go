@@ -49,7 +49,7 @@ func Draw(dir string, perClass, side int, seed uint64) error {
 	return nil
 }
 
-func draw(covers func(x, y float64) bool, side int, random *rand.Rand) image.Image {
+func draw(covers func(x, y float64) bool, side int, random *rand.Rand) *image.RGBA {
 	between := func(low, high float64) float64 { return low + (high-low)*random.Float64() }
 	radius := between(0.22, 0.4) * float64(side)
 	centreX, centreY := between(radius, float64(side)-radius), between(radius, float64(side)-radius)

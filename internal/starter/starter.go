@@ -36,6 +36,7 @@ type choices struct {
 	TypicalHeight, TypicalWidth int
 	Height, Width               int
 	Grayscale, Balance          bool
+	MultiLabel                  bool
 	Filters                     []int // of each block
 }
 
@@ -52,7 +53,8 @@ func Config(ctx context.Context, path string) ([]byte, error) {
 	}
 	counts := listing.Counts()
 	c := choices{Data: data, Images: listing.Len(), Classes: listing.Classes, Fewest: slices.Min(counts), Most: slices.Max(counts)}
-	c.Balance = c.Most >= 2*c.Fewest
+	c.MultiLabel = !listing.Labels().Exclusive()
+	c.Balance = c.Most >= 2*c.Fewest && !c.MultiLabel // whose thresholds see to rare labels
 	if err := c.survey(listing.Sample(sampleSize)); err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func Transfer(ctx context.Context, path string, options Options) (*config.Config
 	if key := options.asksForEpochs(); key != "" {
 		options.notify("With %s, the classifier is trained in epochs, without the linear probe's cross-validation and calibration", key)
 		usual, size := c.Taps.usual()
-		c.Taps, c.Descent = usual, descentFor(c.Counts, 4*size*c.listing.Len())
+		c.Taps, c.Descent = usual, descentFor(c.listing, 4*size*c.listing.Len())
 	}
 	return c.config(options.Overrides)
 }
@@ -118,24 +118,20 @@ func chooseData(ctx context.Context, path string, options Options) (*transferCho
 	if stated.Data.Validation == "" && inEpochs {
 		c.Data.ValidationSplit = heldOutShare
 	}
-	if stated.Data.Test == "" && (inEpochs || sum(c.Counts) >= imagesToSpare && slices.Min(c.Counts) >= eachToSpare) {
+	if stated.Data.Test == "" && (inEpochs || c.listing.TrainingImages() >= imagesToSpare && slices.Min(c.Counts) >= eachToSpare) {
 		c.Data.TestSplit = heldOutShare
 	}
 	return c, nil
 }
 
-func sum(counts []int) (total int) {
-	for _, count := range counts {
-		total += count
-	}
-	return total
-}
+// MultiLabel reports whether an image can have several classes.
+func (c *transferChoices) MultiLabel() bool { return !c.listing.Labels().Exclusive() }
 
 // chooseBase settles the base and its weights, and builds it alone to find its taps.
 func (c *transferChoices) chooseBase(ctx context.Context, options Options) (err error) {
-	if c.Base = cmp.Or(options.Base, usualBase); options.Base == "" && sum(c.Counts) >= manyImages {
+	if c.Base = cmp.Or(options.Base, usualBase); options.Base == "" && c.listing.TrainingImages() >= manyImages {
 		c.Base = quickBase
-		options.notify("With %d images, the base is %s, which is quicker than %s and less accurate; --base %[3]s overrides that", sum(c.Counts), quickBase, usualBase)
+		options.notify("With %d images, the base is %s, which is quicker than %s and less accurate; --base %[3]s overrides that", c.listing.TrainingImages(), quickBase, usualBase)
 	}
 	if c.Base, err = schema.Choose("base", c.Base, applications.Names()); err != nil {
 		return fmt.Errorf("--base: %w", err)
@@ -160,7 +156,7 @@ func (c *transferChoices) chooseBase(ctx context.Context, options Options) (err 
 	}
 	c.DropsBlocks = slices.ContainsFunc(built.Model.Nodes, (*layers.Node).IsRandom)
 	if c.Taps = tapsOf(built.Model); options.FineTune {
-		c.FineTuning = fineTuningFor(built.Model, sum(c.Counts))
+		c.FineTuning = fineTuningFor(built.Model, c.listing.TrainingImages())
 	}
 	return nil
 }

@@ -15,9 +15,15 @@ func (o oneOf) Classes() int                                         { return in
 func (oneOf) ClassesOf(label Label) []int                            { return []int{label} }
 func (oneOf) Name(label Label, classes []string) string              { return classes[label] }
 func (oneOf) AddTarget(target []float32, label Label, share float32) { target[label] += share }
-func (oneOf) FromTarget(target []float32) Label                      { return slices.Index(target, slices.Max(target)) }
-func (oneOf) Decide(probabilities []float64) Label                   { return floats.MaxIdx(probabilities) }
-func (oneOf) Exclusive() bool                                        { return true }
+func (oneOf) FromTarget(target []float32) []int {
+	return []int{slices.Index(target, slices.Max(target))}
+}
+func (oneOf) Decide(probabilities []float64) []int { return []int{floats.MaxIdx(probabilities)} }
+func (oneOf) Exclusive() bool                      { return true }
+
+func (oneOf) Loss(probabilities []float64, classes []int) float64 {
+	return -math.Log(max(probabilities[classes[0]], LeastProbability))
+}
 
 // multiclass has an output for each class.
 type multiclass struct{ oneOf }
@@ -51,10 +57,9 @@ func (multiclass) Probabilities(dst []float64, outputs []float32, areLogits bool
 }
 
 func (multiclass) Logits(probabilities []float64) []float32 {
-	const epsilon = 1e-7 // where Keras clips probabilities
 	logits := make([]float32, len(probabilities))
 	for i, probability := range probabilities {
-		logits[i] = float32(math.Log(max(probability, epsilon)))
+		logits[i] = float32(math.Log(max(probability, LeastProbability)))
 	}
 	return logits
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// Label is the answer for one image, as a code that only its [Task] interprets. Equal codes are
-// equal answers. Where an image has one class, the code is that class's index.
+// Label is the answer for one image, as a code that only its data set's [Labels] interpret. Equal codes are
+// equal answers. Where an image has just one class, the code is that class's index.
 type Label = int
 
 // Keras' names of the losses.
@@ -18,13 +18,16 @@ const (
 	BinaryLoss      = "BinaryCrossentropy"
 )
 
-// Labels is the part of a [Task] that needs no model. Targets have a column for each class.
+// LeastProbability is where Keras' losses clip probabilities.
+const LeastProbability = 1e-7
+
+// Labels says what the labels of a data set mean. Targets have a column for each class.
 type Labels interface {
 	// Classes returns the number of classes.
 	Classes() int
-	// ClassesOf returns the classes that an image with the label shows.
+	// ClassesOf returns the classes that an image with the label shows, in ascending order.
 	ClassesOf(label Label) []int
-	// Name returns the label as text, given the names of the classes.
+	// Name returns the label as a cell of a table, given the names of the classes.
 	Name(label Label, classes []string) string
 	// AddTarget adds a share of the label to a row of targets. The share is below 1 under MixUp.
 	AddTarget(target []float32, label Label, share float32)
@@ -35,7 +38,9 @@ type Labels interface {
 
 // Task ties labels to a model's outputs.
 type Task interface {
-	Labels
+	// Classes and Exclusive are as in [Labels].
+	Classes() int
+	Exclusive() bool
 	// Outputs returns the length of the model's output vector.
 	Outputs() int
 	// FirstClass returns the class that output 0 stands for. The other outputs follow it in order, so
@@ -56,12 +61,14 @@ type Task interface {
 	// Probabilities appends the probability of each class to dst, given one image's outputs. Outputs
 	// that are not logits are taken as they are, even where they do not sum to 1.
 	Probabilities(dst []float64, outputs []float32, areLogits bool) []float64
-	// FromTarget returns the label that has the largest share in a row of targets.
-	FromTarget(target []float32) Label
-	// Decide returns the answer that the probabilities of the classes give.
-	Decide(probabilities []float64) Label
+	// FromTarget returns the classes of the label that has the largest share in a row of targets.
+	FromTarget(target []float32) []int
+	// Decide returns the classes that their probabilities give an image, in ascending order.
+	Decide(probabilities []float64) []int
 	// Logits returns logits that give these probabilities, for a model that does not show its own.
 	Logits(probabilities []float64) []float32
+	// Loss returns the default loss of an image that shows these classes.
+	Loss(probabilities []float64, classes []int) float64
 	// Evidence returns a weight for each logit, such that their weighted sum speaks for the class.
 	Evidence(class int) []float32
 }

@@ -25,7 +25,7 @@ func TestOutputsAreRead(t *testing.T) {
 	} {
 		task := ForOutputs(len(c.outputs))
 		got := task.Probabilities([]float64{9}, c.outputs, c.areLogits)[1:]
-		if !floats.EqualApprox(got, c.want, 1e-6) || task.Decide(got) != c.label || task.Classes() != len(c.want) {
+		if !floats.EqualApprox(got, c.want, 1e-6) || task.Decide(got)[0] != c.label || task.Classes() != len(c.want) {
 			t.Errorf("%v: got %v and label %d, want %v and %d", c.outputs, got, task.Decide(got), c.want, c.label)
 		}
 		back := task.Probabilities(nil, task.Logits(got), true)
@@ -33,7 +33,7 @@ func TestOutputsAreRead(t *testing.T) {
 			t.Errorf("%v: its logits give %v", got, back)
 		}
 		for class := range task.Classes() {
-			if got := task.Decide(task.Probabilities(nil, task.Evidence(class), true)); got != class {
+			if got := task.Decide(task.Probabilities(nil, task.Evidence(class), true))[0]; got != class {
 				t.Errorf("%d outputs: the evidence for class %d speaks for %d", task.Outputs(), class, got)
 			}
 		}
@@ -50,10 +50,10 @@ func TestOneOutputRefusesSoftmaxAndCategoricalLoss(t *testing.T) {
 }
 
 func TestMixedTargets(t *testing.T) {
-	labels, target := ForOutputs(3), make([]float32, 3)
+	labels, target := OneOf(3), make([]float32, 3)
 	labels.AddTarget(target, 0, 0.25)
 	labels.AddTarget(target, 2, 0.75)
-	if !slices.Equal(target, []float32{0.25, 0, 0.75}) || labels.FromTarget(target) != 2 {
+	if !slices.Equal(target, []float32{0.25, 0, 0.75}) || ForOutputs(3).FromTarget(target)[0] != 2 {
 		t.Errorf("got %v", target)
 	}
 }

@@ -4,7 +4,8 @@
 // margin by which a class's logit beats a rival's is shared among the positions of those maps, and a
 // position is as hot as its smallest share against the strongest rivals. A transformer's maps are
 // its patch tokens, and what a class token gathers is traced to them through the last attention before
-// it. At a layer that the caller names, the method is Grad-CAM instead.
+// it. A label of a multi-label model has no rivals: its margin is that over its threshold. At a layer
+// that the caller names, the method is Grad-CAM instead.
 package explain
 
 import (
@@ -64,7 +65,7 @@ type Explainer struct {
 
 // Explanation is the evidence for one class in one image.
 type Explanation struct {
-	// Result is the class that is explained, with its probability.
+	// Result is the class that is explained, with its probability, and all Labels that the image is given.
 	Result savedmodels.Result
 	// Overlay is the photo, as far as the model saw it, under the heat: red is the most.
 	Overlay image.Image
@@ -184,13 +185,18 @@ func (e *Explainer) run(batch *tf.Tensor, class int) (result savedmodels.Result,
 	ranked := e.classifier.Top(output, math.MaxInt)
 	rank := slices.IndexFunc(ranked, func(r savedmodels.Result) bool { return class == Predicted || r.Index == class })
 	result = ranked[rank]
+	result.Labels = e.classifier.Result(output).Labels
 	others := slices.Delete(ranked, rank, rank+1)
 	own := e.classifier.Task().Evidence(result.Index)
-	if e.gradCAM {
+	if e.gradCAM || !e.classifier.Task().Exclusive() {
 		if err := e.setGradients(maps, feeds, own); err != nil {
 			return result, heat, err
 		}
-		return result, gradCAM(maps[0]).positivePart(), nil
+		if e.gradCAM {
+			return result, gradCAM(maps[0]).positivePart(), nil
+		}
+		margin := float64(logits[result.Index]) - task.Logit(e.classifier.Thresholds[result.Index])
+		return result, shareMargin(margin, maps).positivePart(), nil
 	}
 	for i, rival := range others[:min(rivals, len(others))] {
 		weights, margin := e.classifier.Task().Evidence(rival.Index), 0.0

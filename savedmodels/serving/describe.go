@@ -64,8 +64,10 @@ type listedModel struct {
 	Versions []int64          `json:"versions"`
 	Labels   map[string]int64 `json:"labels,omitempty"`
 	Classes  []string         `json:"classes,omitempty"`
-	Photos   bool             `json:"photos"`
-	Explains bool             `json:"explains"`
+	// Thresholds has one for each class of a multi-label model.
+	Thresholds []float64 `json:"thresholds,omitempty"`
+	Photos     bool      `json:"photos"`
+	Explains   bool      `json:"explains"`
 	// FastPath says whether the default signature runs as a layer graph.
 	FastPath bool `json:"fast_path"`
 	// Reason says why it takes no photos.
@@ -95,4 +97,5 @@ func (m *listedModel) describe(v *version) {
 		return
 	}
 	m.Classes, m.Photos, m.Explains = v.classifier.Classes, true, v.layers != nil
+	m.Thresholds = v.classifier.Thresholds
 }

@@ -27,6 +27,7 @@ type photo struct {
 	Name       string    `json:"name,omitempty"`
 	Label      string    `json:"label,omitempty"`
 	Confidence float64   `json:"confidence,omitempty"`
+	Labels     []string  `json:"labels,omitzero"` // nil unless the model is multi-label
 	Scores     []float32 `json:"scores,omitempty"`
 	Top        []guess   `json:"top,omitempty"`
 	Overlay    string    `json:"overlay,omitempty"`
@@ -174,7 +175,7 @@ func (v *version) answer(p *photo, scores []float32, top int) error {
 		return err
 	}
 	best := v.classifier.Result(scores)
-	p.Label, p.Confidence, p.Scores = best.Label, best.Confidence, scores
+	p.Label, p.Confidence, p.Labels, p.Scores = best.Label, best.Confidence, best.Labels, scores
 	for _, ranked := range v.classifier.Top(scores, top) {
 		p.Top = append(p.Top, guess{ranked.Label, ranked.Confidence})
 	}

@@ -65,7 +65,7 @@ func drawCurves(path string, force bool, comparison *search.Comparison) error {
 
 func printComparison(c *search.Comparison) error {
 	rows := [][]any{{"run", "split", "images", "accuracy", "95% interval", "p", "folds", "macro f1", "loss", "epochs", "seconds"}}
-	settings := [][]any{{"setting"}}
+	settings, columns := [][]any{{"setting"}}, len(rows[0])
 	for _, run := range c.Runs {
 		chance, folds := "-", "-"
 		if run.PValue != nil {
@@ -77,6 +77,10 @@ func printComparison(c *search.Comparison) error {
 		rows = append(rows, []any{run.Dir, run.Split, run.Images, report.Percent(run.Accuracy),
 			report.Percent(run.AccuracyInterval[0]) + " to " + report.Percent(run.AccuracyInterval[1]), chance, folds,
 			fmt.Sprintf("%.3f", run.MacroF1), fmt.Sprintf("%.4f", run.Loss), run.Epochs, fmt.Sprintf("%.1f", run.Seconds)})
+		if m := run.MultiLabel; m != nil {
+			rows[0] = append(rows[0][:columns], "mean average precision", "micro f1")
+			rows[len(rows)-1] = append(rows[len(rows)-1], fmt.Sprintf("%.3f", m.MeanAveragePrecision), fmt.Sprintf("%.3f", m.MicroF1))
+		}
 		settings[0] = append(settings[0], run.Dir)
 	}
 	if err := printTable(os.Stdout, rows); err != nil {

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,7 +44,7 @@ func explainCommand() *cobra.Command {
 	command := &cobra.Command{Use: "explain MODEL FILE|DIR...", Short: "Draw where a model finds the evidence for a class", Args: takes(2, -1)}
 	var flags explainFlags
 	command.Flags().StringVarP(&flags.dir, "output", "o", "explanations", "the folder for the pictures")
-	command.Flags().StringVar(&flags.class, "class", "", "the class to find evidence for (default: the predicted one)")
+	command.Flags().StringVar(&flags.class, "class", "", "the class to find evidence for (default: the most probable one)")
 	command.Flags().StringVar(&flags.layer, "layer", "", "use Grad-CAM at this layer (default: all the feature maps or tokens that the model's head reads)")
 	forceFlag(command, &flags.force)
 	model, asJSON := runningFlags(command), jsonFlag(command)
@@ -114,10 +113,7 @@ func (f explainFlags) start(path string, options savedmodels.Options) (explainer
 	}
 	defer classifier.Close()
 	warn(classifier.Warnings)
-	labels := classifier.Classes
-	for index := len(labels); index < classifier.Task().Classes(); index++ {
-		labels = append(labels, strconv.Itoa(index))
-	}
+	labels := classNames(classifier)
 	if class = slices.Index(labels, f.class); f.class == "" {
 		class = explain.Predicted
 	} else if class < 0 {
@@ -145,7 +141,7 @@ func (f explainFlags) draw(ctx context.Context, explainer *explain.Explainer, cl
 	if err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&encoded, e.Overlay); err != nil {
 		return explained{}, err
 	}
-	return explained{answer{Path: path, Label: e.Result.Label, Confidence: e.Result.Confidence},
+	return explained{answer{Path: path, Label: e.Result.Label, Confidence: e.Result.Confidence, Labels: e.Result.Labels},
 		explainer.Layer, f.folder.Path(picture), slices.Collect(slices.Chunk(e.Heat.Values, e.Heat.Width))}, f.folder.Write(picture, wholefile.Marked(encoded.Bytes()))
 }
 

@@ -77,16 +77,19 @@ func configOrStarter(ctx context.Context, path string, overrides []string) (*con
 // countsTable has a row for each class and a column for each split.
 func countsTable(audit *dataset.Audit) [][]any {
 	rows := [][]any{{"class"}}
-	for _, class := range append(slices.Clone(audit.Classes), fmt.Sprintf("all %d", len(audit.Classes))) {
+	all := fmt.Sprintf("all %d", len(audit.Classes))
+	if audit.MultiLabel { // the columns add up to more
+		rows[0][0], all = "label", "all images"
+	}
+	for _, class := range append(slices.Clone(audit.Classes), all) {
 		rows = append(rows, []any{class})
 	}
 	for _, split := range []string{"train", "validation", "test"} {
 		rows[0] = append(rows[0], split)
-		total := 0
 		for label, count := range audit.Counts[split] {
-			rows[label+1], total = append(rows[label+1], count), total+count
+			rows[label+1] = append(rows[label+1], count)
 		}
-		rows[len(rows)-1] = append(rows[len(rows)-1], total)
+		rows[len(rows)-1] = append(rows[len(rows)-1], audit.Totals[split])
 	}
 	return rows
 }

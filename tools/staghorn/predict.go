@@ -28,9 +28,14 @@ type answer struct {
 	Path       string    `json:"path"`
 	Label      string    `json:"label,omitempty"`
 	Confidence float64   `json:"confidence,omitempty"`
+	Labels     []string  `json:"labels,omitzero"` // nil unless the model is multi-label
 	Scores     []float32 `json:"scores,omitempty"`
 	Top        []guess   `json:"top,omitempty"`
 	Error      string    `json:"error,omitempty"`
+
+	given         []savedmodels.Result // for each of Labels
+	uncertain     bool                 // --min-confidence has taken all of those away
+	probabilities []float64            // of a multi-label model, for the CSV file
 }
 
 type guess struct {
@@ -88,7 +93,7 @@ func predictCommand() *cobra.Command {
 			a.Scores = nil
 			answers = append(answers, a)
 		}
-		return flags.conclude(answers, model.Threads, *asJSON)
+		return flags.conclude(classifier, answers, model.Threads, *asJSON)
 	}
 	return command
 }
@@ -117,6 +122,9 @@ func (f predictFlags) answer(classifier *savedmodels.Classifier, result savedmod
 	if a.Confidence < f.minConfidence {
 		a.Label = uncertainLabel
 	}
+	if result.Labels != nil {
+		f.addLabels(&a, classifier, result.Result)
+	}
 	for _, ranked := range classifier.Top(result.Scores, f.top) {
 		a.Top = append(a.Top, guess{ranked.Label, ranked.Confidence})
 	}
@@ -130,6 +138,8 @@ func (a answer) print(asJSON bool) error {
 	cells := []string{printable(a.Path), printable(a.Label), report.Percent(a.Confidence)}
 	if a.Error != "" {
 		cells = []string{cells[0], "error", printable(a.Error)}
+	} else if a.Labels != nil {
+		cells = []string{cells[0], printable(a.labelsText())}
 	}
 	for _, g := range a.Top {
 		cells = append(cells, printable(g.Label)+" "+report.Percent(g.Confidence))
@@ -139,19 +149,26 @@ func (a answer) print(asJSON bool) error {
 }
 
 // conclude writes what needs all the answers, and fails if any image did.
-func (f predictFlags) conclude(answers []answer, threads int, asJSON bool) error {
+func (f predictFlags) conclude(classifier *savedmodels.Classifier, answers []answer, threads int, asJSON bool) error {
 	if f.csv != "" {
-		if err := wholefile.Create(f.csv, f.force, wholefile.Bytes(answersCSV(answers))); err != nil {
+		if err := wholefile.Create(f.csv, f.force, wholefile.Bytes(answersCSV(classifier, answers))); err != nil {
 			return err
 		}
 	}
 	counts := map[string]int{}
 	var photos []report.Photo
 	for _, a := range answers {
-		if a.Error == "" {
-			counts[a.Label]++
-			photos = append(photos, report.Photo{Path: a.Path, Label: a.Label, Confidence: a.Confidence})
+		if a.Error != "" {
+			continue
 		}
+		for _, label := range a.counted() {
+			counts[label]++
+		}
+		photo := report.Photo{Path: a.Path, Label: a.Label, Confidence: a.Confidence}
+		if a.Labels != nil {
+			photo = report.Photo{Path: a.Path, Label: report.LabelList(a.counted())}
+		}
+		photos = append(photos, photo)
 	}
 	if f.figure != "" && len(photos) > 0 {
 		if err := f.draw(photos, threads); err != nil {
@@ -197,25 +214,30 @@ func printCounts(counts map[string]int, asJSON bool) error {
 	return printTable(os.Stdout, rows)
 }
 
-func answersCSV(answers []answer) []byte {
+func answersCSV(classifier *savedmodels.Classifier, answers []answer) []byte {
 	ranks := 0
 	for _, a := range answers {
 		ranks = max(ranks, len(a.Top))
 	}
-	header := []string{"filepath", "predicted_label", "confidence"}
+	header, classes := []string{"filepath", "predicted_label", "confidence"}, classNames(classifier)
+	if !classifier.Task().Exclusive() {
+		header = append(header[:2], sheet.ProbabilityHeaders(classes)...)
+	}
 	for rank := 1; rank <= ranks; rank++ {
 		header = append(header, fmt.Sprint("label_", rank), fmt.Sprint("confidence_", rank))
 	}
 	rows := [][]string{append(header, "error")}
 	for _, a := range answers {
-		row := make([]string, len(header)+1)
-		row[0], row[len(header)] = sheet.Text(a.Path), sheet.Text(a.Error)
-		if a.Error == "" {
-			for i, g := range append([]guess{{a.Label, a.Confidence}}, a.Top...) {
-				row[1+2*i], row[2+2*i] = sheet.Text(g.Label), strconv.FormatFloat(g.Confidence, 'f', 6, 64)
-			}
+		row, guesses := []string{sheet.Text(a.Path)}, a.Top
+		if a.Labels != nil {
+			row = append(append(row, sheet.Text(a.labelsCell(classes))), sheet.ProbabilityCells(a.probabilities)...)
+		} else if a.Error == "" {
+			guesses = append([]guess{{a.Label, a.Confidence}}, guesses...)
 		}
-		rows = append(rows, row)
+		for _, g := range guesses {
+			row = append(row, sheet.Text(g.Label), strconv.FormatFloat(g.Confidence, 'f', 6, 64))
+		}
+		rows = append(rows, slices.Concat(row, make([]string, len(header)-len(row)), []string{sheet.Text(a.Error)}))
 	}
 	return sheet.Encode(rows)
 }

@@ -80,7 +80,7 @@ func printScores(scores *metrics.Scores, folds *metrics.Folds) error {
 	case report.LeadsWithFolds(scores):
 		printAccuracy(folds.Pooled)
 		printAccuracy(scores)
-	case scores.CrossValidated != nil:
+	case scores.CrossValidated != nil, scores.MultiLabel != nil:
 		printAccuracy(scores)
 		printAccuracy(folds.Pooled)
 	default:
@@ -102,6 +102,10 @@ func printClassScores(scores *metrics.Scores) error {
 		row(class.Class, class)
 		present += min(class.Support, 1)
 	}
+	if m := scores.MultiLabel; m != nil {
+		addLabelColumns(rows, scores)
+		row("micro avg", metrics.ClassScores{Precision: m.MicroPrecision, Recall: m.MicroRecall, F1: m.MicroF1, Support: scores.MacroAverage.Support})
+	}
 	row("macro avg", scores.MacroAverage)
 	row("weighted avg", scores.WeightedAverage)
 	if err := printTable(os.Stdout, rows); err != nil {
@@ -113,15 +117,35 @@ func printClassScores(scores *metrics.Scores) error {
 	return nil
 }
 
+// addLabelColumns adds to a header and a row for each class what only a multi-label model has.
+func addLabelColumns(rows [][]any, scores *metrics.Scores) {
+	rows[0] = append(rows[0], "average precision", "threshold")
+	for class, own := range scores.PerClass {
+		cells := []any{"-", "-"}
+		if own.AveragePrecision != nil {
+			cells[0] = fmt.Sprintf("%.3f", *own.AveragePrecision)
+		}
+		if scores.Thresholds != nil {
+			cells[1] = fmt.Sprintf("%.3f", scores.Thresholds[class])
+		}
+		rows[class+1] = append(rows[class+1], cells...)
+	}
+}
+
 func printAccuracy(scores *metrics.Scores) {
 	title := strings.ToUpper(scores.Split[:1]) + scores.Split[1:]
 	if scores.Split == metrics.FoldsSplit {
 		title = "Cross-validated"
 	}
+	defer printOptimism(scores)
+	if m := scores.MultiLabel; m != nil {
+		fmt.Printf("%s mean average precision: %.3f on %s (chance gives %.3f); micro F1 %.3f, macro F1 %.3f, all labels right on %s, loss %.4f\n",
+			title, m.MeanAveragePrecision, scoredImages(scores), report.ChancePrecision(scores), m.MicroF1, m.MacroF1, report.Percent(scores.Accuracy), scores.Loss)
+		return
+	}
 	fmt.Printf("%s accuracy: %s on %s (95%% interval %s to %s; always naming the largest class gives %s), loss %.4f\n",
 		title, report.Percent(scores.Accuracy), scoredImages(scores),
 		report.Percent(scores.AccuracyInterval[0]), report.Percent(scores.AccuracyInterval[1]), report.Percent(scores.Baseline), scores.Loss)
-	printOptimism(scores)
 }
 
 // scoredImages counts the images, and their scenes if those are fewer.

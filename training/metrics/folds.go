@@ -9,6 +9,8 @@ type Folds struct {
 	Accuracies []float64 `json:"accuracies"` // of each fold
 	Mean       float64   `json:"mean"`
 	Deviation  float64   `json:"standard_deviation"` // that of a sample
+	// MeanAveragePrecisions has one for each fold, where an image can have several labels.
+	MeanAveragePrecisions []float64 `json:"mean_average_precisions,omitempty"`
 	// Pooled scores the images of all folds together, each by the model that never saw it.
 	Pooled *Scores `json:"pooled"`
 }
@@ -23,9 +25,10 @@ type FoldsSummary struct {
 	Folds            int        `json:"folds"`
 	Images           int        `json:"images"`
 	Optimistic       bool       `json:"optimistic"`
+	*MultiLabel
 }
 
 // Summary returns the main figures.
 func (f *Folds) Summary() *FoldsSummary {
-	return &FoldsSummary{f.Pooled.Accuracy, f.Pooled.AccuracyInterval, len(f.Accuracies), f.Pooled.Images, f.Pooled.Optimistic}
+	return &FoldsSummary{f.Pooled.Accuracy, f.Pooled.AccuracyInterval, len(f.Accuracies), f.Pooled.Images, f.Pooled.Optimistic, f.Pooled.MultiLabel}
 }

@@ -33,6 +33,11 @@ type Scores struct {
 	Scenes           int    `json:"scenes"`  // 0 in a file of version 1, whose interval counts images
 	Skipped          int    `json:"skipped"` // files that could not be read
 
+	// MultiLabel is nil where each image has one class. With it, Accuracy counts the images whose labels are all
+	// right, Baseline is that of the commonest set of labels, BalancedAccuracy is the mean of each label's own, and
+	// there is no kappa, confusion matrix, calibration or coverage.
+	*MultiLabel
+
 	Accuracy         float64    `json:"accuracy"`
 	AccuracyInterval [2]float64 `json:"accuracy_interval"` // Wilson's at 95%, counting scenes
 	Baseline         float64    `json:"baseline"`          // the accuracy of always naming the largest class
@@ -46,8 +51,8 @@ type Scores struct {
 	PerClass        []ClassScores `json:"per_class"`
 	MacroAverage    ClassScores   `json:"macro_average"` // over the classes that have images
 	WeightedAverage ClassScores   `json:"weighted_average"`
-	Calibration     Calibration   `json:"calibration"`
-	Coverage        []Coverage    `json:"coverage"`
+	Calibration     Calibration   `json:"calibration,omitzero"`
+	Coverage        []Coverage    `json:"coverage,omitzero"`
 	// ImageScenes numbers each prediction's scene, from 1. It is nil if no two images share one.
 	ImageScenes []int `json:"image_scenes,omitempty"`
 }
@@ -76,7 +81,8 @@ func (s *Scores) MarkOptimistic(reason string) {
 
 // ClassScores is a row of the classification report. A ratio with nothing to divide by is 0. The
 // areas are one class against the rest; they are nil, and left out of the averages, for a class
-// that has no images or has them all, and for all classes above [MaxDenseClasses].
+// that has no images or has them all, and for all classes above [MaxDenseClasses]. With several labels there is
+// no such limit, and a label that all images have has an average precision of 1.
 type ClassScores struct {
 	Class            string   `json:"class,omitempty"`
 	Precision        float64  `json:"precision"`
@@ -92,15 +98,15 @@ func Score(labels task.Labels, classes []string, predictions []Prediction) (*Sco
 	if len(predictions) == 0 {
 		return nil, fmt.Errorf("scores need at least one image, got none")
 	}
-	// By class: the images that have it, that are given it, and both.
 	support, predicted, hits := make([]int, len(classes)), make([]int, len(classes)), make([]int, len(classes))
-	correct, truths, hasAreas := 0, make([][]int, len(predictions)), len(classes) <= MaxDenseClasses
+	correct, truths, hasAreas := 0, make([][]int, len(predictions)), len(classes) <= MaxDenseClasses || !labels.Exclusive()
 	for i, p := range predictions {
-		truth, answer := labels.ClassesOf(p.True), labels.ClassesOf(p.Predicted)
+		truth, answer := p.classes()
 		isUnknown := func(class int) bool { return class < 0 || class >= len(classes) }
-		if slices.ContainsFunc(slices.Concat(truth, answer), isUnknown) || len(p.Probabilities) != len(classes) && (hasAreas || p.Probabilities != nil) {
-			return nil, fmt.Errorf("%s: a prediction must be among %d classes, got true class %d, predicted class %d and %d probabilities",
-				p.Path, len(classes), p.True, p.Predicted, len(p.Probabilities))
+		if slices.ContainsFunc(slices.Concat(truth, answer), isUnknown) || p.isMultiLabel() == labels.Exclusive() ||
+			len(p.Probabilities) != len(classes) && (hasAreas || p.Probabilities != nil) {
+			return nil, fmt.Errorf("%s: a prediction must be among %d classes, got true classes %d, predicted classes %d and %d probabilities",
+				p.Path, len(classes), truth, answer, len(p.Probabilities))
 		}
 		truths[i] = truth
 		for _, class := range truth {
@@ -122,6 +128,8 @@ func Score(labels task.Labels, classes []string, predictions []Prediction) (*Sco
 			Recall: ratio(hits[class], support[class]), F1: ratio(2*hits[class], support[class]+predicted[class])}
 		if hasAreas && row.Support > 0 && row.Support < s.Images {
 			row.ROCAUC, row.AveragePrecision = areas(predictions, truths, class)
+		} else if row.Support == s.Images && !labels.Exclusive() {
+			row.AveragePrecision = new(1.0)
 		}
 		s.PerClass, agreeByChance = append(s.PerClass, row), agreeByChance+support[class]*predicted[class]
 	}
@@ -129,12 +137,14 @@ func Score(labels task.Labels, classes []string, predictions []Prediction) (*Sco
 	s.WeightedAverage = average(s.PerClass, func(row ClassScores) float64 { return float64(row.Support) })
 	s.BalancedAccuracy = s.MacroAverage.Recall
 	s.countScenes(predictions)
-	if labels.Exclusive() {
-		s.countConfusions(predictions)
-		s.Baseline, s.Calibration, s.Coverage = ratio(slices.Max(support), s.Images), calibrate(predictions), cover(predictions)
-		if chance := ratio(agreeByChance, s.Images*s.Images); chance < 1 {
-			s.Kappa = new((s.Accuracy - chance) / (1 - chance))
-		}
+	if !labels.Exclusive() {
+		s.addMultiLabel(predictions, tallies{support, predicted, hits})
+		return s, nil
+	}
+	s.countConfusions(predictions)
+	s.Baseline, s.Calibration, s.Coverage = ratio(slices.Max(support), s.Images), calibrate(predictions), cover(predictions)
+	if chance := ratio(agreeByChance, s.Images*s.Images); chance < 1 {
+		s.Kappa = new((s.Accuracy - chance) / (1 - chance))
 	}
 	return s, nil
 }

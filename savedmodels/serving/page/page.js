@@ -32,10 +32,11 @@ async function listModels() {
 }
 
 function show(card, { model, version, predictions: [answer] }) {
-  card.querySelector("h2").textContent = answer.label;
+  card.querySelector("h2").textContent = answer.labels ? answer.labels.join(", ") || "No label" : answer.label;
   card.querySelector(".note").textContent = `${model}, version ${version}`;
   for (const { label, confidence } of answer.top) {
     const row = copyOf("guess");
+    row.classList.toggle("withheld", answer.labels?.includes(label) === false);
     row.querySelector(".label").textContent = label;
     row.querySelector(".share").textContent = `${(100 * confidence).toFixed(1)}%`;
     row.querySelector("meter").value = confidence;
@@ -44,6 +45,7 @@ function show(card, { model, version, predictions: [answer] }) {
   if (answer.overlay) {
     card.querySelector(".overlay").src = answer.overlay;
     card.querySelector(".evidence").hidden = false;
+    if (answer.labels) card.querySelector(".explained").textContent = answer.label;
   }
 }
 

@@ -43,6 +43,8 @@ type Run struct {
 	Loss             float64    `json:"loss"`
 	Epochs           int        `json:"epochs"`
 	Seconds          float64    `json:"seconds"`
+	// MultiLabel is nil where each image has one class. With it, the accuracies count images whose labels are all right.
+	*metrics.MultiLabel
 	// FoldsAccuracy is the mean over the folds, if the run was cross-validated.
 	FoldsAccuracy *float64 `json:"folds_accuracy,omitempty"`
 	// PValue is that of McNemar's exact test, by scenes, against the most accurate run: how often
@@ -93,15 +95,15 @@ func Compare(dirs ...string) (*Comparison, error) {
 
 func readRun(dir string) (*Run, error) {
 	var s metrics.Scores
-	if err := readJSON(filepath.Join(dir, runfolder.MetricsFile), &s, &s.Version, metrics.Version); errors.Is(err, fs.ErrNotExist) {
+	if err := readJSON(filepath.Join(dir, runfolder.MetricsFile), &s, &s.Version, metrics.MultiLabelVersion); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is not a finished run: it has no %s", dir, runfolder.MetricsFile)
 	} else if err != nil {
 		return nil, err
 	}
 	run := &Run{Dir: dir, Split: s.Split, Optimistic: s.Optimistic, OptimisticReason: s.OptimisticReason, Images: s.Images, Scenes: s.Scenes,
-		Accuracy: s.Accuracy, AccuracyInterval: s.AccuracyInterval, MacroF1: s.MacroAverage.F1, Loss: s.Loss}
+		Accuracy: s.Accuracy, AccuracyInterval: s.AccuracyInterval, MacroF1: s.MacroAverage.F1, Loss: s.Loss, MultiLabel: s.MultiLabel}
 	for name, parse := range map[string]func([]byte) error{
-		runfolder.PredictionsFile: func(text []byte) error { return run.parsePredictions(text, s.ImageScenes) },
+		runfolder.PredictionsFile: func(text []byte) error { return run.parsePredictions(text, &s) },
 		runfolder.HistoryFile:     run.parseHistory, runfolder.ConfigFile: run.parseConfig,
 	} {
 		text, err := os.ReadFile(filepath.Join(dir, name))
@@ -124,9 +126,12 @@ func readRun(dir string) (*Run, error) {
 	return run, err
 }
 
-func (r *Run) parsePredictions(text []byte, scenes []int) error {
+func (r *Run) parsePredictions(text []byte, s *metrics.Scores) error {
 	reader := csv.NewReader(bytes.NewReader(text))
-	reader.FieldsPerRecord = 4
+	if reader.FieldsPerRecord = 4; r.MultiLabel != nil {
+		reader.FieldsPerRecord += len(s.Classes)
+	}
+	scenes := s.ImageScenes
 	rows, err := reader.ReadAll()
 	if err != nil {
 		return err

@@ -57,11 +57,15 @@ type Trial struct {
 	Error    string    `json:"error,omitempty"`
 }
 
+// precisionObjective is the default where an image can have several labels.
+const precisionObjective = "val_mean_average_precision"
+
 var objectives = map[string]func(*metrics.Scores) float64{
 	"val_accuracy":          func(s *metrics.Scores) float64 { return s.Accuracy },
 	"val_loss":              func(s *metrics.Scores) float64 { return s.Loss },
 	"val_balanced_accuracy": func(s *metrics.Scores) float64 { return s.BalancedAccuracy },
 	"val_f1":                func(s *metrics.Scores) float64 { return s.MacroAverage.F1 },
+	precisionObjective:      func(s *metrics.Scores) float64 { return *cmp.Or(s.MacroAverage.AveragePrecision, new(0.0)) },
 }
 
 // tuner is a search in progress.
@@ -276,6 +280,9 @@ func (t *tuner) run(ctx context.Context, trial *Trial) error {
 		scores = result.Folds.Pooled
 	} else if scores.Split == "train" { // a linear probe without folds, which calls no callback
 		return errNoValidation
+	}
+	if t.cfg.Tune.Objective == "" && scores.MultiLabel != nil {
+		t.Objective = precisionObjective
 	}
 	trial.Score, trial.Epochs = new(objectives[t.Objective](scores)), len(result.History)
 	if t.Best == 0 || t.beatsBest(scores) {

@@ -18,7 +18,7 @@ type Objective struct {
 	Task         task.Task
 	Loss         *Loss
 	Optimizer    Optimizer
-	ClassWeights []float32      // nil: all 1
+	ClassWeights []float32      // of a class's images or, with several labels, of that label in them; nil: all 1
 	Ranks        *cluster.Group // among which each batch is divided
 }
 
@@ -51,9 +51,13 @@ func New(model *layers.Model, goal Objective, options network.Options) (*Learner
 	}
 
 	pass := net.Forward(network.Mode{Training: true, Gradients: true, Seed: l.seed, Portion: l.exchange.portion})
-	perSample, dLogits := goal.Loss.build(g, pass.Logits, l.targets, goal.Task)
+	var positiveWeights []float32
+	if !goal.Task.Exclusive() {
+		positiveWeights = goal.ClassWeights
+	}
+	perSample, dLogits := goal.Loss.build(g, pass.Logits, l.targets, goal.Task, positiveWeights)
 	share := g.Op("Reciprocal", nil, g.Cast(g.BatchSize(l.targets), tf.Float))
-	if goal.ClassWeights != nil {
+	if goal.ClassWeights != nil && goal.Task.Exclusive() {
 		share = g.Mul(share, g.Sum(g.Mul(l.targets, tf.Const(g, goal.ClassWeights, l.classes)), 1))
 	}
 	l.learning = []tf.Value{g.Add(g.Total(g.Mul(perSample, share)), pass.Penalty), l.probabilities(pass, goal.Task)}
@@ -63,7 +67,7 @@ func New(model *layers.Model, goal Objective, options network.Options) (*Learner
 	l.addUpdates(pass, pass.Backward(g.Mul(dLogits, g.Reshape(share, -1, 1))), goal.Optimizer)
 
 	pass = net.Forward(network.Mode{})
-	perSample, _ = goal.Loss.build(g, pass.Logits, l.targets, goal.Task)
+	perSample, _ = goal.Loss.build(g, pass.Logits, l.targets, goal.Task, nil)
 	l.assessing = []tf.Value{g.Add(g.Op("Mean", nil, perSample, g.Ints(0)), pass.Penalty), l.probabilities(pass, goal.Task)}
 
 	var err error

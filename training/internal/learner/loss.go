@@ -31,7 +31,8 @@ func (l *Loss) Check() error {
 }
 
 // build adds the loss of each sample and its gradient at the logits. targets has a column for each class.
-func (l *Loss) build(g *tf.Graph, logits, targets tf.Value, kind task.Task) (perSample, gradient tf.Value) {
+// positiveWeights, unless it is nil, weighs each output's binary cross-entropy where its target is 1.
+func (l *Loss) build(g *tf.Graph, logits, targets tf.Value, kind task.Task, positiveWeights []float32) (perSample, gradient tf.Value) {
 	g, outputs := g.Scope("loss"), kind.Outputs()
 	if first := kind.FirstClass(); first > 0 {
 		targets = g.Op("Slice", nil, targets, g.Ints(0, first), g.Ints(-1, outputs))
@@ -49,5 +50,12 @@ func (l *Loss) build(g *tf.Graph, logits, targets tf.Value, kind task.Task) (per
 	}
 	tail := g.Op("Log1p", nil, g.Op("Exp", nil, g.Op("Neg", nil, g.Op("Abs", nil, logits))))
 	entropy := g.Add(g.Sub(g.Op("Relu", nil, logits), g.Mul(logits, targets)), tail)
-	return g.Op("Mean", nil, entropy, g.Ints(1)), g.Scale(g.Sub(g.Op("Sigmoid", nil, logits), targets), 1/float64(outputs))
+	probabilities := g.Op("Sigmoid", nil, logits)
+	gradient = g.Sub(probabilities, targets)
+	if positiveWeights != nil {
+		extra := g.Mul(targets, g.Sub(tf.Const(g, positiveWeights, outputs), g.Scalar(1)))
+		entropy = g.Add(entropy, g.Mul(extra, g.Op("Softplus", nil, g.Op("Neg", nil, logits))))
+		gradient = g.Add(gradient, g.Mul(extra, g.Sub(probabilities, g.Scalar(1))))
+	}
+	return g.Op("Mean", nil, entropy, g.Ints(1)), g.Scale(gradient, 1/float64(outputs))
 }

@@ -19,7 +19,7 @@ func StartLoss(l *Loss, kind task.Task) (s *LossSession, err error) {
 	g := tf.NewGraph()
 	s = &LossSession{task: kind, logits: g.Placeholder("logits", tf.Float, -1, kind.Outputs()),
 		targets: g.Placeholder("targets", tf.Float, -1, kind.Classes())}
-	s.perSample, _ = l.build(g, s.logits, s.targets, kind)
+	s.perSample, _ = l.build(g, s.logits, s.targets, kind, nil)
 	s.session, err = tf.NewSession(g, tf.SessionOptions{Inline: true})
 	return s, err
 }

@@ -55,16 +55,9 @@ func (s *solver) choiceSample() []int {
 // before them the best for the final model. Fold 0 stands for that model throughout.
 func (s *solver) choose(ctx context.Context) ([]setting, error) {
 	sample := s.choiceSample()
-	best := make([]setting, s.foldCount+1)
+	best, pairs := make([]setting, s.foldCount+1), s.foldPairs()
 	for set := range s.Sets {
 		t := trial{s.view(set).gram(s.Threads, sample), pick(s.Labels, sample), pick(s.Folds, sample), s.Regularization}
-		// A fit without two folds serves the choice for both.
-		var pairs [][2]int
-		for second := range s.foldCount + 1 {
-			for first := range second {
-				pairs = append(pairs, [2]int{first, second})
-			}
-		}
 		answers := make([]map[int][][]answer, len(pairs))
 		err := s.inParallel(ctx, len(pairs), func(i int) (err error) {
 			answers[i], err = t.answersWithout(pairs[i])
@@ -99,6 +92,16 @@ func (s *solver) choose(ctx context.Context) ([]setting, error) {
 		}
 	}
 	return best, nil
+}
+
+// foldPairs returns every two folds. A fit without both serves the choice for each.
+func (s *solver) foldPairs() (pairs [][2]int) {
+	for second := range s.foldCount + 1 {
+		for first := range second {
+			pairs = append(pairs, [2]int{first, second})
+		}
+	}
+	return pairs
 }
 
 // inParallel runs a number of tasks, until one fails or the context ends.

@@ -67,11 +67,8 @@ func Solve(ctx context.Context, p Problem, heldOut func(image int, probabilities
 	if err != nil {
 		return nil, err
 	}
-	// Fits with one set share its products, and the final fit needs what the folds find.
-	final, folds, correction := settings[0], indices(s.foldCount + 1)[1:], 1.0
-	rank := func(fold int) int { return (settings[fold].set - final.set + len(s.Sets) - 1) % len(s.Sets) }
-	slices.SortStableFunc(folds, func(a, b int) int { return cmp.Compare(rank(a), rank(b)) })
-	for _, fold := range folds {
+	final, correction := settings[0], 1.0
+	for _, fold := range s.foldOrder(settings) {
 		factor, err := s.answerFold(ctx, fold, settings[fold], heldOut)
 		if err != nil {
 			return nil, err
@@ -83,7 +80,15 @@ func Solve(ctx context.Context, p Problem, heldOut func(image int, probabilities
 		return nil, err
 	}
 	d.scale(final.sharpness * correction)
-	return s.solution(d, final, scaling), nil
+	return s.solution(d.weights, s.withPriors(d), final, scaling), nil
+}
+
+// foldOrder lets fits with one set share its products. The final fit comes after them, as it needs what the folds find.
+func (s *solver) foldOrder(settings []setting) []int {
+	folds := indices(s.foldCount + 1)[1:]
+	rank := func(fold int) int { return (settings[fold].set - settings[0].set + len(s.Sets) - 1) % len(s.Sets) }
+	slices.SortStableFunc(folds, func(a, b int) int { return cmp.Compare(rank(a), rank(b)) })
+	return folds
 }
 
 func newSolver(p Problem) *solver {
@@ -118,29 +123,39 @@ func (s *solver) fit(ctx context.Context, fold int, chosen setting) (*discrimina
 		return nil, err
 	}
 	defer s.advance()
-	features, all := s.view(chosen.set), indices(len(s.Labels))
+	features := s.view(chosen.set)
 	g := groupingOf(s.Labels, func(image int) bool { return fold == 0 || s.Folds[image] != fold })
-	isKnown := s.productsOf == chosen.set
-	s.productsOf = chosen.set
-	if width := len(features.columns); width < len(all) {
-		if !isKnown {
-			s.products, s.workspace = matrix.New(width, width), matrix.New(width, width)
-			features.addMoments(s.Threads, s.products, 1, all)
-		}
-		return fitPrimal(s.Threads, features, g, chosen.regularization, func() matrix.Matrix {
-			s.workspace.Set(s.products)
-			features.addMoments(s.Threads, s.workspace, -1, s.imagesOf(fold))
-			return s.workspace
-		})
-	}
-	if !isKnown {
-		s.products = features.gram(s.Threads, all)
+	if s.holdProducts(chosen.set) {
+		return fitPrimal(s.Threads, features, g, chosen.regularization, func() matrix.Matrix { return s.momentsWithout(fold, features) })
 	}
 	d, err := newDualForm(g, s.products).fit(s.Threads, chosen.regularization)
 	if err == nil {
 		d.weights = features.combine(s.Threads, g.rows, d.weights)
 	}
 	return d, err
+}
+
+// holdProducts makes the products those of a set, and reports whether they are its second moments.
+func (s *solver) holdProducts(set int) (areMoments bool) {
+	features, all := s.view(set), indices(len(s.Labels))
+	width := len(features.columns)
+	switch areMoments = width < len(all); {
+	case s.productsOf == set:
+	case areMoments:
+		s.products, s.workspace = matrix.New(width, width), matrix.New(width, width)
+		features.addMoments(s.Threads, s.products, 1, all)
+	default:
+		s.products = features.gram(s.Threads, all)
+	}
+	s.productsOf = set
+	return areMoments
+}
+
+// momentsWithout returns the workspace, with the second moments of the images outside a fold.
+func (s *solver) momentsWithout(fold int, features view) matrix.Matrix {
+	s.workspace.Set(s.products)
+	features.addMoments(s.Threads, s.workspace, -1, s.imagesOf(fold))
+	return s.workspace
 }
 
 // answerFold fits without a fold, and gives heldOut the probabilities for its images.
@@ -191,21 +206,23 @@ func softmax(logits []float64) {
 
 // withPriors returns the biases with the logarithm of each class's share and weight.
 func (s *solver) withPriors(d *discriminant) []float64 {
-	const excluded = -1e4 // stands for the logarithm of 0
 	biases := floats.AddTo(make([]float64, s.Classes), d.biases, d.logCounts)
 	for class, weight := range s.ClassWeights {
-		biases[class] += max(math.Log(float64(weight)), excluded)
+		biases[class] += logWeight(weight)
 	}
 	return biases
 }
 
+// logWeight returns the logarithm of a class's weight, or a very low number for a weight of 0.
+func logWeight(weight float32) float64 { return max(math.Log(float64(weight)), -1e4) }
+
 // solution returns the layer that takes the raw features of all taps.
-func (s *solver) solution(d *discriminant, chosen setting, scaling standardization) *Solution {
+func (s *solver) solution(weights matrix.Matrix, biases []float64, chosen setting, scaling standardization) *Solution {
 	values := make([]float32, s.Features.Columns*s.Classes)
-	features, kernel, biases := s.view(chosen.set), matrix.Of(values, s.Features.Columns, s.Classes), s.withPriors(d)
-	d.weights.Scale(features.scale)
+	features, kernel := s.view(chosen.set), matrix.Of(values, s.Features.Columns, s.Classes)
+	weights.Scale(features.scale)
 	for i, column := range features.columns {
-		copy(kernel.Row(column), d.weights.Row(i))
+		copy(kernel.Row(column), weights.Row(i))
 	}
 	scaling.absorb(kernel, biases)
 	solution := &Solution{Kernel: values, Set: chosen.set, Regularization: chosen.regularization}

@@ -76,14 +76,23 @@ func Predict(ctx context.Context, classifier *savedmodels.Classifier, source Sou
 			if err := task.CheckOutputs(scores); err != nil {
 				return nil, 0, fmt.Errorf("%s: %w", item.Path, err)
 			}
-			probabilities := classifier.Probabilities(scores)
-			answer := metrics.Prediction{Path: item.Path, Scene: item.Scene, True: item.Label, Predicted: kind.Decide(probabilities)}
-			predictions = append(predictions, answer.WithProbabilities(probabilities))
+			predictions = append(predictions, Answer(item, split.Labels(), kind, classifier.Probabilities(scores)))
 		}
 		progress(len(predictions), len(split.Items))
 	}
 	err = ranks.SumFloat64(sums)
 	return predictions, sums[0]/float64(len(predictions)) + sums[1]/float64(len(predictions)), err
+}
+
+// Answer returns the prediction that the probabilities make for an image.
+func Answer(item dataset.Item, labels task.Labels, kind task.Task, probabilities []float64) metrics.Prediction {
+	answer := metrics.Prediction{Path: item.Path, Scene: item.Scene, True: -1, Predicted: -1}
+	if truth, given := labels.ClassesOf(item.Label), kind.Decide(probabilities); kind.Exclusive() {
+		answer.True, answer.Predicted = truth[0], given[0]
+	} else {
+		answer.TrueClasses, answer.PredictedClasses = truth, given
+	}
+	return answer.WithProbabilities(probabilities)
 }
 
 // predictBatch runs a batch's prepared images, or their files for a model that decodes them itself.
