@@ -4,6 +4,9 @@ import "cmp"
 
 // Preprocess is what happens to every image, in training and in prediction, in the order of its fields.
 type Preprocess struct {
+	ValueRange []float64 `yaml:"value_range,omitempty,flow" min:"-1e30" max:"1e30"` // the 16-bit and floating-point values that become levels 0 and 255; nil: fitted on the training images
+	Background string    `yaml:"background,omitempty" choices:"white black gray"`   // behind transparent pixels; "": fitted on the training images
+
 	ColorMode     string  `yaml:"color_mode" choices:"rgb grayscale"`                                            // "": the base's, or rgb
 	TargetSize    [2]int  `yaml:"target_size,flow" min:"1" max:"8192"`                                           // height, width; 0: the base's, or 256
 	Interpolation string  `yaml:"interpolation" choices:"nearest bilinear bicubic tf_bilinear lanczos mitchell"` // "": the base's, or nearest

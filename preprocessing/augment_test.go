@@ -28,8 +28,8 @@ func augmenterOf(t testing.TB, settings string, seed int64) *Augmenter {
 	return a
 }
 
-// samples returns count augmented copies of p, not normalized.
-func samples(t *testing.T, p *Pixels, settings string, count int) [][]float32 {
+// augmented returns count augmented copies of p, not normalized.
+func augmented(t *testing.T, p *Pixels, settings string, count int) [][]float32 {
 	t.Helper()
 	a, r := augmenterOf(t, settings, 1), recipeFor(t, p, "")
 	results := make([][]float32, count)
@@ -81,7 +81,7 @@ func TestDrawsDependOnSeedEpochAndIndexAlone(t *testing.T) {
 func TestSettingsThatChangeNothing(t *testing.T) {
 	p := texture(seeded(1), 9, 14, 3)
 	for _, settings := range []string{"", "{brightness_range: [1, 1], rotation_range: 0, zoom_range: 0}", "random_resized_crop: false", "mixup: 1"} {
-		if got := samples(t, p, settings, 1)[0]; !slices.Equal(got, floatsOf(p)) {
+		if got := augmented(t, p, settings, 1)[0]; !slices.Equal(got, floatsOf(p)) {
 			t.Errorf("%s changed the image", settings)
 		}
 	}
@@ -106,7 +106,7 @@ func TestShiftsMoveAlongTheirOwnAxis(t *testing.T) {
 		{"padded_crop: 4", -1, 4, true},
 	} {
 		var distances []float64
-		for _, got := range samples(t, p, c.settings, 200) {
+		for _, got := range augmented(t, p, c.settings, 200) {
 			centre := got[3*(10*61+30):]
 			moved := [2]float64{float64(centre[0]) - 30, float64(centre[1]) - 10}
 			distance := moved[max(0, c.axis)]
@@ -140,7 +140,7 @@ func TestRangesOfTheWarp(t *testing.T) {
 		{"random_resized_crop: {scale: [0.2, 0.6]}", func(right, down [2]float64) float64 { return right[0] * down[1] }, 0.2, 0.6},
 	} {
 		var values []float64
-		for _, got := range samples(t, grid(15, 21), c.settings, 500) {
+		for _, got := range augmented(t, grid(15, 21), c.settings, 500) {
 			centre := 3 * (7*21 + 10)
 			step := func(by int) [2]float64 {
 				return [2]float64{float64(got[centre+by] - got[centre]), float64(got[centre+by+1] - got[centre+1])}
@@ -168,7 +168,7 @@ func TestRangesOfColorChanges(t *testing.T) {
 		{"hue_range: 0.05", 1, 70, 130},
 	} {
 		var values []float64
-		for _, got := range samples(t, p, c.settings, 300) {
+		for _, got := range augmented(t, p, c.settings, 300) {
 			values = append(values, float64(got[c.channel]))
 		}
 		if low, high := slices.Min(values), slices.Max(values); math.Abs(low-c.low) > 3 || math.Abs(high-c.high) > 3 {
@@ -180,7 +180,7 @@ func TestRangesOfColorChanges(t *testing.T) {
 func TestAugmentingComesBeforeNormalizing(t *testing.T) {
 	p := texture(seeded(1), 12, 17, 3)
 	for _, settings := range []string{"{rotation_range: 40, fill_mode: constant, cval: 70}", strings.Replace(everyAugmentation, "noise: 4", "noise: 0", 1)} {
-		got, want := make([]float32, len(p.Data)), samples(t, p, settings, 1)[0]
+		got, want := make([]float32, len(p.Data)), augmented(t, p, settings, 1)[0]
 		augmenterOf(t, settings, 1).Apply(got, p, recipeFor(t, p, "preprocess_input: caffe"), 0, 0)
 		for pixel := range slices.Chunk(want, 3) {
 			pixel[0], pixel[1], pixel[2] = pixel[2]-103.939, pixel[1]-116.779, pixel[0]-123.68
@@ -190,7 +190,7 @@ func TestAugmentingComesBeforeNormalizing(t *testing.T) {
 }
 
 func TestNoiseIsGaussian(t *testing.T) {
-	got := samples(t, &Pixels{200, 200, 1, bytes.Repeat([]byte{128}, 40_000)}, "gaussian_noise: 10", 1)[0]
+	got := augmented(t, &Pixels{200, 200, 1, bytes.Repeat([]byte{128}, 40_000)}, "gaussian_noise: 10", 1)[0]
 	mean, std := measure(got, 1).pooled()
 	var beyondTwo, withNext float64
 	for i, value := range got[1:] {
@@ -205,7 +205,7 @@ func TestNoiseIsGaussian(t *testing.T) {
 }
 
 func TestPaddedCropIsASlideOverCval(t *testing.T) {
-	for _, got := range samples(t, grid(9, 11), "{padded_crop: 4, cval: 77}", 100) {
+	for _, got := range augmented(t, grid(9, 11), "{padded_crop: 4, cval: 77}", 100) {
 		dx, dy := int(got[3*49])-5, int(got[3*49+1])-4
 		for i := range 99 {
 			x, y := i%11+dx, i/11+dy
@@ -223,7 +223,7 @@ func TestPaddedCropIsASlideOverCval(t *testing.T) {
 func TestCutoutBlanksASquare(t *testing.T) {
 	for _, settings := range []string{"cutout: 8", "cutout: 0.4"} {
 		var areas []float64
-		for _, got := range samples(t, &Pixels{20, 30, 1, bytes.Repeat([]byte{1}, 600)}, settings, 100) {
+		for _, got := range augmented(t, &Pixels{20, 30, 1, bytes.Repeat([]byte{1}, 600)}, settings, 100) {
 			areas = append(areas, math.Round(600*(1-measure(got, 1).mean[0])))
 		}
 		if slices.Max(areas) != 64 || slices.Min(areas) < 16 || slices.Min(areas) == 64 {

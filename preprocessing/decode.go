@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/staghorn-ml/staghorn/internal/samples"
 )
 
 // The reasons for which a file does not decode.
@@ -25,7 +27,7 @@ const (
 
 // Info describes an image file.
 type Info struct {
-	Format        string // JPEG, PNG, GIF, BMP, TIFF or WebP; with ErrUnsupported, the format that was found
+	Format        string // JPEG, PNG, GIF, BMP, TIFF, WebP, HEIC, AVIF or Netpbm; with ErrUnsupported, the format that was found
 	Width, Height int    // of the upright image
 	ColorMode     string // grayscale, rgb, rgba, palette or cmyk
 }
@@ -39,14 +41,25 @@ type header struct {
 	width, height int // as stored
 	colorMode     string
 	orientation   orientation
+	scansSize     int // of a JPEG: the bytes after the header of its first scan
 }
 
-// format reads one kind of file. decode's pixels are as stored, and valid until release is called.
-// It may stop early once the context is done.
+func colorModeFor(colors int, alpha bool) string {
+	switch {
+	case alpha:
+		return "rgba"
+	case colors == 1:
+		return "grayscale"
+	}
+	return "rgb"
+}
+
+// format reads one kind of file. decode may stop early once the context is done, and may return
+// something to release with an error.
 type format struct {
 	name   string
 	probe  func(file []byte) (header, error)
-	decode func(ctx context.Context, file []byte, h header) (p *Pixels, release func(), err error)
+	decode func(ctx context.Context, file []byte, h header) (stored, error)
 }
 
 // Probe describes a file from its header, so a file that passes may still be damaged further on.
@@ -100,6 +113,9 @@ type unsupportedVariant string
 func (v unsupportedVariant) Error() string { return string(v) }
 
 func (f *format) explain(err error) error {
+	if errors.Is(err, ErrTooLarge) {
+		return err
+	}
 	if variant, ok := errors.AsType[unsupportedVariant](err); ok {
 		return unsupported(f.name + " with " + string(variant))
 	}
@@ -110,18 +126,19 @@ func unsupported(name string) error {
 	return fmt.Errorf("%w: %s; save it as JPEG or PNG", ErrUnsupported, name)
 }
 
-// Decode reads a JPEG, PNG, GIF, BMP, TIFF or WebP file, told apart by content. The pixels are
-// upright, with transparency laid on white; of an animation they are the first frame. An error
+// Decode reads a JPEG, PNG, GIF, BMP, TIFF, WebP, HEIC, AVIF or Netpbm file, told apart by content. The
+// pixels are upright, with transparency laid on white; of an animation they are the first frame. An error
 // wraps [ErrNotImage], [ErrUnsupported], [ErrDamaged] or [ErrTooLarge].
 //
-// Where the full-size pixels need not be kept, [WithDecoded] and [Recipe.PrepareFile] are faster.
+// For a model's input, use [Recipe.WithDecoded] or [Recipe.PrepareFile], which apply its range and
+// background. They and [WithDecoded] are also faster, as they keep no full-size pixels.
 func Decode(file []byte) (decoded *Pixels, info Info, err error) {
-	info, err = withStored(context.Background(), file, func(stored *Pixels, o orientation) {
-		if o.isUpright() {
-			decoded = stored.clone()
+	info, err = withStored(context.Background(), file, func(s stored, o orientation) {
+		if p := s.read(samples.Reading{}); o.isUpright() {
+			decoded = p.clone()
 		} else {
 			decoded = new(Pixels)
-			o.turn(decoded, stored)
+			o.turn(decoded, p)
 		}
 	})
 	return decoded, info, err
@@ -134,18 +151,34 @@ func WithDecoded(file []byte, use func(p *Pixels)) (Info, error) {
 }
 
 // WithDecodedContext is [WithDecoded], which gives up with the context's error once that is done. A
-// JPEG or WebP decoder that has started runs to its end first.
+// JPEG or WebP decoder that has started runs to its end first, and so does that of a tile or a strip.
 func WithDecodedContext(ctx context.Context, file []byte, use func(p *Pixels)) (Info, error) {
-	return withStored(ctx, file, func(stored *Pixels, o orientation) {
-		if o.isUpright() {
-			use(stored)
-			return
-		}
-		turned := turnedPixels.Get().(*Pixels)
-		defer turnedPixels.Put(turned)
-		o.turn(turned, stored)
-		use(turned)
+	return new(Recipe).WithDecoded(ctx, file, use)
+}
+
+// WithDecoded is [WithDecodedContext] with the recipe's value range and background.
+func (r *Recipe) WithDecoded(ctx context.Context, file []byte, use func(p *Pixels)) (Info, error) {
+	return withStored(ctx, file, func(s stored, o orientation) { o.lendUpright(s.read(r.reading()), use) })
+}
+
+// WithSurveyed is [WithDecoded] for a training image, before a recipe has its value range and background.
+// It tells what the image needs of those, and lends pixels that show it whatever they will be.
+func WithSurveyed(file []byte, use func(p *Pixels, survey samples.Survey)) (Info, error) {
+	return withStored(context.Background(), file, func(s stored, o orientation) {
+		survey, p := s.survey()
+		o.lendUpright(p, func(upright *Pixels) { use(upright, survey) })
 	})
+}
+
+func (o orientation) lendUpright(p *Pixels, use func(*Pixels)) {
+	if o.isUpright() {
+		use(p)
+		return
+	}
+	turned := turnedPixels.Get().(*Pixels)
+	defer turnedPixels.Put(turned)
+	o.turn(turned, p)
+	use(turned)
 }
 
 // turnedPixels holds full-size images, and so is apart from scratchPixels.
@@ -158,7 +191,7 @@ var decoding, decodingHuge = semaphore.NewWeighted(maxDecoding), semaphore.NewWe
 const maxDecoding = 64_000_000
 
 // withStored decodes a file and lends use the pixels as they are stored.
-func withStored(ctx context.Context, file []byte, use func(stored *Pixels, o orientation)) (Info, error) {
+func withStored(ctx context.Context, file []byte, use func(stored, orientation)) (Info, error) {
 	f, h, info, err := probe(file)
 	if err != nil {
 		return info, err
@@ -171,11 +204,10 @@ func withStored(ctx context.Context, file []byte, use func(stored *Pixels, o ori
 		return info, err
 	}
 	defer bound.Release(weight)
-	var stored *Pixels
-	var release func()
-	err = unpanicked(func() (err error) { stored, release, err = f.decode(ctx, file, h); return err })
-	if release != nil {
-		defer release()
+	var s stored
+	err = unpanicked(func() (err error) { s, err = f.decode(ctx, file, h); return err })
+	if s.release != nil {
+		defer s.release()
 	}
 	if ctx.Err() != nil {
 		return info, ctx.Err()
@@ -183,6 +215,6 @@ func withStored(ctx context.Context, file []byte, use func(stored *Pixels, o ori
 	if err != nil {
 		return info, f.explain(err)
 	}
-	use(stored, h.orientation)
+	use(s, h.orientation)
 	return info, nil
 }

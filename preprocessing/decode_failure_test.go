@@ -15,7 +15,6 @@ import (
 
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"golang.org/x/image/bmp"
-	"golang.org/x/image/tiff"
 )
 
 func TestADecodersPanicIsItsFilesError(t *testing.T) {
@@ -24,7 +23,7 @@ func TestADecodersPanicIsItsFilesError(t *testing.T) {
 	signatures = slices.Clone(usual)
 	signatures[0].start, signatures[0].format = "FRAIL", &format{"Frail",
 		func(file []byte) (header, error) { return header{width: 8000, height: 500 * int(file[5])}, nil },
-		func(context.Context, []byte, header) (*Pixels, func(), error) { panic("out of range") }}
+		func(context.Context, []byte, header) (stored, error) { panic("out of range") }}
 	// The header panics, then an ordinary image and a huge one. Each is repeated, as it must leave its bound free.
 	for _, file := range slices.Repeat([]string{"FRAIL", "FRAIL\x08", "FRAIL\x20"}, 3) {
 		if _, _, err := Decode([]byte(file)); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "out of range") {
@@ -52,9 +51,6 @@ func TestDecodingStopsSoonAfterItsContextIsDone(t *testing.T) {
 	for name, encode := range map[string]func(io.Writer, image.Image) error{
 		"PNG": png.Encode, "BMP": bmp.Encode,
 		"GIF": func(w io.Writer, m image.Image) error { return gif.Encode(w, m, nil) },
-		"TIFF": func(w io.Writer, m image.Image) error {
-			return tiff.Encode(w, m, &tiff.Options{Compression: tiff.Deflate})
-		},
 	} {
 		var file bytes.Buffer
 		testkit.Must(t, encode(&file, noise))

@@ -12,7 +12,6 @@ import (
 	"io"
 
 	"golang.org/x/image/bmp"
-	"golang.org/x/image/tiff"
 )
 
 // goFormat reads a format with one of Go's decoders. describe, if not nil, adds what that leaves
@@ -33,12 +32,12 @@ func goFormat(name string, decodeConfig func(io.Reader) (image.Config, error),
 			}
 			return h, nil
 		},
-		decode: func(ctx context.Context, file []byte, h header) (*Pixels, func(), error) {
+		decode: func(ctx context.Context, file []byte, h header) (stored, error) {
 			img, err := decode(contextReader{ctx, bytes.NewReader(file)})
 			if err != nil {
-				return nil, nil, nameVariant(file, err)
+				return stored{}, nameVariant(file, err)
 			}
-			return pixelsOf(img, image.Rect(0, 0, h.width, h.height)), nil, nil
+			return storedOf(img, image.Rect(0, 0, h.width, h.height)), nil
 		},
 	}
 }
@@ -56,20 +55,12 @@ func (r contextReader) Read(into []byte) (int, error) {
 	return r.file.Read(into)
 }
 
-// ReadAt saves the TIFF decoder a copy of the file.
-func (r contextReader) ReadAt(into []byte, offset int64) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return r.file.ReadAt(into, offset)
-}
-
 func colorModeOf(model color.Model) string {
 	if _, ok := model.(color.Palette); ok {
 		return "palette"
 	}
 	switch {
-	case isGray(model):
+	case model == color.GrayModel || model == color.Gray16Model:
 		return "grayscale"
 	case model == color.NRGBAModel || model == color.NRGBA64Model:
 		return "rgba"
@@ -82,13 +73,28 @@ func nameVariant(file []byte, err error) error {
 	if errors.Is(err, bmp.ErrUnsupported) {
 		return bmpVariant(file)
 	}
-	if feature, ok := errors.AsType[tiff.UnsupportedError](err); ok {
-		return unsupportedVariant("this " + string(feature))
-	}
 	if feature, ok := errors.AsType[png.UnsupportedError](err); ok {
 		return unsupportedVariant("this " + string(feature))
 	}
 	return err
+}
+
+// decodeBMP takes a fourth byte that is zero in every pixel for padding, as many programs write it.
+func decodeBMP(file io.Reader) (image.Image, error) {
+	img, err := bmp.Decode(file)
+	withAlpha, ok := img.(*image.NRGBA)
+	if !ok || err != nil {
+		return img, err
+	}
+	for i := 3; i < len(withAlpha.Pix); i += 4 {
+		if withAlpha.Pix[i] != 0 {
+			return img, nil
+		}
+	}
+	for i := 3; i < len(withAlpha.Pix); i += 4 {
+		withAlpha.Pix[i] = 0xff
+	}
+	return img, nil
 }
 
 func bmpVariant(file []byte) error {
@@ -124,5 +130,3 @@ func describePNG(file []byte, h *header) {
 		rest = rest[chunkOverhead+size:]
 	}
 }
-
-func describeTIFF(file []byte, h *header) { h.orientation = exifOrientation(file) }

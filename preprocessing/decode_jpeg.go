@@ -2,11 +2,15 @@ package preprocessing
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"image"
+	"slices"
+
+	"github.com/staghorn-ml/staghorn/preprocessing/internal/jpegscan"
 )
 
 // The JPEG markers that matter here; each follows a byte of 0xff.
@@ -14,6 +18,7 @@ const (
 	jpegBaseline  = 0xc0
 	jpegLastFrame = 0xcf
 	jpegFirstBare = 0xd0 // from here to jpegEnd, markers have no segment
+	jpegStart     = 0xd8
 	jpegEnd       = 0xd9
 	jpegScan      = 0xda
 	jpegExif      = 0xe1
@@ -21,8 +26,7 @@ const (
 
 var errCutShort = errors.New("the file is cut short")
 
-// probeJPEG reads the segments before the first scan. It also looks for the end marker after it,
-// which finds a file that is cut short without decoding it.
+// probeJPEG reads the segments before the first scan.
 func probeJPEG(file []byte) (h header, err error) {
 	for rest := file[2:]; len(rest) >= 4; {
 		marker := rest[1]
@@ -38,9 +42,7 @@ func probeJPEG(file []byte) (h header, err error) {
 		rest = rest[2+size:]
 		switch {
 		case marker == jpegScan:
-			if !bytes.HasSuffix(rest, jpegEnding) && !bytes.Contains(rest, jpegEnding) {
-				return h, errCutShort
-			}
+			h.scansSize = len(rest)
 			return h, nil
 		case marker == jpegExif && h.orientation == 0:
 			h.orientation = exifOrientation(segment)
@@ -53,7 +55,7 @@ func probeJPEG(file []byte) (h header, err error) {
 	return h, errCutShort
 }
 
-var jpegEnding = []byte{0xff, jpegEnd}
+var jpegBeginning, jpegEnding = []byte{0xff, jpegStart}, []byte{0xff, jpegEnd}
 
 // startsJPEGFrame holds for 0xc0 to 0xcf, except 0xc4, 0xc8 and 0xcc, which start tables.
 func startsJPEGFrame(marker byte) bool {
@@ -84,10 +86,26 @@ func (h *header) readJPEGFrame(marker byte, frame []byte) error {
 	return nil
 }
 
-func decodeJPEG(_ context.Context, file []byte, h header) (*Pixels, func(), error) {
+// decodeJPEG gives a file without an end marker one, if it has all of its blocks.
+func decodeJPEG(ctx context.Context, file []byte, h header) (s stored, err error) {
 	d, err := decoders()
 	if err != nil {
-		return nil, nil, err
+		return s, err
 	}
-	return d.run(d.jpeg, file, image.Pt(h.width, h.height))
+	size := image.Pt(h.width, h.height)
+	scans, _, hasMarker := bytes.Cut(file[len(file)-h.scansSize:], jpegEnding)
+	belongsToAnother := bytes.Contains(scans, jpegBeginning) // image, in a trailer
+	if hasMarker && !belongsToAnother {
+		if s, err = d.run(d.jpeg, file, size); err == nil {
+			return s, nil
+		}
+	}
+	end, scanErr := jpegscan.End(ctx, file)
+	switch {
+	case scanErr == nil:
+		file = slices.Concat(file[:end], jpegEnding)
+	case !hasMarker || !belongsToAnother:
+		return s, cmp.Or(err, scanErr)
+	}
+	return d.run(d.jpeg, file, size)
 }

@@ -28,22 +28,22 @@ var decoders = sync.OnceValues(func() (d decoderGraph, err error) {
 
 // run decodes a file with one of the graph's ops. The pixels are the tensor's own memory, and have
 // 4 channels if the file has transparency.
-func (d decoderGraph) run(op tf.Value, file []byte, size image.Point) (*Pixels, func(), error) {
+func (d decoderGraph) run(op tf.Value, file []byte, size image.Point) (stored, error) {
 	content, err := tf.StringTensor([]string{unsafe.String(unsafe.SliceData(file), len(file))})
 	if err != nil {
-		return nil, nil, err
+		return stored{}, err
 	}
 	defer content.Free()
 	results, err := d.session.Run([]tf.Feed{{Input: d.file, Tensor: content}}, []tf.Value{op})
 	if err != nil {
-		return nil, nil, errors.New("its compressed pixels are cut short or corrupt") // TensorFlow says no more than that
+		return stored{}, errors.New("its compressed pixels are cut short or corrupt") // TensorFlow says no more than that
 	}
 	decoded := results[0]
 	shape := decoded.Shape()
 	p := &Pixels{size.Y, size.X, shape[len(shape)-1], tf.View[uint8](decoded)}
 	if len(p.Data) != p.Height*p.stride() {
 		decoded.Free()
-		return nil, nil, fmt.Errorf("its header says %dx%d, but its pixels have shape %v", size.X, size.Y, shape)
+		return stored{}, fmt.Errorf("its header says %dx%d, but its pixels have shape %v", size.X, size.Y, shape)
 	}
-	return p, decoded.Free, nil
+	return stored{pixels: p, release: decoded.Free}, nil
 }

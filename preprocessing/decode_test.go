@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"image"
 	"image/color"
@@ -31,7 +32,7 @@ var refusedBMPs = map[string]string{
 	"rgb16-565.bmp": "bit fields", "rgb16-565pal.bmp": "bit fields", "rgb32bf.bmp": "bit fields",
 }
 
-func contentOf(t *testing.T, path string) []byte {
+func contentOf(t testing.TB, path string) []byte {
 	file, err := os.ReadFile(path)
 	testkit.Must(t, err)
 	return file
@@ -118,10 +119,9 @@ func TestFilesThatPillowSaves(t *testing.T) {
 		{args: config.Args{"file_format": "BMP", "mode": "RGBA"}, want: Info{"BMP", 4, 2, "rgb"}},
 		{args: config.Args{"file_format": "WEBP"}, want: Info{"WebP", 4, 2, "rgb"}},
 		{args: config.Args{"file_format": "TIFF", "compression": "tiff_lzw"}, want: Info{"TIFF", 4, 2, "rgb"}},
-		{args: config.Args{"file_format": "TIFF", "mode": "CMYK"}, refusal: "TIFF with"},
-		{args: config.Args{"file_format": "TIFF", "mode": "F"}, refusal: "TIFF with"},
+		{args: config.Args{"file_format": "TIFF", "mode": "CMYK"}, want: Info{"TIFF", 4, 2, "cmyk"}},
 		{args: config.Args{"file_format": "JPEG2000"}, refusal: "JPEG 2000"},
-		{args: config.Args{"file_format": "AVIF"}, refusal: "AVIF"},
+		{args: config.Args{"file_format": "AVIF"}, want: Info{"AVIF", 4, 2, "rgb"}},
 	}
 	var questions []question
 	for _, c := range cases {
@@ -209,7 +209,9 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{"", ErrDamaged, "empty"},
 		{"<!DOCTYPE html><title>404</title>", ErrNotImage, "JPEG, PNG"},
 		{"BMW models, 2020 to 2024, by price", ErrNotImage, "JPEG, PNG"},
-		{"\x00\x00\x00\x18ftypheic\x00\x00\x00\x00mif1heic", ErrUnsupported, "HEIC"},
+		{"\x00\x00\x00\x18ftypheic\x00\x00\x00\x00mif1heic", ErrDamaged, "HEIC"},
+		{"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n", ErrNotImage, "git lfs pull"},
+		{"P1 is the first patient", ErrNotImage, "JPEG, PNG"},
 		{"RIFF\xff\x00\x00\x00WEBPVP8 ", ErrDamaged, "cut short"},
 		{string(pngClaiming(t, 20_000, 20_000)), ErrTooLarge, "20000x20000"},
 		{string(pngClaiming(t, 70_000, 1)), ErrTooLarge, "65535"},
@@ -240,17 +242,21 @@ func FuzzHeaders(f *testing.F) {
 	const exif = "MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00"
 	f.Add([]byte("\xff\xd8\xff\xe1\x00\x1eExif\x00\x00" + exif))
 	f.Add([]byte("RIFF\x34\x00\x00\x00WEBPVP8X\x0a\x00\x00\x00\x08\x00\x00\x00\x01\x00\x00\x01\x00\x00EXIF\x16\x00\x00\x00" + exif))
-	f.Fuzz(func(t *testing.T, file []byte) {
-		info, err := Probe(file)
-		if err == nil && info.Width*info.Height < 1<<16 {
-			var p *Pixels
-			if p, _, err = Decode(file); err == nil && (p.check() != nil || p.Width != info.Width || p.Height != info.Height) {
-				t.Errorf("the header says %+v, but the pixels are %dx%dx%d", info, p.Height, p.Width, p.Channels)
-			}
+	f.Fuzz(func(t *testing.T, file []byte) { testkit.Must(t, checkDecoding(file)) })
+}
+
+// checkDecoding holds any file to what its header says, and its error to the four kinds.
+func checkDecoding(file []byte) error {
+	info, err := Probe(file)
+	if err == nil && info.Width*info.Height < 1<<16 {
+		var p *Pixels
+		if p, _, err = Decode(file); err == nil && (p.check() != nil || p.Width != info.Width || p.Height != info.Height) {
+			return fmt.Errorf("the header says %+v, but the pixels are %dx%dx%d", info, p.Height, p.Width, p.Channels)
 		}
-		kinds := []error{nil, ErrNotImage, ErrUnsupported, ErrDamaged, ErrTooLarge}
-		if !slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) {
-			t.Errorf("%v is none of the four kinds", err)
-		}
-	})
+	}
+	kinds := []error{nil, ErrNotImage, ErrUnsupported, ErrDamaged, ErrTooLarge}
+	if !slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) || strings.Contains(fmt.Sprint(err), "the decoder failed") {
+		return fmt.Errorf("the error is a panic, or none of the four kinds: %w", err)
+	}
+	return nil
 }

@@ -53,26 +53,28 @@ func probeWebP(file []byte) (header, error) {
 	return h, err
 }
 
-func decodeWebP(_ context.Context, file []byte, h header) (*Pixels, func(), error) {
+func decodeWebP(_ context.Context, file []byte, h header) (stored, error) {
 	canvas := image.Rect(0, 0, h.width, h.height)
 	chunks, place := firstWebPFrame(file[riffHeaderSize:], canvas)
 	if !place.In(canvas) {
-		return nil, nil, errors.New("its first frame lies outside the image")
+		return stored{}, errors.New("its first frame lies outside the image")
 	}
 	d, err := decoders()
 	if err != nil {
-		return nil, nil, err
+		return stored{}, err
 	}
-	p, release, err := d.run(d.webp, stillWebP(chunks, place.Size()), place.Size())
+	s, err := d.run(d.webp, stillWebP(chunks, place.Size()), place.Size())
+	p := s.pixels
 	if err != nil || (p.Channels == 3 && place == canvas) {
-		return p, release, err
+		return s, err
 	}
-	defer release()
 	frame := &image.NRGBA{Pix: p.Data, Stride: 4 * p.Width, Rect: place}
 	if p.Channels == 3 {
 		frame.Pix = p.Image().(*image.RGBA).Pix
 	}
-	return pixelsOf(frame, canvas), nil, nil
+	onCanvas := storedOf(frame, canvas)
+	onCanvas.release = s.release
+	return onCanvas, nil
 }
 
 // firstWebPFrame returns the chunks of an animation's first frame and its place, or those of a still

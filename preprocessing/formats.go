@@ -6,7 +6,6 @@ import (
 	"image/png"
 
 	"golang.org/x/image/bmp"
-	"golang.org/x/image/tiff"
 )
 
 var (
@@ -14,8 +13,12 @@ var (
 	webpFormat = &format{"WebP", probeWebP, decodeWebP}
 	pngFormat  = goFormat("PNG", png.DecodeConfig, png.Decode, describePNG)
 	gifFormat  = goFormat("GIF", gif.DecodeConfig, gif.Decode, nil)
-	bmpFormat  = goFormat("BMP", bmp.DecodeConfig, bmp.Decode, nil)
-	tiffFormat = goFormat("TIFF", tiff.DecodeConfig, tiff.Decode, describeTIFF)
+	bmpFormat  = goFormat("BMP", bmp.DecodeConfig, decodeBMP, nil)
+	tiffFormat = &format{"TIFF", probeTIFF, decodeTIFF}
+	heicFormat = heifFormat("HEIC")
+	avifFormat = heifFormat("AVIF")
+
+	netpbmFormat = &format{"Netpbm", probeNetpbm, decodeNetpbm}
 )
 
 // signatures are how files begin; ? is any byte. The first match counts. A format with only a name
@@ -32,11 +35,11 @@ var signatures = []struct {
 	{"II*\x00????CR", &format{name: "Canon RAW"}},
 	{"II*\x00", tiffFormat},
 	{"MM\x00*", tiffFormat},
-	{"II+\x00", &format{name: "BigTIFF"}},
-	{"MM\x00+", &format{name: "BigTIFF"}},
-	{"????ftypavi", &format{name: "AVIF"}},
-	{"????ftyphe", &format{name: "HEIC"}},
-	{"????ftypm?f1", &format{name: "HEIC"}},
+	{"II+\x00", tiffFormat},
+	{"MM\x00+", tiffFormat},
+	{"????ftypavi", avifFormat},
+	{"????ftyphe", heicFormat},
+	{"????ftypm?f1", heicFormat},
 	{"????ftypcrx", &format{name: "Canon RAW"}},
 	{"FUJIFILMCCD-RAW", &format{name: "Fujifilm RAW"}},
 	{"\xff\x0a", &format{name: "JPEG XL"}},
@@ -45,8 +48,6 @@ var signatures = []struct {
 	{"\xff\x4f\xff\x51", &format{name: "JPEG 2000"}},
 	{"8BPS", &format{name: "Photoshop"}},
 	{"v/1\x01", &format{name: "OpenEXR"}},
-	{"P5\n", &format{name: "PGM"}},
-	{"P6\n", &format{name: "PPM"}},
 	{"<svg", &format{name: "SVG"}},
 	{string(make([]byte, 128)) + "DICM", &format{name: "DICOM"}},
 }
@@ -63,9 +64,18 @@ func identify(file []byte) (*format, error) {
 		if signature.format.decode == nil {
 			return signature.format, unsupported(signature.format.name)
 		}
+		if signature.format == heicFormat && hasAVIFBrand(file) {
+			return avifFormat, nil
+		}
 		return signature.format, nil
 	}
-	return &format{}, fmt.Errorf("%w: the content is not JPEG, PNG, GIF, BMP, TIFF or WebP", ErrNotImage)
+	if netpbmStart.Match(file) {
+		return netpbmFormat, nil
+	}
+	if startsLike(file, "version https://git-lfs.") {
+		return &format{}, fmt.Errorf("%w: it is a Git LFS pointer; `git lfs pull` in its repository fetches the image", ErrNotImage)
+	}
+	return &format{}, fmt.Errorf("%w: the content is not JPEG, PNG, GIF, BMP, TIFF, WebP, HEIC, AVIF or Netpbm", ErrNotImage)
 }
 
 func startsLike(file []byte, start string) bool {

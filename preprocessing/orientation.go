@@ -8,36 +8,43 @@ import (
 // orientation is EXIF's tag of that name, 1 to 8, or 0 where a file has none.
 type orientation int
 
-// exifOrientation reads the tag from EXIF data or a TIFF file. Broken metadata does not spoil the
-// pixels, so it counts as no tag.
+// exifOrientation reads the tag from EXIF data. Broken metadata does not spoil the pixels, so it counts
+// as no tag.
 func exifOrientation(exif []byte) orientation {
-	const orientationTag, longType, entrySize = 0x0112, 4, 12
-	exif = bytes.TrimPrefix(exif, []byte("Exif\x00\x00"))
-	var order binary.ByteOrder
-	switch {
-	case startsLike(exif, "II*\x00????"):
-		order = binary.LittleEndian
-	case startsLike(exif, "MM\x00*????"):
-		order = binary.BigEndian
-	default:
-		return 0
-	}
-	directory := int(order.Uint32(exif[4:]))
-	if directory > len(exif)-2 {
-		return 0
-	}
-	entries := exif[directory+2:]
-	for i := range min(int(order.Uint16(exif[directory:])), len(entries)/entrySize) {
-		entry := entries[i*entrySize:]
-		value := uint32(order.Uint16(entry[8:]))
-		if order.Uint16(entry[2:]) == longType {
-			value = order.Uint32(entry[8:])
-		}
-		if order.Uint16(entry) == orientationTag && value <= 8 {
-			return orientation(value)
-		}
+	const orientationTag = 0x0112
+	if value, _ := tiffTag(bytes.TrimPrefix(exif, []byte("Exif\x00\x00")), orientationTag); value <= 8 {
+		return orientation(value)
 	}
 	return 0
+}
+
+// tiffTag returns a whole number from the first directory of a TIFF file, but not of a BigTIFF one.
+func tiffTag(file []byte, tag uint16) (value uint32, found bool) {
+	const longType, entrySize = 4, 12
+	var order binary.ByteOrder
+	switch {
+	case startsLike(file, "II*\x00????"):
+		order = binary.LittleEndian
+	case startsLike(file, "MM\x00*????"):
+		order = binary.BigEndian
+	default:
+		return 0, false
+	}
+	directory := int(order.Uint32(file[4:]))
+	if directory > len(file)-2 {
+		return 0, false
+	}
+	entries := file[directory+2:]
+	for i := range min(int(order.Uint16(file[directory:])), len(entries)/entrySize) {
+		switch entry := entries[i*entrySize:]; {
+		case order.Uint16(entry) != tag:
+		case order.Uint16(entry[2:]) == longType:
+			return order.Uint32(entry[8:]), true
+		default:
+			return uint32(order.Uint16(entry[8:])), true
+		}
+	}
+	return 0, false
 }
 
 func (o orientation) transposes() bool { return o >= 5 }

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"image"
-	"image/color"
-	"image/draw"
 )
 
 // Pixels is an opaque 8-bit image: rows from the top, each pixel one gray level or red, green, blue.
@@ -69,32 +67,6 @@ func (p *Pixels) imageOf(part image.Rectangle) image.Image {
 	}
 	return rgba
 }
-
-// pixelsOf lays the given part of an image on white. It works a row at a time, to need no second
-// copy of a large image.
-func pixelsOf(img image.Image, part image.Rectangle) *Pixels {
-	channels := 3
-	if isGray(img.ColorModel()) {
-		channels = 1
-	}
-	p := newPixels(part.Dy(), part.Dx(), channels)
-	line := image.NewRGBA(image.Rect(0, 0, p.Width, 1))
-	for y := range p.Height {
-		draw.Draw(line, line.Rect, image.White, image.Point{}, draw.Src)
-		draw.Draw(line, line.Rect, img, part.Min.Add(image.Pt(0, y)), draw.Over)
-		to := p.row(y)
-		for x := range p.Width {
-			if from := line.Pix[4*x:][:3]; channels == 1 {
-				to[x] = from[0]
-			} else {
-				*(*[3]uint8)(to[3*x:]) = [3]uint8(from)
-			}
-		}
-	}
-	return p
-}
-
-func isGray(model color.Model) bool { return model == color.GrayModel || model == color.Gray16Model }
 
 // withChannels converts between gray and RGB as Pillow does. It returns p itself if p has that many.
 func (p *Pixels) withChannels(channels int) *Pixels {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/samples"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 )
@@ -33,6 +34,9 @@ func NewRecipe(settings config.Preprocess) (*Recipe, error) {
 	if checked.CropFraction != 0 && checked.CropFraction != 1 && checked.ResizeMode != "crop" {
 		return nil, schema.Errorf("preprocess.crop_fraction", "needs `resize_mode: crop`, got %v without it", checked.CropFraction)
 	}
+	if values := checked.ValueRange; len(values) > 0 && (len(values) != 2 || float32(values[0]) >= float32(values[1])) {
+		return nil, schema.Errorf("preprocess.value_range", "must be a lower and a higher value, got %v", values)
+	}
 	if checked.PreprocessInput != "" {
 		known := slices.Sorted(maps.Keys(applications.PreprocessModes()))
 		if checked.PreprocessInput, err = schema.Choose("value", checked.PreprocessInput, known); err != nil {
@@ -47,6 +51,10 @@ func NewRecipe(settings config.Preprocess) (*Recipe, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+func (r *Recipe) reading() samples.Reading {
+	return samples.Reading{Range: r.ValueRange, Background: r.Background}
 }
 
 func (r *Recipe) channels() int {
@@ -80,9 +88,9 @@ func (r *Recipe) prepare(p *Pixels) *Pixels {
 	return p.withChannels(r.channels())
 }
 
-// PrepareFile is [Decode] and then [Recipe.Prepare], without a copy of the full-size image.
+// PrepareFile is [Recipe.WithDecoded] and then [Recipe.Prepare].
 func (r *Recipe) PrepareFile(file []byte) (prepared *Pixels, info Info, err error) {
-	info, err = WithDecoded(file, func(p *Pixels) { prepared = r.prepare(p) })
+	info, err = r.WithDecoded(context.Background(), file, func(p *Pixels) { prepared = r.prepare(p) })
 	return prepared, info, err
 }
 
@@ -96,7 +104,7 @@ func (r *Recipe) InputContext(ctx context.Context, dst []float32, file []byte) e
 	if err := r.checkInput(dst); err != nil {
 		return err
 	}
-	_, err := WithDecodedContext(ctx, file, func(p *Pixels) { r.Normalize(dst, r.prepare(p)) })
+	_, err := r.WithDecoded(ctx, file, func(p *Pixels) { r.Normalize(dst, r.prepare(p)) })
 	return err
 }
 
@@ -111,7 +119,7 @@ func (r *Recipe) InputFromImage(dst []float32, img image.Image) error {
 	if err := checkSize(img.Bounds().Dx(), img.Bounds().Dy()); err != nil {
 		return err
 	}
-	r.Normalize(dst, r.prepare(pixelsOf(img, img.Bounds())))
+	r.Normalize(dst, r.prepare(storedOf(img, img.Bounds()).read(r.reading())))
 	return nil
 }
 

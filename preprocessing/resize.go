@@ -197,6 +197,6 @@ func nfntResizer(filter resize.InterpolationFunction) resizer {
 		top, bottom := span(rows)
 		left, right := span(columns)
 		resized := resize.Resize(uint(columns.count), uint(rows.count), p.imageOf(image.Rect(left, top, right, bottom)), filter)
-		return pixelsOf(resized, resized.Bounds())
+		return opaquePixels(resized)
 	}
 }

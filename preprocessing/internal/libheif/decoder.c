@@ -1,0 +1,166 @@
+#include "decoder.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+// An older libheif transforms the image itself, and does not tell that it is gray.
+#define DESCRIBES_IMAGES LIBHEIF_HAVE_VERSION(1, 17, 0)
+#if DESCRIBES_IMAGES
+#include <libheif/heif_properties.h>
+#endif
+
+#define FUNCTIONS(each)                                                                                             \
+  each(heif_init) each(heif_get_version) each(heif_context_alloc) each(heif_context_free)                           \
+  each(heif_context_set_max_decoding_threads) each(heif_context_set_maximum_image_size_limit)                       \
+  each(heif_context_read_from_memory_without_copy) each(heif_context_get_primary_image_handle)                      \
+  each(heif_image_handle_release) each(heif_image_handle_get_width) each(heif_image_handle_get_height)              \
+  each(heif_image_handle_has_alpha_channel) each(heif_image_handle_is_premultiplied_alpha)                          \
+  each(heif_decoding_options_alloc) each(heif_decoding_options_free) each(heif_decode_image) each(heif_image_release) \
+  each(heif_image_get_colorspace) each(heif_image_get_plane_readonly) each(heif_image_get_width)                    \
+  each(heif_image_get_height) each(heif_image_get_bits_per_pixel_range) each(heif_image_get_nclx_color_profile)     \
+  each(heif_nclx_color_profile_free) NEWER_FUNCTIONS(each)
+
+#if DESCRIBES_IMAGES
+#define NEWER_FUNCTIONS(each)                                                                                 \
+  each(heif_image_handle_get_preferred_decoding_colorspace) each(heif_image_handle_get_item_id)               \
+  each(heif_image_handle_get_ispe_width) each(heif_image_handle_get_ispe_height)                              \
+  each(heif_item_get_transformation_properties) each(heif_item_get_property_type)                             \
+  each(heif_item_get_property_transform_mirror) each(heif_item_get_property_transform_rotation_ccw)           \
+  each(heif_item_get_property_transform_crop_borders)
+#else
+#define NEWER_FUNCTIONS(each)
+#endif
+
+#define DECLARE(name) typeof(name) *name;
+static struct { FUNCTIONS(DECLARE) } lib;
+
+const char *decoder_load(const char *name) {
+  void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) return dlerror();
+#define FIND(name) if ((lib.name = dlsym(library, #name)) == nullptr) return dlerror();
+  FUNCTIONS(FIND)
+  lib.heif_init(nullptr); // a plug-in that fails to load matters only to the files that need it
+  return nullptr;
+}
+
+const char *decoder_version(void) { return lib.heif_get_version(); }
+
+static bool fail(decoder *d, int code, const char *message) {
+  d->error_code = code;
+  snprintf(d->error, sizeof d->error, "%s", message);
+  return false;
+}
+
+static bool succeeds(decoder *d, struct heif_error error) { return error.code == heif_error_Ok || fail(d, error.code, error.message); }
+
+bool decoder_open(decoder *d, const uint8_t *file, size_t size) {
+  d->context = lib.heif_context_alloc();
+  lib.heif_context_set_max_decoding_threads(d->context, 0); // the caller has a thread for each file
+  lib.heif_context_set_maximum_image_size_limit(d->context, UINT16_MAX); // it checks the size, and words the refusal
+  if (!succeeds(d, lib.heif_context_read_from_memory_without_copy(d->context, file, size, nullptr)) ||
+      !succeeds(d, lib.heif_context_get_primary_image_handle(d->context, &d->handle))) {
+    return false;
+  }
+  d->width = lib.heif_image_handle_get_width(d->handle);
+  d->height = lib.heif_image_handle_get_height(d->handle);
+  d->alpha = lib.heif_image_handle_has_alpha_channel(d->handle);
+  d->premultiplied = lib.heif_image_handle_is_premultiplied_alpha(d->handle);
+#if DESCRIBES_IMAGES
+  d->id = lib.heif_image_handle_get_item_id(d->handle);
+  d->width = lib.heif_image_handle_get_ispe_width(d->handle);
+  d->height = lib.heif_image_handle_get_ispe_height(d->handle);
+  enum heif_colorspace space = heif_colorspace_undefined;
+  enum heif_chroma chroma;
+  lib.heif_image_handle_get_preferred_decoding_colorspace(d->handle, &space, &chroma);
+  d->gray = space == heif_colorspace_monochrome;
+#endif
+  return true;
+}
+
+bool decoder_transformation([[maybe_unused]] decoder *d, [[maybe_unused]] int index, [[maybe_unused]] int width, [[maybe_unused]] int height,
+                            [[maybe_unused]] transformation *t) {
+#if DESCRIBES_IMAGES
+  constexpr int most = 8; // the standard allows three
+  heif_property_id ids[most];
+  if (index >= lib.heif_item_get_transformation_properties(d->context, d->id, ids, most)) return false;
+  enum heif_item_property_type type = lib.heif_item_get_property_type(d->context, d->id, ids[index]);
+  *t = (transformation){.crops = type == heif_item_property_type_transform_crop, .mirrors = type == heif_item_property_type_transform_mirror};
+  if (t->crops) {
+    lib.heif_item_get_property_transform_crop_borders(d->context, d->id, ids[index], width, height, &t->left, &t->top, &t->right, &t->bottom);
+  } else if (t->mirrors) {
+    t->left_and_right = lib.heif_item_get_property_transform_mirror(d->context, d->id, ids[index]) == heif_transform_mirror_direction_horizontal;
+  } else {
+    t->degrees = lib.heif_item_get_property_transform_rotation_ccw(d->context, d->id, ids[index]);
+  }
+  return true;
+#else
+  return false;
+#endif
+}
+
+static plane plane_of(const struct heif_image *image, enum heif_channel channel) {
+  plane p = {.width = lib.heif_image_get_width(image, channel), .height = lib.heif_image_get_height(image, channel)};
+  p.data = lib.heif_image_get_plane_readonly(image, channel, &p.stride);
+  p.bits = lib.heif_image_get_bits_per_pixel_range(image, channel);
+  return p;
+}
+
+static bool is_readable(const plane *p) { return p->data != nullptr && p->bits >= 1 && p->bits <= 16; }
+
+static bool covers(const plane *p, rectangle part) { return is_readable(p) && p->width >= part.left + part.width && p->height >= part.top + part.height; }
+
+// Reports whether a plane has the luma's size, or half of that.
+static bool suits(const plane *p, const plane *luma) {
+  return is_readable(p) && (p->width == luma->width || p->width == (luma->width + 1) / 2) &&
+         (p->height == luma->height || p->height == (luma->height + 1) / 2);
+}
+
+static bool convert(decoder *d, const struct heif_image *image, uint8_t *pixels, rectangle part, style s) {
+  picture p = {.matrix = 6, .full_range = true};
+  bool rgb = lib.heif_image_get_colorspace(image) == heif_colorspace_RGB;
+  p.planes[0] = plane_of(image, rgb ? heif_channel_G : heif_channel_Y);
+  p.planes[1] = plane_of(image, rgb ? heif_channel_B : heif_channel_Cb);
+  p.planes[2] = plane_of(image, rgb ? heif_channel_R : heif_channel_Cr);
+  p.planes[3] = plane_of(image, heif_channel_Alpha);
+  struct heif_color_profile_nclx *profile;
+  if (rgb) {
+    p.matrix = 0;
+  } else if (lib.heif_image_get_nclx_color_profile(image, &profile).code == heif_error_Ok) {
+    p.matrix = profile->matrix_coefficients;
+    p.full_range = profile->full_range_flag;
+    lib.heif_nclx_color_profile_free(profile);
+  }
+  if (!covers(&p.planes[0], part) || (p.planes[3].data && !covers(&p.planes[3], part)) ||
+      (p.planes[1].data && !(suits(&p.planes[1], &p.planes[0]) && suits(&p.planes[2], &p.planes[0])))) {
+    return fail(d, heif_error_Invalid_input, "its pixels do not have the size that its header states");
+  }
+  return to_pixels(&p, part, s, pixels, d->gray ? 1 : 3, d->alpha) || fail(d, heif_error_Memory_allocation_error, "there is no memory to read it");
+}
+
+[[maybe_unused]] static int is_cancelled(void *d) { return __atomic_load_n(&((decoder *)d)->cancelled, __ATOMIC_RELAXED); }
+
+void decoder_cancel(decoder *d) { __atomic_store_n(&d->cancelled, 1, __ATOMIC_RELAXED); }
+
+bool decoder_read(decoder *d, uint8_t *pixels, rectangle part, int largest_side, style s) {
+  lib.heif_context_set_maximum_image_size_limit(d->context, largest_side);
+  struct heif_decoding_options *options = lib.heif_decoding_options_alloc();
+  options->ignore_transformations = DESCRIBES_IMAGES;
+#if LIBHEIF_HAVE_VERSION(1, 19, 0)
+  options->cancel_decoding = is_cancelled;
+  options->progress_user_data = d;
+#endif
+#if LIBHEIF_HAVE_VERSION(1, 23, 0)
+  options->output_image_nclx_profile_passthrough = true;
+#endif
+  struct heif_image *image = nullptr;
+  bool read = succeeds(d, lib.heif_decode_image(d->handle, &image, heif_colorspace_undefined, heif_chroma_undefined, options)) &&
+              convert(d, image, pixels, part, s);
+  lib.heif_image_release(image);
+  lib.heif_decoding_options_free(options);
+  return read;
+}
+
+void decoder_close(decoder *d) {
+  lib.heif_image_handle_release(d->handle);
+  lib.heif_context_free(d->context);
+}
