@@ -18,13 +18,13 @@ class Base:
     gflop: float  # of direct convolutions and products, for one image
     size: int = 224
 
-    def onnx(self) -> Path:
+    def onnx(self, features: bool = False) -> Path:
         """Returns the peers' model, which is exported once."""
-        file = CACHE / f"{self.timm}-{self.size}.onnx"
+        file = CACHE / f"{self.timm}-{self.size}{'-features' if features else ''}.onnx"
         if not file.exists():
             CACHE.mkdir(parents=True, exist_ok=True)
-            export: list[str | Path] = [PEERS_PYTHON, HERE / "peer_export.py", self.timm, str(self.size), file]
-            subprocess.run(export, check=True, stdout=subprocess.DEVNULL)
+            arguments = [self.timm, str(self.size), "0" if features else "10", str(file)]
+            subprocess.run([PEERS_PYTHON, HERE / "peer_export.py", *arguments], check=True, stdout=subprocess.DEVNULL)
         return file
 
     def saved(self, scratch: Path) -> Path:
@@ -43,13 +43,25 @@ TUNED = {
     "DINOv2": Base("DINOv2", "vit_small_patch14_dinov2", 12.25),
     "ConvNeXtTiny": Base("ConvNeXtTiny", "convnext_tiny", 8.91),
 }
+# No kernel may be tuned on these.
+UNTUNED = {
+    "ResNet18": Base("ResNet18", "resnet18", 3.63),
+    "DenseNet121": Base("DenseNet121", "densenet121", 5.67),
+    "EfficientNetV2B0": Base("EfficientNetV2B0", "tf_efficientnetv2_b0", 1.43),
+    "MobileNetV2-160": Base("MobileNetV2", "mobilenetv2_100", 0.306, 160),
+    "ResNet50-288": Base("ResNet50", "resnet50", 13.51, 288),
+}
+
+
+def modes_for(batch: int) -> list[str]:
+    """Returns the modes of runtimes.py that suit a batch."""
+    aims = ["latency", "throughput"] if batch > 1 else ["latency"]
+    return [f"{runtime}-{aim}" for runtime in ("onnxruntime", "openvino") for aim in aims]
 
 
 def peer_sides(peer: Worker, batch: int, label: str = "") -> dict[str, Side]:
     """Returns the modes of a worker of peer_classify.py that suit a batch."""
-    aims = ["latency", "throughput"] if batch > 1 else ["latency"]
-    modes = [f"{runtime}-{aim}" for runtime in ("onnxruntime", "openvino") for aim in aims]
-    return {mode + label: partial(peer.seconds, f"{mode} {batch} {TURN}") for mode in modes}
+    return {mode + label: partial(peer.seconds, f"{mode} {batch} {TURN}") for mode in modes_for(batch)}
 
 
 def predict(base: Base, scratch: Path, rounds: int, peak: float) -> str:

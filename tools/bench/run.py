@@ -4,6 +4,7 @@ The data folder holds cifar10, cats_dogs, pizza_steak and rsmas, each with train
 """
 
 import argparse
+import fnmatch
 import json
 import math
 import os
@@ -15,6 +16,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import end_to_end
 import prediction
 from harness import EXAMPLES, HERE, STAGHORN, Worker, against_fastest, build, comparison, folders, race, timed
 
@@ -110,8 +112,14 @@ class Bench:
         }
         all_of |= {
             f"predict-{name}": partial(prediction.predict, base, self.scratch, self.rounds, self.peak)
+            for name, base in (prediction.TUNED | prediction.UNTUNED).items()
+        }
+        all_of |= {
+            f"{job.__name__}-{name}": partial(job, base, self.data / "pizza_steak" / "test", self.scratch, self.rounds)
+            for job in (end_to_end.folder, end_to_end.serve, end_to_end.classify)
             for name, base in prediction.TUNED.items()
         }
+        all_of["train-folder"] = partial(end_to_end.train, self.data / "rsmas", self.scratch, self.rounds)
         photos, corals = self.data / "pizza_steak" / "train", self.data / "rsmas"
         return all_of | {
             "cold-start": self.cold,
@@ -136,7 +144,7 @@ def script_output(*command: str | Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", help="the benchmarks to run; default: all")
+    parser.add_argument("names", nargs="*", help="the benchmarks to run, or patterns such as 'serve-*'; default: all")
     parser.add_argument("--data", type=Path, default=os.environ.get("STAGHORN_TEST_DATA"))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the programs and models for another run")
@@ -147,11 +155,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(arguments.data.resolve(), (arguments.keep or Path(scratch)).resolve(), arguments.rounds)
         benchmarks = bench.benchmarks()
-        if unknown := set(arguments.names) - set(benchmarks):
+        if unknown := [pattern for pattern in arguments.names if not fnmatch.filter(benchmarks, pattern)]:
             parser.error(f"choose from {', '.join(benchmarks)}, got {', '.join(unknown)}")
         print(f"peak {bench.peak / 1e9:.0f} GFLOP/s", flush=True)
-        for name in arguments.names or benchmarks:
-            print(f"{name:20}{benchmarks[name]()}", flush=True)
+        for name in [name for pattern in arguments.names or ["*"] for name in fnmatch.filter(benchmarks, pattern)]:
+            print(f"{name:26}{benchmarks[name]()}", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,14 +3,18 @@
 A mode takes an ONNX file and the shape of the batches, and returns the function that scores one.
 """
 
+import io
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
+from PIL import Image
 
 CORES = len(os.sched_getaffinity(0))
 type Scorer = Callable[[np.ndarray], np.ndarray]
@@ -42,9 +46,11 @@ def compiled(model: Path, shape: Sequence[int], hint: str) -> Any:
     return core.compile_model(graph, "CPU", {"PERFORMANCE_HINT": hint, "INFERENCE_PRECISION_HINT": "f32"})
 
 
-def openvino_latency(model: Path, shape: Sequence[int]) -> Scorer:
-    request = compiled(model, shape, "LATENCY").create_infer_request()
-    return lambda images: request.infer(images, share_inputs=True)[0]
+def openvino_latency(model: Path, shape: Sequence[int], hint: str = "LATENCY") -> Scorer:
+    """Each thread that calls it has a request of its own."""
+    runner = compiled(model, shape, hint)
+    request_of = cache(lambda _thread: runner.create_infer_request())
+    return lambda images: request_of(threading.get_ident()).infer(images, share_inputs=True)[0]
 
 
 def openvino_throughput(model: Path, shape: Sequence[int]) -> Scorer:
@@ -70,3 +76,28 @@ MODES: dict[str, Callable[[Path, Sequence[int]], Scorer]] = {
     "openvino-latency": openvino_latency,
     "openvino-throughput": openvino_throughput,
 }
+
+
+def photo_scorer(
+    mode: str, model: Path, size: int, resampling: Image.Resampling = Image.Resampling.NEAREST
+) -> Callable[[bytes], np.ndarray]:
+    """Returns the function that scores one file. In a throughput mode, a thread for each core should call it."""
+    on_one_core = {
+        "onnxruntime-throughput": partial(onnxruntime_latency, threads=1),
+        "openvino-throughput": partial(openvino_latency, hint="THROUGHPUT"),
+    }
+    score = on_one_core.get(mode, MODES[mode])(model, [1, 3, size, size])
+    mean, deviation = (
+        255 * np.array(v, np.float32)[:, None, None] for v in ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    )
+
+    def scores(file: bytes) -> np.ndarray:
+        image: Image.Image = Image.open(io.BytesIO(file))
+        if image.mode != "RGB":
+            image = image.convert("RGB")
+        pixels = np.asarray(image.resize((size, size), resampling)).transpose(2, 0, 1).astype(np.float32, order="C")
+        pixels -= mean
+        pixels /= deviation
+        return score(pixels[None])[0]
+
+    return scores

@@ -56,16 +56,8 @@ def tensors(photos: list[Path], folder: Path) -> list[Path]:
     return sorted(folder.glob("*.json"))
 
 
-def start_staghorn(stack: ExitStack, models: Path, scratch: Path) -> str:
-    entries = " ".join(f"config {{ name: '{name}' base_path: '{models / name}.h5' }}" for name in TRAINING)
-    (scratch / "models.config").write_text(f"model_config_list {{ {entries} }}")
-    command: list[str | Path] = [
-        STAGHORN,
-        "serve",
-        f"--model_config_file={scratch / 'models.config'}",
-        "--port=0",
-        "--rest_api_port=-1",
-    ]
+def start_staghorn(stack: ExitStack, *arguments: str | Path) -> str:
+    command: list[str | Path] = [STAGHORN, "serve", *arguments, "--port=0", "--rest_api_port=-1"]
     server = stack.enter_context(
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
     )
@@ -147,7 +139,9 @@ def main() -> None:
             "coral-vgg19": ("coral-vgg19:predict_image", corals),
             "json": ("food10:predict", tensors(pets[:4], scratch)),
         }
-        servers = {"Staghorn": start_staghorn(stack, models, scratch)}
+        entries = " ".join(f"config {{ name: '{name}' base_path: '{models / name}.h5' }}" for name in TRAINING)
+        (scratch / "models.config").write_text(f"model_config_list {{ {entries} }}")
+        servers = {"Staghorn": start_staghorn(stack, f"--model_config_file={scratch / 'models.config'}")}
         for workers in sorted({1, max(1, CORES // 2), CORES}):
             servers[f"FastAPI x{workers}"] = start_peer(stack, models, workers)
         load: list[str | Path] = [
