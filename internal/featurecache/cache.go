@@ -27,7 +27,7 @@ const (
 
 // version changes with the layout of an entry, and whenever the same ops and recipe come to give other
 // values. Buckets of other versions are never read, and leave as the least recently used.
-const version = 1
+const version = 2
 
 // blockBytes is the unit in which a file is taken to occupy the disk.
 const blockBytes = 4096

@@ -1,4 +1,4 @@
-"""peer_photos.py MODE MODEL SIZE DIR: prints the class of each photo in the folders of DIR, as `staghorn predict` does."""
+"""peer_photos.py MODE MODEL SIZE DIR: prints the class of each photo in the folders of DIR."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor

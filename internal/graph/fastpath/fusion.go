@@ -99,6 +99,9 @@ func Steps(graph *ops.Graph, flow ops.Flow, runner Runner) []tfbuild.Step {
 			steps = append(steps, step)
 		}
 	}
+	if runner.Constant {
+		return m.inPrograms(steps, endingAt, runner)
+	}
 	return steps
 }
 

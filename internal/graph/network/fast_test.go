@@ -175,7 +175,7 @@ func TestFastPathEqualsStockOps(t *testing.T) {
 				weight.Values[i] += 0.5*random.Float32() - 0.25
 			}
 		}
-		mode := rapid.SampledFrom([]Mode{{Training: true, Gradients: true}, {}, {Gradients: true, Watch: model.Nodes[:1]}, {Training: true}}).Draw(t, "mode")
+		mode := rapid.SampledFrom([]Mode{{Training: true, Gradients: true}, {constant: true}, {}, {Gradients: true, Watch: model.Nodes[:1]}, {Training: true}}).Draw(t, "mode")
 		compareWithStock(t, model, mode, rapid.SampledFrom([]int{4, 1, 2, 5, 13}).Draw(t, "batch"), normal)
 	}))
 }

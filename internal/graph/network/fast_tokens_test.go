@@ -50,7 +50,7 @@ func TestTokensOnTheFastPathEqualStockOps(t *testing.T) {
 		model := modelOf(t, input, list)
 		unsettle(model)
 		watched := rapid.SampledFrom(model.Nodes).Draw(t, "watched")
-		mode := rapid.SampledFrom([]Mode{{}, {}, {Training: true, Gradients: true}, {Gradients: true, Watch: []*layers.Node{watched}}}).Draw(t, "mode")
+		mode := rapid.SampledFrom([]Mode{{constant: true}, {}, {Training: true, Gradients: true}, {Gradients: true, Watch: []*layers.Node{watched}}}).Draw(t, "mode")
 		compareWithStock(t, model, mode, rapid.SampledFrom([]int{1, 2, 5}).Draw(t, "batch"), normal)
 	}))
 }

@@ -39,6 +39,7 @@ type Network struct {
 	pixels    tf.Value // takes uint8 images, from which Input is then computed
 	options   Options
 	team      *kernels.Team // nil without the fast path
+	loads     []tf.Value    // see [tfbuild.Pass.Loads]
 	optimize  bool          // a pass has stock ops for TensorFlow's optimizer to work on
 }
 
@@ -104,7 +105,10 @@ func (n *Network) Start() (*tf.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := session.Assign(variables, values); err != nil {
+	if err = session.Assign(variables, values); err == nil {
+		_, err = session.Run(nil, nil, n.loads...)
+	}
+	if err != nil {
 		session.Close()
 		return nil, err
 	}

@@ -64,6 +64,7 @@ func (n *Network) Forward(mode Mode) *Pass {
 	}
 	p.built = tfbuild.Pass{Graph: g, Values: values, Seed: mode.Seed, Flow: p.plan.flow}
 	p.built.Forward(p.plan.steps)
+	n.loads = append(n.loads, p.built.Loads...)
 	n.optimize = n.optimize || p.plan.hasHeavyStockOps()
 	for weight, value := range p.plan.Weights {
 		if update, moved := p.built.Updates[value]; moved {

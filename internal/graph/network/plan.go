@@ -25,6 +25,9 @@ func newPlan(model *layers.Model, mode Mode, team *kernels.Team) plan {
 			fastpath.JoinRoundings(p.Graph)
 		}
 	}
+	if mode.constant && team != nil {
+		p.Graph.NarrowTokens()
+	}
 	var sources []*ops.Value
 	if mode.trace != nil {
 		sources = mode.trace(p.Lowered)
@@ -43,6 +46,26 @@ func newPlan(model *layers.Model, mode Mode, team *kernels.Team) plan {
 		p.steps = tfbuild.Steps(p.Graph)
 	}
 	return p
+}
+
+// spentWeights returns the weights that no run reads once the steps are loaded.
+func (p plan) spentWeights() (spent []*layers.Weight) {
+	read := map[*ops.Value]bool{}
+	for _, step := range slices.Backward(p.steps) {
+		if !step.Loaded && (step.Output().Batched() || read[step.Output()]) {
+			for _, op := range step.Ops {
+				for _, input := range op.Inputs {
+					read[input] = true
+				}
+			}
+		}
+	}
+	for weight, value := range p.Weights {
+		if !read[value] && weight.Regularizer == nil {
+			spent = append(spent, weight)
+		}
+	}
+	return spent
 }
 
 // hasHeavyStockOps reports whether stock ops compute a product, a convolution or a LayerNorm, which

@@ -31,11 +31,21 @@ func NewPredictor(model *layers.Model, options Options) (*Predictor, error) {
 	}
 	net := New(model, options)
 	pass := net.Forward(Mode{constant: true, int8: options.Int8})
+	var frees []tf.Value
+	for _, weight := range pass.plan.spentWeights() {
+		if variable := net.Variables[weight]; variable != nil {
+			frees = append(frees, net.Graph.Op("DestroyResourceOp", nil, variable.Handle))
+		}
+	}
 	session, err := net.Start()
 	if err != nil {
 		return nil, err
 	}
-	return &Predictor{pass, session}, nil
+	p := &Predictor{pass, session}
+	if _, err := session.Run(nil, nil, frees...); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
 }
 
 // Predict runs a batch of samples of the model's input shape: float32, or uint8 under [Options.Pixels].

@@ -13,6 +13,8 @@ type Step struct {
 	Ops []*ops.Value
 	// Stock says that TensorFlow's own ops compute the step.
 	Stock bool
+	// Loaded says that the step reads its weights once, by one of [Pass.Loads].
+	Loaded bool
 	// Build adds TensorFlow's ops, and returns the result.
 	Build func(p *Pass) (tf.Value, Backward)
 }
@@ -31,7 +33,7 @@ func Steps(graph *ops.Graph) []Step {
 		switch value.Op.(type) {
 		case ops.Input, ops.Weight:
 		default:
-			steps = append(steps, Step{[]*ops.Value{value}, true, func(p *Pass) (tf.Value, Backward) { return p.stock(value, uses) }})
+			steps = append(steps, Step{Ops: []*ops.Value{value}, Stock: true, Build: func(p *Pass) (tf.Value, Backward) { return p.stock(value, uses) }})
 		}
 	}
 	return steps
@@ -47,6 +49,8 @@ type Pass struct {
 	Flow ops.Flow
 	// Updates gets the new values of moving statistics.
 	Updates map[*ops.Value]tf.Value
+	// Loads gets the targets that must run once, when the weights have their values.
+	Loads []tf.Value
 
 	steps     []Step
 	backwards []Backward
