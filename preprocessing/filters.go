@@ -32,6 +32,21 @@ func buildFilters(specs []config.Spec) ([]filter, error) {
 	return filters, nil
 }
 
+// FilterArguments returns the filters under their own names, with every argument stated.
+func (r *Recipe) FilterArguments() ([]config.Spec, error) {
+	specs := make([]config.Spec, len(r.Filters))
+	for i, stated := range r.Filters {
+		f, name, err := filterTypes.Build(stated)
+		if err == nil {
+			specs[i], err = filterTypes.SpecOf(name, f)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return specs, nil
+}
+
 var scratchPixels = sync.Pool{New: func() any { return new(Pixels) }}
 
 // borrowPixels returns pixels of unspecified values, to be put back in scratchPixels.

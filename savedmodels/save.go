@@ -16,7 +16,6 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/bundle"
-	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
 var (
@@ -75,7 +74,7 @@ func (d *Description) Save(path string, replace bool) error {
 			if d.Model == nil {
 				return errors.Join(d.opaque.copyTo(dir), writeExtra(dir, notesFile, notes))
 			}
-			return errors.Join(writeSavedModel(d.Model, dir), writeExtra(dir, notesFile, notes))
+			return errors.Join(d.writeSavedModel(dir), writeExtra(dir, notesFile, notes))
 		}
 	}
 	return wholefile.Create(path, replace, write)
@@ -102,7 +101,8 @@ func (d *Description) checkSavable() error {
 	return d.checkFit(*d.Preprocess)
 }
 
-func writeSavedModel(model *layers.Model, dir string) error {
+func (d *Description) writeSavedModel(dir string) error {
+	model := d.Model
 	architecture, err := keras.ArchitectureJSON(model)
 	if err != nil {
 		return err
@@ -117,6 +117,9 @@ func writeSavedModel(model *layers.Model, dir string) error {
 			export.Weights = append(export.Weights, bundle.ExportedWeight{
 				Key: weightKey(node.Name, weight.Name), Variable: net.Variables[weight], Trainable: node.Trainable && !weight.Statistic})
 		}
+	}
+	if recipe, err := d.recipeForBytes(); err == nil {
+		addBytesSignature(*net, recipe, &export)
 	}
 	session, err := net.Start()
 	if err != nil {

@@ -210,6 +210,10 @@ func (l loader) startSavedModel(source savedmodels.Source) error {
 			s.batcher = l.layers.batcher
 			continue
 		}
+		if name == bundle.BytesSignature && saved.WrittenByStaghorn() && l.layers != nil && l.classifier != nil && len(s.inputs) == 1 {
+			s.takeFiles = l.classifyFiles
+			continue
+		}
 		s.allowRows()
 		if needsSession = true; name == defaultSignature || len(l.stored) == 1 {
 			if err := s.try(); err != nil {

@@ -18,6 +18,8 @@ type signature struct {
 	batcher         *batcher
 	// rowByRow is set if it was saved for one row. Its inputs then take any number, which run one by one.
 	rowByRow bool
+	// takeFiles, if not nil, runs in place of the batcher.
+	takeFiles func(q *activeRequest, files tensor) ([]tensor, error)
 	// refusal says why it cannot be called, such as a sparse input.
 	refusal error
 }
@@ -131,6 +133,9 @@ func (q *activeRequest) call(s *signature, inputs []tensor) ([]tensor, error) {
 				return nil, err
 			}
 		}
+	}
+	if s.takeFiles != nil {
+		return s.takeFiles(q, inputs[0])
 	}
 	if s.rowByRow && len(inputs) > 0 && commonRows(inputs) == 0 {
 		return nil, invalid("the inputs %q must all have the same number of rows", portNames(s.inputs))

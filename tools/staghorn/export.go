@@ -9,14 +9,18 @@ import (
 )
 
 func exportCommand() *cobra.Command {
-	command := &cobra.Command{Use: "export MODEL|CONFIG OUT", Short: "Write a model as .h5, as .keras, or else as a SavedModel folder", Args: takes(2, 2)}
+	command := &cobra.Command{Use: "export MODEL|CONFIG OUT", Short: "Write a model as .onnx, .tflite, .h5, .keras, or else as a SavedModel folder", Args: takes(2, 2)}
 	var force bool
 	forceFlag(command, &force)
 	publish := command.Flags().Bool("publish", false, "add the model to the base folder OUT as its next version")
 	rawPixels := command.Flags().Bool("raw-pixels", false, "put the normalizing inside the model, which then takes RGB values from 0 to 255")
+	script := command.Flags().String("script", "", "also write a Python script that classifies image files with the export, to this .py file")
 	command.MarkFlagsMutuallyExclusive("publish", "force")
 	options, asJSON := readingFlags(command), jsonFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if err := checkScriptPath(*script, args[1], force, modelFiles(args[0], *options)); err != nil {
+			return err
+		}
 		if !*publish {
 			if err := savedmodels.CheckDestination(args[1], force, modelFiles(args[0], *options)...); err != nil {
 				return err
@@ -31,6 +35,9 @@ func exportCommand() *cobra.Command {
 		if err == nil && *rawPixels {
 			saved, err = saved.ForRawPixels()
 		}
+		if err == nil && *script != "" {
+			_, err = saved.Script(args[1]) // a model that can have none is refused before anything is written
+		}
 		if err != nil {
 			return err
 		}
@@ -44,10 +51,25 @@ func exportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if source, _ := savedmodels.Locate(path); source.IsSavedModel && !saved.TakesFiles() {
+			if reason := saved.CheckBytesSignature(); reason != nil {
+				notify("The signature that takes image files is left out: " + reason.Error() + ".")
+			}
+		}
+		written := map[string]string{"path": path}
+		if *script != "" {
+			if err := writeScript(saved, path, *script, force); err != nil {
+				return err
+			}
+			written["script"] = *script
+		}
 		if *asJSON {
-			return printJSON(map[string]string{"path": path})
+			return printJSON(written)
 		}
 		fmt.Println("Wrote", printable(path))
+		if *script != "" {
+			fmt.Println("Wrote", printable(*script))
+		}
 		return nil
 	}
 	return command

@@ -26,6 +26,7 @@ type DataType = graft.DataType
 // The element types that Staghorn uses.
 const (
 	Float  = graft.Float
+	Double = graft.Double
 	Int32  = graft.Int32
 	Int64  = graft.Int64
 	Uint8  = graft.Uint8

@@ -14,11 +14,13 @@ import (
 // File is the file that makes a folder a SavedModel.
 const File = "saved_model.pb"
 
+// DefaultSignature is the name of the signature that servers use unless told otherwise.
+const DefaultSignature = "serving_default"
+
 const (
-	servingTag       = "serve"
-	defaultSignature = "serving_default"
-	initSignature    = "__saved_model_init_op"
-	maxProtoBytes    = 1<<31 - 1
+	servingTag    = "serve"
+	initSignature = "__saved_model_init_op"
+	maxProtoBytes = 1<<31 - 1
 )
 
 func checkpointPrefix(dir string) string { return filepath.Join(dir, "variables", "variables") }

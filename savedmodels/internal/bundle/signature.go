@@ -14,7 +14,8 @@ import (
 
 // Signature is the one input and the one output through which a SavedModel classifies.
 type Signature struct {
-	Input, Output string // the tensors' names
+	Name, InputKey, OutputKey string
+	Input, Output             string // the tensors' names
 	// InputType is Float or Uint8 for images, and String for the bytes of image files.
 	InputType tf.DataType
 	// InputShape has the batch size first, and -1 for an open size. It is nil if the rank is unknown.
@@ -33,7 +34,7 @@ type Signature struct {
 func (m *SavedModel) Signature() (*Signature, error) {
 	signatures := maps.Clone(m.meta.SignatureDef)
 	delete(signatures, initSignature)
-	name, err := chooseKey("signature", signatures, defaultSignature, servingTag, "predict", "predict_images")
+	name, err := chooseKey("signature", signatures, DefaultSignature, servingTag, "predict", "predict_images")
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +54,8 @@ func (m *SavedModel) Signature() (*Signature, error) {
 		return nil, fmt.Errorf("the signature %q %w", name, err)
 	}
 	output, graph := outputs[outputName], graphdef.Index(m.meta.GetGraphDef())
-	s := &Signature{Input: input.GetName(), Output: output.GetName(), InputType: inputType, InputShape: shapeOf(input),
+	s := &Signature{Name: name, InputKey: inputName, OutputKey: outputName,
+		Input: input.GetName(), Output: output.GetName(), InputType: inputType, InputShape: shapeOf(input),
 		InputFactor: graph.FirstFactor(input.GetName()), OutputRange: graph.Range(output.GetName()), HasTanh: graphdef.HasTanh(m.meta.GetGraphDef())}
 	if shape := shapeOf(output); len(shape) > 1 {
 		s.Outputs = max(0, shape[len(shape)-1])

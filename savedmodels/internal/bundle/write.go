@@ -16,10 +16,12 @@ import (
 // Export says which parts of a session's graph make a SavedModel.
 type Export struct {
 	Input, Output Endpoint
-	Weights       []ExportedWeight
+	// Files, if valid, takes a vector of image files, for which OutputOfFiles is the output.
+	Files, OutputOfFiles tf.Value
+	Weights              []ExportedWeight
 }
 
-// Endpoint is a signature's float32 input or output. Its shape has -1 for the batch size.
+// Endpoint is a signature's input or output. Its shape has -1 for the batch size.
 type Endpoint struct {
 	Name  string
 	Value tf.Value
@@ -55,8 +57,7 @@ func Write(dir string, g *tf.Graph, s *tf.Session, export Export) error {
 			return err
 		}
 	}
-	signature := &corepb.SignatureDef{Inputs: export.Input.info(), Outputs: export.Output.info(), MethodName: "tensorflow/serving/predict"} //nolint:staticcheck // older servers check it
-	meta.SignatureDef = map[string]*corepb.SignatureDef{defaultSignature: signature, servingTag: signature}                                 // TFSMLayer looks for the second
+	meta.SignatureDef = export.signatures()
 	graph, err := g.GraphDef()
 	if err != nil {
 		return err
@@ -64,12 +65,25 @@ func Write(dir string, g *tf.Graph, s *tf.Session, export Export) error {
 	if err := proto.Unmarshal(graph, meta.GraphDef); err != nil {
 		return err
 	}
+	closeLoops(meta.GraphDef)
 	saved := &corepb.SavedModel{SavedModelSchemaVersion: 1, MetaGraphs: []*corepb.MetaGraphDef{meta}}
 	serialized, err := proto.MarshalOptions{Deterministic: true}.Marshal(saved)
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, File), serialized, 0o666)
+}
+
+func (e Export) signatures() map[string]*corepb.SignatureDef {
+	between := func(input, output Endpoint) *corepb.SignatureDef {
+		return &corepb.SignatureDef{Inputs: input.info(), Outputs: output.info(), MethodName: "tensorflow/serving/predict"} //nolint:staticcheck // older servers check it
+	}
+	main := between(e.Input, e.Output)
+	signatures := map[string]*corepb.SignatureDef{DefaultSignature: main, servingTag: main} // TFSMLayer looks for the second
+	if e.Files.Valid() {
+		signatures[BytesSignature] = between(Endpoint{BytesInput, e.Files, []int{-1}}, Endpoint{e.Output.Name, e.OutputOfFiles, e.Output.Shape})
+	}
+	return signatures
 }
 
 func saveWeights(g *tf.Graph, s *tf.Session, prefix string, weights []ExportedWeight) (*corepb.SaverDef, error) {
@@ -122,7 +136,7 @@ func (e Endpoint) info() map[string]*corepb.TensorInfo {
 		shape.Dim = append(shape.Dim, &shapepb.TensorShapeProto_Dim{Size: int64(size)})
 	}
 	return map[string]*corepb.TensorInfo{e.Name: {
-		Encoding: &corepb.TensorInfo_Name{Name: e.Value.Name()}, Dtype: typespb.DataType_DT_FLOAT, TensorShape: shape}}
+		Encoding: &corepb.TensorInfo_Name{Name: e.Value.Name()}, Dtype: typespb.DataType(e.Value.DataType()), TensorShape: shape}}
 }
 
 // writerMark is the MetaGraphVersion of the SavedModels that [Write] writes.
@@ -136,3 +150,6 @@ func (m *SavedModel) WrittenByStaghorn() bool {
 // OutputName is the key of the output in the signatures of a written SavedModel. The input's key is
 // the name of the input layer.
 const OutputName = "scores"
+
+// BytesSignature names the signature that takes image files, and BytesInput is the key of its input.
+const BytesSignature, BytesInput = "serving_bytes", "image_bytes"

@@ -1,0 +1,70 @@
+"""Writes photos, and reports what exported scripts and the signature for files make of them."""
+
+import contextlib
+import io
+import json
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from PIL import Image
+
+request = json.load(sys.stdin)
+folder, random = Path(request["folder"]), np.random.default_rng(0)
+
+
+def picture(width, height, channels):
+    """Large shapes under fine noise, so that both a wrong turn and a wrong filter show."""
+    coarse = Image.fromarray(random.integers(0, 256, (3, 4, 4), np.uint8), "CMYK").resize((width, height))
+    levels = np.asarray(coarse) + random.normal(0, 25, (height, width, 4))
+    return Image.fromarray(levels.clip(0, 255).astype(np.uint8)[..., :channels].squeeze())
+
+
+def turned(orientation, order):
+    exif = Image.Exif()
+    exif.endian, exif[0x010F], exif[0x0112] = order, "maker", orientation
+    return exif
+
+
+for orientation in range(1, 9):
+    picture(90, 61, 3).save(folder / f"turned{orientation}.jpg", exif=turned(orientation, "<>"[orientation % 2]))
+picture(37, 160, 3).save(folder / "turned.png", exif=turned(6, ">"))
+picture(80, 40, 3).save(folder / "progressive.jpg", progressive=True)
+picture(40, 51, 1).save(folder / "gray.jpg")
+picture(9, 7, 3).save(folder / "small.png")
+picture(20, 16, 3).save(folder / "exact.png")
+picture(50, 45, 4).save(folder / "transparent.png")
+picture(50, 45, 2).save(folder / "gray-transparent.png")
+picture(50, 45, 4).quantize(16).save(folder / "palette.png")
+picture(50, 45, 1).point(lambda level: level & 0xC0).save(folder / "key.png", transparency=0x40)
+Image.fromarray(np.asarray(picture(50, 45, 1), np.uint16) * 250).save(folder / "deep.png")
+photos = sorted(str(path) for path in folder.iterdir())
+(folder / "text.png").write_text("no image")
+
+
+def run(script):
+    sys.argv = [script, *photos, str(folder / "text.png")]
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        try:
+            runpy.run_path(script, run_name="__main__")
+        except SystemExit as end:
+            assert end.code == 1, "a bad file must fail the script"
+    return [json.loads(line) for line in printed.getvalue().splitlines()]
+
+
+def send(path):
+    loaded = tf.saved_model.load(path)
+    if (signature := loaded.signatures.get("serving_bytes")) is None:
+        return None
+    gif = io.BytesIO()
+    picture(8, 8, 3).save(gif, "GIF")
+    with contextlib.suppress(tf.errors.InvalidArgumentError):
+        signature(image_bytes=tf.constant([gif.getvalue()]))
+        raise AssertionError("a GIF must be refused")
+    return signature(image_bytes=tf.constant([Path(photo).read_bytes() for photo in photos]))["scores"].numpy().tolist()
+
+
+reply = {"lines": [run(path) for path in request["scripts"]], "sent": [send(path) for path in request["saved_models"]]}
+json.dump(reply, sys.stdout)
