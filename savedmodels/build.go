@@ -57,6 +57,9 @@ func (files) Read(path, architecture string, stated config.Preprocess) (*builder
 	if err != nil {
 		return nil, err
 	}
+	if d.Int8 != nil {
+		return nil, fmt.Errorf("%s: %w", d.Path, errInt8Weights)
+	}
 	saved := &builder.Saved{Model: d.Model, Stored: d.Preprocess, Classes: d.Classes, TrainedOn: d.TrainedOn, Warnings: d.Warnings}
 	if d.Preprocess == nil && stated.StatesScaling() {
 		saved.Inherited = d.defaultPreprocess()

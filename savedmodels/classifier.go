@@ -57,7 +57,7 @@ func New(d *Description, options Options) (*Classifier, error) {
 		return nil, err
 	}
 	if c.Model != nil {
-		running := network.Options{Device: c.Device, Threads: options.Threads, StockOps: options.StockOps}
+		running := network.Options{Device: c.Device, Threads: options.Threads, StockOps: options.StockOps, Int8: c.Int8}
 		if (c.Device.IsGPU() || options.pixels) && slices.Equal(c.Model.Input().Shape, c.imageShape()) {
 			running.Pixels = c.Recipe.PixelScaling()
 		}

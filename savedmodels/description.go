@@ -58,7 +58,7 @@ type Description struct {
 	namesOneClass bool         // as stated or stored, of a model that could be multi-label
 }
 
-// Read reads a run folder, a SavedModel folder, an .h5 or a .keras file, and applies the overrides.
+// Read reads a run folder, a SavedModel folder, an int8 model, an .h5 or a .keras file, and applies the overrides.
 // It starts no session, and needs no scaling stated.
 func Read(path string, options Options) (*Description, error) {
 	stated, err := parseOverrides(options.Set)
@@ -76,6 +76,8 @@ func Read(path string, options Options) (*Description, error) {
 		err = d.readWithArchitecture(source, options, image)
 	case isSavedModel(source):
 		err = d.readSavedModel(source, image)
+	case isInt8(source):
+		err = d.readInt8(source)
 	default:
 		var file *keras.File
 		if file, err = keras.Read(source, image, d.readNotes); err == nil {
@@ -115,6 +117,8 @@ func locate(path string) (string, error) {
 		return filepath.Dir(path), nil
 	case !info.IsDir(), isSavedModel(path), exists(path, keras.WeightsEntry):
 		return path, nil
+	case exists(path, wholefile.Int8File):
+		return filepath.Join(path, wholefile.Int8File), nil
 	case exists(path, "model.h5"):
 		return filepath.Join(path, "model.h5"), nil
 	case isSavedModel(filepath.Join(path, "saved_model")):
@@ -164,6 +168,9 @@ func LoadWeights(model *layers.Model, path string) error {
 }
 
 func fill(architecture *keras.Architecture, source string) error {
+	if isInt8(source) {
+		return errInt8Weights
+	}
 	if !isSavedModel(source) {
 		return architecture.FillFromFile(source)
 	}

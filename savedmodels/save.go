@@ -49,7 +49,8 @@ func CheckDestination(path string, replace bool, inputs ...string) error {
 }
 
 // Save writes the model, whole or not at all, in the format of the path's ending: .h5 (or .hdf5),
-// .keras, .onnx, .tflite, or else a SavedModel folder. The ending of another format, such as .pt, is an error.
+// .keras, .onnx, .tflite, or else a SavedModel folder. An int8 model has a folder of its own kind, and cannot
+// be a file of Keras. The ending of another format, such as .pt, is an error.
 // Without replace, something already at path is an error that wraps [io/fs.ErrExist]. With it, a file replaces a
 // file, and a SavedModel replaces a SavedModel that Staghorn wrote and that holds nothing else.
 func (d *Description) Save(path string, replace bool) error {
@@ -62,6 +63,9 @@ func (d *Description) Save(path string, replace bool) error {
 	notes, err := d.notes()
 	if err != nil {
 		return err
+	}
+	if d.Int8 != nil {
+		return d.saveInt8(path, replace, notes)
 	}
 	file := &keras.File{Model: d.Model, Compile: d.Compile, Notes: notes}
 	writers := map[string]func(string) error{".h5": file.WriteH5, ".hdf5": file.WriteH5, ".keras": file.WriteKeras}

@@ -21,6 +21,9 @@ func (d *Description) Script(path string) ([]byte, error) {
 	if d.TakesFiles() {
 		return nil, errors.New("this model takes the bytes of image files, so it has no preprocessing that a script could hold")
 	}
+	if err := CheckInt8Name(path, true); d.Int8 != nil && err != nil {
+		return nil, err
+	}
 	c, err := d.startForExport()
 	if err != nil {
 		return nil, err

@@ -110,10 +110,14 @@ func checkFile(path string) error {
 	return refuse(path, "is not a regular file")
 }
 
+// Int8File is all that the folder of an int8 model holds. No other program, and no Staghorn that cannot run
+// it, takes that folder for a model.
+const Int8File = "model.int8"
+
 func checkModelFolder(path string) error {
 	if info, err := os.Lstat(path); err != nil {
 		return nil
-	} else if !info.IsDir() || !IsVacant(path) && !Exists(filepath.Join(path, modelNotes)) {
+	} else if !info.IsDir() || !IsVacant(path) && !Exists(filepath.Join(path, modelNotes)) && !Exists(filepath.Join(path, Int8File)) {
 		return refuse(path, "is not a SavedModel that Staghorn wrote")
 	}
 	folder := Open(path, Model)

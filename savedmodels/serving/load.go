@@ -133,7 +133,8 @@ func (l loader) startDescribed(description *savedmodels.Description) error {
 	}
 	l.layers = newSignature(defaultSignature, layersSignature(model), nil)
 	if l.layers.batcher = l.photos; run == nil {
-		predictor, err := network.NewPredictor(model, network.Options{Device: l.server.options.device, Threads: options.Threads, StockOps: options.StockOps})
+		predictor, err := network.NewPredictor(model, network.Options{
+			Device: l.server.options.device, Threads: options.Threads, StockOps: options.StockOps, Int8: description.Int8})
 		if err != nil {
 			return err
 		}

@@ -16,8 +16,11 @@ func exportCommand() *cobra.Command {
 	rawPixels := command.Flags().Bool("raw-pixels", false, "put the normalizing inside the model, which then takes RGB values from 0 to 255")
 	script := command.Flags().String("script", "", "also write a Python script that classifies image files with the export, to this .py file")
 	command.MarkFlagsMutuallyExclusive("publish", "force")
-	options, asJSON := readingFlags(command), jsonFlag(command)
+	options, asJSON, quantizing := readingFlags(command), jsonFlag(command), int8Flags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if err := quantizing.check(command, args[1], *script); err != nil {
+			return err
+		}
 		if err := checkScriptPath(*script, args[1], force, modelFiles(args[0], *options)); err != nil {
 			return err
 		}
@@ -31,6 +34,9 @@ func exportCommand() *cobra.Command {
 		saved, loadWeights, err := readModelOrConfig(command.Context(), args[0], *options)
 		if err == nil {
 			err = loadWeights()
+		}
+		if err == nil {
+			saved, err = quantizing.quantize(command.Context(), saved)
 		}
 		if err == nil && *rawPixels {
 			saved, err = saved.ForRawPixels()
@@ -56,7 +62,10 @@ func exportCommand() *cobra.Command {
 				notify("The signature that takes image files is left out: " + reason.Error() + ".")
 			}
 		}
-		written := map[string]string{"path": path}
+		written := map[string]any{"path": path}
+		if err := quantizing.report(written, path, *asJSON); err != nil {
+			return err
+		}
 		if *script != "" {
 			if err := writeScript(saved, path, *script, force); err != nil {
 				return err

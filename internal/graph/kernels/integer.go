@@ -176,6 +176,10 @@ func (m *integerMatrix) windows(w *worker, b *Block, x []float32, from, to int) 
 			visit(windows[(pixel-from)*m.depth:], count, row/out.Height, row%out.Height*b.Strides[0]-b.Pads[0][0], column*b.Strides[1]-b.Pads[1][0])
 		}
 	}
+	if b.Pointwise() {
+		round(windows, from, to-from, 1)
+		return windows
+	}
 	if b.Size == [2]int{1, 1} && b.Pads == [2][2]int{} {
 		eachRow(func(windows []uint8, count, image, top, left int) {
 			round(windows, (image*in.Height+top)*in.Width+left, count, b.Strides[1])

@@ -51,6 +51,8 @@ func (t integerTile) emit() {
 	levels, next, nextStep, cOffset := t.spill(t.own.load("Levels")), t.own.load("Next"), t.own.load("nextStep"), asmkit.Copy(operand.I32(0))
 	sweep := func(t integerTile, count string) {
 		asmkit.Repeat(t.spill(t.load(count)), func() {
+			t.prefetchBeside("C", cOffset, cRow)
+			t.unlessZero("Addend", func() { t.prefetchBeside("Addend", cOffset, cRow) })
 			t.clear()
 			a, b := newSeries(levels, levelRow, t.rows), t.own.load("Weights")
 			asmkit.Repeat(t.own.load("Groups"), func() {
@@ -73,6 +75,20 @@ func (t integerTile) emit() {
 	if sweep(t, "tiles"); t.rows > 3 {
 		t.rows--
 		t.unlessZero("lowerTiles", func() { sweep(t, "lowerTiles") })
+	}
+}
+
+// prefetchBeside asks for the lines to the right of the tile, which the product of the next panel will need.
+// The processor does not foresee them, as a panel is too narrow.
+func (t integerTile) prefetchBeside(name string, cOffset reg.Register, cRow operand.Mem) {
+	row := t.load(name)
+	asm.ADDQ(cOffset, row)
+	for range t.rows {
+		for offset := 0; offset < t.vectors*vectorBytes(); offset += 64 {
+			asm.PREFETCHT0(at(row).Offset(offset))
+			asm.PREFETCHT1(at(row).Offset(t.vectors*vectorBytes() + offset))
+		}
+		asm.ADDQ(cRow, row)
 	}
 }
 
@@ -109,7 +125,7 @@ func (t integerTile) group(a series, b reg.Register) {
 		}
 		for row := range t.rows {
 			levels, term := vector(t.spare(t.vectors)), vector(t.spare(t.vectors+1))
-			asm.VPBROADCASTD(a.at(row).Offset(4*step), levels)
+			asm.VBROADCASTSS(a.at(row).Offset(4*step), levels)
 			for column := range t.vectors {
 				switch weights, sum := vector(t.spare(column)), t.sum(row, column); {
 				case wide():
