@@ -11,6 +11,12 @@ static void *create(TF_OpKernelConstruction *construction) {
 
 static void compute(void *id, TF_OpKernelContext *context) { staghorn_compute((intptr_t)id, context); }
 
+static void give_back(void *, size_t, void *loan) { staghorn_give_back((uintptr_t)loan); }
+
+TF_Tensor *staghorn_lend(const int64_t *sizes, int rank, void *data, size_t bytes, uintptr_t loan) {
+  return TF_NewTensor(TF_FLOAT, sizes, rank, data, bytes, give_back, (void *)loan);
+}
+
 void staghorn_register(const char *name, TF_Status *status) {
   TF_OpDefinitionBuilder *op = TF_NewOpDefinitionBuilder(name);
   TF_OpDefinitionBuilderAddInput(op, "inputs: input_count * float");

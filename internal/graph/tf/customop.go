@@ -14,8 +14,6 @@ import (
 	"runtime/debug"
 	"sync"
 	"unsafe"
-
-	"github.com/staghorn-ml/staghorn/internal/hugepages"
 )
 
 const goOpType = "StaghornGoFunction"
@@ -29,7 +27,12 @@ type GoFunction func(inputs [][]float32, allocate Allocate) error
 // Allocate gives an op its outputs, with unspecified values.
 type Allocate func(shapes ...[]int) ([][]float32, error)
 
-// goFunctions maps each op's number to its function. The numbers are random, so that a graph from
+type goOp struct {
+	function GoFunction
+	outputs  *recycler
+}
+
+// goFunctions maps each op's number to its [goOp]. The numbers are random, so that a graph from
 // a file cannot name one.
 var goFunctions sync.Map
 
@@ -53,7 +56,7 @@ func statusError(status *C.TF_Status) error {
 func (g *Graph) GoOp(name string, outputs int, function GoFunction, inputs ...Value) []Value {
 	g.Fail(registerGoOp())
 	id := rand.Int()
-	goFunctions.Store(id, function)
+	goFunctions.Store(id, goOp{function, g.outputs})
 	runtime.AddCleanup(g.graphState, func(id int) { goFunctions.Delete(id) }, id)
 	first := g.NamedOp(name, goOpType, Attrs{"function": id, "output_count": outputs}, Values(inputs))
 	values := make([]Value, outputs)
@@ -67,6 +70,7 @@ func (g *Graph) GoOp(name string, outputs int, function GoFunction, inputs ...Va
 type goCall struct {
 	context *C.TF_OpKernelContext
 	status  *C.TF_Status
+	outputs *recycler
 	tensors []*C.TF_Tensor // references, to drop when the run ends
 }
 
@@ -92,7 +96,7 @@ func (c *goCall) run(id int) (err error) {
 			err = fmt.Errorf("a kernel of the fast path failed (STAGHORN_FAST_PATH=0 turns it off): %v", cause)
 		}
 	}()
-	function, known := goFunctions.Load(id)
+	op, known := goFunctions.Load(id)
 	if !known {
 		return errors.New("the op " + goOpType + " runs only in the process that built its graph")
 	}
@@ -105,7 +109,8 @@ func (c *goCall) run(id int) (err error) {
 		}
 		inputs[i] = c.hold(tensor)
 	}
-	return function.(GoFunction)(inputs, c.allocate)
+	c.outputs = op.(goOp).outputs
+	return op.(goOp).function(inputs, c.allocate)
 }
 
 func (c *goCall) allocate(shapes ...[]int) ([][]float32, error) {
@@ -115,13 +120,17 @@ func (c *goCall) allocate(shapes ...[]int) ([][]float32, error) {
 		if err != nil {
 			return nil, err
 		}
-		sizes := (*C.int64_t)(unsafe.SliceData(toInt64(shape)))
-		tensor := C.TF_AllocateOutput(c.context, C.int(i), C.TF_FLOAT, sizes, C.int(len(shape)), C.size_t(4*count), c.status)
+		var tensor *C.TF_Tensor
+		if sizes := toInt64(shape); count >= leastRecycled {
+			tensor = c.outputs.tensor(sizes, count)
+			C.TF_SetOutput(c.context, C.int(i), tensor, c.status)
+		} else {
+			tensor = C.TF_AllocateOutput(c.context, C.int(i), C.TF_FLOAT, (*C.int64_t)(unsafe.SliceData(sizes)), C.int(len(shape)), C.size_t(4*count), c.status)
+		}
 		if err := statusError(c.status); err != nil {
 			return nil, err
 		}
 		outputs[i] = c.hold(tensor)
-		hugepages.Advise(outputs[i])
 	}
 	return outputs, nil
 }

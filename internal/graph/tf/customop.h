@@ -29,6 +29,8 @@ int TF_NumInputs(TF_OpKernelContext *context);
 void TF_GetInput(TF_OpKernelContext *context, int index, TF_Tensor **tensor, TF_Status *status);
 TF_Tensor *TF_AllocateOutput(TF_OpKernelContext *context, int index, TF_DataType type, const int64_t *sizes, int rank,
                              size_t bytes, TF_Status *status);
+void TF_SetOutput(TF_OpKernelContext *context, int index, const TF_Tensor *tensor, TF_Status *status);
 void TF_OpKernelContext_Failure(TF_OpKernelContext *context, TF_Status *status);
 
+TF_Tensor *staghorn_lend(const int64_t *sizes, int rank, void *data, size_t bytes, uintptr_t loan);
 void staghorn_register(const char *name, TF_Status *status);

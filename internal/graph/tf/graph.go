@@ -18,9 +18,10 @@ type Graph struct {
 }
 
 type graphState struct {
-	raw   *graft.Graph
-	names map[string]int
-	err   error
+	raw     *graft.Graph
+	names   map[string]int
+	err     error
+	outputs *recycler // of its Go ops
 }
 
 // Value is one output of an op. For an op without outputs it stands for the op, as a target to run.
@@ -42,7 +43,7 @@ type Shape []int
 func NewGraph() *Graph { return wrapGraph(graft.NewGraph()) }
 
 func wrapGraph(raw *graft.Graph) *Graph {
-	return &Graph{graphState: &graphState{raw: raw, names: map[string]int{}}}
+	return &Graph{graphState: &graphState{raw: raw, names: map[string]int{}, outputs: &recycler{}}}
 }
 
 // Err returns the first error in building the graph.

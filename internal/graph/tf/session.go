@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"sync"
 
 	graft "github.com/wamuir/graft/tensorflow"
 	corepb "github.com/wamuir/graft/tensorflow/core/protobuf/for_core_protos_go_proto"
@@ -20,6 +21,7 @@ type Session struct {
 	raw    *graft.Session
 	graph  *Graph
 	device Device
+	closed sync.Once
 }
 
 // SessionOptions say where and how a session computes.
@@ -84,7 +86,8 @@ func NewSession(g *Graph, options SessionOptions) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Session{raw, g, options.Device}, nil
+	g.outputs.count(1)
+	return &Session{raw: raw, graph: g, device: options.Device}, nil
 }
 
 // Feed gives a value to an input for one run. The tensor stays the caller's.
@@ -173,4 +176,7 @@ func (f Feed) check() error {
 }
 
 // Close waits for the runs in progress and frees the session. Later runs return an error.
-func (s *Session) Close() error { return s.raw.Close() }
+func (s *Session) Close() error {
+	defer s.closed.Do(func() { s.graph.outputs.count(-1) })
+	return s.raw.Close()
+}
