@@ -71,7 +71,7 @@ type matcher struct {
 // function. A fused step takes the place of its last op, where all its inputs exist.
 func Steps(graph *ops.Graph, flow ops.Flow, runner Runner) []tfbuild.Step {
 	m := matcher{uses: graph.Uses(), outputs: graph.Outputs, flow: flow, taken: map[*ops.Value]bool{}}
-	endingAt := map[*ops.Value]*fusion{}
+	links, endingAt := m.links(graph, runner.Team), map[*ops.Value]*fusion{}
 	for _, value := range graph.Values {
 		f := m.fuse(value)
 		if f == nil {
@@ -95,6 +95,8 @@ func Steps(graph *ops.Graph, flow ops.Flow, runner Runner) []tfbuild.Step {
 	for _, step := range tfbuild.Steps(graph) {
 		if f := endingAt[step.Output()]; f != nil {
 			steps = append(steps, f.step(runner, graph.Input()))
+		} else if link, found := links[step.Output()]; found {
+			steps = append(steps, link)
 		} else if !m.taken[step.Output()] {
 			steps = append(steps, step)
 		}

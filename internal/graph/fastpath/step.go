@@ -59,7 +59,7 @@ type fusedPass struct {
 
 func (fp *fusedPass) forward() (tf.Value, tfbuild.Backward) {
 	if fp.kind == normalized && fp.norm().Op.(ops.BatchNorm).OfBatch {
-		fp.measure(fp.norm())
+		fp.statistics = measure(fp.pass, fp.team, fp.norm(), fp.x)
 	}
 	weaves, unweaves := fp.woven() && !fp.wovenInput, fp.woven() && !fp.wovenOutput
 	if weaves {
@@ -126,16 +126,17 @@ func (fp *fusedPass) unweave(woven tf.Value, like *ops.Value) tf.Value {
 }
 
 // measure finds the statistics of the batch, and updates the moving ones.
-func (fp *fusedPass) measure(norm *ops.Value) {
-	team, grid := fp.team, gridOf(norm)
-	fp.statistics = fp.graph.GoOp("statistics", 2, func(in [][]float32, allocate tf.Allocate) error {
+func measure(p *tfbuild.Pass, team *kernels.Team, norm *ops.Value, x tf.Value) []tf.Value {
+	grid := gridOf(norm)
+	statistics := p.Graph.Scope(norm.Layer).GoOp("statistics", 2, func(in [][]float32, allocate tf.Allocate) error {
 		out, err := allocate([]int{grid.Channels}, []int{grid.Channels})
 		if err == nil {
 			team.Statistics(grid, in[0], out[0], out[1])
 		}
 		return err
-	}, fp.x)
-	fp.pass.UpdateAverages(norm, fp.statistics[0], fp.statistics[1])
+	}, x)
+	p.UpdateAverages(norm, statistics[0], statistics[1])
+	return statistics
 }
 
 func (fp *fusedPass) forwardOp(stages []stage, input, addendInput tf.Value, shape []int) tf.Value {
@@ -185,13 +186,16 @@ func (fp *fusedPass) backward(gradient tf.Value) tf.Value {
 	case dense:
 		compute = team.DenseBackward
 	case normalized:
-		factor, shift, norm = fp.norm().Inputs[1], fp.norm().Inputs[2], fp.addNorm(&o, fp.norm())
+		factor, shift, norm = fp.norm().Inputs[1], fp.norm().Inputs[2], addNorm(&o, fp.pass.Values, fp.norm(), fp.statistics)
 	}
-	inputWanted, trains, ofBatch, factorShape := flow[input], flow[factor] || flow[shift], fp.statistics != nil, []int{0}
+	inputWanted, trains, factorShape := flow[input], flow[factor] || flow[shift], []int{0}
 	if trains && factor != nil {
 		factorShape = factor.Shape
 	}
-	var x operand
+	var x, addend operand
+	if s.LayerNorm != nil {
+		addend = o.add(fp.pass.TakeGradient(input))
+	}
 	if trains || norm != nil || s.LayerNorm != nil || s.Curve != 0 { // otherwise the input can be freed after the forward pass
 		x = o.add(fp.x)
 	}
@@ -201,9 +205,10 @@ func (fp *fusedPass) backward(gradient tf.Value) tf.Value {
 		if err != nil {
 			return err
 		}
-		g := kernels.Gradients{X: x.of(in), Kernel: kernel.of(in), Routes: asBytes(routes.of(in)), DY: dy.of(in), DX: out[0], DKernel: out[1], DShift: out[2]}
+		g := kernels.Gradients{X: x.of(in), Kernel: kernel.of(in), Routes: asBytes(routes.of(in)), DY: dy.of(in), Addend: addend.of(in),
+			DX: out[0], DKernel: out[1], DShift: out[2]}
 		if norm != nil {
-			team.NormBackward(&s.Block, norm(in), ofBatch, g)
+			team.NormBackward(&s.Block, norm(in), g)
 		} else {
 			compute(&s.Block, g)
 		}

@@ -6,15 +6,19 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 )
 
-// addNorm adds the values of a BatchNorm to an op, and returns how to get them when it runs.
-func (fp *fusedPass) addNorm(o *operands, norm *ops.Value) func([][]float32) kernels.Norm {
-	op, values, statistics := norm.Op.(ops.BatchNorm), fp.pass.Values, fp.statistics
-	if !op.OfBatch {
-		statistics = []tf.Value{values[norm.Inputs[3]], values[norm.Inputs[4]]}
+// addNorm adds the values of a BatchNorm to an op, and returns how to get them when it runs. It takes
+// the batch's statistics if the norm does. A product with a vector counts as a norm with gamma alone.
+func addNorm(o *operands, values map[*ops.Value]tf.Value, norm *ops.Value, statistics []tf.Value) func([][]float32) kernels.Norm {
+	op, whole := norm.Op.(ops.BatchNorm)
+	gamma, beta := o.add(values[norm.Inputs[1]]), o.add(values[biasOf(norm)])
+	var mean, variance operand
+	if op.OfBatch {
+		mean, variance = o.add(statistics[0]), o.add(statistics[1])
+	} else if whole {
+		mean, variance = o.add(values[norm.Inputs[3]]), o.add(values[norm.Inputs[4]])
 	}
-	gamma, beta, mean, variance := o.add(values[norm.Inputs[1]]), o.add(values[norm.Inputs[2]]), o.add(statistics[0]), o.add(statistics[1])
 	return func(in [][]float32) kernels.Norm {
-		return kernels.Norm{Gamma: gamma.of(in), Beta: beta.of(in), Mean: mean.of(in), Variance: variance.of(in), Epsilon: op.Epsilon}
+		return kernels.Norm{Gamma: gamma.of(in), Beta: beta.of(in), Mean: mean.of(in), Variance: variance.of(in), Epsilon: op.Epsilon, OfBatch: op.OfBatch}
 	}
 }
 
@@ -58,7 +62,7 @@ func (fp *fusedPass) addBeside(o *operands, product *ops.Value) change {
 
 func (fp *fusedPass) addFolded(o *operands, value *ops.Value) change {
 	if _, ok := value.Op.(ops.BatchNorm); ok {
-		norm := fp.addNorm(o, value)
+		norm := addNorm(o, fp.pass.Values, value, fp.statistics)
 		return func(weights kernels.Weights, in [][]float32) kernels.Weights { return norm(in).Fold(weights) }
 	}
 	vector, fold := o.add(fp.pass.Values[value.Inputs[1]]), kernels.Weights.Plus

@@ -34,20 +34,18 @@ func (h head) throughSoftmax(w *worker, scores, gradients view, count int) {
 	padded, factor := w.Padded(count), h.factor()
 	inverses, zeros, means := w.take(padded), w.zeros(padded), w.zeros(padded)
 	h.exponentiate(w, scores, count, inverses)
-	w.Accumulate(&simd.Moments{A: scores.data, B: gradients.data, CenterA: zeros, CenterB: zeros, Sums: w.zeros(padded), Products: means,
-		Pixels: h.Keys, Vectors: w.Vectors(count), Pixel: scores.row})
-	// Each gradient becomes its distance from the column's mean, times the factor.
+	sweep := func(p simd.Sweep) {
+		p.Rows, p.Columns, p.Low, p.High = h.Keys, padded, -infinity, infinity
+		p.DstRow, p.ARow, p.BRow, p.ZRow = scores.row, scores.row, scores.row, scores.row
+		w.Sweep(&p)
+	}
+	// Each gradient becomes its distance from the column's mean, times its share and the factor.
+	sweep(simd.Sweep{Dst: scores.data, A: scores.data, Scale: inverses, Shift: zeros})
+	sweep(simd.Sweep{Stroke: simd.Weigh, Dst: gradients.data, A: gradients.data, B: scores.data, Z: scores.data, Center: zeros, Sums: means, Products: w.zeros(padded)})
 	for query := range means {
-		means[query] *= -inverses[query] * factor
+		means[query] *= -factor
 	}
-	blend := simd.Blend{Pixels: h.Keys, Vectors: w.Vectors(count), Pixel: scores.row, ScaleB: zeros}
-	blend.Dst, blend.A, blend.B, blend.ScaleA, blend.Shift = gradients.data, gradients.data, gradients.data, w.filled(padded, nil, factor), means
-	w.Blend(&blend)
-	blend.Dst, blend.A, blend.B, blend.ScaleA, blend.Shift = scores.data, scores.data, scores.data, inverses, zeros
-	w.Blend(&blend)
-	for key := range h.Keys {
-		multiplyBy(gradients.data[key*gradients.row:][:count], scores.data[key*scores.row:])
-	}
+	sweep(simd.Sweep{Stroke: simd.Mix, Dst: gradients.data, A: gradients.data, B: scores.data, Scale: w.filled(padded, nil, factor), Shift: zeros, ScaleB: means})
 }
 
 // overQueries multiplies so many columns of a by the rows of those queries, from first on, and totals that over the bands.

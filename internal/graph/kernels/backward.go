@@ -11,6 +11,7 @@ type Gradients struct {
 	X, Kernel []float32 // as in the forward pass
 	Routes    []byte    // from the forward pass
 	DY        []float32
+	Addend    []float32 // if not nil, a layer normalization adds it to DX
 	// The results. DX may be nil, and so may DKernel and DShift together.
 	DX, DKernel, DShift []float32
 }
@@ -26,15 +27,11 @@ func (t *Team) Backward(b *Block, g Gradients) {
 		case b.Curve != 0:
 			input = curveGradient(b.Curve, g)
 		default:
-			inputGradient, weightGradients := t.inputGradient, t.weightGradients
-			if b.linear() {
-				inputGradient, weightGradients = t.linearInputGradient, t.linearWeightGradients
-			}
 			if g.DX != nil {
-				setup, input = inputGradient(b, g)
+				setup, input = t.inputGradient(b, g)
 			}
 			if g.DKernel != nil {
-				weights, total = weightGradients(b, g)
+				weights, total = t.weightGradients(b, images{b.Input, g.X}, newGradients(b, g.DY, g.Routes), g.DKernel, g.DShift)
 			}
 		}
 		t.run(setup)
@@ -50,18 +47,24 @@ func (t *Team) inputGradient(b *Block, g Gradients) (setup, convolve job) {
 	if b.Strides != [2]int{1, 1} {
 		from = dilated{dz, b.Strides}
 	}
-	// The source is zero wherever it is not defined, so the reverse may take any size for its input.
-	reverse := NewBlock(Grid{b.Input.Height, b.Input.Width, dz.width})
+	reverse := b.reversed()
+	end := t.newSink(&reverse, Weights{})
+	end.output.data = g.DX
+	setup, method := t.method(&reverse, kernel{g.Kernel, true}, dz.output.count())
+	return setup, method(from, dz.output.count(), &end)
+}
+
+// reversed returns the block that gives the gradient of this one's input, from that of its unpooled values
+// with zeros between the strides. Its source is zero wherever it is not defined, so any size serves for its input.
+func (b *Block) reversed() Block {
+	reverse := NewBlock(Grid{b.Input.Height, b.Input.Width, b.Output().Channels})
 	if b.Filters > 0 {
 		reverse.Filters, reverse.Size, reverse.Woven = b.Input.Channels, b.Size, b.Woven
 		for axis, pads := range b.Pads {
 			reverse.Pads[axis] = [2]int{b.Size[axis] - 1 - pads[0], pads[0]}
 		}
 	}
-	end := t.newSink(&reverse, Weights{})
-	end.output.data = g.DX
-	setup, method := t.method(&reverse, kernel{g.Kernel, true}, dz.output.count())
-	return setup, method(from, dz.output.count(), &end)
+	return reverse
 }
 
 // kernelGradient is a method for the gradient of a kernel.
@@ -69,21 +72,21 @@ type kernelGradient struct {
 	tiling
 	// sum writes the gradient over some patches, for the filters that dz stages, into a matrix with
 	// a row for each tap and channel.
-	sum func(w *worker, x images, dz gradients, from, to int, sums view)
+	sum func(w *worker, x source, dz gradients, from, to int, sums view)
 }
 
 // weightGradients returns a job that sums over parts of the batch, and one that adds up the parts.
-func (t *Team) weightGradients(b *Block, g Gradients) (parts, total job) {
-	x, dz, used := images{b.Input, g.X}, newGradients(b, g.DY, g.Routes), b.used()
+func (t *Team) weightGradients(b *Block, x source, dz gradients, dKernel, dShift []float32) (parts, total job) {
+	count, used := dz.output.count(), b.used()
 	method := directGradient(t.set, b)
 	if b.Woven {
 		method = wovenGradient(b)
-	} else if winogradPays(t.set, b, x.count()) {
+	} else if winogradPays(t.set, b, count) {
 		method = winogradGradient(b)
 	}
-	pixels := len(g.X) / b.layer().Input.Size() * used.Height * used.Width
+	pixels := count * b.Filters / b.layer().Filters * used.Height * used.Width
 	b = b.layer()
-	patches, rows, filters := method.patches(x.count()), b.KernelSize()/b.Filters, t.set.Padded(b.Filters)
+	patches, rows, filters := method.patches(count), b.KernelSize()/b.Filters, t.set.Padded(b.Filters)
 	width := min(filters, max(64, 8192/b.Input.Channels/64*64))
 	groups := ceilDiv(filters, width)
 	// The shift's gradient is one more row.
@@ -94,10 +97,12 @@ func (t *Team) weightGradients(b *Block, g Gradients) (parts, total job) {
 		dz.width = min(width, filters-dz.first)
 		into := sums.part(part)[dz.first:]
 		dz.sums = into[rows*filters:][:dz.width]
-		clear(dz.sums)
+		if clear(dz.sums); dShift == nil && dz.reader != nil {
+			dz.sums = nil
+		}
 		method.sum(w, x, dz, part*patches/sums.parts, (part+1)*patches/sums.parts, view{data: into, row: filters})
 	}}
-	return parts, sums.into(g.DKernel, g.DShift, b.Filters)
+	return parts, sums.into(dKernel, dShift, b.Filters)
 }
 
 // maxParts bounds the threads that can share one sum.
@@ -113,9 +118,12 @@ type partials struct {
 // newPartials takes a power of two of parts, which threads share evenly: at least 1, and otherwise
 // at most limit and what fits in 16 MB.
 func (t *Team) newPartials(limit, rows, columns int) partials {
-	parts := 1 << (bits.Len(uint(max(1, min(limit, maxParts, 1<<22/(rows*columns))))) - 1)
+	parts := powerOfTwo(min(limit, maxParts, 1<<22/(rows*columns)))
 	return partials{t.shared.take(parts * spaced(rows*columns)), parts, rows, columns}
 }
+
+// powerOfTwo rounds down to one, but not below 1.
+func powerOfTwo(n int) int { return 1 << (bits.Len(uint(max(1, n))) - 1) }
 
 func (p partials) part(index int) []float32 { return p.data[index*spaced(p.rows*p.columns):] }
 

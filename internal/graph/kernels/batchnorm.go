@@ -6,23 +6,42 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/graph/kernels/simd"
 )
 
-// Norm is the values of a batch normalization, one of each for a channel.
+// Norm is the values of a batch normalization, one of each for a channel. With Gamma alone it is a scale.
 type Norm struct {
 	Gamma, Beta, Mean, Variance []float32
 	Epsilon                     float64
+	// OfBatch says that Mean and Variance are those of the batch, so that a gradient flows through them too.
+	OfBatch bool
 }
 
-func (n Norm) inverseDeviation(channel int) float64 {
+func (n *Norm) inverseDeviation(channel int) float64 {
+	if n.Variance == nil {
+		return 1
+	}
 	return 1 / math.Sqrt(float64(n.Variance[channel])+n.Epsilon)
 }
 
-// Fold returns weights that also normalize.
-func (n Norm) Fold(weights Weights) Weights {
-	return weights.followedBy(len(n.Mean), func(c int) (scale, shift float64) {
-		scale = float64(float32(float64(n.Gamma[c]) * n.inverseDeviation(c)))
-		return scale, float64(n.Beta[c]) - float64(n.Mean[c])*scale
-	})
+func (n *Norm) affine(c int) (scale, shift float64) {
+	if scale = float64(float32(float64(n.Gamma[c]) * n.inverseDeviation(c))); n.Mean == nil {
+		return scale, 0
+	}
+	return scale, float64(n.Beta[c]) - float64(n.Mean[c])*scale
 }
+
+// terms returns how the gradient of the input follows from that of the result, dy, and from the input x.
+// It takes the means of dy and of dy * (x - Mean).
+func (n *Norm) terms(c int, means moment) (ofGradient, ofInput, shift float32) {
+	inverse := n.inverseDeviation(c)
+	scale := float64(n.Gamma[c]) * inverse
+	if n.OfBatch {
+		ofInput = float32(-scale * inverse * inverse * means.product)
+		shift = float32(-scale*means.sum - float64(ofInput)*float64(n.Mean[c]))
+	}
+	return float32(scale), ofInput, shift
+}
+
+// Fold returns weights that also normalize.
+func (n Norm) Fold(weights Weights) Weights { return weights.followedBy(len(n.Mean), n.affine) }
 
 // Statistics writes the mean and the uncorrected variance of each channel of a batch.
 func (t *Team) Statistics(grid Grid, x, mean, variance []float32) {
@@ -82,24 +101,18 @@ func (m *moment) add(other moment, weight float64) {
 }
 
 // NormBackward computes the gradients of a block without a convolution whose weights n has folded.
-// DKernel takes gamma's, and DShift beta's. With ofBatch, n holds the [Team.Statistics] of X, and
-// the gradient flows through them too.
-func (t *Team) NormBackward(b *Block, n Norm, ofBatch bool, g Gradients) {
+// DKernel takes gamma's, and DShift beta's.
+func (t *Team) NormBackward(b *Block, n Norm, g Gradients) {
 	t.exclusively(func() {
 		x, dz, padded := images{b.Input, g.X}, newGradients(b, g.DY, g.Routes), t.set.Padded(b.Input.Channels)
 		blend := simd.Blend{ScaleA: t.shared.zeros(padded), ScaleB: t.shared.zeros(padded), Shift: t.shared.zeros(padded),
 			Vectors: padded / t.set.Lanes, Pixel: x.Channels}
 		pixels := float64(len(g.X) / x.Channels)
 		for c, m := range t.moments(x, dz, t.shared.zeros(padded), t.shared.filled(padded, n.Mean, 0)) {
-			inverse := n.inverseDeviation(c)
 			if g.DKernel != nil {
-				g.DKernel[c], g.DShift[c] = float32(m.product*inverse*pixels), float32(m.sum*pixels)
+				g.DKernel[c], g.DShift[c] = float32(m.product*n.inverseDeviation(c)*pixels), float32(m.sum*pixels)
 			}
-			scale := float64(n.Gamma[c]) * inverse
-			if blend.ScaleA[c] = float32(scale); ofBatch {
-				blend.ScaleB[c] = float32(-scale * inverse * inverse * m.product)
-				blend.Shift[c] = float32(-scale*m.sum - float64(blend.ScaleB[c])*float64(n.Mean[c]))
-			}
+			blend.ScaleA[c], blend.ScaleB[c], blend.Shift[c] = n.terms(c, m)
 		}
 		if g.DX == nil {
 			return

@@ -115,7 +115,7 @@ func (b *Block) reads(r region) region {
 }
 
 // routed reports whether the backward pass needs a record of where gradients flow.
-func (b *Block) routed() bool { return b.LayerNorm == nil && b.Curve == 0 && !b.linear() }
+func (b *Block) routed() bool { return b.LayerNorm == nil && b.Curve == 0 }
 
 // routePixel returns the bytes of routes for one output pixel.
 func (b *Block) routePixel(set simd.Set) int {

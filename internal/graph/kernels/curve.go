@@ -22,7 +22,7 @@ func curveGradient(curve simd.Curve, g Gradients) job {
 		dx := g.DX[from:to]
 		copy(dx, g.X[from:])
 		w.activate(curve.Slope(), dx)
-		multiplyBy(dx, g.DY[from:])
+		w.Sweep(&simd.Sweep{Stroke: simd.Weigh, Dst: dx, A: dx, B: g.DY[from:], Rows: 1, Columns: len(dx)})
 	})
 }
 

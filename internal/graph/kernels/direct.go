@@ -25,7 +25,7 @@ func (t *Team) direct(b *Block, k kernel) (job, convolution) {
 // directGradient sums a kernel's gradient over patches, as one product for each row of the kernel.
 func directGradient(set simd.Set, b *Block) kernelGradient {
 	patches, depth := cachedTiling(set, b.used(), b.Pool), b.Size[1]*b.Input.Channels
-	return kernelGradient{patches, func(w *worker, x images, dz gradients, from, to int, sums view) {
+	return kernelGradient{patches, func(w *worker, x source, dz gradients, from, to int, sums view) {
 		for i := range b.Size[0] * depth {
 			clear(sums.data[i*sums.row:][:dz.width])
 		}

@@ -220,7 +220,7 @@ func TestBatchNormalization(t *testing.T) {
 		for i, value := range x {
 			variance[i%channels] += math.Pow(float64(value)-mean[i%channels], 2) / pixels
 		}
-		n := Norm{t.input(channels, 1), t.input(channels, 1), t.output(channels), t.output(channels), 0.1}
+		n := Norm{t.input(channels, 1), t.input(channels, 1), t.output(channels), t.output(channels), 0.1, ofBatch}
 		team.Statistics(b.Input, x, n.Mean, n.Variance)
 		t.near("mean", n.Mean, narrow(mean), 1)
 		t.near("variance", n.Variance, narrow(variance), 1)
@@ -250,7 +250,7 @@ func TestBatchNormalization(t *testing.T) {
 			dz[i] *= float64(n.Gamma[c]) / math.Sqrt(variance[c]+n.Epsilon)
 		}
 		g := Gradients{X: x, Routes: a.Routes, DY: dy, DX: t.output(len(x)), DKernel: t.output(channels), DShift: t.output(channels)}
-		team.NormBackward(&b, n, ofBatch, g)
+		team.NormBackward(&b, n, g)
 		t.near("dx", g.DX, narrow(dz), 1)
 		t.near("dGamma", g.DKernel, narrow(dGamma), 1)
 		t.near("dBeta", g.DShift, narrow(dBeta), 1)

@@ -1,10 +1,6 @@
 package kernels
 
-import (
-	"math"
-
-	"github.com/staghorn-ml/staghorn/internal/graph/kernels/simd"
-)
+import "github.com/staghorn-ml/staghorn/internal/graph/kernels/simd"
 
 // LayerNorm gives the channels of each pixel a mean of 0 and a variance of 1. The kernel of its block
 // is gamma, which may be nil, and the shift is beta.
@@ -27,28 +23,17 @@ func (t *Team) layerNormGradients(b *Block, g Gradients) (parts, total job) {
 	sums := t.newPartials(pixels/16, 2, t.set.Padded(channels))
 	return job{sums.parts, func(w *worker, part int) {
 		clear(sums.part(part)[:2*sums.columns])
-		dGamma, dBeta, unwanted := sums.part(part)[:channels], sums.part(part)[sums.columns:][:channels], w.take(channels)
-		for pixel := part * pixels / sums.parts; pixel < (part+1)*pixels/sums.parts; pixel++ {
-			x, dy, dx := g.X[pixel*channels:][:channels], g.DY[pixel*channels:][:channels], unwanted
-			if g.DX != nil {
-				dx = g.DX[pixel*channels:][:channels]
-			}
-			// The sums are taken around the first value, so that a large mean cancels nothing.
-			var mean, square, drift, slope float64
-			for c, value := range x {
-				offset, gradient := float64(value-x[0]), float64(dy[c]*gamma[c])
-				mean, square, drift, slope = mean+offset, square+offset*offset, drift+gradient, slope+gradient*offset
-			}
-			share := 1 / float64(channels)
-			mean, drift = mean*share, drift*share
-			inverse := 1 / math.Sqrt(square*share-mean*mean+float64(b.LayerNorm.Epsilon))
-			center, scale, level, tilt := x[0]+float32(mean), float32(inverse), float32(drift), float32((slope*share-mean*drift)*inverse)
-			for c, value := range x {
-				normal := (value - center) * scale
-				dx[c] = (dy[c]*gamma[c] - level - normal*tilt) * scale
-				dGamma[c] += dy[c] * normal
-				dBeta[c] += dy[c]
-			}
+		from, to := part*pixels/sums.parts, (part+1)*pixels/sums.parts
+		p := simd.StandardizationGradient{Src: g.X[from*channels:], DY: g.DY[from*channels:], Addend: w.zeros(channels), Scale: gamma,
+			DScale: sums.part(part), DShift: sums.part(part)[sums.columns:], Rows: to - from, Columns: channels, Epsilon: b.LayerNorm.Epsilon}
+		if g.DX == nil {
+			p.Dst = w.take(p.Rows * channels)
+		} else {
+			p.Dst = g.DX[from*channels:]
 		}
+		if g.Addend != nil {
+			p.Addend, p.AddendRow = g.Addend[from*channels:], channels
+		}
+		w.Unstandardize(&p)
 	}}, sums.into(g.DKernel, g.DShift, channels)
 }

@@ -94,6 +94,7 @@ type sink struct {
 	scale, shift []float32
 	output       images
 	routes       []byte
+	writer       writer // if not nil, takes the patches in place of all that
 }
 
 func (t *Team) newSink(b *Block, weights Weights) sink {
@@ -101,6 +102,10 @@ func (t *Team) newSink(b *Block, weights Weights) sink {
 }
 
 func (s *sink) finish(w *worker, r region, v view) {
+	if s.writer != nil {
+		s.writer.write(w, r.area(0, s.block.Filters), v)
+		return
+	}
 	b, channels := s.block, s.output.Channels
 	p := simd.Pooling{Scale: s.scale, Shift: s.shift, Window: b.Pool, Pixels: r.columns / b.Pool, Vectors: w.Vectors(channels),
 		DstPixel: channels, SrcPixel: v.pixel, SrcRow: v.row, Low: b.Low, High: b.High, Average: b.Average}
@@ -123,6 +128,7 @@ type gradients struct {
 	block  *Block
 	output images
 	routes []byte
+	reader *reader // if not nil, gives the values in place of those
 	// Staged pixels hold width channels from first on, which starts a vector.
 	first, width int
 	sums         []float32 // if not nil, takes the total of each staged channel
@@ -133,6 +139,13 @@ func newGradients(b *Block, dy []float32, routes []byte) gradients {
 }
 
 func (s gradients) stage(w *worker, r region) view {
+	if s.reader != nil {
+		v := s.reader.stageChannels(w, r, s.first, s.width)
+		for i := 0; i < r.rows && s.sums != nil; i++ {
+			w.addRows(s.sums, v.data[i*v.row:], v.pixel, r.columns)
+		}
+		return v
+	}
 	side, pixel := s.block.Pool, s.width
 	p := simd.Spreading{Sums: s.sums, Window: side, Vectors: w.Vectors(s.width), DstPixel: pixel, SrcPixel: s.output.Channels,
 		RoutePixel: s.block.routePixel(w.Set), Factor: 1}

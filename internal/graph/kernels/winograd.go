@@ -217,11 +217,11 @@ func multiplySpectra(b *Block, weights panels) func(w *worker, in, out spectrum)
 }
 
 // eachPair passes on the spectra of the inputs and of the gradients, for each group of patches.
-func (t *tiles) eachPair(w *worker, x images, dz gradients, first, last int, use func(in, out spectrum, later bool)) {
-	var inputs, outputs source = x, dz
+func (t *tiles) eachPair(w *worker, x source, dz gradients, first, last int, use func(in, out spectrum, later bool)) {
+	var outputs source = dz
 	for from, mark := first, w.used; from < last; from += t.group {
 		to := min(last, from+t.group)
-		use(t.analyze(w, inputs, x.Channels, points, from, to), t.analyze(w, outputs, dz.width, t.side, from, to), from > first)
+		use(t.analyze(w, x, t.block.Input.Channels, points, from, to), t.analyze(w, outputs, dz.width, t.side, from, to), from > first)
 		w.used = mark
 	}
 }
@@ -235,7 +235,7 @@ func (w *worker) reduceKernel(b *Block, sums view, totals []float32, matrix, wid
 // winogradGradient sums a kernel's gradient at each position, and transforms it back once.
 func winogradGradient(b *Block) kernelGradient {
 	patches, together, channels := newTiles(b, 60), positionsAtOnce(b), b.Input.Channels
-	return kernelGradient{patches.tiling, func(w *worker, x images, dz gradients, first, last int, sums view) {
+	return kernelGradient{patches.tiling, func(w *worker, x source, dz gradients, first, last int, sums view) {
 		matrix := spaced(channels * dz.width)
 		totals := w.take(positions * matrix)
 		patches.eachPair(w, x, dz, first, last, func(in, out spectrum, later bool) {

@@ -109,7 +109,7 @@ func (t *Team) wovenWinograd(b *Block, k kernel) (job, convolution) {
 func wovenGradient(b *Block) kernelGradient {
 	layer, patches := b.layer(), newTiles(b, 2*wovenTiles(b))
 	channels, filters := layer.Input.Channels, layer.Filters
-	return kernelGradient{patches.tiling, func(w *worker, x images, dz gradients, first, last int, sums view) {
+	return kernelGradient{patches.tiling, func(w *worker, x source, dz gradients, first, last int, sums view) {
 		dots := simd.Dots{RowTiles: ceilDiv(channels, simd.DotRows), ColumnTiles: ceilDiv(filters, simd.DotColumns)}
 		row := dots.ColumnTiles * simd.DotColumns * w.Lanes
 		size := dots.RowTiles * simd.DotRows * row

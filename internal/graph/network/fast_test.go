@@ -237,7 +237,7 @@ func TestWhatIsFused(t *testing.T) {
 		want string
 	}{
 		{Mode{}, "Pad Convolution Activation Pool Convolution | DepthwiseConvolution Convolution BatchNorm Binary Activation | Reshape | Product Activation"},
-		{Mode{Training: true, Gradients: true}, "Pad Convolution Activation Pool | Convolution | DepthwiseConvolution | Convolution | BatchNorm | Binary | Activation | Reshape | Product Activation"},
+		{Mode{Training: true, Gradients: true}, "Pad Convolution Activation Pool | Convolution | DepthwiseConvolution | Convolution | BatchNorm Binary Activation | Reshape | Product Activation"},
 	} {
 		if got := describeSteps(model, c.mode); got != c.want {
 			t.Errorf("%+v: got the steps %s", c.mode, got)

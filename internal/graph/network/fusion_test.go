@@ -49,9 +49,9 @@ func TestHowKnownModelsAreFused(t *testing.T) {
 	models := knownModels(t)
 	// The fused steps, and the layers with a stock op before the logits: in prediction, then in training.
 	for name, want := range map[string][4]int{
-		"MobileNetV2": {17, 1, 88, 32}, "ResNet18": {21, 11, 46, 14}, "ResNet50": {22, 3, 117, 25}, "timm ResNet50": {22, 3, 120, 22},
-		"VGG16": {4, 1, 16, 1}, "VGG19": {4, 1, 19, 1}, "Xception": {19, 9, 88, 55},
-		"cats-dogs.yaml": {3, 1, 6, 1}, "cifar10-fast.yaml": {2, 2, 14, 2}, "cifar10.yaml": {3, 1, 4, 1}, "coral-cnn.yaml": {4, 1, 6, 1},
+		"MobileNetV2": {17, 1, 69, 1}, "ResNet18": {21, 11, 30, 3}, "ResNet50": {22, 3, 71, 3}, "timm ResNet50": {22, 3, 71, 3},
+		"VGG16": {4, 1, 16, 1}, "VGG19": {4, 1, 19, 1}, "Xception": {19, 9, 104, 5},
+		"cats-dogs.yaml": {3, 1, 6, 1}, "cifar10-fast.yaml": {2, 2, 11, 2}, "cifar10.yaml": {3, 1, 4, 1}, "coral-cnn.yaml": {4, 1, 6, 1},
 		"food10-plain.yaml": {2, 1, 5, 1}, "food10.yaml": {2, 1, 5, 1}, "pizza-steak-augmented.yaml": {2, 1, 5, 1},
 		"pizza-steak-small.yaml": {2, 1, 5, 1}, "pizza-steak.yaml": {2, 1, 5, 1},
 	} {

@@ -90,6 +90,16 @@ func (p *Pass) Gradient(value *ops.Value) tf.Value {
 	return p.arriving[value][0]
 }
 
+// TakeGradient removes the terms that have reached a value so far, and returns their sum, which is not
+// valid if there are none. The caller must add it to a term of its own.
+func (p *Pass) TakeGradient(value *ops.Value) tf.Value {
+	if len(p.arriving[value]) == 0 {
+		return tf.Value{}
+	}
+	defer delete(p.arriving, value)
+	return p.Gradient(value)
+}
+
 // stock builds one op, and has TensorFlow differentiate it.
 func (p *Pass) stock(value *ops.Value, uses map[*ops.Value][]*ops.Value) (tf.Value, Backward) {
 	var inputs, xs []tf.Value

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
@@ -28,6 +29,10 @@ func normalizedPair(filters int) string {
 	return strings.Repeat(conv(filters, 3, "same")+"BatchNormalization, ", 2) + maxPool + "{Dropout: 0.25}, "
 }
 
+func digitStage(filters int) string {
+	return strings.Repeat(conv(filters, 3, "valid")+"BatchNormalization, ", 2) + conv(filters, 5, "same, strides: 2") + "BatchNormalization, {Dropout: 0.4}, "
+}
+
 const maxPool, averagePool = "MaxPooling2D, ", "{AveragePooling2D: 2}, "
 
 // timedModels end in a softmax of 10, and take batches of 32.
@@ -42,6 +47,7 @@ var timedModels = []struct {
 	{"coral", 224, conv(32, 3, "same") + averagePool + conv(64, 3, "same") + averagePool + conv(128, 3, "same") + averagePool + "Flatten, " + hidden(128) + hidden(64), "RMSprop"},
 	{"vgg19", 224, vggBlock(64, 2) + vggBlock(128, 2) + vggBlock(256, 4) + vggBlock(512, 4) + vggBlock(512, 4) + "Flatten, " + hidden(128) + hidden(64), "RMSprop"},
 	{"batchnorm", 32, normalizedPair(32) + normalizedPair(64) + normalizedPair(128) + "Flatten, " + hidden(128) + "BatchNormalization, {Dropout: 0.5}, ", "Adam"},
+	{"digits", 28, digitStage(32) + digitStage(64) + conv(128, 4, "valid") + "BatchNormalization, Flatten, {Dropout: 0.4}, ", "Adam"},
 	{"flowers", 180, conv(16, 3, "same") + maxPool + conv(32, 3, "same") + maxPool + conv(64, 3, "same") + maxPool + "{Dropout: 0.2}, Flatten, " + hidden(128), "Adam"},
 	{"lenet", 28, conv(32, 5, "same") + maxPool + conv(64, 5, "same") + maxPool + "Flatten, " + hidden(1024) + "{Dropout: 0.4}, ", "SGD"},
 }
@@ -61,14 +67,14 @@ func BenchmarkFastPath(b *testing.B) {
 					testkit.Must(b, err)
 				}
 				model.Initialize(1)
-				benchmarkLearner(b, model, timed.optimizer, network.Options{StockOps: path == "stock"})
+				benchmarkLearner(b, model, timed.optimizer, 32, network.Options{StockOps: path == "stock"})
 			})
 		}
 	}
 }
 
-func benchmarkLearner(b *testing.B, model *layers.Model, optimizer string, options network.Options) {
-	const count, classes = 32, 10
+func benchmarkLearner(b *testing.B, model *layers.Model, optimizer string, count int, options network.Options) {
+	const classes = 10
 	goal := Objective{Task: task.ForOutputs(classes), Loss: &Loss{Class: task.CategoricalLoss}}
 	var err error
 	goal.Optimizer, _, err = Optimizers.Build(config.Named(optimizer, nil))
@@ -89,11 +95,20 @@ func benchmarkLearner(b *testing.B, model *layers.Model, optimizer string, optio
 	time := func(name string, once func() error) {
 		b.Run(name, func(b *testing.B) {
 			testkit.Must(b, once())
+			start := processorTime(b)
 			for b.Loop() {
 				testkit.Must(b, once())
 			}
+			b.ReportMetric((processorTime(b)-start)*1e3/float64(b.N), "cpu-ms/op")
 		})
 	}
 	time("train", func() error { batch.Count++; _, _, err := l.Step(batch); return err })
 	time("predict", func() error { _, _, err := l.Assess(batch); return err })
+}
+
+// processorTime returns the seconds for which the process has run, on all its threads.
+func processorTime(b *testing.B) float64 {
+	var usage syscall.Rusage
+	testkit.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
 }

@@ -13285,6 +13285,2115 @@ loop9:
 	VZEROUPPER
 	RET
 
+// func unstandardize16(p *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·unstandardize16(SB), NOSPLIT, $8-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS StandardizationGradient_share+0(AX), Z12
+	VBROADCASTSS StandardizationGradient_Epsilon+0(AX), Z13
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X14
+	VBROADCASTSS X14, Z14
+	MOVQ         StandardizationGradient_Columns+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         StandardizationGradient_AddendRow+0(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, (SP)
+	MOVQ         StandardizationGradient_Src+0(AX), DX
+	MOVQ         StandardizationGradient_Dst+0(AX), BX
+	MOVQ         StandardizationGradient_DY+0(AX), SI
+	MOVQ         StandardizationGradient_Addend+0(AX), DI
+	MOVQ         StandardizationGradient_Scale+0(AX), R8
+	MOVQ         StandardizationGradient_DScale+0(AX), R9
+	MOVQ         StandardizationGradient_DShift+0(AX), R10
+	MOVQ         StandardizationGradient_Rows+0(AX), AX
+
+loop1:
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	XORL   R11, R11
+
+loop2:
+	VADDPS     (DX)(R11*1), Z3, Z3
+	ADDQ       $0x00000040, R11
+	CMPQ       R11, CX
+	JLT        loop2
+	VPERMILPS  $0x4e, Z3, Z0
+	VADDPS     Z0, Z3, Z3
+	VSHUFF32X4 $0x4e, Z3, Z3, Z0
+	VADDPS     Z0, Z3, Z3
+	VPERMILPS  $0xb1, Z3, Z0
+	VADDPS     Z0, Z3, Z3
+	VSHUFF32X4 $0xb1, Z3, Z3, Z0
+	VADDPS     Z0, Z3, Z3
+	VMULPS     Z12, Z3, Z3
+	XORL       R11, R11
+
+loop3:
+	VMOVUPS     (DX)(R11*1), Z0
+	VSUBPS      Z3, Z0, Z0
+	VMOVUPS     (SI)(R11*1), Z1
+	VMULPS      (R8)(R11*1), Z1, Z2
+	VFMADD231PS Z0, Z0, Z4
+	VADDPS      Z2, Z5, Z5
+	VFMADD231PS Z0, Z2, Z6
+	ADDQ        $0x00000040, R11
+	CMPQ        R11, CX
+	JLT         loop3
+	VPERMILPS   $0x4e, Z4, Z0
+	VADDPS      Z0, Z4, Z4
+	VSHUFF32X4  $0x4e, Z4, Z4, Z0
+	VADDPS      Z0, Z4, Z4
+	VPERMILPS   $0xb1, Z4, Z0
+	VADDPS      Z0, Z4, Z4
+	VSHUFF32X4  $0xb1, Z4, Z4, Z0
+	VADDPS      Z0, Z4, Z4
+	VMULPS      Z12, Z4, Z4
+	VPERMILPS   $0x4e, Z5, Z0
+	VADDPS      Z0, Z5, Z5
+	VSHUFF32X4  $0x4e, Z5, Z5, Z0
+	VADDPS      Z0, Z5, Z5
+	VPERMILPS   $0xb1, Z5, Z0
+	VADDPS      Z0, Z5, Z5
+	VSHUFF32X4  $0xb1, Z5, Z5, Z0
+	VADDPS      Z0, Z5, Z5
+	VMULPS      Z12, Z5, Z5
+	VPERMILPS   $0x4e, Z6, Z0
+	VADDPS      Z0, Z6, Z6
+	VSHUFF32X4  $0x4e, Z6, Z6, Z0
+	VADDPS      Z0, Z6, Z6
+	VPERMILPS   $0xb1, Z6, Z0
+	VADDPS      Z0, Z6, Z6
+	VSHUFF32X4  $0xb1, Z6, Z6, Z0
+	VADDPS      Z0, Z6, Z6
+	VMULPS      Z12, Z6, Z6
+	VADDPS      Z13, Z4, Z4
+	VSQRTPS     Z4, Z4
+	VDIVPS      Z4, Z14, Z4
+	VMULPS      Z4, Z6, Z6
+	XORL        R11, R11
+
+loop4:
+	VMOVUPS      (DX)(R11*1), Z0
+	VSUBPS       Z3, Z0, Z0
+	VMOVUPS      (SI)(R11*1), Z1
+	VMULPS       (R8)(R11*1), Z1, Z2
+	VMULPS       Z4, Z0, Z0
+	VSUBPS       Z5, Z2, Z2
+	VFNMADD231PS Z0, Z6, Z2
+	VFMADD213PS  (DI)(R11*1), Z4, Z2
+	VMOVUPS      Z2, (BX)(R11*1)
+	VFMADD213PS  (R9)(R11*1), Z1, Z0
+	VMOVUPS      Z0, (R9)(R11*1)
+	VADDPS       (R10)(R11*1), Z1, Z1
+	VMOVUPS      Z1, (R10)(R11*1)
+	ADDQ         $0x00000040, R11
+	CMPQ         R11, CX
+	JLT          loop4
+	ADDQ         CX, DX
+	ADDQ         CX, BX
+	ADDQ         CX, SI
+	ADDQ         (SP), DI
+	DECQ         AX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func sweep16(p *byte)
+// Requires: AVX, AVX512F
+TEXT ·sweep16(SB), NOSPLIT, $40-8
+	MOVQ         p+0(FP), AX
+	CMPQ         Sweep_Stroke+0(AX), $+0
+	JNE          next1
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         Sweep_Scale+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Shift+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Dst+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_A+0(AX), AX
+	ADDQ         CX, AX
+
+loop2:
+	MOVQ DX, CX
+
+loop3:
+	VMOVUPS     (AX)(CX*1), Z0
+	VMOVUPS     (BX)(CX*1), Z3
+	VFMADD213PS (SI)(CX*1), Z3, Z0
+	VMAXPS      Z0, Z12, Z0
+	VMINPS      Z0, Z13, Z0
+	VMOVUPS     Z0, (DI)(CX*1)
+	ADDQ        $+64, CX
+	JNZ         loop3
+	ADDQ        8(SP), DI
+	ADDQ        16(SP), AX
+	DECQ        (SP)
+	JNZ         loop2
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         Sweep_Stroke+0(AX), $+1
+	JNE          next4
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         Sweep_Scale+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Shift+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_ScaleB+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_Dst+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_A+0(AX), R9
+	ADDQ         CX, R9
+	MOVQ         Sweep_B+0(AX), AX
+	ADDQ         CX, AX
+
+loop5:
+	MOVQ DX, CX
+
+loop6:
+	VMOVUPS     (R9)(CX*1), Z0
+	VMOVUPS     (BX)(CX*1), Z3
+	VFMADD213PS (SI)(CX*1), Z3, Z0
+	VMOVUPS     (AX)(CX*1), Z1
+	VFMADD231PS (DI)(CX*1), Z1, Z0
+	VMAXPS      Z0, Z12, Z0
+	VMINPS      Z0, Z13, Z0
+	VMOVUPS     Z0, (R8)(CX*1)
+	ADDQ        $+64, CX
+	JNZ         loop6
+	ADDQ        8(SP), R8
+	ADDQ        16(SP), R9
+	ADDQ        24(SP), AX
+	DECQ        (SP)
+	JNZ         loop5
+	VZEROUPPER
+	RET
+
+next4:
+	CMPQ         Sweep_Stroke+0(AX), $+2
+	JNE          next7
+	CMPQ         Sweep_Sums+0(AX), $+0
+	JEQ          skip8
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Center+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Sums+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_Products+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_Dst+0(AX), R9
+	ADDQ         CX, R9
+	MOVQ         Sweep_A+0(AX), AX
+	ADDQ         CX, AX
+
+loop9:
+	MOVQ DX, CX
+
+loop10:
+	VMOVUPS     (AX)(CX*1), Z0
+	VADDPS      (BX)(CX*1), Z0, Z0
+	VMAXPS      Z0, Z12, Z0
+	VMINPS      Z0, Z13, Z0
+	VMOVUPS     Z0, (R9)(CX*1)
+	VSUBPS      (SI)(CX*1), Z0, Z0
+	VMOVAPS     Z0, Z1
+	VFMADD213PS (R8)(CX*1), Z0, Z1
+	VMOVUPS     Z1, (R8)(CX*1)
+	VADDPS      (DI)(CX*1), Z0, Z0
+	VMOVUPS     Z0, (DI)(CX*1)
+	ADDQ        $+64, CX
+	JNZ         loop10
+	ADDQ        8(SP), R9
+	ADDQ        16(SP), AX
+	DECQ        (SP)
+	JNZ         loop9
+	VZEROUPPER
+	RET
+
+skip8:
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Dst+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_A+0(AX), AX
+	ADDQ         CX, AX
+
+loop11:
+	MOVQ DX, CX
+
+loop12:
+	VMOVUPS (AX)(CX*1), Z0
+	VADDPS  (BX)(CX*1), Z0, Z0
+	VMAXPS  Z0, Z12, Z0
+	VMINPS  Z0, Z13, Z0
+	VMOVUPS Z0, (SI)(CX*1)
+	ADDQ    $+64, CX
+	JNZ     loop12
+	ADDQ    8(SP), SI
+	ADDQ    16(SP), AX
+	DECQ    (SP)
+	JNZ     loop11
+	VZEROUPPER
+	RET
+
+next7:
+	CMPQ         Sweep_Stroke+0(AX), $+3
+	JNE          next13
+	CMPQ         Sweep_Sums+0(AX), $+0
+	JEQ          skip14
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_ZRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 32(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         Sweep_Scale+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Shift+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Center+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_Sums+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_Products+0(AX), R9
+	ADDQ         CX, R9
+	MOVQ         Sweep_Z+0(AX), R10
+	ADDQ         CX, R10
+	MOVQ         Sweep_Dst+0(AX), R11
+	ADDQ         CX, R11
+	MOVQ         Sweep_A+0(AX), R12
+	ADDQ         CX, R12
+	MOVQ         Sweep_B+0(AX), AX
+	ADDQ         CX, AX
+
+loop15:
+	MOVQ DX, CX
+
+loop16:
+	VMOVUPS     (AX)(CX*1), Z1
+	VMOVUPS     (BX)(CX*1), Z3
+	VFMADD213PS (SI)(CX*1), Z3, Z1
+	VCMPPS      $0x16, Z12, Z1, K1
+	VCMPPS      $0x19, Z13, Z1, K1, K1
+	VMOVUPS.Z   (R12)(CX*1), K1, Z0
+	VMOVUPS     Z0, (R11)(CX*1)
+	VMOVUPS     (R10)(CX*1), Z1
+	VSUBPS      (DI)(CX*1), Z1, Z1
+	VFMADD213PS (R9)(CX*1), Z0, Z1
+	VMOVUPS     Z1, (R9)(CX*1)
+	VADDPS      (R8)(CX*1), Z0, Z0
+	VMOVUPS     Z0, (R8)(CX*1)
+	ADDQ        $+64, CX
+	JNZ         loop16
+	ADDQ        8(SP), R10
+	ADDQ        16(SP), R11
+	ADDQ        24(SP), R12
+	ADDQ        32(SP), AX
+	DECQ        (SP)
+	JNZ         loop15
+	VZEROUPPER
+	RET
+
+skip14:
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         Sweep_Scale+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Shift+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Dst+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_A+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_B+0(AX), AX
+	ADDQ         CX, AX
+
+loop17:
+	MOVQ DX, CX
+
+loop18:
+	VMOVUPS     (AX)(CX*1), Z1
+	VMOVUPS     (BX)(CX*1), Z3
+	VFMADD213PS (SI)(CX*1), Z3, Z1
+	VCMPPS      $0x16, Z12, Z1, K1
+	VCMPPS      $0x19, Z13, Z1, K1, K1
+	VMOVUPS.Z   (R8)(CX*1), K1, Z0
+	VMOVUPS     Z0, (DI)(CX*1)
+	ADDQ        $+64, CX
+	JNZ         loop18
+	ADDQ        8(SP), DI
+	ADDQ        16(SP), R8
+	ADDQ        24(SP), AX
+	DECQ        (SP)
+	JNZ         loop17
+	VZEROUPPER
+	RET
+
+next13:
+	CMPQ         Sweep_Stroke+0(AX), $+4
+	JNE          next19
+	CMPQ         Sweep_Sums+0(AX), $+0
+	JEQ          skip20
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_ZRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 32(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         Sweep_Center+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Sums+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Products+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_Z+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_Dst+0(AX), R9
+	ADDQ         CX, R9
+	MOVQ         Sweep_A+0(AX), R10
+	ADDQ         CX, R10
+	MOVQ         Sweep_B+0(AX), AX
+	ADDQ         CX, AX
+
+loop21:
+	MOVQ DX, CX
+
+loop22:
+	VMOVUPS     (R10)(CX*1), Z0
+	VMULPS      (AX)(CX*1), Z0, Z0
+	VMOVUPS     Z0, (R9)(CX*1)
+	VMOVUPS     (R8)(CX*1), Z1
+	VSUBPS      (BX)(CX*1), Z1, Z1
+	VFMADD213PS (DI)(CX*1), Z0, Z1
+	VMOVUPS     Z1, (DI)(CX*1)
+	VADDPS      (SI)(CX*1), Z0, Z0
+	VMOVUPS     Z0, (SI)(CX*1)
+	ADDQ        $+64, CX
+	JNZ         loop22
+	ADDQ        8(SP), R8
+	ADDQ        16(SP), R9
+	ADDQ        24(SP), R10
+	ADDQ        32(SP), AX
+	DECQ        (SP)
+	JNZ         loop21
+	VZEROUPPER
+	RET
+
+skip20:
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         Sweep_Dst+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_A+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_B+0(AX), AX
+	ADDQ         CX, AX
+
+loop23:
+	MOVQ DX, CX
+
+loop24:
+	VMOVUPS (SI)(CX*1), Z0
+	VMULPS  (AX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (BX)(CX*1)
+	ADDQ    $+64, CX
+	JNZ     loop24
+	ADDQ    8(SP), BX
+	ADDQ    16(SP), SI
+	ADDQ    24(SP), AX
+	DECQ    (SP)
+	JNZ     loop23
+	VZEROUPPER
+	RET
+
+next19:
+	VZEROUPPER
+	RET
+
+// func stamp16(p *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·stamp16(SB), NOSPLIT, $80-8
+	MOVQ p+0(FP), AX
+	CMPQ Stencil_size+0(AX), $+8
+	JNE  next1
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop2:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop3:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop4:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop5:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Z8
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	LEAQ        (R11)(CX*2), R12
+	ADDQ        CX, R12
+	VFMADD231PS (R10), Z8, Z0
+	VFMADD231PS (R10)(CX*1), Z8, Z1
+	VFMADD231PS (R10)(CX*2), Z8, Z2
+	VFMADD231PS (R11), Z8, Z3
+	VFMADD231PS (R11)(CX*1), Z8, Z4
+	VFMADD231PS (R11)(CX*2), Z8, Z5
+	VFMADD231PS (R12), Z8, Z6
+	VFMADD231PS (R12)(CX*1), Z8, Z7
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop5
+	VMOVUPS     Z0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z1, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z2, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z3, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z4, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z5, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z6, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z7, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x08, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop4
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop3
+	ADDQ        $+64, 24(SP)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop2
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ Stencil_size+0(AX), $+7
+	JNE  next6
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop7:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop8:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop9:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop10:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Z8
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	LEAQ        (R11)(CX*2), R12
+	ADDQ        CX, R12
+	VFMADD231PS (R10), Z8, Z0
+	VFMADD231PS (R10)(CX*1), Z8, Z1
+	VFMADD231PS (R10)(CX*2), Z8, Z2
+	VFMADD231PS (R11), Z8, Z3
+	VFMADD231PS (R11)(CX*1), Z8, Z4
+	VFMADD231PS (R11)(CX*2), Z8, Z5
+	VFMADD231PS (R12), Z8, Z6
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop10
+	VMOVUPS     Z0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z1, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z2, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z3, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z4, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z5, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z6, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x07, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop9
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop8
+	ADDQ        $+64, 24(SP)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop7
+	VZEROUPPER
+	RET
+
+next6:
+	CMPQ Stencil_size+0(AX), $+6
+	JNE  next11
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop12:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop13:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop14:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop15:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Z8
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	VFMADD231PS (R10), Z8, Z0
+	VFMADD231PS (R10)(CX*1), Z8, Z1
+	VFMADD231PS (R10)(CX*2), Z8, Z2
+	VFMADD231PS (R11), Z8, Z3
+	VFMADD231PS (R11)(CX*1), Z8, Z4
+	VFMADD231PS (R11)(CX*2), Z8, Z5
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop15
+	VMOVUPS     Z0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z1, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z2, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z3, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z4, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z5, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x06, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop14
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop13
+	ADDQ        $+64, 24(SP)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop12
+	VZEROUPPER
+	RET
+
+next11:
+	CMPQ Stencil_size+0(AX), $+5
+	JNE  next16
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop17:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop18:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop19:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop20:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Z8
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	VFMADD231PS (R10), Z8, Z0
+	VFMADD231PS (R10)(CX*1), Z8, Z1
+	VFMADD231PS (R10)(CX*2), Z8, Z2
+	VFMADD231PS (R11), Z8, Z3
+	VFMADD231PS (R11)(CX*1), Z8, Z4
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop20
+	VMOVUPS     Z0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z1, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z2, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z3, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z4, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x05, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop19
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop18
+	ADDQ        $+64, 24(SP)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop17
+	VZEROUPPER
+	RET
+
+next16:
+	CMPQ Stencil_size+0(AX), $+4
+	JNE  next21
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop22:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop23:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop24:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop25:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Z8
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	VFMADD231PS (R10), Z8, Z0
+	VFMADD231PS (R10)(CX*1), Z8, Z1
+	VFMADD231PS (R10)(CX*2), Z8, Z2
+	VFMADD231PS (R11), Z8, Z3
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop25
+	VMOVUPS     Z0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z1, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z2, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z3, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x04, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop24
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop23
+	ADDQ        $+64, 24(SP)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop22
+	VZEROUPPER
+	RET
+
+next21:
+	CMPQ Stencil_size+0(AX), $+3
+	JNE  next26
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop27:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop28:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop29:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop30:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Z8
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VFMADD231PS (R10), Z8, Z0
+	VFMADD231PS (R10)(CX*1), Z8, Z1
+	VFMADD231PS (R10)(CX*2), Z8, Z2
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop30
+	VMOVUPS     Z0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z1, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z2, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x03, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop29
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop28
+	ADDQ        $+64, 24(SP)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop27
+	VZEROUPPER
+	RET
+
+next26:
+	CMPQ Stencil_size+0(AX), $+2
+	JNE  next31
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop32:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop33:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop34:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop35:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Z8
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VFMADD231PS (R10), Z8, Z0
+	VFMADD231PS (R10)(CX*1), Z8, Z1
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop35
+	VMOVUPS     Z0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z1, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x02, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop34
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop33
+	ADDQ        $+64, 24(SP)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop32
+	VZEROUPPER
+	RET
+
+next31:
+	CMPQ Stencil_size+0(AX), $+1
+	JNE  next36
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop37:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop38:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop39:
+	VXORPS Z0, Z0, Z0
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop40:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Z8
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VFMADD231PS (R10), Z8, Z0
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop40
+	VMOVUPS     Z0, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x01, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop39
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop38
+	ADDQ        $+64, 24(SP)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop37
+	VZEROUPPER
+	RET
+
+next36:
+	VZEROUPPER
+	RET
+
+// func correlate16(p *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·correlate16(SB), NOSPLIT, $88-8
+	MOVQ p+0(FP), AX
+	CMPQ Stencil_size+0(AX), $+9
+	JNE  next1
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, (SP)
+	MOVQ Stencil_DstPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, 8(SP)
+	MOVQ Stencil_Taps+0(AX), CX
+	MOVQ (CX), CX
+	MOVQ Stencil_Taps+0(AX), DX
+	MOVQ 16(DX), DX
+	MOVQ Stencil_Taps+0(AX), BX
+	MOVQ 32(BX), BX
+	MOVQ Stencil_Taps+0(AX), SI
+	MOVQ 48(SI), SI
+	MOVQ Stencil_Taps+0(AX), DI
+	MOVQ 64(DI), DI
+	MOVQ Stencil_Taps+0(AX), R8
+	MOVQ 80(R8), R8
+	MOVQ Stencil_Taps+0(AX), R9
+	MOVQ 96(R9), R9
+	MOVQ Stencil_Taps+0(AX), R10
+	MOVQ 112(R10), R10
+	MOVQ Stencil_Taps+0(AX), R11
+	MOVQ 128(R11), R11
+	MOVQ Stencil_SrcRow+0(AX), R12
+	SHLQ $0x02, R12
+	MOVQ R12, 16(SP)
+	MOVQ Stencil_DstRow+0(AX), R12
+	SHLQ $0x02, R12
+	MOVQ R12, 24(SP)
+	MOVQ Stencil_Src+0(AX), R12
+	MOVQ R12, 32(SP)
+	MOVQ Stencil_Dst+0(AX), R12
+	MOVQ R12, 40(SP)
+	MOVQ Stencil_Weights+0(AX), R12
+	MOVQ R12, 48(SP)
+	MOVQ Stencil_Vectors+0(AX), R12
+	MOVQ R12, 56(SP)
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	MOVQ   32(SP), R12
+	MOVQ   R12, 64(SP)
+	MOVQ   40(SP), R12
+	MOVQ   R12, 72(SP)
+	MOVQ   Stencil_Rows+0(AX), R12
+	MOVQ   R12, 80(SP)
+
+loop3:
+	MOVQ 64(SP), R12
+	MOVQ 72(SP), R13
+	MOVQ Stencil_Pixels+0(AX), R14
+
+loop4:
+	VMOVUPS     (R13), Z9
+	VFMADD231PS (R12)(CX*4), Z9, Z0
+	VFMADD231PS (R12)(DX*4), Z9, Z1
+	VFMADD231PS (R12)(BX*4), Z9, Z2
+	VFMADD231PS (R12)(SI*4), Z9, Z3
+	VFMADD231PS (R12)(DI*4), Z9, Z4
+	VFMADD231PS (R12)(R8*4), Z9, Z5
+	VFMADD231PS (R12)(R9*4), Z9, Z6
+	VFMADD231PS (R12)(R10*4), Z9, Z7
+	VFMADD231PS (R12)(R11*4), Z9, Z8
+	ADDQ        (SP), R12
+	ADDQ        8(SP), R13
+	DECQ        R14
+	JNZ         loop4
+	MOVQ        16(SP), R12
+	ADDQ        R12, 64(SP)
+	MOVQ        24(SP), R12
+	ADDQ        R12, 72(SP)
+	DECQ        80(SP)
+	JNZ         loop3
+	MOVQ        48(SP), R12
+	MOVQ        Stencil_Taps+0(AX), R13
+	MOVQ        8(R13), R14
+	VADDPS      (R12)(R14*4), Z0, Z0
+	VMOVUPS     Z0, (R12)(R14*4)
+	MOVQ        24(R13), R14
+	VADDPS      (R12)(R14*4), Z1, Z1
+	VMOVUPS     Z1, (R12)(R14*4)
+	MOVQ        40(R13), R14
+	VADDPS      (R12)(R14*4), Z2, Z2
+	VMOVUPS     Z2, (R12)(R14*4)
+	MOVQ        56(R13), R14
+	VADDPS      (R12)(R14*4), Z3, Z3
+	VMOVUPS     Z3, (R12)(R14*4)
+	MOVQ        72(R13), R14
+	VADDPS      (R12)(R14*4), Z4, Z4
+	VMOVUPS     Z4, (R12)(R14*4)
+	MOVQ        88(R13), R14
+	VADDPS      (R12)(R14*4), Z5, Z5
+	VMOVUPS     Z5, (R12)(R14*4)
+	MOVQ        104(R13), R14
+	VADDPS      (R12)(R14*4), Z6, Z6
+	VMOVUPS     Z6, (R12)(R14*4)
+	MOVQ        120(R13), R14
+	VADDPS      (R12)(R14*4), Z7, Z7
+	VMOVUPS     Z7, (R12)(R14*4)
+	MOVQ        136(R13), R13
+	VADDPS      (R12)(R13*4), Z8, Z8
+	VMOVUPS     Z8, (R12)(R13*4)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	ADDQ        $+64, 48(SP)
+	DECQ        56(SP)
+	JNZ         loop2
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ Stencil_size+0(AX), $+8
+	JNE  next5
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, (SP)
+	MOVQ Stencil_DstPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, 8(SP)
+	MOVQ Stencil_Taps+0(AX), CX
+	MOVQ (CX), CX
+	MOVQ Stencil_Taps+0(AX), DX
+	MOVQ 16(DX), DX
+	MOVQ Stencil_Taps+0(AX), BX
+	MOVQ 32(BX), BX
+	MOVQ Stencil_Taps+0(AX), SI
+	MOVQ 48(SI), SI
+	MOVQ Stencil_Taps+0(AX), DI
+	MOVQ 64(DI), DI
+	MOVQ Stencil_Taps+0(AX), R8
+	MOVQ 80(R8), R8
+	MOVQ Stencil_Taps+0(AX), R9
+	MOVQ 96(R9), R9
+	MOVQ Stencil_Taps+0(AX), R10
+	MOVQ 112(R10), R10
+	MOVQ Stencil_SrcRow+0(AX), R11
+	SHLQ $0x02, R11
+	MOVQ R11, 16(SP)
+	MOVQ Stencil_DstRow+0(AX), R11
+	SHLQ $0x02, R11
+	MOVQ R11, 24(SP)
+	MOVQ Stencil_Src+0(AX), R11
+	MOVQ R11, 32(SP)
+	MOVQ Stencil_Dst+0(AX), R11
+	MOVQ R11, 40(SP)
+	MOVQ Stencil_Weights+0(AX), R11
+	MOVQ R11, 48(SP)
+	MOVQ Stencil_Vectors+0(AX), R11
+	MOVQ R11, 56(SP)
+
+loop6:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   32(SP), R11
+	MOVQ   R11, 64(SP)
+	MOVQ   40(SP), R11
+	MOVQ   R11, 72(SP)
+	MOVQ   Stencil_Rows+0(AX), R11
+	MOVQ   R11, 80(SP)
+
+loop7:
+	MOVQ 64(SP), R11
+	MOVQ 72(SP), R12
+	MOVQ Stencil_Pixels+0(AX), R13
+
+loop8:
+	VMOVUPS     (R12), Z9
+	VFMADD231PS (R11)(CX*4), Z9, Z0
+	VFMADD231PS (R11)(DX*4), Z9, Z1
+	VFMADD231PS (R11)(BX*4), Z9, Z2
+	VFMADD231PS (R11)(SI*4), Z9, Z3
+	VFMADD231PS (R11)(DI*4), Z9, Z4
+	VFMADD231PS (R11)(R8*4), Z9, Z5
+	VFMADD231PS (R11)(R9*4), Z9, Z6
+	VFMADD231PS (R11)(R10*4), Z9, Z7
+	ADDQ        (SP), R11
+	ADDQ        8(SP), R12
+	DECQ        R13
+	JNZ         loop8
+	MOVQ        16(SP), R11
+	ADDQ        R11, 64(SP)
+	MOVQ        24(SP), R11
+	ADDQ        R11, 72(SP)
+	DECQ        80(SP)
+	JNZ         loop7
+	MOVQ        48(SP), R11
+	MOVQ        Stencil_Taps+0(AX), R12
+	MOVQ        8(R12), R13
+	VADDPS      (R11)(R13*4), Z0, Z0
+	VMOVUPS     Z0, (R11)(R13*4)
+	MOVQ        24(R12), R13
+	VADDPS      (R11)(R13*4), Z1, Z1
+	VMOVUPS     Z1, (R11)(R13*4)
+	MOVQ        40(R12), R13
+	VADDPS      (R11)(R13*4), Z2, Z2
+	VMOVUPS     Z2, (R11)(R13*4)
+	MOVQ        56(R12), R13
+	VADDPS      (R11)(R13*4), Z3, Z3
+	VMOVUPS     Z3, (R11)(R13*4)
+	MOVQ        72(R12), R13
+	VADDPS      (R11)(R13*4), Z4, Z4
+	VMOVUPS     Z4, (R11)(R13*4)
+	MOVQ        88(R12), R13
+	VADDPS      (R11)(R13*4), Z5, Z5
+	VMOVUPS     Z5, (R11)(R13*4)
+	MOVQ        104(R12), R13
+	VADDPS      (R11)(R13*4), Z6, Z6
+	VMOVUPS     Z6, (R11)(R13*4)
+	MOVQ        120(R12), R12
+	VADDPS      (R11)(R12*4), Z7, Z7
+	VMOVUPS     Z7, (R11)(R12*4)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	ADDQ        $+64, 48(SP)
+	DECQ        56(SP)
+	JNZ         loop6
+	VZEROUPPER
+	RET
+
+next5:
+	CMPQ Stencil_size+0(AX), $+7
+	JNE  next9
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, (SP)
+	MOVQ Stencil_DstPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, 8(SP)
+	MOVQ Stencil_Taps+0(AX), CX
+	MOVQ (CX), CX
+	MOVQ Stencil_Taps+0(AX), DX
+	MOVQ 16(DX), DX
+	MOVQ Stencil_Taps+0(AX), BX
+	MOVQ 32(BX), BX
+	MOVQ Stencil_Taps+0(AX), SI
+	MOVQ 48(SI), SI
+	MOVQ Stencil_Taps+0(AX), DI
+	MOVQ 64(DI), DI
+	MOVQ Stencil_Taps+0(AX), R8
+	MOVQ 80(R8), R8
+	MOVQ Stencil_Taps+0(AX), R9
+	MOVQ 96(R9), R9
+	MOVQ Stencil_SrcRow+0(AX), R10
+	SHLQ $0x02, R10
+	MOVQ R10, 16(SP)
+	MOVQ Stencil_DstRow+0(AX), R10
+	SHLQ $0x02, R10
+	MOVQ R10, 24(SP)
+	MOVQ Stencil_Src+0(AX), R10
+	MOVQ R10, 32(SP)
+	MOVQ Stencil_Dst+0(AX), R10
+	MOVQ R10, 40(SP)
+	MOVQ Stencil_Weights+0(AX), R10
+	MOVQ R10, 48(SP)
+	MOVQ Stencil_Vectors+0(AX), R10
+	MOVQ R10, 56(SP)
+
+loop10:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	MOVQ   32(SP), R10
+	MOVQ   R10, 64(SP)
+	MOVQ   40(SP), R10
+	MOVQ   R10, 72(SP)
+	MOVQ   Stencil_Rows+0(AX), R10
+	MOVQ   R10, 80(SP)
+
+loop11:
+	MOVQ 64(SP), R10
+	MOVQ 72(SP), R11
+	MOVQ Stencil_Pixels+0(AX), R12
+
+loop12:
+	VMOVUPS     (R11), Z9
+	VFMADD231PS (R10)(CX*4), Z9, Z0
+	VFMADD231PS (R10)(DX*4), Z9, Z1
+	VFMADD231PS (R10)(BX*4), Z9, Z2
+	VFMADD231PS (R10)(SI*4), Z9, Z3
+	VFMADD231PS (R10)(DI*4), Z9, Z4
+	VFMADD231PS (R10)(R8*4), Z9, Z5
+	VFMADD231PS (R10)(R9*4), Z9, Z6
+	ADDQ        (SP), R10
+	ADDQ        8(SP), R11
+	DECQ        R12
+	JNZ         loop12
+	MOVQ        16(SP), R10
+	ADDQ        R10, 64(SP)
+	MOVQ        24(SP), R10
+	ADDQ        R10, 72(SP)
+	DECQ        80(SP)
+	JNZ         loop11
+	MOVQ        48(SP), R10
+	MOVQ        Stencil_Taps+0(AX), R11
+	MOVQ        8(R11), R12
+	VADDPS      (R10)(R12*4), Z0, Z0
+	VMOVUPS     Z0, (R10)(R12*4)
+	MOVQ        24(R11), R12
+	VADDPS      (R10)(R12*4), Z1, Z1
+	VMOVUPS     Z1, (R10)(R12*4)
+	MOVQ        40(R11), R12
+	VADDPS      (R10)(R12*4), Z2, Z2
+	VMOVUPS     Z2, (R10)(R12*4)
+	MOVQ        56(R11), R12
+	VADDPS      (R10)(R12*4), Z3, Z3
+	VMOVUPS     Z3, (R10)(R12*4)
+	MOVQ        72(R11), R12
+	VADDPS      (R10)(R12*4), Z4, Z4
+	VMOVUPS     Z4, (R10)(R12*4)
+	MOVQ        88(R11), R12
+	VADDPS      (R10)(R12*4), Z5, Z5
+	VMOVUPS     Z5, (R10)(R12*4)
+	MOVQ        104(R11), R11
+	VADDPS      (R10)(R11*4), Z6, Z6
+	VMOVUPS     Z6, (R10)(R11*4)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	ADDQ        $+64, 48(SP)
+	DECQ        56(SP)
+	JNZ         loop10
+	VZEROUPPER
+	RET
+
+next9:
+	CMPQ Stencil_size+0(AX), $+6
+	JNE  next13
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, (SP)
+	MOVQ Stencil_DstPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, 8(SP)
+	MOVQ Stencil_Taps+0(AX), CX
+	MOVQ (CX), CX
+	MOVQ Stencil_Taps+0(AX), DX
+	MOVQ 16(DX), DX
+	MOVQ Stencil_Taps+0(AX), BX
+	MOVQ 32(BX), BX
+	MOVQ Stencil_Taps+0(AX), SI
+	MOVQ 48(SI), SI
+	MOVQ Stencil_Taps+0(AX), DI
+	MOVQ 64(DI), DI
+	MOVQ Stencil_Taps+0(AX), R8
+	MOVQ 80(R8), R8
+	MOVQ Stencil_SrcRow+0(AX), R9
+	SHLQ $0x02, R9
+	MOVQ R9, 16(SP)
+	MOVQ Stencil_DstRow+0(AX), R9
+	SHLQ $0x02, R9
+	MOVQ R9, 24(SP)
+	MOVQ Stencil_Src+0(AX), R9
+	MOVQ R9, 32(SP)
+	MOVQ Stencil_Dst+0(AX), R9
+	MOVQ R9, 40(SP)
+	MOVQ Stencil_Weights+0(AX), R9
+	MOVQ R9, 48(SP)
+	MOVQ Stencil_Vectors+0(AX), R9
+	MOVQ R9, 56(SP)
+
+loop14:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   32(SP), R9
+	MOVQ   R9, 64(SP)
+	MOVQ   40(SP), R9
+	MOVQ   R9, 72(SP)
+	MOVQ   Stencil_Rows+0(AX), R9
+	MOVQ   R9, 80(SP)
+
+loop15:
+	MOVQ 64(SP), R9
+	MOVQ 72(SP), R10
+	MOVQ Stencil_Pixels+0(AX), R11
+
+loop16:
+	VMOVUPS     (R10), Z9
+	VFMADD231PS (R9)(CX*4), Z9, Z0
+	VFMADD231PS (R9)(DX*4), Z9, Z1
+	VFMADD231PS (R9)(BX*4), Z9, Z2
+	VFMADD231PS (R9)(SI*4), Z9, Z3
+	VFMADD231PS (R9)(DI*4), Z9, Z4
+	VFMADD231PS (R9)(R8*4), Z9, Z5
+	ADDQ        (SP), R9
+	ADDQ        8(SP), R10
+	DECQ        R11
+	JNZ         loop16
+	MOVQ        16(SP), R9
+	ADDQ        R9, 64(SP)
+	MOVQ        24(SP), R9
+	ADDQ        R9, 72(SP)
+	DECQ        80(SP)
+	JNZ         loop15
+	MOVQ        48(SP), R9
+	MOVQ        Stencil_Taps+0(AX), R10
+	MOVQ        8(R10), R11
+	VADDPS      (R9)(R11*4), Z0, Z0
+	VMOVUPS     Z0, (R9)(R11*4)
+	MOVQ        24(R10), R11
+	VADDPS      (R9)(R11*4), Z1, Z1
+	VMOVUPS     Z1, (R9)(R11*4)
+	MOVQ        40(R10), R11
+	VADDPS      (R9)(R11*4), Z2, Z2
+	VMOVUPS     Z2, (R9)(R11*4)
+	MOVQ        56(R10), R11
+	VADDPS      (R9)(R11*4), Z3, Z3
+	VMOVUPS     Z3, (R9)(R11*4)
+	MOVQ        72(R10), R11
+	VADDPS      (R9)(R11*4), Z4, Z4
+	VMOVUPS     Z4, (R9)(R11*4)
+	MOVQ        88(R10), R10
+	VADDPS      (R9)(R10*4), Z5, Z5
+	VMOVUPS     Z5, (R9)(R10*4)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	ADDQ        $+64, 48(SP)
+	DECQ        56(SP)
+	JNZ         loop14
+	VZEROUPPER
+	RET
+
+next13:
+	CMPQ Stencil_size+0(AX), $+5
+	JNE  next17
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, (SP)
+	MOVQ Stencil_DstPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, 8(SP)
+	MOVQ Stencil_Taps+0(AX), CX
+	MOVQ (CX), CX
+	MOVQ Stencil_Taps+0(AX), DX
+	MOVQ 16(DX), DX
+	MOVQ Stencil_Taps+0(AX), BX
+	MOVQ 32(BX), BX
+	MOVQ Stencil_Taps+0(AX), SI
+	MOVQ 48(SI), SI
+	MOVQ Stencil_Taps+0(AX), DI
+	MOVQ 64(DI), DI
+	MOVQ Stencil_SrcRow+0(AX), R8
+	SHLQ $0x02, R8
+	MOVQ R8, 16(SP)
+	MOVQ Stencil_DstRow+0(AX), R8
+	SHLQ $0x02, R8
+	MOVQ R8, 24(SP)
+	MOVQ Stencil_Src+0(AX), R8
+	MOVQ R8, 32(SP)
+	MOVQ Stencil_Dst+0(AX), R8
+	MOVQ R8, 40(SP)
+	MOVQ Stencil_Weights+0(AX), R8
+	MOVQ R8, 48(SP)
+	MOVQ Stencil_Vectors+0(AX), R8
+	MOVQ R8, 56(SP)
+
+loop18:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   32(SP), R8
+	MOVQ   R8, 64(SP)
+	MOVQ   40(SP), R8
+	MOVQ   R8, 72(SP)
+	MOVQ   Stencil_Rows+0(AX), R8
+	MOVQ   R8, 80(SP)
+
+loop19:
+	MOVQ 64(SP), R8
+	MOVQ 72(SP), R9
+	MOVQ Stencil_Pixels+0(AX), R10
+
+loop20:
+	VMOVUPS     (R9), Z9
+	VFMADD231PS (R8)(CX*4), Z9, Z0
+	VFMADD231PS (R8)(DX*4), Z9, Z1
+	VFMADD231PS (R8)(BX*4), Z9, Z2
+	VFMADD231PS (R8)(SI*4), Z9, Z3
+	VFMADD231PS (R8)(DI*4), Z9, Z4
+	ADDQ        (SP), R8
+	ADDQ        8(SP), R9
+	DECQ        R10
+	JNZ         loop20
+	MOVQ        16(SP), R8
+	ADDQ        R8, 64(SP)
+	MOVQ        24(SP), R8
+	ADDQ        R8, 72(SP)
+	DECQ        80(SP)
+	JNZ         loop19
+	MOVQ        48(SP), R8
+	MOVQ        Stencil_Taps+0(AX), R9
+	MOVQ        8(R9), R10
+	VADDPS      (R8)(R10*4), Z0, Z0
+	VMOVUPS     Z0, (R8)(R10*4)
+	MOVQ        24(R9), R10
+	VADDPS      (R8)(R10*4), Z1, Z1
+	VMOVUPS     Z1, (R8)(R10*4)
+	MOVQ        40(R9), R10
+	VADDPS      (R8)(R10*4), Z2, Z2
+	VMOVUPS     Z2, (R8)(R10*4)
+	MOVQ        56(R9), R10
+	VADDPS      (R8)(R10*4), Z3, Z3
+	VMOVUPS     Z3, (R8)(R10*4)
+	MOVQ        72(R9), R9
+	VADDPS      (R8)(R9*4), Z4, Z4
+	VMOVUPS     Z4, (R8)(R9*4)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	ADDQ        $+64, 48(SP)
+	DECQ        56(SP)
+	JNZ         loop18
+	VZEROUPPER
+	RET
+
+next17:
+	CMPQ Stencil_size+0(AX), $+4
+	JNE  next21
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, (SP)
+	MOVQ Stencil_DstPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, 8(SP)
+	MOVQ Stencil_Taps+0(AX), CX
+	MOVQ (CX), CX
+	MOVQ Stencil_Taps+0(AX), DX
+	MOVQ 16(DX), DX
+	MOVQ Stencil_Taps+0(AX), BX
+	MOVQ 32(BX), BX
+	MOVQ Stencil_Taps+0(AX), SI
+	MOVQ 48(SI), SI
+	MOVQ Stencil_SrcRow+0(AX), DI
+	SHLQ $0x02, DI
+	MOVQ DI, 16(SP)
+	MOVQ Stencil_DstRow+0(AX), DI
+	SHLQ $0x02, DI
+	MOVQ DI, 24(SP)
+	MOVQ Stencil_Src+0(AX), DI
+	MOVQ DI, 32(SP)
+	MOVQ Stencil_Dst+0(AX), DI
+	MOVQ DI, 40(SP)
+	MOVQ Stencil_Weights+0(AX), DI
+	MOVQ DI, 48(SP)
+	MOVQ Stencil_Vectors+0(AX), DI
+	MOVQ DI, 56(SP)
+
+loop22:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   32(SP), DI
+	MOVQ   DI, 64(SP)
+	MOVQ   40(SP), DI
+	MOVQ   DI, 72(SP)
+	MOVQ   Stencil_Rows+0(AX), DI
+	MOVQ   DI, 80(SP)
+
+loop23:
+	MOVQ 64(SP), DI
+	MOVQ 72(SP), R8
+	MOVQ Stencil_Pixels+0(AX), R9
+
+loop24:
+	VMOVUPS     (R8), Z9
+	VFMADD231PS (DI)(CX*4), Z9, Z0
+	VFMADD231PS (DI)(DX*4), Z9, Z1
+	VFMADD231PS (DI)(BX*4), Z9, Z2
+	VFMADD231PS (DI)(SI*4), Z9, Z3
+	ADDQ        (SP), DI
+	ADDQ        8(SP), R8
+	DECQ        R9
+	JNZ         loop24
+	MOVQ        16(SP), DI
+	ADDQ        DI, 64(SP)
+	MOVQ        24(SP), DI
+	ADDQ        DI, 72(SP)
+	DECQ        80(SP)
+	JNZ         loop23
+	MOVQ        48(SP), DI
+	MOVQ        Stencil_Taps+0(AX), R8
+	MOVQ        8(R8), R9
+	VADDPS      (DI)(R9*4), Z0, Z0
+	VMOVUPS     Z0, (DI)(R9*4)
+	MOVQ        24(R8), R9
+	VADDPS      (DI)(R9*4), Z1, Z1
+	VMOVUPS     Z1, (DI)(R9*4)
+	MOVQ        40(R8), R9
+	VADDPS      (DI)(R9*4), Z2, Z2
+	VMOVUPS     Z2, (DI)(R9*4)
+	MOVQ        56(R8), R8
+	VADDPS      (DI)(R8*4), Z3, Z3
+	VMOVUPS     Z3, (DI)(R8*4)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	ADDQ        $+64, 48(SP)
+	DECQ        56(SP)
+	JNZ         loop22
+	VZEROUPPER
+	RET
+
+next21:
+	CMPQ Stencil_size+0(AX), $+3
+	JNE  next25
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, (SP)
+	MOVQ Stencil_DstPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, 8(SP)
+	MOVQ Stencil_Taps+0(AX), CX
+	MOVQ (CX), CX
+	MOVQ Stencil_Taps+0(AX), DX
+	MOVQ 16(DX), DX
+	MOVQ Stencil_Taps+0(AX), BX
+	MOVQ 32(BX), BX
+	MOVQ Stencil_SrcRow+0(AX), SI
+	SHLQ $0x02, SI
+	MOVQ SI, 16(SP)
+	MOVQ Stencil_DstRow+0(AX), SI
+	SHLQ $0x02, SI
+	MOVQ SI, 24(SP)
+	MOVQ Stencil_Src+0(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ Stencil_Dst+0(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ Stencil_Weights+0(AX), SI
+	MOVQ SI, 48(SP)
+	MOVQ Stencil_Vectors+0(AX), SI
+	MOVQ SI, 56(SP)
+
+loop26:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   32(SP), SI
+	MOVQ   SI, 64(SP)
+	MOVQ   40(SP), SI
+	MOVQ   SI, 72(SP)
+	MOVQ   Stencil_Rows+0(AX), SI
+	MOVQ   SI, 80(SP)
+
+loop27:
+	MOVQ 64(SP), SI
+	MOVQ 72(SP), DI
+	MOVQ Stencil_Pixels+0(AX), R8
+
+loop28:
+	VMOVUPS     (DI), Z9
+	VFMADD231PS (SI)(CX*4), Z9, Z0
+	VFMADD231PS (SI)(DX*4), Z9, Z1
+	VFMADD231PS (SI)(BX*4), Z9, Z2
+	ADDQ        (SP), SI
+	ADDQ        8(SP), DI
+	DECQ        R8
+	JNZ         loop28
+	MOVQ        16(SP), SI
+	ADDQ        SI, 64(SP)
+	MOVQ        24(SP), SI
+	ADDQ        SI, 72(SP)
+	DECQ        80(SP)
+	JNZ         loop27
+	MOVQ        48(SP), SI
+	MOVQ        Stencil_Taps+0(AX), DI
+	MOVQ        8(DI), R8
+	VADDPS      (SI)(R8*4), Z0, Z0
+	VMOVUPS     Z0, (SI)(R8*4)
+	MOVQ        24(DI), R8
+	VADDPS      (SI)(R8*4), Z1, Z1
+	VMOVUPS     Z1, (SI)(R8*4)
+	MOVQ        40(DI), DI
+	VADDPS      (SI)(DI*4), Z2, Z2
+	VMOVUPS     Z2, (SI)(DI*4)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	ADDQ        $+64, 48(SP)
+	DECQ        56(SP)
+	JNZ         loop26
+	VZEROUPPER
+	RET
+
+next25:
+	CMPQ Stencil_size+0(AX), $+2
+	JNE  next29
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, (SP)
+	MOVQ Stencil_DstPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, 8(SP)
+	MOVQ Stencil_Taps+0(AX), CX
+	MOVQ (CX), CX
+	MOVQ Stencil_Taps+0(AX), DX
+	MOVQ 16(DX), DX
+	MOVQ Stencil_SrcRow+0(AX), BX
+	SHLQ $0x02, BX
+	MOVQ BX, 16(SP)
+	MOVQ Stencil_DstRow+0(AX), BX
+	SHLQ $0x02, BX
+	MOVQ BX, 24(SP)
+	MOVQ Stencil_Src+0(AX), BX
+	MOVQ BX, 32(SP)
+	MOVQ Stencil_Dst+0(AX), BX
+	MOVQ BX, 40(SP)
+	MOVQ Stencil_Weights+0(AX), BX
+	MOVQ BX, 48(SP)
+	MOVQ Stencil_Vectors+0(AX), BX
+	MOVQ BX, 56(SP)
+
+loop30:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   32(SP), BX
+	MOVQ   BX, 64(SP)
+	MOVQ   40(SP), BX
+	MOVQ   BX, 72(SP)
+	MOVQ   Stencil_Rows+0(AX), BX
+	MOVQ   BX, 80(SP)
+
+loop31:
+	MOVQ 64(SP), BX
+	MOVQ 72(SP), SI
+	MOVQ Stencil_Pixels+0(AX), DI
+
+loop32:
+	VMOVUPS     (SI), Z9
+	VFMADD231PS (BX)(CX*4), Z9, Z0
+	VFMADD231PS (BX)(DX*4), Z9, Z1
+	ADDQ        (SP), BX
+	ADDQ        8(SP), SI
+	DECQ        DI
+	JNZ         loop32
+	MOVQ        16(SP), BX
+	ADDQ        BX, 64(SP)
+	MOVQ        24(SP), BX
+	ADDQ        BX, 72(SP)
+	DECQ        80(SP)
+	JNZ         loop31
+	MOVQ        48(SP), BX
+	MOVQ        Stencil_Taps+0(AX), SI
+	MOVQ        8(SI), DI
+	VADDPS      (BX)(DI*4), Z0, Z0
+	VMOVUPS     Z0, (BX)(DI*4)
+	MOVQ        24(SI), SI
+	VADDPS      (BX)(SI*4), Z1, Z1
+	VMOVUPS     Z1, (BX)(SI*4)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	ADDQ        $+64, 48(SP)
+	DECQ        56(SP)
+	JNZ         loop30
+	VZEROUPPER
+	RET
+
+next29:
+	CMPQ Stencil_size+0(AX), $+1
+	JNE  next33
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, (SP)
+	MOVQ Stencil_DstPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ CX, 8(SP)
+	MOVQ Stencil_Taps+0(AX), CX
+	MOVQ (CX), CX
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 48(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 56(SP)
+
+loop34:
+	VXORPS Z0, Z0, Z0
+	MOVQ   32(SP), DX
+	MOVQ   DX, 64(SP)
+	MOVQ   40(SP), DX
+	MOVQ   DX, 72(SP)
+	MOVQ   Stencil_Rows+0(AX), DX
+	MOVQ   DX, 80(SP)
+
+loop35:
+	MOVQ 64(SP), DX
+	MOVQ 72(SP), BX
+	MOVQ Stencil_Pixels+0(AX), SI
+
+loop36:
+	VMOVUPS     (BX), Z9
+	VFMADD231PS (DX)(CX*4), Z9, Z0
+	ADDQ        (SP), DX
+	ADDQ        8(SP), BX
+	DECQ        SI
+	JNZ         loop36
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	MOVQ        24(SP), DX
+	ADDQ        DX, 72(SP)
+	DECQ        80(SP)
+	JNZ         loop35
+	MOVQ        48(SP), DX
+	MOVQ        Stencil_Taps+0(AX), BX
+	MOVQ        8(BX), BX
+	VADDPS      (DX)(BX*4), Z0, Z0
+	VMOVUPS     Z0, (DX)(BX*4)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	ADDQ        $+64, 48(SP)
+	DECQ        56(SP)
+	JNZ         loop34
+	VZEROUPPER
+	RET
+
+next33:
+	VZEROUPPER
+	RET
+
 // func multiplyIntegers16(p *byte)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
 TEXT ·multiplyIntegers16(SB), NOSPLIT, $32-8

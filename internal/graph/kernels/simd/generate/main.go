@@ -36,6 +36,10 @@ func main() {
 	slide()
 	move()
 	gather()
+	unstandardize()
+	sweep()
+	stamp()
+	correlate()
 	multiplyIntegers()
 	round()
 	// The offsets of the arguments' fields are the compiler's own.
