@@ -14,8 +14,8 @@ var thresholdPrior = distuv.Normal{Sigma: 2}
 // ChooseThreshold returns one that gives a label a high F1, from its probabilities for held-out images and whether
 // each has it. An image that has it counts weight times.
 //
-// The very best threshold of a sample follows the sample's noise. So each is weighted by exp(F1 × images with the
-// label) and by a prior around [DefaultThreshold], and the median is taken.
+// The very best threshold of a sample follows the sample's noise. So each is weighted by exp(2 × F1 × images with the
+// label), which is about e for each mistake less, and by a prior around [DefaultThreshold]. The median is taken.
 func ChooseThreshold(probabilities []float64, positive []bool, weight float64) float64 {
 	sorted, order := slices.Clone(probabilities), make([]int, len(probabilities))
 	floats.Argsort(sorted, order)
@@ -36,7 +36,7 @@ func ChooseThreshold(probabilities []float64, positive []bool, weight float64) f
 			edges[gap+1] = thresholdPrior.CDF(Logit(sorted[gap]))
 		}
 		f1 := 2 * weight * hits / (weight*(hits+positives) + falseAlarms)
-		logWeights[gap] = positives*f1 + math.Log(edges[gap+1]-edges[gap])
+		logWeights[gap] = 2*positives*f1 + math.Log(edges[gap+1]-edges[gap])
 		if gap < len(sorted) && positive[order[gap]] {
 			hits--
 		} else {
