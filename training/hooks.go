@@ -153,6 +153,9 @@ func (f *Fit) export(description *savedmodels.Description, name string) error {
 // statedMetrics returns compile.metrics as Keras names them for the run's loss.
 func (f *Fit) statedMetrics() []config.Spec {
 	stated := []config.Spec{{Name: "accuracy"}}
+	if !f.task.Exclusive() {
+		stated[0].Name = "BinaryAccuracy"
+	}
 	for _, spec := range f.cfg.Compile.Metrics {
 		metric, class, _ := metricTypes.Build(spec) // they have been checked
 		if class == "TopKCategoricalAccuracy" && f.cfg.Compile.Loss.Name == task.SparseLoss {

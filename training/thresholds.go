@@ -14,8 +14,11 @@ func (f *Fit) settleThresholds(ctx context.Context) error {
 	switch {
 	case f.task.Exclusive(), f.endsWithProbe() && f.outOfFold != nil:
 		return nil
-	case !f.Validates() || f.endsWithProbe():
-		f.options.notify("Warning: no images are held out to choose on, so each label's threshold is %v; set data.validation_split", task.DefaultThreshold)
+	case f.endsWithProbe():
+		f.options.notify("Warning: without folds to choose on, each label's threshold is %v", task.DefaultThreshold)
+		return nil
+	case !f.Validates():
+		f.options.notify("Warning: without validation images to choose on, each label's threshold is %v; set data.validation_split", task.DefaultThreshold)
 		return nil
 	}
 	e, err := f.score(ctx, f.describe(), f.data.Validation)

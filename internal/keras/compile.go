@@ -121,6 +121,9 @@ func trainingConfig(compile *config.Compile, d dialect) object {
 		metrics[0] = d.serialize("keras.metrics", "SparseCategoricalAccuracy", object{"name": "accuracy"})
 	}
 	for _, metric := range compile.Metrics {
+		if metric.Name == "BinaryAccuracy" { // for several outputs, Keras takes "accuracy" to mean one class
+			metrics[0] = d.serialize("keras.metrics", metric.Name, object{"name": "binary_accuracy"})
+		}
 		// With whole numbers for labels, Keras cannot compute the metrics that take each output on its own.
 		if strings.HasSuffix(metric.Name, "TopKCategoricalAccuracy") ||
 			slices.Contains([]string{"Precision", "Recall", "AUC"}, metric.Name) && lossClass != "SparseCategoricalCrossentropy" {
