@@ -57,6 +57,9 @@ func (r *Recipe) reading() samples.Reading {
 	return samples.Reading{Range: r.ValueRange, Background: r.Background}
 }
 
+// BackgroundLevel returns the gray level on which transparency is laid.
+func (r *Recipe) BackgroundLevel() uint8 { return uint8(r.reading().BackgroundLevel()) }
+
 func (r *Recipe) channels() int {
 	if r.ColorMode == "grayscale" {
 		return 1

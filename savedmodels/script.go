@@ -31,7 +31,7 @@ func (d *Description) Script(path string) ([]byte, error) {
 	defer c.Close()
 	model := script.Model{
 		Format: cmp.Or(scriptFormats[endingOf(path)], script.SavedModel), Path: filepath.ToSlash(path), Recipe: c.Recipe,
-		Classes: slices.Clone(c.Classes), Batch: append([]int{1}, c.runner.sample...),
+		Classes: slices.Clone(c.Classes), Thresholds: c.Thresholds, Batch: append([]int{1}, c.runner.sample...),
 		Outputs: c.Outputs(), Logits: c.kind == logits, Unbounded: !c.outputRange().InUnit(), Sigmoid: c.Task().Activation() == "sigmoid",
 	}
 	for class := len(model.Classes); class < c.Task().Classes(); class++ {

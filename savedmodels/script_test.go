@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -40,6 +41,9 @@ func scriptCases() (cases []scriptCase) {
 		{`{filters: [equalize_hist, median_blur: 3, clahe: {mode: per_channel}], preprocess_input: caffe, rescale: 0.01}`, softmax, ".keras"},
 		{`{filters: [gaussian_blur: {kernel_size: [3, 5]}, clahe, equalize_histogram], color_mode: grayscale, rescale: 0.01}`, `{Dense: 1}`, ".h5"},
 		{`{filters: [equalize_histogram: {mode: per_channel}], rescale: 0.01}`, `{Dense: 3}`, ".tflite"},
+		{`{value_range: [9000, 50000], background: gray, interpolation: bilinear, rescale: 0.01}`, softmax, ""},
+		{`{background: black, rescale: 0.01}`, `{Dense: {units: 3, name: several}}`, ".onnx"},
+		{`{rescale: 0.01}`, `{Dense: {units: 3, activation: sigmoid, name: several}}`, ".tflite"},
 		{`{rescale: 0.01}`, `{Dense: {units: 3, name: unbounded}}`, ".onnx"},
 		{`{rescale: 0.01}`, `{Dense: {units: 1, name: unbounded}}`, ".tflite"},
 	}...)
@@ -49,8 +53,11 @@ func (c scriptCase) describe(t *testing.T) *Description {
 	d := &Description{Preprocess: new(config.Preprocess{TargetSize: [2]int{16, 20}}.WithDefaults())}
 	testkit.Must(t, schema.Unmarshal([]byte(c.recipe), d.Preprocess))
 	d.Model = newModel(t, "[Flatten, "+c.head+"]", 16, 20, channelsOf(*d.Preprocess))
-	if d.Model.Output().Name == "unbounded" {
+	switch d.Model.Output().Name {
+	case "unbounded":
 		d.outputKind = probabilities
+	case "several":
+		d.Thresholds = []float64{0.3, 0.5, 0.7}
 	}
 	if d.Model.Output().Shape.Size() > 1 { // the others have numbers for names
 		d.Classes = awkwardNames
@@ -100,7 +107,7 @@ func TestScriptsAndTheBytesSignatureAgreeWithPredict(t *testing.T) {
 			what := fmt.Sprint(c, " on ", filepath.Base(got.Path))
 			want, err := classifiers[i].Classify(t.Context(), file)
 			if (err != nil) != (got.Error != "") || got.Label != want.Label || math.Abs(got.Confidence-want.Confidence) > 1e-4 ||
-				largestDifference(got.Scores, want.Scores) > 1e-4 {
+				!reflect.DeepEqual(got.Labels, want.Labels) || largestDifference(got.Scores, want.Scores) > 1e-4 {
 				t.Errorf("%s: the script gives %+v, want %+v (%v)", what, got, want, err)
 			}
 			if row < len(sent) && largestDifference(sent[row], want.Scores) > 0.005 {

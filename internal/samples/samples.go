@@ -43,6 +43,9 @@ var (
 
 func (r Reading) backgroundIndex() int { return max(0, slices.Index(backgrounds[:], r.Background)) }
 
+// BackgroundLevel returns the level on which transparency is laid.
+func (r Reading) BackgroundLevel() uint32 { return backgroundLevels[r.backgroundIndex()] }
+
 // opaque is the alpha of an opaque pixel, and the value of white, in the 16 bits in which Go's
 // image/draw blends. Stored models depend on that arithmetic.
 const opaque = 0xffff
@@ -84,7 +87,7 @@ func (m *Image) anyAlpha(otherThan uint32) bool {
 func (m *Image) Levels(reading Reading) []uint8 {
 	widen, size := m.widening(reading), m.pixelSize()
 	blends := m.Alpha != NoAlpha && (reading.Background == "" || m.anyAlpha(0))
-	background := backgroundLevels[reading.backgroundIndex()]
+	background := reading.BackgroundLevel()
 	levels := make([]uint8, m.Height*m.Width*m.Channels)
 	for y, values := range m.rows {
 		row := levels[y*m.Width*m.Channels:]

@@ -30,6 +30,7 @@ const (
 	Int32  = graft.Int32
 	Int64  = graft.Int64
 	Uint8  = graft.Uint8
+	Uint16 = graft.Uint16
 	Bool   = graft.Bool
 	String = graft.String
 )

@@ -30,7 +30,7 @@ func Prepare(g *tf.Graph, r *preprocessing.Recipe, file tf.Value) tf.Value {
 
 	asJPEG := g.Op("Switch", nil, file, isPNG)
 	jpeg := g.Op("DecodeJpeg", tf.Attrs{"channels": 3, "dct_method": "INTEGER_ACCURATE"}, asJPEG)
-	png := b.onBackground(g.Op("DecodePng", tf.Attrs{"channels": 4}, asJPEG.Sibling(1)))
+	png := b.decodePNG(r, asJPEG.Sibling(1))
 	columns := g.Cast(b.uprightColumns(g.Op("Merge", nil, tf.Values{jpeg, png}), b.orientation(file, isPNG)), tf.Float)
 	shape := r.Shape()
 	if shape[2] == 1 {
@@ -46,14 +46,28 @@ func (b builder) startsWith(text tf.Value, start string) tf.Value {
 	return b.Op("Equal", nil, b.Op("Substr", nil, text, b.Int(0), b.Int(len(start))), b.Strings([]string{start}))
 }
 
-// onBackground lays an RGBA image on white.
-func (b builder) onBackground(rgba tf.Value) tf.Value {
-	const background = 255
+// decodePNG returns RGB bytes, with the recipe's range of 16-bit values and its background.
+func (b builder) decodePNG(r *preprocessing.Recipe, file tf.Value) tf.Value {
+	const depthOffset = 24 // of the bits in a sample, in the file's header
+	element, white := tf.Uint8, 255.0
+	if len(r.ValueRange) > 0 {
+		element, white = tf.Uint16, 65535
+	}
+	rgba := b.Op("DecodePng", tf.Attrs{"channels": 4, "dtype": element}, file)
 	channels := func(first, count int) tf.Value {
 		return b.Cast(b.Op("Slice", nil, rgba, b.Ints(0, 0, first), b.Ints(-1, -1, count)), tf.Float)
 	}
-	above := b.Mul(b.Sub(channels(0, 3), b.Scalar(background)), b.Scale(channels(3, 1), 1.0/255))
-	return b.Cast(b.Scale(b.Add(above, b.Scalar(background)), 257.0/256), tf.Uint8) // the upper half of 16 bits
+	rgb, alpha := channels(0, 3), b.Div(channels(3, 1), b.Scalar(white))
+	if len(r.ValueRange) > 0 {
+		low, high := r.ValueRange[0], r.ValueRange[1]
+		isDeep := b.startsWith(b.Op("Substr", nil, file, b.Int(depthOffset), b.Int(1)), "\x10")
+		rgb = b.toLevels(b.choose(isDeep, b.Scale(b.Sub(rgb, b.Scalar(low)), 255/(high-low)), b.Scale(rgb, 255/white)))
+	}
+	if r.Background != "" { // an alpha that is zero everywhere counts as none
+		alpha = b.choose(b.Op("Equal", nil, b.Op("Max", nil, alpha, b.Ints(0, 1, 2)), b.Scalar(0)), b.Scalar(1), alpha)
+	}
+	background := b.Scalar(float64(r.BackgroundLevel()))
+	return b.Cast(b.Scale(b.Add(b.Mul(b.Sub(rgb, background), alpha), background), 257.0/256), tf.Uint8) // the upper half of 16 bits
 }
 
 func (b builder) toLevels(x tf.Value) tf.Value {
