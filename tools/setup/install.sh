@@ -160,6 +160,22 @@ install_browser() {
   has_browser || fail "the tests of the pages need chromium or google-chrome on PATH"
 }
 
+# The browser example needs two files of the package, and none of its dependencies.
+install_onnxruntime_web() {
+  [ -d "$onnxruntime_web_dir" ] && return
+  echo "setup: installing onnxruntime-web $onnxruntime_web_version into $onnxruntime_web_dir" >&2
+  has npm || install_packages npm npm node
+  has npm || fail "the test of the browser example needs npm on PATH"
+  work=$(mktemp -d "$cache/partial.XXXXXX")
+  trap 'rm -rf "$work"' EXIT
+  local archive
+  archive=$work/$(cd "$work" && npm pack --silent "onnxruntime-web@$onnxruntime_web_version")
+  [ "$(python3 -c 'import hashlib, sys; print(hashlib.sha256(sys.stdin.buffer.read()).hexdigest())' <"$archive")" = "$onnxruntime_web_sha256" ] ||
+    fail "onnxruntime-web $onnxruntime_web_version does not have the SHA-256 $onnxruntime_web_sha256"
+  tar -xzf "$archive" -C "$work" package/dist/ort.wasm.bundle.min.mjs package/dist/ort-wasm-simd-threaded.wasm
+  mv "$work/package" "$onnxruntime_web_dir"
+}
+
 mkdir -p "$cache"
 case ${1:-} in
   libraries) install_tensorflow; install_hdf5; install_image_libraries ;;
@@ -167,6 +183,6 @@ case ${1:-} in
   oracles) install_oracles ;;
   peers) install_peers ;;
   linter) install_linter ;;
-  browser) install_browser ;;
+  browser) install_browser; install_onnxruntime_web ;;
   *) fail "the part must be libraries, mpi, oracles, peers, linter or browser, got '${1:-}'" ;;
 esac

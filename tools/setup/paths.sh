@@ -4,6 +4,8 @@
 tensorflow_version=2.21.0
 wheel_python=3.11 # names the wheel with these hashes; the C library in it needs no Python
 linter_version=2.16.0
+onnxruntime_web_version=1.31.1 # as in examples/browser/package.json
+onnxruntime_web_sha256=bdccdb9fbb9ab537247c0c734e9b1d2b1b338b4f2a09faa58f0dc1cfa27c312c
 
 fail() {
   echo "setup: $*" >&2
@@ -51,4 +53,5 @@ cached_libtiff=$tensorflow_dir/link/libtiff.so # written last, and only for cond
 hdf5_dir=$cache/hdf5
 python_dir=$cache/python
 peers_dir=${STAGHORN_PEERS:-$cache/peers}
+onnxruntime_web_dir=$cache/onnxruntime-web-$onnxruntime_web_version
 linter_dir=$cache/golangci-lint-$linter_version

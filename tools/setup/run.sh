@@ -10,7 +10,7 @@ use_hdf5
 use_image_libraries
 use_mpi
 export_flags
-export STAGHORN_PYTHON=$python_dir/bin/python
+export STAGHORN_PYTHON=$python_dir/bin/python STAGHORN_ONNXRUNTIME_WEB=$onnxruntime_web_dir
 export STAGHORN_PEERS=$peers_dir STAGHORN_BENCH_CACHE=$cache/bench
 export PATH="$python_dir/bin:$linter_dir:$PATH"
 exec "$@"
