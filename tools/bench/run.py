@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 import end_to_end
+import exports
 import prediction
 from harness import EXAMPLES, HERE, STAGHORN, Worker, against_fastest, build, comparison, folders, race, timed
 
@@ -120,6 +121,10 @@ class Bench:
             for name, base in prediction.TUNED.items()
         }
         all_of["train-folder"] = partial(end_to_end.train, self.data / "rsmas", self.scratch, self.rounds)
+        all_of |= {
+            f"export-{name}": partial(exports.compare, base, self.scratch, self.rounds)
+            for name, base in prediction.TUNED.items()
+        }
         photos, corals = self.data / "pizza_steak" / "train", self.data / "rsmas"
         return all_of | {
             "cold-start": self.cold,
