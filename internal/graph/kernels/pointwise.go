@@ -20,6 +20,9 @@ type matrix struct {
 func (t *Team) newMatrix(b *Block) matrix {
 	channels, lanes := b.Input.Channels, t.set.Lanes
 	m := matrix{Block: b, lanes: lanes, width: min(t.set.PanelWidth(), b.Filters/lanes*lanes), depth: channels}
+	if m.width == 2*lanes && b.Filters%m.width == lanes && b.Filters%(3*lanes) != lanes {
+		m.width = 3 * lanes // a panel of one vector would wait on its loads
+	}
 	if !m.overlaps() { // or the repeated filters would be added twice
 		m.depth = ceilDiv(channels, ceilDiv(channels, productDepth))
 	}

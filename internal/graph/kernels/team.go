@@ -153,12 +153,16 @@ func (t *Team) run(jobs ...job) {
 func (t *Team) help(w *worker) {
 	defer w.awake.Store(false)
 	debug.SetPanicOnFault(true)
-	for idle := time.Now(); time.Since(idle) < patience; {
-		if r := t.current.Load(); r.open() {
-			denormals.Flush(func() { r.work(w) })
-			idle = time.Now()
-		} else {
-			runtime.Gosched()
-		}
+	for idle := time.Now(); time.Since(idle) < patience; runtime.Gosched() {
+		denormals.Flush(func() {
+			// The rounds of a program follow each other within a few microseconds, which a yield would miss.
+			const looks = 4096
+			for look := 0; look < looks; look++ {
+				if r := t.current.Load(); r.open() {
+					r.work(w)
+					idle, look = time.Now(), 0
+				}
+			}
+		})
 	}
 }

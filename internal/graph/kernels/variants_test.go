@@ -28,7 +28,7 @@ func TestEveryBranchOfTheAssembly(t *testing.T) {
 					t.Errorf("%s: the routes differ", name)
 				}
 			}
-			for variant := range 13 * set.PanelWidth() / set.Lanes * 2 {
+			for variant := range 13 * max(3, set.PanelWidth()/set.Lanes) * 2 {
 				compare(fmt.Sprint("product ", variant), func(s simd.Set, out []float32, _ []byte) {
 					p := simd.Product{A: values[1:], B: values[2:], C: out, Rows: 1 + variant/2%13, Vectors: 1 + variant/26, Depth: 2, Runs: 2,
 						ARow: 7, AStep: 3, ARun: 11, BStep: 65, BRun: 9, CRow: 67, Repeats: 1, ANext: 5, BNext: 13, CNext: 1000}
@@ -49,6 +49,21 @@ func TestEveryBranchOfTheAssembly(t *testing.T) {
 				compare(fmt.Sprint("curve ", curve), func(s simd.Set, out []float32, _ []byte) {
 					s.Activate(&simd.Activation{Values: out[1:], Rows: 10, Row: 21, Curve: curve})
 					s.Activate(&simd.Activation{Values: out[1000:], Rows: 10, Row: 21, Curve: curve.Slope()})
+				})
+			}
+			for variant := range 5 * 4 {
+				compare(fmt.Sprint("sliding ", variant), func(s simd.Set, out []float32, _ []byte) {
+					size, columns := 3+variant%5/2*2, []int{3, 5, 7, 8}[variant/5]
+					s.Slide(&simd.Sliding{Dst: out, Src: values, Weights: values[1:], Shift: values[2:], Size: size, Stride: 1 + variant%5%2,
+						Rows: 3, Columns: columns, Vectors: 2, Top: -1, SrcRows: 4, DstPixel: 35, SrcRow: 50, Low: -5, High: 6})
+				})
+			}
+			for variant := range 2 {
+				compare(fmt.Sprint("moving and gathering ", variant), func(s simd.Set, out []float32, _ []byte) {
+					s.Move(&simd.Moving{Dst: out, Src: values[1:], Sums: out[1000:], Rows: 2, Columns: 3, Vectors: 1 + variant,
+						DstPixel: 33, DstRow: 101, SrcPixel: 7, SrcRow: 50})
+					s.Gather(&simd.Gathering{Dst: out[2000:], Src: values, Pixels: 2, Channels: 21, Height: 2, Width: 3, SrcStep: 5, SrcRow: 70,
+						Start: 1, Factor: 0.5, Max: variant == 1})
 				})
 			}
 			compare("softmax", func(s simd.Set, out []float32, _ []byte) {

@@ -5,11 +5,11 @@
 
 // func multiply8(p *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·multiply8(SB), NOSPLIT, $64-8
+TEXT ·multiply8(SB), NOSPLIT, $56-8
 	MOVQ  p+0(FP), AX
-	CMPQ  Product_Vectors+0(AX), $+2
+	CMPQ  Product_Vectors+0(AX), $+3
 	JNE   next1
-	CMPQ  Product_height+0(AX), $+6
+	CMPQ  Product_height+0(AX), $+4
 	JNE   next2
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
@@ -39,30 +39,69 @@ TEXT ·multiply8(SB), NOSPLIT, $64-8
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip3
 	MOVQ  Product_Ahead+0(AX), DI
-	MOVQ  DI, 48(SP)
-	INCQ  SI
-	MOVQ  SI, 56(SP)
 
-loop3:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
+skip3:
+	INCQ SI
+	MOVQ SI, 48(SP)
 
 loop4:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip5
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
 
-loop6:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop6
-	MOVQ       R9, 48(SP)
+loop5:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip6
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
 
-skip5:
+skip6:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -75,166 +114,194 @@ skip5:
 	VXORPS Y9, Y9, Y9
 	VXORPS Y10, Y10, Y10
 	VXORPS Y11, Y11, Y11
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
+	MOVQ   SI, R10
+	LEAQ   (R10)(CX*2), R11
+	ADDQ   CX, R11
+	MOVQ   32(SP), R12
+	MOVQ   Product_Runs+0(AX), R13
 
 loop7:
-	MOVQ Product_Depth+0(AX), R13
+	MOVQ Product_Depth+0(AX), R14
 
 loop8:
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSS (R9), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R9)(CX*1), Y15
-	VFMADD231PS  Y12, Y15, Y2
-	VFMADD231PS  Y13, Y15, Y3
-	VBROADCASTSS (R9)(CX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R12), Y12
+	VMOVUPS      32(R12), Y13
+	VMOVUPS      64(R12), Y14
 	VBROADCASTSS (R10), Y15
+	VFMADD231PS  Y12, Y15, Y0
+	VFMADD231PS  Y13, Y15, Y1
+	VFMADD231PS  Y14, Y15, Y2
+	VBROADCASTSS (R10)(CX*1), Y15
+	VFMADD231PS  Y12, Y15, Y3
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y5
+	VBROADCASTSS (R10)(CX*2), Y15
 	VFMADD231PS  Y12, Y15, Y6
 	VFMADD231PS  Y13, Y15, Y7
-	VBROADCASTSS (R10)(CX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (R10)(CX*2), Y15
-	VFMADD231PS  Y12, Y15, Y10
-	VFMADD231PS  Y13, Y15, Y11
-	ADDQ         DX, R9
+	VFMADD231PS  Y14, Y15, Y8
+	VBROADCASTSS (R11), Y15
+	VFMADD231PS  Y12, Y15, Y9
+	VFMADD231PS  Y13, Y15, Y10
+	VFMADD231PS  Y14, Y15, Y11
 	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
+	ADDQ         DX, R11
+	ADDQ         BX, R12
+	DECQ         R14
 	JNZ          loop8
-	ADDQ         (SP), R9
 	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
+	ADDQ         (SP), R11
+	ADDQ         8(SP), R12
+	DECQ         R13
 	JNZ          loop7
 	CMPQ         Product_Scale+0(AX), $+0
 	JEQ          skip9
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y12
-	VMOVUPS      (R10), Y13
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y12
+	VMOVUPS      (R11), Y13
 	VFMADD213PS  Y13, Y12, Y0
-	VFMADD213PS  Y13, Y12, Y2
-	VFMADD213PS  Y13, Y12, Y4
-	VFMADD213PS  Y13, Y12, Y6
-	VFMADD213PS  Y13, Y12, Y8
-	VFMADD213PS  Y13, Y12, Y10
-	VMOVUPS      32(R9), Y12
-	VMOVUPS      32(R10), Y13
-	VFMADD213PS  Y13, Y12, Y1
 	VFMADD213PS  Y13, Y12, Y3
-	VFMADD213PS  Y13, Y12, Y5
-	VFMADD213PS  Y13, Y12, Y7
+	VFMADD213PS  Y13, Y12, Y6
 	VFMADD213PS  Y13, Y12, Y9
+	VMOVUPS      32(R10), Y12
+	VMOVUPS      32(R11), Y13
+	VFMADD213PS  Y13, Y12, Y1
+	VFMADD213PS  Y13, Y12, Y4
+	VFMADD213PS  Y13, Y12, Y7
+	VFMADD213PS  Y13, Y12, Y10
+	VMOVUPS      64(R10), Y12
+	VMOVUPS      64(R11), Y13
+	VFMADD213PS  Y13, Y12, Y2
+	VFMADD213PS  Y13, Y12, Y5
+	VFMADD213PS  Y13, Y12, Y8
 	VFMADD213PS  Y13, Y12, Y11
 
 skip9:
 	CMPQ   Product_Addend+0(AX), $+0
 	JEQ    skip10
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	VADDPS 32(R9), Y5, Y5
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y6, Y6
-	VADDPS 32(R9), Y7, Y7
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y8, Y8
-	VADDPS 32(R9), Y9, Y9
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y10, Y10
-	VADDPS 32(R9), Y11, Y11
-	ADDQ   16(SP), R9
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	VADDPS 64(R10), Y2, Y2
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y3, Y3
+	VADDPS 32(R10), Y4, Y4
+	VADDPS 64(R10), Y5, Y5
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y6, Y6
+	VADDPS 32(R10), Y7, Y7
+	VADDPS 64(R10), Y8, Y8
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y9, Y9
+	VADDPS 32(R10), Y10, Y10
+	VADDPS 64(R10), Y11, Y11
+	ADDQ   16(SP), R10
 
 skip10:
-	CMPQ         Product_Scale+0(AX), $+0
+	CMPQ         Product_floors+0(AX), $+0
 	JEQ          skip11
 	VBROADCASTSS Product_Low+0(AX), Y12
-	VBROADCASTSS Product_High+0(AX), Y13
 	VMAXPS       Y0, Y12, Y0
-	VMINPS       Y0, Y13, Y0
 	VMAXPS       Y1, Y12, Y1
-	VMINPS       Y1, Y13, Y1
 	VMAXPS       Y2, Y12, Y2
-	VMINPS       Y2, Y13, Y2
 	VMAXPS       Y3, Y12, Y3
-	VMINPS       Y3, Y13, Y3
 	VMAXPS       Y4, Y12, Y4
-	VMINPS       Y4, Y13, Y4
 	VMAXPS       Y5, Y12, Y5
-	VMINPS       Y5, Y13, Y5
 	VMAXPS       Y6, Y12, Y6
-	VMINPS       Y6, Y13, Y6
 	VMAXPS       Y7, Y12, Y7
-	VMINPS       Y7, Y13, Y7
 	VMAXPS       Y8, Y12, Y8
-	VMINPS       Y8, Y13, Y8
 	VMAXPS       Y9, Y12, Y9
-	VMINPS       Y9, Y13, Y9
 	VMAXPS       Y10, Y12, Y10
-	VMINPS       Y10, Y13, Y10
 	VMAXPS       Y11, Y12, Y11
-	VMINPS       Y11, Y13, Y11
 
 skip11:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	VMOVUPS Y5, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y6, (R9)
-	VMOVUPS Y7, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y8, (R9)
-	VMOVUPS Y9, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y10, (R9)
-	VMOVUPS Y11, 32(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x06, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop4
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip12
+	VBROADCASTSS Product_High+0(AX), Y12
+	VMINPS       Y0, Y12, Y0
+	VMINPS       Y1, Y12, Y1
+	VMINPS       Y2, Y12, Y2
+	VMINPS       Y3, Y12, Y3
+	VMINPS       Y4, Y12, Y4
+	VMINPS       Y5, Y12, Y5
+	VMINPS       Y6, Y12, Y6
+	VMINPS       Y7, Y12, Y7
+	VMINPS       Y8, Y12, Y8
+	VMINPS       Y9, Y12, Y9
+	VMINPS       Y10, Y12, Y10
+	VMINPS       Y11, Y12, Y11
+
+skip12:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y2, 64(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y3, (R10)
+	VMOVUPS Y4, 32(R10)
+	VMOVUPS Y5, 64(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	VMOVUPS Y8, 64(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y9, (R10)
+	VMOVUPS Y10, 32(R10)
+	VMOVUPS Y11, 64(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x04, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop5
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip12
-	MOVQ    Product_lowerTiles+0(AX), R8
+	JEQ     skip13
+	MOVQ    Product_lowerTiles+0(AX), R9
 
-loop13:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip14
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
+loop14:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip15
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
 
-loop15:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop15
-	MOVQ       R9, 48(SP)
-
-skip14:
+skip15:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -244,10 +311,7 @@ skip14:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
+	MOVQ   SI, R10
 	MOVQ   32(SP), R11
 	MOVQ   Product_Runs+0(AX), R12
 
@@ -255,125 +319,120 @@ loop16:
 	MOVQ Product_Depth+0(AX), R13
 
 loop17:
-	VMOVUPS      (R11), Y10
-	VMOVUPS      32(R11), Y11
-	VBROADCASTSS (R9), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (R9)(CX*1), Y13
-	VFMADD231PS  Y10, Y13, Y2
-	VFMADD231PS  Y11, Y13, Y3
-	VBROADCASTSS (R9)(CX*2), Y12
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y9
+	VMOVUPS      32(R11), Y10
+	VMOVUPS      64(R11), Y11
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VFMADD231PS  Y10, Y12, Y1
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
 	VFMADD231PS  Y10, Y12, Y4
 	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (R10), Y13
-	VFMADD231PS  Y10, Y13, Y6
-	VFMADD231PS  Y11, Y13, Y7
-	VBROADCASTSS (R10)(CX*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
-	ADDQ         DX, R9
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y6
+	VFMADD231PS  Y10, Y12, Y7
+	VFMADD231PS  Y11, Y12, Y8
 	ADDQ         DX, R10
 	ADDQ         BX, R11
 	DECQ         R13
 	JNZ          loop17
-	ADDQ         (SP), R9
 	ADDQ         (SP), R10
 	ADDQ         8(SP), R11
 	DECQ         R12
 	JNZ          loop16
 	CMPQ         Product_Scale+0(AX), $+0
 	JEQ          skip18
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y10
-	VMOVUPS      (R10), Y11
-	VFMADD213PS  Y11, Y10, Y0
-	VFMADD213PS  Y11, Y10, Y2
-	VFMADD213PS  Y11, Y10, Y4
-	VFMADD213PS  Y11, Y10, Y6
-	VFMADD213PS  Y11, Y10, Y8
-	VMOVUPS      32(R9), Y10
-	VMOVUPS      32(R10), Y11
-	VFMADD213PS  Y11, Y10, Y1
-	VFMADD213PS  Y11, Y10, Y3
-	VFMADD213PS  Y11, Y10, Y5
-	VFMADD213PS  Y11, Y10, Y7
-	VFMADD213PS  Y11, Y10, Y9
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y9
+	VMOVUPS      (R11), Y10
+	VFMADD213PS  Y10, Y9, Y0
+	VFMADD213PS  Y10, Y9, Y3
+	VFMADD213PS  Y10, Y9, Y6
+	VMOVUPS      32(R10), Y9
+	VMOVUPS      32(R11), Y10
+	VFMADD213PS  Y10, Y9, Y1
+	VFMADD213PS  Y10, Y9, Y4
+	VFMADD213PS  Y10, Y9, Y7
+	VMOVUPS      64(R10), Y9
+	VMOVUPS      64(R11), Y10
+	VFMADD213PS  Y10, Y9, Y2
+	VFMADD213PS  Y10, Y9, Y5
+	VFMADD213PS  Y10, Y9, Y8
 
 skip18:
 	CMPQ   Product_Addend+0(AX), $+0
 	JEQ    skip19
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	VADDPS 32(R9), Y5, Y5
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y6, Y6
-	VADDPS 32(R9), Y7, Y7
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y8, Y8
-	VADDPS 32(R9), Y9, Y9
-	ADDQ   16(SP), R9
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	VADDPS 64(R10), Y2, Y2
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y3, Y3
+	VADDPS 32(R10), Y4, Y4
+	VADDPS 64(R10), Y5, Y5
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y6, Y6
+	VADDPS 32(R10), Y7, Y7
+	VADDPS 64(R10), Y8, Y8
+	ADDQ   16(SP), R10
 
 skip19:
-	CMPQ         Product_Scale+0(AX), $+0
+	CMPQ         Product_floors+0(AX), $+0
 	JEQ          skip20
-	VBROADCASTSS Product_Low+0(AX), Y10
-	VBROADCASTSS Product_High+0(AX), Y11
-	VMAXPS       Y0, Y10, Y0
-	VMINPS       Y0, Y11, Y0
-	VMAXPS       Y1, Y10, Y1
-	VMINPS       Y1, Y11, Y1
-	VMAXPS       Y2, Y10, Y2
-	VMINPS       Y2, Y11, Y2
-	VMAXPS       Y3, Y10, Y3
-	VMINPS       Y3, Y11, Y3
-	VMAXPS       Y4, Y10, Y4
-	VMINPS       Y4, Y11, Y4
-	VMAXPS       Y5, Y10, Y5
-	VMINPS       Y5, Y11, Y5
-	VMAXPS       Y6, Y10, Y6
-	VMINPS       Y6, Y11, Y6
-	VMAXPS       Y7, Y10, Y7
-	VMINPS       Y7, Y11, Y7
-	VMAXPS       Y8, Y10, Y8
-	VMINPS       Y8, Y11, Y8
-	VMAXPS       Y9, Y10, Y9
-	VMINPS       Y9, Y11, Y9
+	VBROADCASTSS Product_Low+0(AX), Y9
+	VMAXPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y9, Y7
+	VMAXPS       Y8, Y9, Y8
 
 skip20:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	VMOVUPS Y5, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y6, (R9)
-	VMOVUPS Y7, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y8, (R9)
-	VMOVUPS Y9, 32(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x05, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop13
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip21
+	VBROADCASTSS Product_High+0(AX), Y9
+	VMINPS       Y0, Y9, Y0
+	VMINPS       Y1, Y9, Y1
+	VMINPS       Y2, Y9, Y2
+	VMINPS       Y3, Y9, Y3
+	VMINPS       Y4, Y9, Y4
+	VMINPS       Y5, Y9, Y5
+	VMINPS       Y6, Y9, Y6
+	VMINPS       Y7, Y9, Y7
+	VMINPS       Y8, Y9, Y8
 
-skip12:
+skip21:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y2, 64(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y3, (R10)
+	VMOVUPS Y4, 32(R10)
+	VMOVUPS Y5, 64(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	VMOVUPS Y8, 64(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x03, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop14
+
+skip13:
 	MOVQ Product_ANext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 24(SP)
@@ -383,14 +442,14 @@ skip12:
 	MOVQ Product_CNext+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, 40(SP)
-	DECQ 56(SP)
-	JNZ  loop3
+	DECQ 48(SP)
+	JNZ  loop4
 	VZEROUPPER
 	RET
 
 next2:
-	CMPQ  Product_height+0(AX), $+5
-	JNE   next21
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next22
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -419,30 +478,790 @@ next2:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip23
 	MOVQ  Product_Ahead+0(AX), DI
-	MOVQ  DI, 48(SP)
-	INCQ  SI
-	MOVQ  SI, 56(SP)
 
-loop22:
+skip23:
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop24:
 	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop23:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip24
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
 
 loop25:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop25
-	MOVQ       R9, 48(SP)
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip26
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
 
-skip24:
+skip26:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	MOVQ   SI, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop27:
+	MOVQ Product_Depth+0(AX), R13
+
+loop28:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y9
+	VMOVUPS      32(R11), Y10
+	VMOVUPS      64(R11), Y11
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VFMADD231PS  Y10, Y12, Y1
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y6
+	VFMADD231PS  Y10, Y12, Y7
+	VFMADD231PS  Y11, Y12, Y8
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop28
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop27
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip29
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y9
+	VMOVUPS      (R11), Y10
+	VFMADD213PS  Y10, Y9, Y0
+	VFMADD213PS  Y10, Y9, Y3
+	VFMADD213PS  Y10, Y9, Y6
+	VMOVUPS      32(R10), Y9
+	VMOVUPS      32(R11), Y10
+	VFMADD213PS  Y10, Y9, Y1
+	VFMADD213PS  Y10, Y9, Y4
+	VFMADD213PS  Y10, Y9, Y7
+	VMOVUPS      64(R10), Y9
+	VMOVUPS      64(R11), Y10
+	VFMADD213PS  Y10, Y9, Y2
+	VFMADD213PS  Y10, Y9, Y5
+	VFMADD213PS  Y10, Y9, Y8
+
+skip29:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip30
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	VADDPS 64(R10), Y2, Y2
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y3, Y3
+	VADDPS 32(R10), Y4, Y4
+	VADDPS 64(R10), Y5, Y5
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y6, Y6
+	VADDPS 32(R10), Y7, Y7
+	VADDPS 64(R10), Y8, Y8
+	ADDQ   16(SP), R10
+
+skip30:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip31
+	VBROADCASTSS Product_Low+0(AX), Y9
+	VMAXPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y9, Y7
+	VMAXPS       Y8, Y9, Y8
+
+skip31:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip32
+	VBROADCASTSS Product_High+0(AX), Y9
+	VMINPS       Y0, Y9, Y0
+	VMINPS       Y1, Y9, Y1
+	VMINPS       Y2, Y9, Y2
+	VMINPS       Y3, Y9, Y3
+	VMINPS       Y4, Y9, Y4
+	VMINPS       Y5, Y9, Y5
+	VMINPS       Y6, Y9, Y6
+	VMINPS       Y7, Y9, Y7
+	VMINPS       Y8, Y9, Y8
+
+skip32:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y2, 64(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y3, (R10)
+	VMOVUPS Y4, 32(R10)
+	VMOVUPS Y5, 64(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	VMOVUPS Y8, 64(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x03, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop25
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip33
+	MOVQ    Product_lowerTiles+0(AX), R9
+
+loop34:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip35
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+
+skip35:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   SI, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop36:
+	MOVQ Product_Depth+0(AX), R13
+
+loop37:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y6
+	VMOVUPS      32(R11), Y7
+	VMOVUPS      64(R11), Y8
+	VBROADCASTSS (R10), Y9
+	VFMADD231PS  Y6, Y9, Y0
+	VFMADD231PS  Y7, Y9, Y1
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (R10)(CX*1), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VFMADD231PS  Y7, Y9, Y4
+	VFMADD231PS  Y8, Y9, Y5
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop37
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop36
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip38
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y6
+	VMOVUPS      (R11), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y3
+	VMOVUPS      32(R10), Y6
+	VMOVUPS      32(R11), Y7
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  Y7, Y6, Y4
+	VMOVUPS      64(R10), Y6
+	VMOVUPS      64(R11), Y7
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y5
+
+skip38:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip39
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	VADDPS 64(R10), Y2, Y2
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y3, Y3
+	VADDPS 32(R10), Y4, Y4
+	VADDPS 64(R10), Y5, Y5
+	ADDQ   16(SP), R10
+
+skip39:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip40
+	VBROADCASTSS Product_Low+0(AX), Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+
+skip40:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip41
+	VBROADCASTSS Product_High+0(AX), Y6
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y6, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+
+skip41:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y2, 64(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y3, (R10)
+	VMOVUPS Y4, 32(R10)
+	VMOVUPS Y5, 64(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x02, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop34
+
+skip33:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop24
+	VZEROUPPER
+	RET
+
+next22:
+	CMPQ  Product_height+0(AX), $+2
+	JNE   next42
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip43
+	MOVQ  Product_Ahead+0(AX), DI
+
+skip43:
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop44:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
+
+loop45:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip46
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+
+skip46:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   SI, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop47:
+	MOVQ Product_Depth+0(AX), R13
+
+loop48:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y6
+	VMOVUPS      32(R11), Y7
+	VMOVUPS      64(R11), Y8
+	VBROADCASTSS (R10), Y9
+	VFMADD231PS  Y6, Y9, Y0
+	VFMADD231PS  Y7, Y9, Y1
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (R10)(CX*1), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VFMADD231PS  Y7, Y9, Y4
+	VFMADD231PS  Y8, Y9, Y5
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop48
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop47
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip49
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y6
+	VMOVUPS      (R11), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y3
+	VMOVUPS      32(R10), Y6
+	VMOVUPS      32(R11), Y7
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  Y7, Y6, Y4
+	VMOVUPS      64(R10), Y6
+	VMOVUPS      64(R11), Y7
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y5
+
+skip49:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip50
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	VADDPS 64(R10), Y2, Y2
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y3, Y3
+	VADDPS 32(R10), Y4, Y4
+	VADDPS 64(R10), Y5, Y5
+	ADDQ   16(SP), R10
+
+skip50:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip51
+	VBROADCASTSS Product_Low+0(AX), Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+
+skip51:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip52
+	VBROADCASTSS Product_High+0(AX), Y6
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y6, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+
+skip52:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y2, 64(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y3, (R10)
+	VMOVUPS Y4, 32(R10)
+	VMOVUPS Y5, 64(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x02, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop45
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop44
+	VZEROUPPER
+	RET
+
+next42:
+	CMPQ  Product_height+0(AX), $+1
+	JNE   next53
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip54
+	MOVQ  Product_Ahead+0(AX), DI
+
+skip54:
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop55:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
+
+loop56:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip57
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 96(R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT1 160(R10)
+	ADDQ       16(SP), R10
+
+skip57:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   SI, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop58:
+	MOVQ Product_Depth+0(AX), R13
+
+loop59:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y3
+	VMOVUPS      32(R11), Y4
+	VMOVUPS      64(R11), Y5
+	VBROADCASTSS (R10), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VFMADD231PS  Y4, Y6, Y1
+	VFMADD231PS  Y5, Y6, Y2
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop59
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop58
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip60
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y3
+	VMOVUPS      (R11), Y4
+	VFMADD213PS  Y4, Y3, Y0
+	VMOVUPS      32(R10), Y3
+	VMOVUPS      32(R11), Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VMOVUPS      64(R10), Y3
+	VMOVUPS      64(R11), Y4
+	VFMADD213PS  Y4, Y3, Y2
+
+skip60:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip61
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	VADDPS 64(R10), Y2, Y2
+	ADDQ   16(SP), R10
+
+skip61:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip62
+	VBROADCASTSS Product_Low+0(AX), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+
+skip62:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip63
+	VBROADCASTSS Product_High+0(AX), Y3
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+
+skip63:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y2, 64(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x01, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop56
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop55
+	VZEROUPPER
+	RET
+
+next53:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ  Product_Vectors+0(AX), $+2
+	JNE   next64
+	CMPQ  Product_height+0(AX), $+6
+	JNE   next65
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip66
+	MOVQ  Product_Ahead+0(AX), DI
+
+skip66:
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop67:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
+
+loop68:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip69
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+
+skip69:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -453,1034 +1272,1297 @@ skip24:
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ   SI, R10
+	LEAQ   (R10)(CX*2), R11
+	ADDQ   CX, R11
+	MOVQ   32(SP), R12
+	MOVQ   Product_Runs+0(AX), R13
 
-loop26:
-	MOVQ Product_Depth+0(AX), R13
+loop70:
+	MOVQ Product_Depth+0(AX), R14
 
-loop27:
-	VMOVUPS      (R11), Y10
-	VMOVUPS      32(R11), Y11
-	VBROADCASTSS (R9), Y12
+loop71:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R12), Y12
+	VMOVUPS      32(R12), Y13
+	VBROADCASTSS (R10), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R10)(CX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R10)(CX*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R11)(CX*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R11)(CX*2), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         DX, R10
+	ADDQ         DX, R11
+	ADDQ         BX, R12
+	DECQ         R14
+	JNZ          loop71
+	ADDQ         (SP), R10
+	ADDQ         (SP), R11
+	ADDQ         8(SP), R12
+	DECQ         R13
+	JNZ          loop70
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip72
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y12
+	VMOVUPS      (R11), Y13
+	VFMADD213PS  Y13, Y12, Y0
+	VFMADD213PS  Y13, Y12, Y2
+	VFMADD213PS  Y13, Y12, Y4
+	VFMADD213PS  Y13, Y12, Y6
+	VFMADD213PS  Y13, Y12, Y8
+	VFMADD213PS  Y13, Y12, Y10
+	VMOVUPS      32(R10), Y12
+	VMOVUPS      32(R11), Y13
+	VFMADD213PS  Y13, Y12, Y1
+	VFMADD213PS  Y13, Y12, Y3
+	VFMADD213PS  Y13, Y12, Y5
+	VFMADD213PS  Y13, Y12, Y7
+	VFMADD213PS  Y13, Y12, Y9
+	VFMADD213PS  Y13, Y12, Y11
+
+skip72:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip73
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	VADDPS 32(R10), Y3, Y3
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y4, Y4
+	VADDPS 32(R10), Y5, Y5
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y6, Y6
+	VADDPS 32(R10), Y7, Y7
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y8, Y8
+	VADDPS 32(R10), Y9, Y9
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y10, Y10
+	VADDPS 32(R10), Y11, Y11
+	ADDQ   16(SP), R10
+
+skip73:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip74
+	VBROADCASTSS Product_Low+0(AX), Y12
+	VMAXPS       Y0, Y12, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMAXPS       Y11, Y12, Y11
+
+skip74:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip75
+	VBROADCASTSS Product_High+0(AX), Y12
+	VMINPS       Y0, Y12, Y0
+	VMINPS       Y1, Y12, Y1
+	VMINPS       Y2, Y12, Y2
+	VMINPS       Y3, Y12, Y3
+	VMINPS       Y4, Y12, Y4
+	VMINPS       Y5, Y12, Y5
+	VMINPS       Y6, Y12, Y6
+	VMINPS       Y7, Y12, Y7
+	VMINPS       Y8, Y12, Y8
+	VMINPS       Y9, Y12, Y9
+	VMINPS       Y10, Y12, Y10
+	VMINPS       Y11, Y12, Y11
+
+skip75:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y3, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y4, (R10)
+	VMOVUPS Y5, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y8, (R10)
+	VMOVUPS Y9, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y10, (R10)
+	VMOVUPS Y11, 32(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x06, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop68
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip76
+	MOVQ    Product_lowerTiles+0(AX), R9
+
+loop77:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip78
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+
+skip78:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   SI, R10
+	LEAQ   (R10)(CX*2), R11
+	ADDQ   CX, R11
+	MOVQ   32(SP), R12
+	MOVQ   Product_Runs+0(AX), R13
+
+loop79:
+	MOVQ Product_Depth+0(AX), R14
+
+loop80:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R12), Y10
+	VMOVUPS      32(R12), Y11
+	VBROADCASTSS (R10), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (R9)(CX*1), Y13
-	VFMADD231PS  Y10, Y13, Y2
-	VFMADD231PS  Y11, Y13, Y3
-	VBROADCASTSS (R9)(CX*2), Y12
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
 	VFMADD231PS  Y10, Y12, Y4
 	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (R10), Y13
-	VFMADD231PS  Y10, Y13, Y6
-	VFMADD231PS  Y11, Y13, Y7
-	VBROADCASTSS (R10)(CX*1), Y12
+	VBROADCASTSS (R11), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VBROADCASTSS (R11)(CX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
-	ADDQ         DX, R9
 	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop27
-	ADDQ         (SP), R9
+	ADDQ         DX, R11
+	ADDQ         BX, R12
+	DECQ         R14
+	JNZ          loop80
 	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop26
+	ADDQ         (SP), R11
+	ADDQ         8(SP), R12
+	DECQ         R13
+	JNZ          loop79
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip28
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y10
-	VMOVUPS      (R10), Y11
+	JEQ          skip81
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y10
+	VMOVUPS      (R11), Y11
 	VFMADD213PS  Y11, Y10, Y0
 	VFMADD213PS  Y11, Y10, Y2
 	VFMADD213PS  Y11, Y10, Y4
 	VFMADD213PS  Y11, Y10, Y6
 	VFMADD213PS  Y11, Y10, Y8
-	VMOVUPS      32(R9), Y10
-	VMOVUPS      32(R10), Y11
+	VMOVUPS      32(R10), Y10
+	VMOVUPS      32(R11), Y11
 	VFMADD213PS  Y11, Y10, Y1
 	VFMADD213PS  Y11, Y10, Y3
 	VFMADD213PS  Y11, Y10, Y5
 	VFMADD213PS  Y11, Y10, Y7
 	VFMADD213PS  Y11, Y10, Y9
 
-skip28:
+skip81:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip29
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	VADDPS 32(R9), Y5, Y5
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y6, Y6
-	VADDPS 32(R9), Y7, Y7
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y8, Y8
-	VADDPS 32(R9), Y9, Y9
-	ADDQ   16(SP), R9
-
-skip29:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip30
-	VBROADCASTSS Product_Low+0(AX), Y10
-	VBROADCASTSS Product_High+0(AX), Y11
-	VMAXPS       Y0, Y10, Y0
-	VMINPS       Y0, Y11, Y0
-	VMAXPS       Y1, Y10, Y1
-	VMINPS       Y1, Y11, Y1
-	VMAXPS       Y2, Y10, Y2
-	VMINPS       Y2, Y11, Y2
-	VMAXPS       Y3, Y10, Y3
-	VMINPS       Y3, Y11, Y3
-	VMAXPS       Y4, Y10, Y4
-	VMINPS       Y4, Y11, Y4
-	VMAXPS       Y5, Y10, Y5
-	VMINPS       Y5, Y11, Y5
-	VMAXPS       Y6, Y10, Y6
-	VMINPS       Y6, Y11, Y6
-	VMAXPS       Y7, Y10, Y7
-	VMINPS       Y7, Y11, Y7
-	VMAXPS       Y8, Y10, Y8
-	VMINPS       Y8, Y11, Y8
-	VMAXPS       Y9, Y10, Y9
-	VMINPS       Y9, Y11, Y9
-
-skip30:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	VMOVUPS Y5, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y6, (R9)
-	VMOVUPS Y7, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y8, (R9)
-	VMOVUPS Y9, 32(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x05, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop23
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip31
-	MOVQ    Product_lowerTiles+0(AX), R8
-
-loop32:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip33
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop34:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop34
-	MOVQ       R9, 48(SP)
-
-skip33:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop35:
-	MOVQ Product_Depth+0(AX), R13
-
-loop36:
-	VMOVUPS      (R11), Y8
-	VMOVUPS      32(R11), Y9
-	VBROADCASTSS (R9), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (R9)(CX*1), Y11
-	VFMADD231PS  Y8, Y11, Y2
-	VFMADD231PS  Y9, Y11, Y3
-	VBROADCASTSS (R9)(CX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R10), Y11
-	VFMADD231PS  Y8, Y11, Y6
-	VFMADD231PS  Y9, Y11, Y7
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop36
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop35
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip37
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y8
-	VMOVUPS      (R10), Y9
-	VFMADD213PS  Y9, Y8, Y0
-	VFMADD213PS  Y9, Y8, Y2
-	VFMADD213PS  Y9, Y8, Y4
-	VFMADD213PS  Y9, Y8, Y6
-	VMOVUPS      32(R9), Y8
-	VMOVUPS      32(R10), Y9
-	VFMADD213PS  Y9, Y8, Y1
-	VFMADD213PS  Y9, Y8, Y3
-	VFMADD213PS  Y9, Y8, Y5
-	VFMADD213PS  Y9, Y8, Y7
-
-skip37:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip38
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	VADDPS 32(R9), Y5, Y5
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y6, Y6
-	VADDPS 32(R9), Y7, Y7
-	ADDQ   16(SP), R9
-
-skip38:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip39
-	VBROADCASTSS Product_Low+0(AX), Y8
-	VBROADCASTSS Product_High+0(AX), Y9
-	VMAXPS       Y0, Y8, Y0
-	VMINPS       Y0, Y9, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMINPS       Y1, Y9, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMINPS       Y2, Y9, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y9, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMINPS       Y4, Y9, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMINPS       Y5, Y9, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMINPS       Y6, Y9, Y6
-	VMAXPS       Y7, Y8, Y7
-	VMINPS       Y7, Y9, Y7
-
-skip39:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	VMOVUPS Y5, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y6, (R9)
-	VMOVUPS Y7, 32(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop32
-
-skip31:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 56(SP)
-	JNZ  loop22
-	VZEROUPPER
-	RET
-
-next21:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next40
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	MOVQ  Product_Ahead+0(AX), DI
-	MOVQ  DI, 48(SP)
-	INCQ  SI
-	MOVQ  SI, 56(SP)
-
-loop41:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop42:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip43
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop44:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop44
-	MOVQ       R9, 48(SP)
-
-skip43:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop45:
-	MOVQ Product_Depth+0(AX), R13
-
-loop46:
-	VMOVUPS      (R11), Y8
-	VMOVUPS      32(R11), Y9
-	VBROADCASTSS (R9), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (R9)(CX*1), Y11
-	VFMADD231PS  Y8, Y11, Y2
-	VFMADD231PS  Y9, Y11, Y3
-	VBROADCASTSS (R9)(CX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R10), Y11
-	VFMADD231PS  Y8, Y11, Y6
-	VFMADD231PS  Y9, Y11, Y7
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop46
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop45
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip47
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y8
-	VMOVUPS      (R10), Y9
-	VFMADD213PS  Y9, Y8, Y0
-	VFMADD213PS  Y9, Y8, Y2
-	VFMADD213PS  Y9, Y8, Y4
-	VFMADD213PS  Y9, Y8, Y6
-	VMOVUPS      32(R9), Y8
-	VMOVUPS      32(R10), Y9
-	VFMADD213PS  Y9, Y8, Y1
-	VFMADD213PS  Y9, Y8, Y3
-	VFMADD213PS  Y9, Y8, Y5
-	VFMADD213PS  Y9, Y8, Y7
-
-skip47:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip48
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	VADDPS 32(R9), Y5, Y5
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y6, Y6
-	VADDPS 32(R9), Y7, Y7
-	ADDQ   16(SP), R9
-
-skip48:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip49
-	VBROADCASTSS Product_Low+0(AX), Y8
-	VBROADCASTSS Product_High+0(AX), Y9
-	VMAXPS       Y0, Y8, Y0
-	VMINPS       Y0, Y9, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMINPS       Y1, Y9, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMINPS       Y2, Y9, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y9, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMINPS       Y4, Y9, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMINPS       Y5, Y9, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMINPS       Y6, Y9, Y6
-	VMAXPS       Y7, Y8, Y7
-	VMINPS       Y7, Y9, Y7
-
-skip49:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	VMOVUPS Y5, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y6, (R9)
-	VMOVUPS Y7, 32(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop42
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip50
-	MOVQ    Product_lowerTiles+0(AX), R8
-
-loop51:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip52
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop53:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop53
-	MOVQ       R9, 48(SP)
-
-skip52:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
-
-loop54:
-	MOVQ Product_Depth+0(AX), R12
-
-loop55:
-	VMOVUPS      (R10), Y6
-	VMOVUPS      32(R10), Y7
-	VBROADCASTSS (R9), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (R9)(CX*1), Y9
-	VFMADD231PS  Y6, Y9, Y2
-	VFMADD231PS  Y7, Y9, Y3
-	VBROADCASTSS (R9)(CX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop55
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop54
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip56
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y6
-	VMOVUPS      (R10), Y7
-	VFMADD213PS  Y7, Y6, Y0
-	VFMADD213PS  Y7, Y6, Y2
-	VFMADD213PS  Y7, Y6, Y4
-	VMOVUPS      32(R9), Y6
-	VMOVUPS      32(R10), Y7
-	VFMADD213PS  Y7, Y6, Y1
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  Y7, Y6, Y5
-
-skip56:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip57
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	VADDPS 32(R9), Y5, Y5
-	ADDQ   16(SP), R9
-
-skip57:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip58
-	VBROADCASTSS Product_Low+0(AX), Y6
-	VBROADCASTSS Product_High+0(AX), Y7
-	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
-
-skip58:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	VMOVUPS Y5, 32(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop51
-
-skip50:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 56(SP)
-	JNZ  loop41
-	VZEROUPPER
-	RET
-
-next40:
-	CMPQ  Product_height+0(AX), $+3
-	JNE   next59
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	MOVQ  Product_Ahead+0(AX), DI
-	MOVQ  DI, 48(SP)
-	INCQ  SI
-	MOVQ  SI, 56(SP)
-
-loop60:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop61:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip62
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop63:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop63
-	MOVQ       R9, 48(SP)
-
-skip62:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
-
-loop64:
-	MOVQ Product_Depth+0(AX), R12
-
-loop65:
-	VMOVUPS      (R10), Y6
-	VMOVUPS      32(R10), Y7
-	VBROADCASTSS (R9), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (R9)(CX*1), Y9
-	VFMADD231PS  Y6, Y9, Y2
-	VFMADD231PS  Y7, Y9, Y3
-	VBROADCASTSS (R9)(CX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop65
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop64
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip66
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y6
-	VMOVUPS      (R10), Y7
-	VFMADD213PS  Y7, Y6, Y0
-	VFMADD213PS  Y7, Y6, Y2
-	VFMADD213PS  Y7, Y6, Y4
-	VMOVUPS      32(R9), Y6
-	VMOVUPS      32(R10), Y7
-	VFMADD213PS  Y7, Y6, Y1
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  Y7, Y6, Y5
-
-skip66:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip67
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	VADDPS 32(R9), Y5, Y5
-	ADDQ   16(SP), R9
-
-skip67:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip68
-	VBROADCASTSS Product_Low+0(AX), Y6
-	VBROADCASTSS Product_High+0(AX), Y7
-	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
-
-skip68:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	VMOVUPS Y5, 32(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop61
-	MOVQ    Product_ANext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 24(SP)
-	MOVQ    Product_BNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 32(SP)
-	MOVQ    Product_CNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 40(SP)
-	DECQ    56(SP)
-	JNZ     loop60
-	VZEROUPPER
-	RET
-
-next59:
-	CMPQ  Product_height+0(AX), $+2
-	JNE   next69
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	MOVQ  Product_Ahead+0(AX), DI
-	MOVQ  DI, 48(SP)
-	INCQ  SI
-	MOVQ  SI, 56(SP)
-
-loop70:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop71:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip72
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop73:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop73
-	MOVQ       R9, 48(SP)
-
-skip72:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
-
-loop74:
-	MOVQ Product_Depth+0(AX), R12
-
-loop75:
-	VMOVUPS      (R10), Y4
-	VMOVUPS      32(R10), Y5
-	VBROADCASTSS (R9), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (R9)(CX*1), Y7
-	VFMADD231PS  Y4, Y7, Y2
-	VFMADD231PS  Y5, Y7, Y3
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop75
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop74
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip76
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y4
-	VMOVUPS      (R10), Y5
-	VFMADD213PS  Y5, Y4, Y0
-	VFMADD213PS  Y5, Y4, Y2
-	VMOVUPS      32(R9), Y4
-	VMOVUPS      32(R10), Y5
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  Y5, Y4, Y3
-
-skip76:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip77
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	ADDQ   16(SP), R9
-
-skip77:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip78
-	VBROADCASTSS Product_Low+0(AX), Y4
-	VBROADCASTSS Product_High+0(AX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
-
-skip78:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x02, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop71
-	MOVQ    Product_ANext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 24(SP)
-	MOVQ    Product_BNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 32(SP)
-	MOVQ    Product_CNext+0(AX), SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, 40(SP)
-	DECQ    56(SP)
-	JNZ     loop70
-	VZEROUPPER
-	RET
-
-next69:
-	CMPQ  Product_height+0(AX), $+1
-	JNE   next79
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	MOVQ  Product_Ahead+0(AX), DI
-	MOVQ  DI, 48(SP)
-	INCQ  SI
-	MOVQ  SI, 56(SP)
-
-loop80:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop81:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip82
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop83:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop83
-	MOVQ       R9, 48(SP)
+	JEQ    skip82
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	VADDPS 32(R10), Y3, Y3
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y4, Y4
+	VADDPS 32(R10), Y5, Y5
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y6, Y6
+	VADDPS 32(R10), Y7, Y7
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y8, Y8
+	VADDPS 32(R10), Y9, Y9
+	ADDQ   16(SP), R10
 
 skip82:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip83
+	VBROADCASTSS Product_Low+0(AX), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMAXPS       Y9, Y10, Y9
 
-loop84:
-	MOVQ Product_Depth+0(AX), R12
+skip83:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip84
+	VBROADCASTSS Product_High+0(AX), Y10
+	VMINPS       Y0, Y10, Y0
+	VMINPS       Y1, Y10, Y1
+	VMINPS       Y2, Y10, Y2
+	VMINPS       Y3, Y10, Y3
+	VMINPS       Y4, Y10, Y4
+	VMINPS       Y5, Y10, Y5
+	VMINPS       Y6, Y10, Y6
+	VMINPS       Y7, Y10, Y7
+	VMINPS       Y8, Y10, Y8
+	VMINPS       Y9, Y10, Y9
 
-loop85:
-	VMOVUPS      (R10), Y2
-	VMOVUPS      32(R10), Y3
-	VBROADCASTSS (R9), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop85
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop84
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip86
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD213PS  Y3, Y2, Y0
-	VMOVUPS      32(R9), Y2
-	VMOVUPS      32(R10), Y3
-	VFMADD213PS  Y3, Y2, Y1
+skip84:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y3, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y4, (R10)
+	VMOVUPS Y5, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y8, (R10)
+	VMOVUPS Y9, 32(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x05, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop77
+
+skip76:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop67
+	VZEROUPPER
+	RET
+
+next65:
+	CMPQ  Product_height+0(AX), $+5
+	JNE   next85
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip86
+	MOVQ  Product_Ahead+0(AX), DI
 
 skip86:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip87
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	ADDQ   16(SP), R9
+	INCQ SI
+	MOVQ SI, 48(SP)
 
-skip87:
+loop87:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
+
+loop88:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip89
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+
+skip89:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   SI, R10
+	LEAQ   (R10)(CX*2), R11
+	ADDQ   CX, R11
+	MOVQ   32(SP), R12
+	MOVQ   Product_Runs+0(AX), R13
+
+loop90:
+	MOVQ Product_Depth+0(AX), R14
+
+loop91:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R12), Y10
+	VMOVUPS      32(R12), Y11
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R11), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VBROADCASTSS (R11)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	ADDQ         DX, R10
+	ADDQ         DX, R11
+	ADDQ         BX, R12
+	DECQ         R14
+	JNZ          loop91
+	ADDQ         (SP), R10
+	ADDQ         (SP), R11
+	ADDQ         8(SP), R12
+	DECQ         R13
+	JNZ          loop90
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip88
-	VBROADCASTSS Product_Low+0(AX), Y2
-	VBROADCASTSS Product_High+0(AX), Y3
-	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
+	JEQ          skip92
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y10
+	VMOVUPS      (R11), Y11
+	VFMADD213PS  Y11, Y10, Y0
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  Y11, Y10, Y6
+	VFMADD213PS  Y11, Y10, Y8
+	VMOVUPS      32(R10), Y10
+	VMOVUPS      32(R11), Y11
+	VFMADD213PS  Y11, Y10, Y1
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD213PS  Y11, Y10, Y9
 
-skip88:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x01, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop81
+skip92:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip93
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	VADDPS 32(R10), Y3, Y3
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y4, Y4
+	VADDPS 32(R10), Y5, Y5
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y6, Y6
+	VADDPS 32(R10), Y7, Y7
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y8, Y8
+	VADDPS 32(R10), Y9, Y9
+	ADDQ   16(SP), R10
+
+skip93:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip94
+	VBROADCASTSS Product_Low+0(AX), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMAXPS       Y9, Y10, Y9
+
+skip94:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip95
+	VBROADCASTSS Product_High+0(AX), Y10
+	VMINPS       Y0, Y10, Y0
+	VMINPS       Y1, Y10, Y1
+	VMINPS       Y2, Y10, Y2
+	VMINPS       Y3, Y10, Y3
+	VMINPS       Y4, Y10, Y4
+	VMINPS       Y5, Y10, Y5
+	VMINPS       Y6, Y10, Y6
+	VMINPS       Y7, Y10, Y7
+	VMINPS       Y8, Y10, Y8
+	VMINPS       Y9, Y10, Y9
+
+skip95:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y3, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y4, (R10)
+	VMOVUPS Y5, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y8, (R10)
+	VMOVUPS Y9, 32(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x05, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop88
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip96
+	MOVQ    Product_lowerTiles+0(AX), R9
+
+loop97:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip98
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+
+skip98:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   SI, R10
+	LEAQ   (R10)(CX*2), R11
+	ADDQ   CX, R11
+	MOVQ   32(SP), R12
+	MOVQ   Product_Runs+0(AX), R13
+
+loop99:
+	MOVQ Product_Depth+0(AX), R14
+
+loop100:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R12), Y8
+	VMOVUPS      32(R12), Y9
+	VBROADCASTSS (R10), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R10)(CX*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R10)(CX*2), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R11), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         DX, R10
+	ADDQ         DX, R11
+	ADDQ         BX, R12
+	DECQ         R14
+	JNZ          loop100
+	ADDQ         (SP), R10
+	ADDQ         (SP), R11
+	ADDQ         8(SP), R12
+	DECQ         R13
+	JNZ          loop99
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip101
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y8
+	VMOVUPS      (R11), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y6
+	VMOVUPS      32(R10), Y8
+	VMOVUPS      32(R11), Y9
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y7
+
+skip101:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip102
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	VADDPS 32(R10), Y3, Y3
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y4, Y4
+	VADDPS 32(R10), Y5, Y5
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y6, Y6
+	VADDPS 32(R10), Y7, Y7
+	ADDQ   16(SP), R10
+
+skip102:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip103
+	VBROADCASTSS Product_Low+0(AX), Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+
+skip103:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip104
+	VBROADCASTSS Product_High+0(AX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
+
+skip104:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y3, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y4, (R10)
+	VMOVUPS Y5, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x04, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop97
+
+skip96:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop87
+	VZEROUPPER
+	RET
+
+next85:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next105
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip106
+	MOVQ  Product_Ahead+0(AX), DI
+
+skip106:
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop107:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
+
+loop108:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip109
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+
+skip109:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   SI, R10
+	LEAQ   (R10)(CX*2), R11
+	ADDQ   CX, R11
+	MOVQ   32(SP), R12
+	MOVQ   Product_Runs+0(AX), R13
+
+loop110:
+	MOVQ Product_Depth+0(AX), R14
+
+loop111:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R12), Y8
+	VMOVUPS      32(R12), Y9
+	VBROADCASTSS (R10), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R10)(CX*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R10)(CX*2), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R11), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         DX, R10
+	ADDQ         DX, R11
+	ADDQ         BX, R12
+	DECQ         R14
+	JNZ          loop111
+	ADDQ         (SP), R10
+	ADDQ         (SP), R11
+	ADDQ         8(SP), R12
+	DECQ         R13
+	JNZ          loop110
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip112
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y8
+	VMOVUPS      (R11), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y6
+	VMOVUPS      32(R10), Y8
+	VMOVUPS      32(R11), Y9
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y7
+
+skip112:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip113
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	VADDPS 32(R10), Y3, Y3
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y4, Y4
+	VADDPS 32(R10), Y5, Y5
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y6, Y6
+	VADDPS 32(R10), Y7, Y7
+	ADDQ   16(SP), R10
+
+skip113:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip114
+	VBROADCASTSS Product_Low+0(AX), Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+
+skip114:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip115
+	VBROADCASTSS Product_High+0(AX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
+
+skip115:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y3, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y4, (R10)
+	VMOVUPS Y5, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x04, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop108
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip116
+	MOVQ    Product_lowerTiles+0(AX), R9
+
+loop117:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip118
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+
+skip118:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   SI, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop119:
+	MOVQ Product_Depth+0(AX), R13
+
+loop120:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y6
+	VMOVUPS      32(R11), Y7
+	VBROADCASTSS (R10), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (R10)(CX*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (R10)(CX*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop120
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop119
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip121
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y6
+	VMOVUPS      (R11), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y4
+	VMOVUPS      32(R10), Y6
+	VMOVUPS      32(R11), Y7
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  Y7, Y6, Y5
+
+skip121:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip122
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	VADDPS 32(R10), Y3, Y3
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y4, Y4
+	VADDPS 32(R10), Y5, Y5
+	ADDQ   16(SP), R10
+
+skip122:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip123
+	VBROADCASTSS Product_Low+0(AX), Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+
+skip123:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip124
+	VBROADCASTSS Product_High+0(AX), Y6
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y6, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+
+skip124:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y3, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y4, (R10)
+	VMOVUPS Y5, 32(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x03, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop117
+
+skip116:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop107
+	VZEROUPPER
+	RET
+
+next105:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next125
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip126
+	MOVQ  Product_Ahead+0(AX), DI
+
+skip126:
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop127:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
+
+loop128:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip129
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+
+skip129:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   SI, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop130:
+	MOVQ Product_Depth+0(AX), R13
+
+loop131:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y6
+	VMOVUPS      32(R11), Y7
+	VBROADCASTSS (R10), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (R10)(CX*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (R10)(CX*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop131
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop130
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip132
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y6
+	VMOVUPS      (R11), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y4
+	VMOVUPS      32(R10), Y6
+	VMOVUPS      32(R11), Y7
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  Y7, Y6, Y5
+
+skip132:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip133
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	VADDPS 32(R10), Y3, Y3
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y4, Y4
+	VADDPS 32(R10), Y5, Y5
+	ADDQ   16(SP), R10
+
+skip133:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip134
+	VBROADCASTSS Product_Low+0(AX), Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+
+skip134:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip135
+	VBROADCASTSS Product_High+0(AX), Y6
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y6, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+
+skip135:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y3, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y4, (R10)
+	VMOVUPS Y5, 32(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x03, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop128
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -1490,20 +2572,14 @@ skip88:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    56(SP)
-	JNZ     loop80
+	DECQ    48(SP)
+	JNZ     loop127
 	VZEROUPPER
 	RET
 
-next79:
-	VZEROUPPER
-	RET
-
-next1:
-	CMPQ  Product_Vectors+0(AX), $+1
-	JNE   next89
-	CMPQ  Product_height+0(AX), $+6
-	JNE   next90
+next125:
+	CMPQ  Product_height+0(AX), $+2
+	JNE   next136
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -1532,804 +2608,145 @@ next1:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
-	MOVQ  Product_Ahead+0(AX), DI
-	MOVQ  DI, 48(SP)
-	INCQ  SI
-	MOVQ  SI, 56(SP)
-
-loop91:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop92:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip93
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop94:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop94
-	MOVQ       R9, 48(SP)
-
-skip93:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop95:
-	MOVQ Product_Depth+0(AX), R13
-
-loop96:
-	VMOVUPS      (R11), Y6
-	VBROADCASTSS (R9), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (R9)(CX*1), Y8
-	VFMADD231PS  Y6, Y8, Y1
-	VBROADCASTSS (R9)(CX*2), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (R10), Y8
-	VFMADD231PS  Y6, Y8, Y3
-	VBROADCASTSS (R10)(CX*1), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS (R10)(CX*2), Y8
-	VFMADD231PS  Y6, Y8, Y5
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop96
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop95
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip97
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y6
-	VMOVUPS      (R10), Y7
-	VFMADD213PS  Y7, Y6, Y0
-	VFMADD213PS  Y7, Y6, Y1
-	VFMADD213PS  Y7, Y6, Y2
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  Y7, Y6, Y5
-
-skip97:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip98
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y5, Y5
-	ADDQ   16(SP), R9
-
-skip98:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip99
-	VBROADCASTSS Product_Low+0(AX), Y6
-	VBROADCASTSS Product_High+0(AX), Y7
-	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
-
-skip99:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y1, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y3, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y5, (R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x06, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop92
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip100
-	MOVQ    Product_lowerTiles+0(AX), R8
-
-loop101:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip102
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop103:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop103
-	MOVQ       R9, 48(SP)
-
-skip102:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop104:
-	MOVQ Product_Depth+0(AX), R13
-
-loop105:
-	VMOVUPS      (R11), Y5
-	VBROADCASTSS (R9), Y6
-	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (R9)(CX*1), Y7
-	VFMADD231PS  Y5, Y7, Y1
-	VBROADCASTSS (R9)(CX*2), Y6
-	VFMADD231PS  Y5, Y6, Y2
-	VBROADCASTSS (R10), Y7
-	VFMADD231PS  Y5, Y7, Y3
-	VBROADCASTSS (R10)(CX*1), Y6
-	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop105
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop104
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip106
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y5
-	VMOVUPS      (R10), Y6
-	VFMADD213PS  Y6, Y5, Y0
-	VFMADD213PS  Y6, Y5, Y1
-	VFMADD213PS  Y6, Y5, Y2
-	VFMADD213PS  Y6, Y5, Y3
-	VFMADD213PS  Y6, Y5, Y4
-
-skip106:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip107
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	ADDQ   16(SP), R9
-
-skip107:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip108
-	VBROADCASTSS Product_Low+0(AX), Y5
-	VBROADCASTSS Product_High+0(AX), Y6
-	VMAXPS       Y0, Y5, Y0
-	VMINPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y5, Y1
-	VMINPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMINPS       Y2, Y6, Y2
-	VMAXPS       Y3, Y5, Y3
-	VMINPS       Y3, Y6, Y3
-	VMAXPS       Y4, Y5, Y4
-	VMINPS       Y4, Y6, Y4
-
-skip108:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y1, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y3, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x05, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop101
-
-skip100:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 56(SP)
-	JNZ  loop91
-	VZEROUPPER
-	RET
-
-next90:
-	CMPQ  Product_height+0(AX), $+5
-	JNE   next109
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
 	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip137
 	MOVQ  Product_Ahead+0(AX), DI
-	MOVQ  DI, 48(SP)
-	INCQ  SI
-	MOVQ  SI, 56(SP)
-
-loop110:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop111:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip112
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop113:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop113
-	MOVQ       R9, 48(SP)
-
-skip112:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop114:
-	MOVQ Product_Depth+0(AX), R13
-
-loop115:
-	VMOVUPS      (R11), Y5
-	VBROADCASTSS (R9), Y6
-	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (R9)(CX*1), Y7
-	VFMADD231PS  Y5, Y7, Y1
-	VBROADCASTSS (R9)(CX*2), Y6
-	VFMADD231PS  Y5, Y6, Y2
-	VBROADCASTSS (R10), Y7
-	VFMADD231PS  Y5, Y7, Y3
-	VBROADCASTSS (R10)(CX*1), Y6
-	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop115
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop114
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip116
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y5
-	VMOVUPS      (R10), Y6
-	VFMADD213PS  Y6, Y5, Y0
-	VFMADD213PS  Y6, Y5, Y1
-	VFMADD213PS  Y6, Y5, Y2
-	VFMADD213PS  Y6, Y5, Y3
-	VFMADD213PS  Y6, Y5, Y4
-
-skip116:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip117
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y3, Y3
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y4, Y4
-	ADDQ   16(SP), R9
-
-skip117:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip118
-	VBROADCASTSS Product_Low+0(AX), Y5
-	VBROADCASTSS Product_High+0(AX), Y6
-	VMAXPS       Y0, Y5, Y0
-	VMINPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y5, Y1
-	VMINPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMINPS       Y2, Y6, Y2
-	VMAXPS       Y3, Y5, Y3
-	VMINPS       Y3, Y6, Y3
-	VMAXPS       Y4, Y5, Y4
-	VMINPS       Y4, Y6, Y4
-
-skip118:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y1, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y3, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y4, (R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x05, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop111
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip119
-	MOVQ    Product_lowerTiles+0(AX), R8
-
-loop120:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip121
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop122:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop122
-	MOVQ       R9, 48(SP)
-
-skip121:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop123:
-	MOVQ Product_Depth+0(AX), R13
-
-loop124:
-	VMOVUPS      (R11), Y4
-	VBROADCASTSS (R9), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (R9)(CX*1), Y6
-	VFMADD231PS  Y4, Y6, Y1
-	VBROADCASTSS (R9)(CX*2), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R10), Y6
-	VFMADD231PS  Y4, Y6, Y3
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop124
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop123
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip125
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y4
-	VMOVUPS      (R10), Y5
-	VFMADD213PS  Y5, Y4, Y0
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  Y5, Y4, Y3
-
-skip125:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip126
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y3, Y3
-	ADDQ   16(SP), R9
-
-skip126:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip127
-	VBROADCASTSS Product_Low+0(AX), Y4
-	VBROADCASTSS Product_High+0(AX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
-
-skip127:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y1, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y3, (R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop120
-
-skip119:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 56(SP)
-	JNZ  loop110
-	VZEROUPPER
-	RET
-
-next109:
-	CMPQ  Product_height+0(AX), $+4
-	JNE   next128
-	MOVQ  Product_ARow+0(AX), CX
-	SHLQ  $0x02, CX
-	MOVQ  Product_AStep+0(AX), DX
-	SHLQ  $0x02, DX
-	MOVQ  Product_BStep+0(AX), BX
-	SHLQ  $0x02, BX
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_ARun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ DX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, (SP)
-	MOVQ  Product_Depth+0(AX), SI
-	MOVQ  Product_BRun+0(AX), DI
-	SHLQ  $0x02, DI
-	IMULQ BX, SI
-	SUBQ  SI, DI
-	MOVQ  DI, 8(SP)
-	MOVQ  Product_CRow+0(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  SI, 16(SP)
-	MOVQ  Product_Repeats+0(AX), SI
-	MOVQ  Product_A+0(AX), DI
-	MOVQ  DI, 24(SP)
-	MOVQ  Product_B+0(AX), DI
-	MOVQ  DI, 32(SP)
-	MOVQ  $+0, DI
-	MOVQ  DI, 40(SP)
-	MOVQ  Product_Ahead+0(AX), DI
-	MOVQ  DI, 48(SP)
-	INCQ  SI
-	MOVQ  SI, 56(SP)
-
-loop129:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop130:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip131
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop132:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop132
-	MOVQ       R9, 48(SP)
-
-skip131:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   SI, R9
-	LEAQ   (R9)(CX*2), R10
-	ADDQ   CX, R10
-	MOVQ   32(SP), R11
-	MOVQ   Product_Runs+0(AX), R12
-
-loop133:
-	MOVQ Product_Depth+0(AX), R13
-
-loop134:
-	VMOVUPS      (R11), Y4
-	VBROADCASTSS (R9), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (R9)(CX*1), Y6
-	VFMADD231PS  Y4, Y6, Y1
-	VBROADCASTSS (R9)(CX*2), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R10), Y6
-	VFMADD231PS  Y4, Y6, Y3
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, R11
-	DECQ         R13
-	JNZ          loop134
-	ADDQ         (SP), R9
-	ADDQ         (SP), R10
-	ADDQ         8(SP), R11
-	DECQ         R12
-	JNZ          loop133
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip135
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y4
-	VMOVUPS      (R10), Y5
-	VFMADD213PS  Y5, Y4, Y0
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  Y5, Y4, Y3
-
-skip135:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip136
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y3, Y3
-	ADDQ   16(SP), R9
-
-skip136:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip137
-	VBROADCASTSS Product_Low+0(AX), Y4
-	VBROADCASTSS Product_High+0(AX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
 
 skip137:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y1, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y3, (R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop130
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip138
-	MOVQ    Product_lowerTiles+0(AX), R8
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop138:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
 
 loop139:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip140
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop141:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop141
-	MOVQ       R9, 48(SP)
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip140
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
 
 skip140:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
+	VXORPS Y3, Y3, Y3
+	MOVQ   SI, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop141:
+	MOVQ Product_Depth+0(AX), R13
 
 loop142:
-	MOVQ Product_Depth+0(AX), R12
-
-loop143:
-	VMOVUPS      (R10), Y3
-	VBROADCASTSS (R9), Y4
-	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (R9)(CX*1), Y5
-	VFMADD231PS  Y3, Y5, Y1
-	VBROADCASTSS (R9)(CX*2), Y4
-	VFMADD231PS  Y3, Y4, Y2
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop143
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VBROADCASTSS (R10), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R10)(CX*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
 	JNZ          loop142
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop141
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip144
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y3
+	JEQ          skip143
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
 	VMOVUPS      (R10), Y4
-	VFMADD213PS  Y4, Y3, Y0
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  Y4, Y3, Y2
+	VMOVUPS      (R11), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y2
+	VMOVUPS      32(R10), Y4
+	VMOVUPS      32(R11), Y5
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y3
+
+skip143:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip144
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	VADDPS 32(R10), Y3, Y3
+	ADDQ   16(SP), R10
 
 skip144:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip145
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   16(SP), R9
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip145
+	VBROADCASTSS Product_Low+0(AX), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
 
 skip145:
-	CMPQ         Product_Scale+0(AX), $+0
+	CMPQ         Product_ceilings+0(AX), $+0
 	JEQ          skip146
-	VBROADCASTSS Product_Low+0(AX), Y3
 	VBROADCASTSS Product_High+0(AX), Y4
-	VMAXPS       Y0, Y3, Y0
 	VMINPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y3, Y1
 	VMINPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y3, Y2
 	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
 
 skip146:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y1, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y3, 32(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x02, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
 	JNZ     loop139
-
-skip138:
-	MOVQ Product_ANext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 24(SP)
-	MOVQ Product_BNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 32(SP)
-	MOVQ Product_CNext+0(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, 40(SP)
-	DECQ 56(SP)
-	JNZ  loop129
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop138
 	VZEROUPPER
 	RET
 
-next128:
-	CMPQ  Product_height+0(AX), $+3
+next136:
+	CMPQ  Product_height+0(AX), $+1
 	JNE   next147
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
@@ -2359,105 +2776,106 @@ next128:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip148
 	MOVQ  Product_Ahead+0(AX), DI
-	MOVQ  DI, 48(SP)
-	INCQ  SI
-	MOVQ  SI, 56(SP)
 
-loop148:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
+skip148:
+	INCQ SI
+	MOVQ SI, 48(SP)
 
 loop149:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip150
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
 
-loop151:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop151
-	MOVQ       R9, 48(SP)
+loop150:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip151
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       16(SP), R10
 
-skip150:
+skip151:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
+	MOVQ   SI, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
 
 loop152:
-	MOVQ Product_Depth+0(AX), R12
+	MOVQ Product_Depth+0(AX), R13
 
 loop153:
-	VMOVUPS      (R10), Y3
-	VBROADCASTSS (R9), Y4
-	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (R9)(CX*1), Y5
-	VFMADD231PS  Y3, Y5, Y1
-	VBROADCASTSS (R9)(CX*2), Y4
-	VFMADD231PS  Y3, Y4, Y2
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
+	VBROADCASTSS (R10), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y4, Y1
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
 	JNZ          loop153
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
 	JNZ          loop152
 	CMPQ         Product_Scale+0(AX), $+0
 	JEQ          skip154
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y3
-	VMOVUPS      (R10), Y4
-	VFMADD213PS  Y4, Y3, Y0
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  Y4, Y3, Y2
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y2
+	VMOVUPS      (R11), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VMOVUPS      32(R10), Y2
+	VMOVUPS      32(R11), Y3
+	VFMADD213PS  Y3, Y2, Y1
 
 skip154:
 	CMPQ   Product_Addend+0(AX), $+0
 	JEQ    skip155
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   16(SP), R9
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	ADDQ   16(SP), R10
 
 skip155:
-	CMPQ         Product_Scale+0(AX), $+0
+	CMPQ         Product_floors+0(AX), $+0
 	JEQ          skip156
-	VBROADCASTSS Product_Low+0(AX), Y3
-	VBROADCASTSS Product_High+0(AX), Y4
-	VMAXPS       Y0, Y3, Y0
-	VMINPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y3, Y1
-	VMINPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y3, Y2
-	VMINPS       Y2, Y4, Y2
+	VBROADCASTSS Product_Low+0(AX), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y2, Y1
 
 skip156:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y1, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y2, (R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop149
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip157
+	VBROADCASTSS Product_High+0(AX), Y2
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y2, Y1
+
+skip157:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x01, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop150
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -2467,14 +2885,20 @@ skip156:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    56(SP)
-	JNZ     loop148
+	DECQ    48(SP)
+	JNZ     loop149
 	VZEROUPPER
 	RET
 
 next147:
-	CMPQ  Product_height+0(AX), $+2
-	JNE   next157
+	VZEROUPPER
+	RET
+
+next64:
+	CMPQ  Product_Vectors+0(AX), $+1
+	JNE   next158
+	CMPQ  Product_height+0(AX), $+6
+	JNE   next159
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -2503,95 +2927,1286 @@ next147:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip160
 	MOVQ  Product_Ahead+0(AX), DI
-	MOVQ  DI, 48(SP)
-	INCQ  SI
-	MOVQ  SI, 56(SP)
-
-loop158:
-	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
-
-loop159:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip160
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
-
-loop161:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop161
-	MOVQ       R9, 48(SP)
 
 skip160:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop161:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
 
 loop162:
-	MOVQ Product_Depth+0(AX), R12
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip163
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
 
-loop163:
-	VMOVUPS      (R10), Y2
-	VBROADCASTSS (R9), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (R9)(CX*1), Y4
-	VFMADD231PS  Y2, Y4, Y1
-	ADDQ         DX, R9
-	ADDQ         BX, R10
-	DECQ         R12
-	JNZ          loop163
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop162
+skip163:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   SI, R10
+	LEAQ   (R10)(CX*2), R11
+	ADDQ   CX, R11
+	MOVQ   32(SP), R12
+	MOVQ   Product_Runs+0(AX), R13
+
+loop164:
+	MOVQ Product_Depth+0(AX), R14
+
+loop165:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R12), Y6
+	VBROADCASTSS (R10), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (R10)(CX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (R10)(CX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (R11), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (R11)(CX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (R11)(CX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         DX, R10
+	ADDQ         DX, R11
+	ADDQ         BX, R12
+	DECQ         R14
+	JNZ          loop165
+	ADDQ         (SP), R10
+	ADDQ         (SP), R11
+	ADDQ         8(SP), R12
+	DECQ         R13
+	JNZ          loop164
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip164
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y2
+	JEQ          skip166
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y6
+	VMOVUPS      (R11), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  Y7, Y6, Y5
+
+skip166:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip167
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y3, Y3
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y4, Y4
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y5, Y5
+	ADDQ   16(SP), R10
+
+skip167:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip168
+	VBROADCASTSS Product_Low+0(AX), Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+
+skip168:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip169
+	VBROADCASTSS Product_High+0(AX), Y6
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y6, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+
+skip169:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y1, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y3, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y4, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y5, (R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x06, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop162
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip170
+	MOVQ    Product_lowerTiles+0(AX), R9
+
+loop171:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip172
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+
+skip172:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   SI, R10
+	LEAQ   (R10)(CX*2), R11
+	ADDQ   CX, R11
+	MOVQ   32(SP), R12
+	MOVQ   Product_Runs+0(AX), R13
+
+loop173:
+	MOVQ Product_Depth+0(AX), R14
+
+loop174:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R12), Y5
+	VBROADCASTSS (R10), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (R10)(CX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R10)(CX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (R11), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (R11)(CX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         DX, R10
+	ADDQ         DX, R11
+	ADDQ         BX, R12
+	DECQ         R14
+	JNZ          loop174
+	ADDQ         (SP), R10
+	ADDQ         (SP), R11
+	ADDQ         8(SP), R12
+	DECQ         R13
+	JNZ          loop173
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip175
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y5
+	VMOVUPS      (R11), Y6
+	VFMADD213PS  Y6, Y5, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
+
+skip175:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip176
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y3, Y3
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y4, Y4
+	ADDQ   16(SP), R10
+
+skip176:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip177
+	VBROADCASTSS Product_Low+0(AX), Y5
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
+
+skip177:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip178
+	VBROADCASTSS Product_High+0(AX), Y5
+	VMINPS       Y0, Y5, Y0
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
+
+skip178:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y1, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y3, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y4, (R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x05, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop171
+
+skip170:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop161
+	VZEROUPPER
+	RET
+
+next159:
+	CMPQ  Product_height+0(AX), $+5
+	JNE   next179
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip180
+	MOVQ  Product_Ahead+0(AX), DI
+
+skip180:
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop181:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
+
+loop182:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip183
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+
+skip183:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   SI, R10
+	LEAQ   (R10)(CX*2), R11
+	ADDQ   CX, R11
+	MOVQ   32(SP), R12
+	MOVQ   Product_Runs+0(AX), R13
+
+loop184:
+	MOVQ Product_Depth+0(AX), R14
+
+loop185:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R12), Y5
+	VBROADCASTSS (R10), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (R10)(CX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R10)(CX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (R11), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (R11)(CX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         DX, R10
+	ADDQ         DX, R11
+	ADDQ         BX, R12
+	DECQ         R14
+	JNZ          loop185
+	ADDQ         (SP), R10
+	ADDQ         (SP), R11
+	ADDQ         8(SP), R12
+	DECQ         R13
+	JNZ          loop184
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip186
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y5
+	VMOVUPS      (R11), Y6
+	VFMADD213PS  Y6, Y5, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
+
+skip186:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip187
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y3, Y3
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y4, Y4
+	ADDQ   16(SP), R10
+
+skip187:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip188
+	VBROADCASTSS Product_Low+0(AX), Y5
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
+
+skip188:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip189
+	VBROADCASTSS Product_High+0(AX), Y5
+	VMINPS       Y0, Y5, Y0
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
+
+skip189:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y1, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y3, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y4, (R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x05, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop182
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip190
+	MOVQ    Product_lowerTiles+0(AX), R9
+
+loop191:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip192
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+
+skip192:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   SI, R10
+	LEAQ   (R10)(CX*2), R11
+	ADDQ   CX, R11
+	MOVQ   32(SP), R12
+	MOVQ   Product_Runs+0(AX), R13
+
+loop193:
+	MOVQ Product_Depth+0(AX), R14
+
+loop194:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R12), Y4
+	VBROADCASTSS (R10), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (R10)(CX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (R10)(CX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (R11), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         DX, R10
+	ADDQ         DX, R11
+	ADDQ         BX, R12
+	DECQ         R14
+	JNZ          loop194
+	ADDQ         (SP), R10
+	ADDQ         (SP), R11
+	ADDQ         8(SP), R12
+	DECQ         R13
+	JNZ          loop193
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip195
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y4
+	VMOVUPS      (R11), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+
+skip195:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip196
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y3, Y3
+	ADDQ   16(SP), R10
+
+skip196:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip197
+	VBROADCASTSS Product_Low+0(AX), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+
+skip197:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip198
+	VBROADCASTSS Product_High+0(AX), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+
+skip198:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y1, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y3, (R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x04, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop191
+
+skip190:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop181
+	VZEROUPPER
+	RET
+
+next179:
+	CMPQ  Product_height+0(AX), $+4
+	JNE   next199
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip200
+	MOVQ  Product_Ahead+0(AX), DI
+
+skip200:
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop201:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
+
+loop202:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip203
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+
+skip203:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   SI, R10
+	LEAQ   (R10)(CX*2), R11
+	ADDQ   CX, R11
+	MOVQ   32(SP), R12
+	MOVQ   Product_Runs+0(AX), R13
+
+loop204:
+	MOVQ Product_Depth+0(AX), R14
+
+loop205:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R12), Y4
+	VBROADCASTSS (R10), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (R10)(CX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (R10)(CX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (R11), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         DX, R10
+	ADDQ         DX, R11
+	ADDQ         BX, R12
+	DECQ         R14
+	JNZ          loop205
+	ADDQ         (SP), R10
+	ADDQ         (SP), R11
+	ADDQ         8(SP), R12
+	DECQ         R13
+	JNZ          loop204
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip206
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y4
+	VMOVUPS      (R11), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+
+skip206:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip207
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y3, Y3
+	ADDQ   16(SP), R10
+
+skip207:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip208
+	VBROADCASTSS Product_Low+0(AX), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+
+skip208:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip209
+	VBROADCASTSS Product_High+0(AX), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+
+skip209:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y1, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y3, (R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x04, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop202
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip210
+	MOVQ    Product_lowerTiles+0(AX), R9
+
+loop211:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip212
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+
+skip212:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   SI, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop213:
+	MOVQ Product_Depth+0(AX), R13
+
+loop214:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y3
+	VBROADCASTSS (R10), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (R10)(CX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (R10)(CX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop214
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop213
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip215
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
 	VMOVUPS      (R10), Y3
+	VMOVUPS      (R11), Y4
+	VFMADD213PS  Y4, Y3, Y0
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y2
+
+skip215:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip216
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	ADDQ   16(SP), R10
+
+skip216:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip217
+	VBROADCASTSS Product_Low+0(AX), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+
+skip217:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip218
+	VBROADCASTSS Product_High+0(AX), Y3
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+
+skip218:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y1, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x03, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop211
+
+skip210:
+	MOVQ Product_ANext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 24(SP)
+	MOVQ Product_BNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 32(SP)
+	MOVQ Product_CNext+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 40(SP)
+	DECQ 48(SP)
+	JNZ  loop201
+	VZEROUPPER
+	RET
+
+next199:
+	CMPQ  Product_height+0(AX), $+3
+	JNE   next219
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip220
+	MOVQ  Product_Ahead+0(AX), DI
+
+skip220:
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop221:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
+
+loop222:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip223
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+
+skip223:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   SI, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop224:
+	MOVQ Product_Depth+0(AX), R13
+
+loop225:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y3
+	VBROADCASTSS (R10), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (R10)(CX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (R10)(CX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop225
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop224
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip226
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y3
+	VMOVUPS      (R11), Y4
+	VFMADD213PS  Y4, Y3, Y0
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y2
+
+skip226:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip227
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y1, Y1
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y2, Y2
+	ADDQ   16(SP), R10
+
+skip227:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip228
+	VBROADCASTSS Product_Low+0(AX), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+
+skip228:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip229
+	VBROADCASTSS Product_High+0(AX), Y3
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+
+skip229:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y1, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y2, (R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x03, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop222
+	MOVQ    Product_ANext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 24(SP)
+	MOVQ    Product_BNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 32(SP)
+	MOVQ    Product_CNext+0(AX), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, 40(SP)
+	DECQ    48(SP)
+	JNZ     loop221
+	VZEROUPPER
+	RET
+
+next219:
+	CMPQ  Product_height+0(AX), $+2
+	JNE   next230
+	MOVQ  Product_ARow+0(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  Product_AStep+0(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  Product_BStep+0(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_ARun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ DX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, (SP)
+	MOVQ  Product_Depth+0(AX), SI
+	MOVQ  Product_BRun+0(AX), DI
+	SHLQ  $0x02, DI
+	IMULQ BX, SI
+	SUBQ  SI, DI
+	MOVQ  DI, 8(SP)
+	MOVQ  Product_CRow+0(AX), SI
+	SHLQ  $0x02, SI
+	MOVQ  SI, 16(SP)
+	MOVQ  Product_Repeats+0(AX), SI
+	MOVQ  Product_A+0(AX), DI
+	MOVQ  DI, 24(SP)
+	MOVQ  Product_B+0(AX), DI
+	MOVQ  DI, 32(SP)
+	MOVQ  $+0, DI
+	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip231
+	MOVQ  Product_Ahead+0(AX), DI
+
+skip231:
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop232:
+	MOVQ 24(SP), SI
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
+
+loop233:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip234
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+
+skip234:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   SI, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
+
+loop235:
+	MOVQ Product_Depth+0(AX), R13
+
+loop236:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y2
+	VBROADCASTSS (R10), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (R10)(CX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop236
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
+	DECQ         R12
+	JNZ          loop235
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip237
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y2
+	VMOVUPS      (R11), Y3
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
-skip164:
+skip237:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip165
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	ADDQ   16(SP), R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   16(SP), R9
+	JEQ    skip238
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	ADDQ   16(SP), R10
+	VADDPS (R10), Y1, Y1
+	ADDQ   16(SP), R10
 
-skip165:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip166
+skip238:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip239
 	VBROADCASTSS Product_Low+0(AX), Y2
-	VBROADCASTSS Product_High+0(AX), Y3
 	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y3, Y0
 	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
 
-skip166:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	ADDQ    16(SP), R9
-	VMOVUPS Y1, (R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x02, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop159
+skip239:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip240
+	VBROADCASTSS Product_High+0(AX), Y2
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y2, Y1
+
+skip240:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	ADDQ    16(SP), R10
+	VMOVUPS Y1, (R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x02, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop233
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -2601,14 +4216,14 @@ skip166:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    56(SP)
-	JNZ     loop158
+	DECQ    48(SP)
+	JNZ     loop232
 	VZEROUPPER
 	RET
 
-next157:
+next230:
 	CMPQ  Product_height+0(AX), $+1
-	JNE   next167
+	JNE   next241
 	MOVQ  Product_ARow+0(AX), CX
 	SHLQ  $0x02, CX
 	MOVQ  Product_AStep+0(AX), DX
@@ -2637,85 +4252,96 @@ next157:
 	MOVQ  DI, 32(SP)
 	MOVQ  $+0, DI
 	MOVQ  DI, 40(SP)
+	MOVQ  Product_B+0(AX), DI
+	CMPQ  Product_aheadStep+0(AX), $+0
+	JEQ   skip242
 	MOVQ  Product_Ahead+0(AX), DI
-	MOVQ  DI, 48(SP)
-	INCQ  SI
-	MOVQ  SI, 56(SP)
 
-loop168:
+skip242:
+	INCQ SI
+	MOVQ SI, 48(SP)
+
+loop243:
 	MOVQ 24(SP), SI
-	MOVQ 40(SP), DI
-	MOVQ Product_tiles+0(AX), R8
+	MOVQ 40(SP), R8
+	MOVQ Product_tiles+0(AX), R9
 
-loop169:
-	CMPQ Product_aheadLines+0(AX), $+0
-	JEQ  skip170
-	MOVQ 48(SP), R9
-	MOVQ Product_aheadLines+0(AX), R10
+loop244:
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip245
+	MOVQ       Product_C+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
+	MOVQ       Product_Addend+0(AX), R10
+	ADDQ       R8, R10
+	PREFETCHT0 (R10)
+	PREFETCHT1 32(R10)
+	ADDQ       16(SP), R10
 
-loop171:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        loop171
-	MOVQ       R9, 48(SP)
-
-skip170:
+skip245:
 	VXORPS Y0, Y0, Y0
-	MOVQ   SI, R9
-	MOVQ   32(SP), R10
-	MOVQ   Product_Runs+0(AX), R11
+	MOVQ   SI, R10
+	MOVQ   32(SP), R11
+	MOVQ   Product_Runs+0(AX), R12
 
-loop172:
-	MOVQ Product_Depth+0(AX), R12
+loop246:
+	MOVQ Product_Depth+0(AX), R13
 
-loop173:
-	VMOVUPS      (R10), Y1
-	VBROADCASTSS (R9), Y2
+loop247:
+	PREFETCHT1   (DI)
+	ADDQ         Product_aheadStep+0(AX), DI
+	VMOVUPS      (R11), Y1
+	VBROADCASTSS (R10), Y2
 	VFMADD231PS  Y1, Y2, Y0
-	ADDQ         DX, R9
-	ADDQ         BX, R10
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	DECQ         R13
+	JNZ          loop247
+	ADDQ         (SP), R10
+	ADDQ         8(SP), R11
 	DECQ         R12
-	JNZ          loop173
-	ADDQ         (SP), R9
-	ADDQ         8(SP), R10
-	DECQ         R11
-	JNZ          loop172
+	JNZ          loop246
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip174
-	MOVQ         Product_Scale+0(AX), R9
-	MOVQ         Product_Shift+0(AX), R10
-	VMOVUPS      (R9), Y1
-	VMOVUPS      (R10), Y2
+	JEQ          skip248
+	MOVQ         Product_Scale+0(AX), R10
+	MOVQ         Product_Shift+0(AX), R11
+	VMOVUPS      (R10), Y1
+	VMOVUPS      (R11), Y2
 	VFMADD213PS  Y2, Y1, Y0
 
-skip174:
+skip248:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip175
-	MOVQ   Product_Addend+0(AX), R9
-	ADDQ   DI, R9
-	VADDPS (R9), Y0, Y0
-	ADDQ   16(SP), R9
+	JEQ    skip249
+	MOVQ   Product_Addend+0(AX), R10
+	ADDQ   R8, R10
+	VADDPS (R10), Y0, Y0
+	ADDQ   16(SP), R10
 
-skip175:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip176
+skip249:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip250
 	VBROADCASTSS Product_Low+0(AX), Y1
-	VBROADCASTSS Product_High+0(AX), Y2
 	VMAXPS       Y0, Y1, Y0
-	VMINPS       Y0, Y2, Y0
 
-skip176:
-	MOVQ    Product_C+0(AX), R9
-	ADDQ    DI, R9
-	VMOVUPS Y0, (R9)
-	ADDQ    16(SP), R9
-	MOVQ    R9, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x01, CX, R9
-	ADDQ    R9, SI
-	DECQ    R8
-	JNZ     loop169
+skip250:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip251
+	VBROADCASTSS Product_High+0(AX), Y1
+	VMINPS       Y0, Y1, Y0
+
+skip251:
+	MOVQ    Product_C+0(AX), R10
+	ADDQ    R8, R10
+	VMOVUPS Y0, (R10)
+	ADDQ    16(SP), R10
+	MOVQ    R10, R8
+	SUBQ    Product_C+0(AX), R8
+	IMUL3Q  $0x01, CX, R10
+	ADDQ    R10, SI
+	DECQ    R9
+	JNZ     loop244
 	MOVQ    Product_ANext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 24(SP)
@@ -2725,16 +4351,16 @@ skip176:
 	MOVQ    Product_CNext+0(AX), SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, 40(SP)
-	DECQ    56(SP)
-	JNZ     loop168
+	DECQ    48(SP)
+	JNZ     loop243
 	VZEROUPPER
 	RET
 
-next167:
+next241:
 	VZEROUPPER
 	RET
 
-next89:
+next158:
 	VZEROUPPER
 	RET
 
@@ -4793,10 +6419,10 @@ next1:
 	MOVL         $0xbfb8aa3b, CX
 	VMOVD        CX, X12
 	VBROADCASTSS X12, Y12
-	MOVL         $0xc2fe0000, CX
+	MOVL         $0xc2b16666, CX
 	VMOVD        CX, X13
 	VBROADCASTSS X13, Y13
-	MOVL         $0x43000000, CX
+	MOVL         $0x42b00000, CX
 	VMOVD        CX, X14
 	VBROADCASTSS X14, Y14
 	MOVQ         Activation_Row+0(AX), CX
@@ -4809,79 +6435,63 @@ loop7:
 	JLT         done8
 	LEAQ        (AX)(CX*2), BX
 	ADDQ        CX, BX
-	VMULPS      (AX), Y12, Y0
-	VMULPS      (AX)(CX*1), Y12, Y3
-	VMULPS      (AX)(CX*2), Y12, Y6
-	VMULPS      (BX), Y12, Y9
-	VMAXPS      Y0, Y13, Y0
+	VMOVUPS     splat4b40007f<>+0(SB), Y15
+	VMAXPS      (AX), Y13, Y0
+	VMAXPS      (AX)(CX*1), Y13, Y3
+	VMAXPS      (AX)(CX*2), Y13, Y6
+	VMAXPS      (BX), Y13, Y9
 	VMINPS      Y0, Y14, Y0
-	VMAXPS      Y3, Y13, Y3
 	VMINPS      Y3, Y14, Y3
-	VMAXPS      Y6, Y13, Y6
 	VMINPS      Y6, Y14, Y6
-	VMAXPS      Y9, Y13, Y9
 	VMINPS      Y9, Y14, Y9
-	VADDPS      splat4b40007f<>+0(SB), Y0, Y2
-	VADDPS      splat4b40007f<>+0(SB), Y3, Y5
-	VADDPS      splat4b40007f<>+0(SB), Y6, Y8
-	VADDPS      splat4b40007f<>+0(SB), Y9, Y11
-	VSUBPS      splat4b40007f<>+0(SB), Y2, Y1
-	VSUBPS      splat4b40007f<>+0(SB), Y5, Y4
-	VSUBPS      splat4b40007f<>+0(SB), Y8, Y7
-	VSUBPS      splat4b40007f<>+0(SB), Y11, Y10
-	VSUBPS      Y1, Y0, Y1
-	VSUBPS      Y4, Y3, Y4
-	VSUBPS      Y7, Y6, Y7
-	VSUBPS      Y10, Y9, Y10
+	VMOVAPS     Y15, Y2
+	VFMADD231PS Y12, Y0, Y2
+	VMOVAPS     Y15, Y5
+	VFMADD231PS Y12, Y3, Y5
+	VMOVAPS     Y15, Y8
+	VFMADD231PS Y12, Y6, Y8
+	VMOVAPS     Y15, Y11
+	VFMADD231PS Y12, Y9, Y11
+	VSUBPS      Y15, Y2, Y1
+	VSUBPS      Y15, Y5, Y4
+	VSUBPS      Y15, Y8, Y7
+	VSUBPS      Y15, Y11, Y10
+	VFMSUB231PS Y12, Y0, Y1
+	VFMSUB231PS Y12, Y3, Y4
+	VFMSUB231PS Y12, Y6, Y7
+	VFMSUB231PS Y12, Y9, Y10
+	VMULPS      splat410ad86e<>+0(SB), Y1, Y0
+	VFMADD213PS splat41c85017<>+0(SB), Y1, Y1
 	VPSLLD      $0x17, Y2, Y2
+	VMULPS      splat410ad86e<>+0(SB), Y4, Y3
+	VFMADD213PS splat41c85017<>+0(SB), Y4, Y4
 	VPSLLD      $0x17, Y5, Y5
+	VMULPS      splat410ad86e<>+0(SB), Y7, Y6
+	VFMADD213PS splat41c85017<>+0(SB), Y7, Y7
 	VPSLLD      $0x17, Y8, Y8
+	VMULPS      splat410ad86e<>+0(SB), Y10, Y9
+	VFMADD213PS splat41c85017<>+0(SB), Y10, Y10
 	VPSLLD      $0x17, Y11, Y11
-	VMOVUPS     splat3aaddd1d<>+0(SB), Y0
-	VMOVUPS     splat3aaddd1d<>+0(SB), Y3
-	VMOVUPS     splat3aaddd1d<>+0(SB), Y6
-	VMOVUPS     splat3aaddd1d<>+0(SB), Y9
-	VMOVUPS     splat3c1e754c<>+0(SB), Y15
-	VFMADD213PS Y15, Y1, Y0
-	VFMADD213PS Y15, Y4, Y3
-	VFMADD213PS Y15, Y7, Y6
-	VFMADD213PS Y15, Y10, Y9
-	VMOVUPS     splat3d635ba9<>+0(SB), Y15
-	VFMADD213PS Y15, Y1, Y0
-	VFMADD213PS Y15, Y4, Y3
-	VFMADD213PS Y15, Y7, Y6
-	VFMADD213PS Y15, Y10, Y9
-	VMOVUPS     splat3e75fcde<>+0(SB), Y15
-	VFMADD213PS Y15, Y1, Y0
-	VFMADD213PS Y15, Y4, Y3
-	VFMADD213PS Y15, Y7, Y6
-	VFMADD213PS Y15, Y10, Y9
-	VMOVUPS     splat3f317215<>+0(SB), Y15
-	VFMADD213PS Y15, Y1, Y0
-	VFMADD213PS Y15, Y4, Y3
-	VFMADD213PS Y15, Y7, Y6
-	VFMADD213PS Y15, Y10, Y9
-	VMOVUPS     splat3f800000<>+0(SB), Y15
-	VFMADD213PS Y15, Y1, Y0
-	VFMADD213PS Y15, Y4, Y3
-	VFMADD213PS Y15, Y7, Y6
-	VFMADD213PS Y15, Y10, Y9
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y11, Y9, Y9
-	VADDPS      splat3f800000<>+0(SB), Y0, Y1
-	VADDPS      splat3f800000<>+0(SB), Y3, Y4
-	VADDPS      splat3f800000<>+0(SB), Y6, Y7
-	VADDPS      splat3f800000<>+0(SB), Y9, Y10
-	VMOVUPS     (AX), Y0
-	VMOVUPS     (AX)(CX*1), Y3
-	VMOVUPS     (AX)(CX*2), Y6
-	VMOVUPS     (BX), Y9
-	VDIVPS      Y1, Y0, Y0
-	VDIVPS      Y4, Y3, Y3
-	VDIVPS      Y7, Y6, Y6
-	VDIVPS      Y10, Y9, Y9
+	VADDPS      Y0, Y1, Y15
+	VSUBPS      Y0, Y1, Y0
+	VFMADD213PS Y0, Y15, Y2
+	VADDPS      Y3, Y4, Y15
+	VSUBPS      Y3, Y4, Y3
+	VFMADD213PS Y3, Y15, Y5
+	VADDPS      Y6, Y7, Y15
+	VSUBPS      Y6, Y7, Y6
+	VFMADD213PS Y6, Y15, Y8
+	VADDPS      Y9, Y10, Y15
+	VSUBPS      Y9, Y10, Y9
+	VFMADD213PS Y9, Y15, Y11
+	VDIVPS      Y2, Y0, Y0
+	VDIVPS      Y5, Y3, Y3
+	VDIVPS      Y8, Y6, Y6
+	VDIVPS      Y11, Y9, Y9
+	VMULPS      (AX), Y0, Y0
+	VMULPS      (AX)(CX*1), Y3, Y3
+	VMULPS      (AX)(CX*2), Y6, Y6
+	VMULPS      (BX), Y9, Y9
 	VMOVUPS     Y0, (AX)
 	VMOVUPS     Y3, (AX)(CX*1)
 	VMOVUPS     Y6, (AX)(CX*2)
@@ -4894,28 +6504,21 @@ done8:
 loop9:
 	CMPQ        DX, $+1
 	JLT         done10
-	VMULPS      (AX), Y12, Y0
-	VMAXPS      Y0, Y13, Y0
+	VMOVUPS     splat4b40007f<>+0(SB), Y15
+	VMAXPS      (AX), Y13, Y0
 	VMINPS      Y0, Y14, Y0
-	VADDPS      splat4b40007f<>+0(SB), Y0, Y2
-	VSUBPS      splat4b40007f<>+0(SB), Y2, Y1
-	VSUBPS      Y1, Y0, Y1
+	VMOVAPS     Y15, Y2
+	VFMADD231PS Y12, Y0, Y2
+	VSUBPS      Y15, Y2, Y1
+	VFMSUB231PS Y12, Y0, Y1
+	VMULPS      splat410ad86e<>+0(SB), Y1, Y0
+	VFMADD213PS splat41c85017<>+0(SB), Y1, Y1
 	VPSLLD      $0x17, Y2, Y2
-	VMOVUPS     splat3aaddd1d<>+0(SB), Y0
-	VMOVUPS     splat3c1e754c<>+0(SB), Y15
-	VFMADD213PS Y15, Y1, Y0
-	VMOVUPS     splat3d635ba9<>+0(SB), Y15
-	VFMADD213PS Y15, Y1, Y0
-	VMOVUPS     splat3e75fcde<>+0(SB), Y15
-	VFMADD213PS Y15, Y1, Y0
-	VMOVUPS     splat3f317215<>+0(SB), Y15
-	VFMADD213PS Y15, Y1, Y0
-	VMOVUPS     splat3f800000<>+0(SB), Y15
-	VFMADD213PS Y15, Y1, Y0
-	VMULPS      Y2, Y0, Y0
-	VADDPS      splat3f800000<>+0(SB), Y0, Y1
-	VMOVUPS     (AX), Y0
-	VDIVPS      Y1, Y0, Y0
+	VADDPS      Y0, Y1, Y15
+	VSUBPS      Y0, Y1, Y0
+	VFMADD213PS Y0, Y15, Y2
+	VDIVPS      Y2, Y0, Y0
+	VMULPS      (AX), Y0, Y0
 	VMOVUPS     Y0, (AX)
 	LEAQ        (AX)(CX*1), AX
 	SUBQ        $+1, DX
@@ -5648,6 +7251,26 @@ DATA splat3f800000<>+20(SB)/4, $0x3f800000
 DATA splat3f800000<>+24(SB)/4, $0x3f800000
 DATA splat3f800000<>+28(SB)/4, $0x3f800000
 GLOBL splat3f800000<>(SB), RODATA|NOPTR, $32
+
+DATA splat410ad86e<>+0(SB)/4, $0x410ad86e
+DATA splat410ad86e<>+4(SB)/4, $0x410ad86e
+DATA splat410ad86e<>+8(SB)/4, $0x410ad86e
+DATA splat410ad86e<>+12(SB)/4, $0x410ad86e
+DATA splat410ad86e<>+16(SB)/4, $0x410ad86e
+DATA splat410ad86e<>+20(SB)/4, $0x410ad86e
+DATA splat410ad86e<>+24(SB)/4, $0x410ad86e
+DATA splat410ad86e<>+28(SB)/4, $0x410ad86e
+GLOBL splat410ad86e<>(SB), RODATA|NOPTR, $32
+
+DATA splat41c85017<>+0(SB)/4, $0x41c85017
+DATA splat41c85017<>+4(SB)/4, $0x41c85017
+DATA splat41c85017<>+8(SB)/4, $0x41c85017
+DATA splat41c85017<>+12(SB)/4, $0x41c85017
+DATA splat41c85017<>+16(SB)/4, $0x41c85017
+DATA splat41c85017<>+20(SB)/4, $0x41c85017
+DATA splat41c85017<>+24(SB)/4, $0x41c85017
+DATA splat41c85017<>+28(SB)/4, $0x41c85017
+GLOBL splat41c85017<>(SB), RODATA|NOPTR, $32
 
 DATA splat3e2aaaab<>+0(SB)/4, $0x3e2aaaab
 DATA splat3e2aaaab<>+4(SB)/4, $0x3e2aaaab
@@ -11690,36 +13313,40 @@ skip6:
 	ADDQ   448(SP), R8
 
 skip7:
-	CMPQ         Product_Scale+0(AX), $+0
+	CMPQ         Product_floors+0(AX), $+0
 	JEQ          skip8
 	VBROADCASTSS Product_Low+0(AX), Y12
-	VBROADCASTSS Product_High+0(AX), Y13
 	VMAXPS       Y0, Y12, Y0
-	VMINPS       Y0, Y13, Y0
 	VMAXPS       Y1, Y12, Y1
-	VMINPS       Y1, Y13, Y1
 	VMAXPS       Y2, Y12, Y2
-	VMINPS       Y2, Y13, Y2
 	VMAXPS       Y3, Y12, Y3
-	VMINPS       Y3, Y13, Y3
 	VMAXPS       Y4, Y12, Y4
-	VMINPS       Y4, Y13, Y4
 	VMAXPS       Y5, Y12, Y5
-	VMINPS       Y5, Y13, Y5
 	VMAXPS       Y6, Y12, Y6
-	VMINPS       Y6, Y13, Y6
 	VMAXPS       Y7, Y12, Y7
-	VMINPS       Y7, Y13, Y7
 	VMAXPS       Y8, Y12, Y8
-	VMINPS       Y8, Y13, Y8
 	VMAXPS       Y9, Y12, Y9
-	VMINPS       Y9, Y13, Y9
 	VMAXPS       Y10, Y12, Y10
-	VMINPS       Y10, Y13, Y10
 	VMAXPS       Y11, Y12, Y11
-	VMINPS       Y11, Y13, Y11
 
 skip8:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip9
+	VBROADCASTSS Product_High+0(AX), Y12
+	VMINPS       Y0, Y12, Y0
+	VMINPS       Y1, Y12, Y1
+	VMINPS       Y2, Y12, Y2
+	VMINPS       Y3, Y12, Y3
+	VMINPS       Y4, Y12, Y4
+	VMINPS       Y5, Y12, Y5
+	VMINPS       Y6, Y12, Y6
+	VMINPS       Y7, Y12, Y7
+	VMINPS       Y8, Y12, Y8
+	VMINPS       Y9, Y12, Y9
+	VMINPS       Y10, Y12, Y10
+	VMINPS       Y11, Y12, Y11
+
+skip9:
 	MOVQ    Product_C+0(AX), R8
 	ADDQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -11747,11 +13374,11 @@ skip8:
 	DECQ    464(SP)
 	JNZ     loop3
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip9
+	JEQ     skip10
 	MOVQ    Product_lowerTiles+0(AX), R8
 	MOVQ    R8, 472(SP)
 
-loop10:
+loop11:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -11770,7 +13397,7 @@ loop10:
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip11
+	JEQ        skip12
 	MOVQ       Product_Addend+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -11789,7 +13416,7 @@ loop10:
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 
-skip11:
+skip12:
 	VXORPS  Y0, Y0, Y0
 	VMOVDQA Y0, 32(CX)
 	VMOVDQA Y0, 64(CX)
@@ -11807,7 +13434,7 @@ skip11:
 	MOVQ    IntegerProduct_Weights+0(AX), R10
 	MOVQ    IntegerProduct_Groups+0(AX), R11
 
-loop12:
+loop13:
 	PREFETCHT1   (BX)
 	ADDQ         SI, BX
 	VMOVUPS      (R10), Y10
@@ -11943,7 +13570,7 @@ loop12:
 	ADDQ         $+16, R9
 	ADDQ         $+256, R10
 	DECQ         R11
-	JNZ          loop12
+	JNZ          loop13
 	VCVTDQ2PS    32(CX), Y0
 	VCVTDQ2PS    64(CX), Y1
 	VCVTDQ2PS    96(CX), Y2
@@ -11955,7 +13582,7 @@ loop12:
 	VCVTDQ2PS    288(CX), Y8
 	VCVTDQ2PS    320(CX), Y9
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip13
+	JEQ          skip14
 	MOVQ         Product_Scale+0(AX), R8
 	MOVQ         Product_Shift+0(AX), R9
 	VMOVUPS      (R8), Y10
@@ -11973,9 +13600,9 @@ loop12:
 	VFMADD213PS  Y11, Y10, Y7
 	VFMADD213PS  Y11, Y10, Y9
 
-skip13:
+skip14:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip14
+	JEQ    skip15
 	MOVQ   Product_Addend+0(AX), R8
 	ADDQ   DI, R8
 	VADDPS (R8), Y0, Y0
@@ -11994,33 +13621,37 @@ skip13:
 	VADDPS 32(R8), Y9, Y9
 	ADDQ   448(SP), R8
 
-skip14:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip15
-	VBROADCASTSS Product_Low+0(AX), Y10
-	VBROADCASTSS Product_High+0(AX), Y11
-	VMAXPS       Y0, Y10, Y0
-	VMINPS       Y0, Y11, Y0
-	VMAXPS       Y1, Y10, Y1
-	VMINPS       Y1, Y11, Y1
-	VMAXPS       Y2, Y10, Y2
-	VMINPS       Y2, Y11, Y2
-	VMAXPS       Y3, Y10, Y3
-	VMINPS       Y3, Y11, Y3
-	VMAXPS       Y4, Y10, Y4
-	VMINPS       Y4, Y11, Y4
-	VMAXPS       Y5, Y10, Y5
-	VMINPS       Y5, Y11, Y5
-	VMAXPS       Y6, Y10, Y6
-	VMINPS       Y6, Y11, Y6
-	VMAXPS       Y7, Y10, Y7
-	VMINPS       Y7, Y11, Y7
-	VMAXPS       Y8, Y10, Y8
-	VMINPS       Y8, Y11, Y8
-	VMAXPS       Y9, Y10, Y9
-	VMINPS       Y9, Y11, Y9
-
 skip15:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip16
+	VBROADCASTSS Product_Low+0(AX), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMAXPS       Y9, Y10, Y9
+
+skip16:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip17
+	VBROADCASTSS Product_High+0(AX), Y10
+	VMINPS       Y0, Y10, Y0
+	VMINPS       Y1, Y10, Y1
+	VMINPS       Y2, Y10, Y2
+	VMINPS       Y3, Y10, Y3
+	VMINPS       Y4, Y10, Y4
+	VMINPS       Y5, Y10, Y5
+	VMINPS       Y6, Y10, Y6
+	VMINPS       Y7, Y10, Y7
+	VMINPS       Y8, Y10, Y8
+	VMINPS       Y9, Y10, Y9
+
+skip17:
 	MOVQ    Product_C+0(AX), R8
 	ADDQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -12043,15 +13674,15 @@ skip15:
 	IMUL3Q  $0x05, DX, R8
 	ADDQ    R8, 456(SP)
 	DECQ    472(SP)
-	JNZ     loop10
+	JNZ     loop11
 
-skip9:
+skip10:
 	VZEROUPPER
 	RET
 
 next2:
 	CMPQ     Product_height+0(AX), $+5
-	JNE      next16
+	JNE      next18
 	LEAQ     31(SP), CX
 	ANDQ     $-32, CX
 	VPCMPEQW Y0, Y0, Y0
@@ -12069,7 +13700,7 @@ next2:
 	MOVQ     Product_tiles+0(AX), R8
 	MOVQ     R8, 464(SP)
 
-loop17:
+loop19:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -12088,7 +13719,7 @@ loop17:
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip18
+	JEQ        skip20
 	MOVQ       Product_Addend+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -12107,7 +13738,7 @@ loop17:
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 
-skip18:
+skip20:
 	VXORPS  Y0, Y0, Y0
 	VMOVDQA Y0, 32(CX)
 	VMOVDQA Y0, 64(CX)
@@ -12125,7 +13756,7 @@ skip18:
 	MOVQ    IntegerProduct_Weights+0(AX), R10
 	MOVQ    IntegerProduct_Groups+0(AX), R11
 
-loop19:
+loop21:
 	PREFETCHT1   (BX)
 	ADDQ         SI, BX
 	VMOVUPS      (R10), Y10
@@ -12261,7 +13892,7 @@ loop19:
 	ADDQ         $+16, R9
 	ADDQ         $+256, R10
 	DECQ         R11
-	JNZ          loop19
+	JNZ          loop21
 	VCVTDQ2PS    32(CX), Y0
 	VCVTDQ2PS    64(CX), Y1
 	VCVTDQ2PS    96(CX), Y2
@@ -12273,7 +13904,7 @@ loop19:
 	VCVTDQ2PS    288(CX), Y8
 	VCVTDQ2PS    320(CX), Y9
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip20
+	JEQ          skip22
 	MOVQ         Product_Scale+0(AX), R8
 	MOVQ         Product_Shift+0(AX), R9
 	VMOVUPS      (R8), Y10
@@ -12291,9 +13922,9 @@ loop19:
 	VFMADD213PS  Y11, Y10, Y7
 	VFMADD213PS  Y11, Y10, Y9
 
-skip20:
+skip22:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip21
+	JEQ    skip23
 	MOVQ   Product_Addend+0(AX), R8
 	ADDQ   DI, R8
 	VADDPS (R8), Y0, Y0
@@ -12312,33 +13943,37 @@ skip20:
 	VADDPS 32(R8), Y9, Y9
 	ADDQ   448(SP), R8
 
-skip21:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip22
+skip23:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip24
 	VBROADCASTSS Product_Low+0(AX), Y10
-	VBROADCASTSS Product_High+0(AX), Y11
 	VMAXPS       Y0, Y10, Y0
-	VMINPS       Y0, Y11, Y0
 	VMAXPS       Y1, Y10, Y1
-	VMINPS       Y1, Y11, Y1
 	VMAXPS       Y2, Y10, Y2
-	VMINPS       Y2, Y11, Y2
 	VMAXPS       Y3, Y10, Y3
-	VMINPS       Y3, Y11, Y3
 	VMAXPS       Y4, Y10, Y4
-	VMINPS       Y4, Y11, Y4
 	VMAXPS       Y5, Y10, Y5
-	VMINPS       Y5, Y11, Y5
 	VMAXPS       Y6, Y10, Y6
-	VMINPS       Y6, Y11, Y6
 	VMAXPS       Y7, Y10, Y7
-	VMINPS       Y7, Y11, Y7
 	VMAXPS       Y8, Y10, Y8
-	VMINPS       Y8, Y11, Y8
 	VMAXPS       Y9, Y10, Y9
-	VMINPS       Y9, Y11, Y9
 
-skip22:
+skip24:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip25
+	VBROADCASTSS Product_High+0(AX), Y10
+	VMINPS       Y0, Y10, Y0
+	VMINPS       Y1, Y10, Y1
+	VMINPS       Y2, Y10, Y2
+	VMINPS       Y3, Y10, Y3
+	VMINPS       Y4, Y10, Y4
+	VMINPS       Y5, Y10, Y5
+	VMINPS       Y6, Y10, Y6
+	VMINPS       Y7, Y10, Y7
+	VMINPS       Y8, Y10, Y8
+	VMINPS       Y9, Y10, Y9
+
+skip25:
 	MOVQ    Product_C+0(AX), R8
 	ADDQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -12361,13 +13996,13 @@ skip22:
 	IMUL3Q  $0x05, DX, R8
 	ADDQ    R8, 456(SP)
 	DECQ    464(SP)
-	JNZ     loop17
+	JNZ     loop19
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip23
+	JEQ     skip26
 	MOVQ    Product_lowerTiles+0(AX), R8
 	MOVQ    R8, 472(SP)
 
-loop24:
+loop27:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -12383,7 +14018,7 @@ loop24:
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip25
+	JEQ        skip28
 	MOVQ       Product_Addend+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -12398,280 +14033,8 @@ loop24:
 	PREFETCHT0 (R8)
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
-
-skip25:
-	VXORPS  Y0, Y0, Y0
-	VMOVDQA Y0, 32(CX)
-	VMOVDQA Y0, 64(CX)
-	VMOVDQA Y0, 96(CX)
-	VMOVDQA Y0, 128(CX)
-	VMOVDQA Y0, 160(CX)
-	VMOVDQA Y0, 192(CX)
-	VMOVDQA Y0, 224(CX)
-	VMOVDQA Y0, 256(CX)
-	MOVQ    456(SP), R8
-	LEAQ    (R8)(DX*2), R9
-	ADDQ    DX, R9
-	MOVQ    IntegerProduct_Weights+0(AX), R10
-	MOVQ    IntegerProduct_Groups+0(AX), R11
-
-loop26:
-	PREFETCHT1   (BX)
-	ADDQ         SI, BX
-	VMOVUPS      (R10), Y8
-	VMOVUPS      32(R10), Y9
-	VBROADCASTSS (R8), Y10
-	VPMADDUBSW   Y8, Y10, Y0
-	VPMADDUBSW   Y9, Y10, Y1
-	VBROADCASTSS (R8)(DX*1), Y10
-	VPMADDUBSW   Y8, Y10, Y2
-	VPMADDUBSW   Y9, Y10, Y3
-	VBROADCASTSS (R8)(DX*2), Y10
-	VPMADDUBSW   Y8, Y10, Y4
-	VPMADDUBSW   Y9, Y10, Y5
-	VBROADCASTSS (R9), Y10
-	VPMADDUBSW   Y8, Y10, Y6
-	VPMADDUBSW   Y9, Y10, Y7
-	VMOVUPS      64(R10), Y8
-	VMOVUPS      96(R10), Y9
-	VBROADCASTSS 4(R8), Y10
-	VPMADDUBSW   Y8, Y10, Y11
-	VPADDW       Y11, Y0, Y0
-	VPMADDUBSW   Y9, Y10, Y11
-	VPADDW       Y11, Y1, Y1
-	VBROADCASTSS 4(R8)(DX*1), Y10
-	VPMADDUBSW   Y8, Y10, Y11
-	VPADDW       Y11, Y2, Y2
-	VPMADDUBSW   Y9, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 4(R8)(DX*2), Y10
-	VPMADDUBSW   Y8, Y10, Y11
-	VPADDW       Y11, Y4, Y4
-	VPMADDUBSW   Y9, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 4(R9), Y10
-	VPMADDUBSW   Y8, Y10, Y11
-	VPADDW       Y11, Y6, Y6
-	VPMADDUBSW   Y9, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VMOVUPS      128(R10), Y8
-	VMOVUPS      160(R10), Y9
-	VBROADCASTSS 8(R8), Y10
-	VPMADDUBSW   Y8, Y10, Y11
-	VPADDW       Y11, Y0, Y0
-	VPMADDUBSW   Y9, Y10, Y11
-	VPADDW       Y11, Y1, Y1
-	VBROADCASTSS 8(R8)(DX*1), Y10
-	VPMADDUBSW   Y8, Y10, Y11
-	VPADDW       Y11, Y2, Y2
-	VPMADDUBSW   Y9, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 8(R8)(DX*2), Y10
-	VPMADDUBSW   Y8, Y10, Y11
-	VPADDW       Y11, Y4, Y4
-	VPMADDUBSW   Y9, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 8(R9), Y10
-	VPMADDUBSW   Y8, Y10, Y11
-	VPADDW       Y11, Y6, Y6
-	VPMADDUBSW   Y9, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VMOVUPS      192(R10), Y8
-	VMOVUPS      224(R10), Y9
-	VBROADCASTSS 12(R8), Y10
-	VPMADDUBSW   Y8, Y10, Y11
-	VPADDW       Y11, Y0, Y0
-	VPMADDUBSW   Y9, Y10, Y11
-	VPADDW       Y11, Y1, Y1
-	VBROADCASTSS 12(R8)(DX*1), Y10
-	VPMADDUBSW   Y8, Y10, Y11
-	VPADDW       Y11, Y2, Y2
-	VPMADDUBSW   Y9, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 12(R8)(DX*2), Y10
-	VPMADDUBSW   Y8, Y10, Y11
-	VPADDW       Y11, Y4, Y4
-	VPMADDUBSW   Y9, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 12(R9), Y10
-	VPMADDUBSW   Y8, Y10, Y11
-	VPADDW       Y11, Y6, Y6
-	VPMADDUBSW   Y9, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VMOVDQA      (CX), Y8
-	VPMADDWD     Y8, Y0, Y0
-	VPADDD       32(CX), Y0, Y0
-	VMOVDQA      Y0, 32(CX)
-	VPMADDWD     Y8, Y1, Y1
-	VPADDD       64(CX), Y1, Y1
-	VMOVDQA      Y1, 64(CX)
-	VPMADDWD     Y8, Y2, Y2
-	VPADDD       96(CX), Y2, Y2
-	VMOVDQA      Y2, 96(CX)
-	VPMADDWD     Y8, Y3, Y3
-	VPADDD       128(CX), Y3, Y3
-	VMOVDQA      Y3, 128(CX)
-	VPMADDWD     Y8, Y4, Y4
-	VPADDD       160(CX), Y4, Y4
-	VMOVDQA      Y4, 160(CX)
-	VPMADDWD     Y8, Y5, Y5
-	VPADDD       192(CX), Y5, Y5
-	VMOVDQA      Y5, 192(CX)
-	VPMADDWD     Y8, Y6, Y6
-	VPADDD       224(CX), Y6, Y6
-	VMOVDQA      Y6, 224(CX)
-	VPMADDWD     Y8, Y7, Y7
-	VPADDD       256(CX), Y7, Y7
-	VMOVDQA      Y7, 256(CX)
-	ADDQ         $+16, R8
-	ADDQ         $+16, R9
-	ADDQ         $+256, R10
-	DECQ         R11
-	JNZ          loop26
-	VCVTDQ2PS    32(CX), Y0
-	VCVTDQ2PS    64(CX), Y1
-	VCVTDQ2PS    96(CX), Y2
-	VCVTDQ2PS    128(CX), Y3
-	VCVTDQ2PS    160(CX), Y4
-	VCVTDQ2PS    192(CX), Y5
-	VCVTDQ2PS    224(CX), Y6
-	VCVTDQ2PS    256(CX), Y7
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip27
-	MOVQ         Product_Scale+0(AX), R8
-	MOVQ         Product_Shift+0(AX), R9
-	VMOVUPS      (R8), Y8
-	VMOVUPS      (R9), Y9
-	VFMADD213PS  Y9, Y8, Y0
-	VFMADD213PS  Y9, Y8, Y2
-	VFMADD213PS  Y9, Y8, Y4
-	VFMADD213PS  Y9, Y8, Y6
-	VMOVUPS      32(R8), Y8
-	VMOVUPS      32(R9), Y9
-	VFMADD213PS  Y9, Y8, Y1
-	VFMADD213PS  Y9, Y8, Y3
-	VFMADD213PS  Y9, Y8, Y5
-	VFMADD213PS  Y9, Y8, Y7
-
-skip27:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip28
-	MOVQ   Product_Addend+0(AX), R8
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y2, Y2
-	VADDPS 32(R8), Y3, Y3
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y4, Y4
-	VADDPS 32(R8), Y5, Y5
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y6, Y6
-	VADDPS 32(R8), Y7, Y7
-	ADDQ   448(SP), R8
 
 skip28:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip29
-	VBROADCASTSS Product_Low+0(AX), Y8
-	VBROADCASTSS Product_High+0(AX), Y9
-	VMAXPS       Y0, Y8, Y0
-	VMINPS       Y0, Y9, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMINPS       Y1, Y9, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMINPS       Y2, Y9, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y9, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMINPS       Y4, Y9, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMINPS       Y5, Y9, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMINPS       Y6, Y9, Y6
-	VMAXPS       Y7, Y8, Y7
-	VMINPS       Y7, Y9, Y7
-
-skip29:
-	MOVQ    Product_C+0(AX), R8
-	ADDQ    DI, R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y2, (R8)
-	VMOVUPS Y3, 32(R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y4, (R8)
-	VMOVUPS Y5, 32(R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y6, (R8)
-	VMOVUPS Y7, 32(R8)
-	ADDQ    448(SP), R8
-	MOVQ    R8, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, DX, R8
-	ADDQ    R8, 456(SP)
-	DECQ    472(SP)
-	JNZ     loop24
-
-skip23:
-	VZEROUPPER
-	RET
-
-next16:
-	CMPQ     Product_height+0(AX), $+4
-	JNE      next30
-	LEAQ     31(SP), CX
-	ANDQ     $-32, CX
-	VPCMPEQW Y0, Y0, Y0
-	VPABSW   Y0, Y0
-	VMOVDQA  Y0, (CX)
-	MOVQ     IntegerProduct_LevelRow+0(AX), DX
-	MOVQ     Product_CRow+0(AX), BX
-	SHLQ     $0x02, BX
-	MOVQ     BX, 448(SP)
-	MOVQ     IntegerProduct_Levels+0(AX), BX
-	MOVQ     BX, 456(SP)
-	MOVQ     IntegerProduct_Next+0(AX), BX
-	MOVQ     IntegerProduct_nextStep+0(AX), SI
-	MOVQ     $+0, DI
-	MOVQ     Product_tiles+0(AX), R8
-	MOVQ     R8, 464(SP)
-
-loop31:
-	MOVQ       Product_C+0(AX), R8
-	ADDQ       DI, R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 64(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 64(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 64(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 64(R8)
-	ADDQ       448(SP), R8
-	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip32
-	MOVQ       Product_Addend+0(AX), R8
-	ADDQ       DI, R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 64(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 64(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 64(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 64(R8)
-	ADDQ       448(SP), R8
-
-skip32:
 	VXORPS  Y0, Y0, Y0
 	VMOVDQA Y0, 32(CX)
 	VMOVDQA Y0, 64(CX)
@@ -12687,7 +14050,7 @@ skip32:
 	MOVQ    IntegerProduct_Weights+0(AX), R10
 	MOVQ    IntegerProduct_Groups+0(AX), R11
 
-loop33:
+loop29:
 	PREFETCHT1   (BX)
 	ADDQ         SI, BX
 	VMOVUPS      (R10), Y8
@@ -12799,7 +14162,7 @@ loop33:
 	ADDQ         $+16, R9
 	ADDQ         $+256, R10
 	DECQ         R11
-	JNZ          loop33
+	JNZ          loop29
 	VCVTDQ2PS    32(CX), Y0
 	VCVTDQ2PS    64(CX), Y1
 	VCVTDQ2PS    96(CX), Y2
@@ -12809,7 +14172,7 @@ loop33:
 	VCVTDQ2PS    224(CX), Y6
 	VCVTDQ2PS    256(CX), Y7
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip34
+	JEQ          skip30
 	MOVQ         Product_Scale+0(AX), R8
 	MOVQ         Product_Shift+0(AX), R9
 	VMOVUPS      (R8), Y8
@@ -12825,9 +14188,9 @@ loop33:
 	VFMADD213PS  Y9, Y8, Y5
 	VFMADD213PS  Y9, Y8, Y7
 
-skip34:
+skip30:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip35
+	JEQ    skip31
 	MOVQ   Product_Addend+0(AX), R8
 	ADDQ   DI, R8
 	VADDPS (R8), Y0, Y0
@@ -12843,29 +14206,309 @@ skip34:
 	VADDPS 32(R8), Y7, Y7
 	ADDQ   448(SP), R8
 
-skip35:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip36
+skip31:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip32
 	VBROADCASTSS Product_Low+0(AX), Y8
-	VBROADCASTSS Product_High+0(AX), Y9
 	VMAXPS       Y0, Y8, Y0
-	VMINPS       Y0, Y9, Y0
 	VMAXPS       Y1, Y8, Y1
-	VMINPS       Y1, Y9, Y1
 	VMAXPS       Y2, Y8, Y2
-	VMINPS       Y2, Y9, Y2
 	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y9, Y3
 	VMAXPS       Y4, Y8, Y4
-	VMINPS       Y4, Y9, Y4
 	VMAXPS       Y5, Y8, Y5
-	VMINPS       Y5, Y9, Y5
 	VMAXPS       Y6, Y8, Y6
-	VMINPS       Y6, Y9, Y6
 	VMAXPS       Y7, Y8, Y7
-	VMINPS       Y7, Y9, Y7
+
+skip32:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip33
+	VBROADCASTSS Product_High+0(AX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
+
+skip33:
+	MOVQ    Product_C+0(AX), R8
+	ADDQ    DI, R8
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ    448(SP), R8
+	MOVQ    R8, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, DX, R8
+	ADDQ    R8, 456(SP)
+	DECQ    472(SP)
+	JNZ     loop27
+
+skip26:
+	VZEROUPPER
+	RET
+
+next18:
+	CMPQ     Product_height+0(AX), $+4
+	JNE      next34
+	LEAQ     31(SP), CX
+	ANDQ     $-32, CX
+	VPCMPEQW Y0, Y0, Y0
+	VPABSW   Y0, Y0
+	VMOVDQA  Y0, (CX)
+	MOVQ     IntegerProduct_LevelRow+0(AX), DX
+	MOVQ     Product_CRow+0(AX), BX
+	SHLQ     $0x02, BX
+	MOVQ     BX, 448(SP)
+	MOVQ     IntegerProduct_Levels+0(AX), BX
+	MOVQ     BX, 456(SP)
+	MOVQ     IntegerProduct_Next+0(AX), BX
+	MOVQ     IntegerProduct_nextStep+0(AX), SI
+	MOVQ     $+0, DI
+	MOVQ     Product_tiles+0(AX), R8
+	MOVQ     R8, 464(SP)
+
+loop35:
+	MOVQ       Product_C+0(AX), R8
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       448(SP), R8
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip36
+	MOVQ       Product_Addend+0(AX), R8
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       448(SP), R8
 
 skip36:
+	VXORPS  Y0, Y0, Y0
+	VMOVDQA Y0, 32(CX)
+	VMOVDQA Y0, 64(CX)
+	VMOVDQA Y0, 96(CX)
+	VMOVDQA Y0, 128(CX)
+	VMOVDQA Y0, 160(CX)
+	VMOVDQA Y0, 192(CX)
+	VMOVDQA Y0, 224(CX)
+	VMOVDQA Y0, 256(CX)
+	MOVQ    456(SP), R8
+	LEAQ    (R8)(DX*2), R9
+	ADDQ    DX, R9
+	MOVQ    IntegerProduct_Weights+0(AX), R10
+	MOVQ    IntegerProduct_Groups+0(AX), R11
+
+loop37:
+	PREFETCHT1   (BX)
+	ADDQ         SI, BX
+	VMOVUPS      (R10), Y8
+	VMOVUPS      32(R10), Y9
+	VBROADCASTSS (R8), Y10
+	VPMADDUBSW   Y8, Y10, Y0
+	VPMADDUBSW   Y9, Y10, Y1
+	VBROADCASTSS (R8)(DX*1), Y10
+	VPMADDUBSW   Y8, Y10, Y2
+	VPMADDUBSW   Y9, Y10, Y3
+	VBROADCASTSS (R8)(DX*2), Y10
+	VPMADDUBSW   Y8, Y10, Y4
+	VPMADDUBSW   Y9, Y10, Y5
+	VBROADCASTSS (R9), Y10
+	VPMADDUBSW   Y8, Y10, Y6
+	VPMADDUBSW   Y9, Y10, Y7
+	VMOVUPS      64(R10), Y8
+	VMOVUPS      96(R10), Y9
+	VBROADCASTSS 4(R8), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y0, Y0
+	VPMADDUBSW   Y9, Y10, Y11
+	VPADDW       Y11, Y1, Y1
+	VBROADCASTSS 4(R8)(DX*1), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 4(R8)(DX*2), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y4, Y4
+	VPMADDUBSW   Y9, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 4(R9), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VMOVUPS      128(R10), Y8
+	VMOVUPS      160(R10), Y9
+	VBROADCASTSS 8(R8), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y0, Y0
+	VPMADDUBSW   Y9, Y10, Y11
+	VPADDW       Y11, Y1, Y1
+	VBROADCASTSS 8(R8)(DX*1), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 8(R8)(DX*2), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y4, Y4
+	VPMADDUBSW   Y9, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 8(R9), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VMOVUPS      192(R10), Y8
+	VMOVUPS      224(R10), Y9
+	VBROADCASTSS 12(R8), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y0, Y0
+	VPMADDUBSW   Y9, Y10, Y11
+	VPADDW       Y11, Y1, Y1
+	VBROADCASTSS 12(R8)(DX*1), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 12(R8)(DX*2), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y4, Y4
+	VPMADDUBSW   Y9, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 12(R9), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VMOVDQA      (CX), Y8
+	VPMADDWD     Y8, Y0, Y0
+	VPADDD       32(CX), Y0, Y0
+	VMOVDQA      Y0, 32(CX)
+	VPMADDWD     Y8, Y1, Y1
+	VPADDD       64(CX), Y1, Y1
+	VMOVDQA      Y1, 64(CX)
+	VPMADDWD     Y8, Y2, Y2
+	VPADDD       96(CX), Y2, Y2
+	VMOVDQA      Y2, 96(CX)
+	VPMADDWD     Y8, Y3, Y3
+	VPADDD       128(CX), Y3, Y3
+	VMOVDQA      Y3, 128(CX)
+	VPMADDWD     Y8, Y4, Y4
+	VPADDD       160(CX), Y4, Y4
+	VMOVDQA      Y4, 160(CX)
+	VPMADDWD     Y8, Y5, Y5
+	VPADDD       192(CX), Y5, Y5
+	VMOVDQA      Y5, 192(CX)
+	VPMADDWD     Y8, Y6, Y6
+	VPADDD       224(CX), Y6, Y6
+	VMOVDQA      Y6, 224(CX)
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       256(CX), Y7, Y7
+	VMOVDQA      Y7, 256(CX)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+256, R10
+	DECQ         R11
+	JNZ          loop37
+	VCVTDQ2PS    32(CX), Y0
+	VCVTDQ2PS    64(CX), Y1
+	VCVTDQ2PS    96(CX), Y2
+	VCVTDQ2PS    128(CX), Y3
+	VCVTDQ2PS    160(CX), Y4
+	VCVTDQ2PS    192(CX), Y5
+	VCVTDQ2PS    224(CX), Y6
+	VCVTDQ2PS    256(CX), Y7
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip38
+	MOVQ         Product_Scale+0(AX), R8
+	MOVQ         Product_Shift+0(AX), R9
+	VMOVUPS      (R8), Y8
+	VMOVUPS      (R9), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y6
+	VMOVUPS      32(R8), Y8
+	VMOVUPS      32(R9), Y9
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y7
+
+skip38:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip39
+	MOVQ   Product_Addend+0(AX), R8
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y2, Y2
+	VADDPS 32(R8), Y3, Y3
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y4, Y4
+	VADDPS 32(R8), Y5, Y5
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y6, Y6
+	VADDPS 32(R8), Y7, Y7
+	ADDQ   448(SP), R8
+
+skip39:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip40
+	VBROADCASTSS Product_Low+0(AX), Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+
+skip40:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip41
+	VBROADCASTSS Product_High+0(AX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
+
+skip41:
 	MOVQ    Product_C+0(AX), R8
 	ADDQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -12885,13 +14528,13 @@ skip36:
 	IMUL3Q  $0x04, DX, R8
 	ADDQ    R8, 456(SP)
 	DECQ    464(SP)
-	JNZ     loop31
+	JNZ     loop35
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip37
+	JEQ     skip42
 	MOVQ    Product_lowerTiles+0(AX), R8
 	MOVQ    R8, 472(SP)
 
-loop38:
+loop43:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -12904,7 +14547,7 @@ loop38:
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip39
+	JEQ        skip44
 	MOVQ       Product_Addend+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -12917,7 +14560,7 @@ loop38:
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 
-skip39:
+skip44:
 	VXORPS  Y0, Y0, Y0
 	VMOVDQA Y0, 32(CX)
 	VMOVDQA Y0, 64(CX)
@@ -12929,7 +14572,7 @@ skip39:
 	MOVQ    IntegerProduct_Weights+0(AX), R9
 	MOVQ    IntegerProduct_Groups+0(AX), R10
 
-loop40:
+loop45:
 	PREFETCHT1   (BX)
 	ADDQ         SI, BX
 	VMOVUPS      (R9), Y6
@@ -13016,7 +14659,7 @@ loop40:
 	ADDQ         $+16, R8
 	ADDQ         $+256, R9
 	DECQ         R10
-	JNZ          loop40
+	JNZ          loop45
 	VCVTDQ2PS    32(CX), Y0
 	VCVTDQ2PS    64(CX), Y1
 	VCVTDQ2PS    96(CX), Y2
@@ -13024,7 +14667,7 @@ loop40:
 	VCVTDQ2PS    160(CX), Y4
 	VCVTDQ2PS    192(CX), Y5
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip41
+	JEQ          skip46
 	MOVQ         Product_Scale+0(AX), R8
 	MOVQ         Product_Shift+0(AX), R9
 	VMOVUPS      (R8), Y6
@@ -13038,9 +14681,9 @@ loop40:
 	VFMADD213PS  Y7, Y6, Y3
 	VFMADD213PS  Y7, Y6, Y5
 
-skip41:
+skip46:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip42
+	JEQ    skip47
 	MOVQ   Product_Addend+0(AX), R8
 	ADDQ   DI, R8
 	VADDPS (R8), Y0, Y0
@@ -13053,25 +14696,29 @@ skip41:
 	VADDPS 32(R8), Y5, Y5
 	ADDQ   448(SP), R8
 
-skip42:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip43
+skip47:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip48
 	VBROADCASTSS Product_Low+0(AX), Y6
-	VBROADCASTSS Product_High+0(AX), Y7
 	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
 	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
 	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
 	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
 	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
 	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
 
-skip43:
+skip48:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip49
+	VBROADCASTSS Product_High+0(AX), Y6
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y6, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+
+skip49:
 	MOVQ    Product_C+0(AX), R8
 	ADDQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -13088,15 +14735,15 @@ skip43:
 	IMUL3Q  $0x03, DX, R8
 	ADDQ    R8, 456(SP)
 	DECQ    472(SP)
-	JNZ     loop38
+	JNZ     loop43
 
-skip37:
+skip42:
 	VZEROUPPER
 	RET
 
-next30:
+next34:
 	CMPQ     Product_height+0(AX), $+3
-	JNE      next44
+	JNE      next50
 	LEAQ     31(SP), CX
 	ANDQ     $-32, CX
 	VPCMPEQW Y0, Y0, Y0
@@ -13114,7 +14761,7 @@ next30:
 	MOVQ     Product_tiles+0(AX), R8
 	MOVQ     R8, 464(SP)
 
-loop45:
+loop51:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -13127,7 +14774,7 @@ loop45:
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip46
+	JEQ        skip52
 	MOVQ       Product_Addend+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -13140,7 +14787,7 @@ loop45:
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 
-skip46:
+skip52:
 	VXORPS  Y0, Y0, Y0
 	VMOVDQA Y0, 32(CX)
 	VMOVDQA Y0, 64(CX)
@@ -13152,7 +14799,7 @@ skip46:
 	MOVQ    IntegerProduct_Weights+0(AX), R9
 	MOVQ    IntegerProduct_Groups+0(AX), R10
 
-loop47:
+loop53:
 	PREFETCHT1   (BX)
 	ADDQ         SI, BX
 	VMOVUPS      (R9), Y6
@@ -13239,7 +14886,7 @@ loop47:
 	ADDQ         $+16, R8
 	ADDQ         $+256, R9
 	DECQ         R10
-	JNZ          loop47
+	JNZ          loop53
 	VCVTDQ2PS    32(CX), Y0
 	VCVTDQ2PS    64(CX), Y1
 	VCVTDQ2PS    96(CX), Y2
@@ -13247,7 +14894,7 @@ loop47:
 	VCVTDQ2PS    160(CX), Y4
 	VCVTDQ2PS    192(CX), Y5
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip48
+	JEQ          skip54
 	MOVQ         Product_Scale+0(AX), R8
 	MOVQ         Product_Shift+0(AX), R9
 	VMOVUPS      (R8), Y6
@@ -13261,9 +14908,9 @@ loop47:
 	VFMADD213PS  Y7, Y6, Y3
 	VFMADD213PS  Y7, Y6, Y5
 
-skip48:
+skip54:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip49
+	JEQ    skip55
 	MOVQ   Product_Addend+0(AX), R8
 	ADDQ   DI, R8
 	VADDPS (R8), Y0, Y0
@@ -13276,25 +14923,29 @@ skip48:
 	VADDPS 32(R8), Y5, Y5
 	ADDQ   448(SP), R8
 
-skip49:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip50
+skip55:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip56
 	VBROADCASTSS Product_Low+0(AX), Y6
-	VBROADCASTSS Product_High+0(AX), Y7
 	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
 	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
 	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
 	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
 	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
 	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
 
-skip50:
+skip56:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip57
+	VBROADCASTSS Product_High+0(AX), Y6
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y6, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+
+skip57:
 	MOVQ    Product_C+0(AX), R8
 	ADDQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -13311,13 +14962,13 @@ skip50:
 	IMUL3Q  $0x03, DX, R8
 	ADDQ    R8, 456(SP)
 	DECQ    464(SP)
-	JNZ     loop45
+	JNZ     loop51
 	VZEROUPPER
 	RET
 
-next44:
+next50:
 	CMPQ     Product_height+0(AX), $+2
-	JNE      next51
+	JNE      next58
 	LEAQ     31(SP), CX
 	ANDQ     $-32, CX
 	VPCMPEQW Y0, Y0, Y0
@@ -13335,7 +14986,7 @@ next44:
 	MOVQ     Product_tiles+0(AX), R8
 	MOVQ     R8, 464(SP)
 
-loop52:
+loop59:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -13345,7 +14996,7 @@ loop52:
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip53
+	JEQ        skip60
 	MOVQ       Product_Addend+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -13355,7 +15006,7 @@ loop52:
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 
-skip53:
+skip60:
 	VXORPS  Y0, Y0, Y0
 	VMOVDQA Y0, 32(CX)
 	VMOVDQA Y0, 64(CX)
@@ -13365,7 +15016,7 @@ skip53:
 	MOVQ    IntegerProduct_Weights+0(AX), R9
 	MOVQ    IntegerProduct_Groups+0(AX), R10
 
-loop54:
+loop61:
 	PREFETCHT1   (BX)
 	ADDQ         SI, BX
 	VMOVUPS      (R9), Y4
@@ -13428,13 +15079,13 @@ loop54:
 	ADDQ         $+16, R8
 	ADDQ         $+256, R9
 	DECQ         R10
-	JNZ          loop54
+	JNZ          loop61
 	VCVTDQ2PS    32(CX), Y0
 	VCVTDQ2PS    64(CX), Y1
 	VCVTDQ2PS    96(CX), Y2
 	VCVTDQ2PS    128(CX), Y3
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip55
+	JEQ          skip62
 	MOVQ         Product_Scale+0(AX), R8
 	MOVQ         Product_Shift+0(AX), R9
 	VMOVUPS      (R8), Y4
@@ -13446,9 +15097,9 @@ loop54:
 	VFMADD213PS  Y5, Y4, Y1
 	VFMADD213PS  Y5, Y4, Y3
 
-skip55:
+skip62:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip56
+	JEQ    skip63
 	MOVQ   Product_Addend+0(AX), R8
 	ADDQ   DI, R8
 	VADDPS (R8), Y0, Y0
@@ -13458,21 +15109,25 @@ skip55:
 	VADDPS 32(R8), Y3, Y3
 	ADDQ   448(SP), R8
 
-skip56:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip57
+skip63:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip64
 	VBROADCASTSS Product_Low+0(AX), Y4
-	VBROADCASTSS Product_High+0(AX), Y5
 	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
 	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
 	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
 	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
 
-skip57:
+skip64:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip65
+	VBROADCASTSS Product_High+0(AX), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+
+skip65:
 	MOVQ    Product_C+0(AX), R8
 	ADDQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -13486,13 +15141,13 @@ skip57:
 	IMUL3Q  $0x02, DX, R8
 	ADDQ    R8, 456(SP)
 	DECQ    464(SP)
-	JNZ     loop52
+	JNZ     loop59
 	VZEROUPPER
 	RET
 
-next51:
+next58:
 	CMPQ     Product_height+0(AX), $+1
-	JNE      next58
+	JNE      next66
 	LEAQ     31(SP), CX
 	ANDQ     $-32, CX
 	VPCMPEQW Y0, Y0, Y0
@@ -13510,21 +15165,21 @@ next51:
 	MOVQ     Product_tiles+0(AX), R8
 	MOVQ     R8, 464(SP)
 
-loop59:
+loop67:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip60
+	JEQ        skip68
 	MOVQ       Product_Addend+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
 	PREFETCHT1 64(R8)
 	ADDQ       448(SP), R8
 
-skip60:
+skip68:
 	VXORPS  Y0, Y0, Y0
 	VMOVDQA Y0, 32(CX)
 	VMOVDQA Y0, 64(CX)
@@ -13532,7 +15187,7 @@ skip60:
 	MOVQ    IntegerProduct_Weights+0(AX), R9
 	MOVQ    IntegerProduct_Groups+0(AX), R10
 
-loop61:
+loop69:
 	PREFETCHT1   (BX)
 	ADDQ         SI, BX
 	VMOVUPS      (R9), Y2
@@ -13571,11 +15226,11 @@ loop61:
 	ADDQ         $+16, R8
 	ADDQ         $+256, R9
 	DECQ         R10
-	JNZ          loop61
+	JNZ          loop69
 	VCVTDQ2PS    32(CX), Y0
 	VCVTDQ2PS    64(CX), Y1
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip62
+	JEQ          skip70
 	MOVQ         Product_Scale+0(AX), R8
 	MOVQ         Product_Shift+0(AX), R9
 	VMOVUPS      (R8), Y2
@@ -13585,26 +15240,30 @@ loop61:
 	VMOVUPS      32(R9), Y3
 	VFMADD213PS  Y3, Y2, Y1
 
-skip62:
+skip70:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip63
+	JEQ    skip71
 	MOVQ   Product_Addend+0(AX), R8
 	ADDQ   DI, R8
 	VADDPS (R8), Y0, Y0
 	VADDPS 32(R8), Y1, Y1
 	ADDQ   448(SP), R8
 
-skip63:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip64
+skip71:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip72
 	VBROADCASTSS Product_Low+0(AX), Y2
-	VBROADCASTSS Product_High+0(AX), Y3
 	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y3, Y0
 	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
 
-skip64:
+skip72:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip73
+	VBROADCASTSS Product_High+0(AX), Y2
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y2, Y1
+
+skip73:
 	MOVQ    Product_C+0(AX), R8
 	ADDQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -13615,19 +15274,19 @@ skip64:
 	IMUL3Q  $0x01, DX, R8
 	ADDQ    R8, 456(SP)
 	DECQ    464(SP)
-	JNZ     loop59
+	JNZ     loop67
 	VZEROUPPER
 	RET
 
-next58:
+next66:
 	VZEROUPPER
 	RET
 
 next1:
 	CMPQ     Product_Vectors+0(AX), $+1
-	JNE      next65
+	JNE      next74
 	CMPQ     Product_height+0(AX), $+6
-	JNE      next66
+	JNE      next75
 	LEAQ     31(SP), CX
 	ANDQ     $-32, CX
 	VPCMPEQW Y0, Y0, Y0
@@ -13645,7 +15304,7 @@ next1:
 	MOVQ     Product_tiles+0(AX), R8
 	MOVQ     R8, 464(SP)
 
-loop67:
+loop76:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -13667,7 +15326,7 @@ loop67:
 	PREFETCHT1 32(R8)
 	ADDQ       448(SP), R8
 	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip68
+	JEQ        skip77
 	MOVQ       Product_Addend+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -13689,7 +15348,7 @@ loop67:
 	PREFETCHT1 32(R8)
 	ADDQ       448(SP), R8
 
-skip68:
+skip77:
 	VXORPS  Y0, Y0, Y0
 	VMOVDQA Y0, 32(CX)
 	VMOVDQA Y0, 64(CX)
@@ -13703,7 +15362,7 @@ skip68:
 	MOVQ    IntegerProduct_Weights+0(AX), R10
 	MOVQ    IntegerProduct_Groups+0(AX), R11
 
-loop69:
+loop78:
 	PREFETCHT1   (BX)
 	ADDQ         SI, BX
 	VMOVUPS      (R10), Y6
@@ -13799,7 +15458,7 @@ loop69:
 	ADDQ         $+16, R9
 	ADDQ         $+128, R10
 	DECQ         R11
-	JNZ          loop69
+	JNZ          loop78
 	VCVTDQ2PS    32(CX), Y0
 	VCVTDQ2PS    64(CX), Y1
 	VCVTDQ2PS    96(CX), Y2
@@ -13807,7 +15466,7 @@ loop69:
 	VCVTDQ2PS    160(CX), Y4
 	VCVTDQ2PS    192(CX), Y5
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip70
+	JEQ          skip79
 	MOVQ         Product_Scale+0(AX), R8
 	MOVQ         Product_Shift+0(AX), R9
 	VMOVUPS      (R8), Y6
@@ -13819,9 +15478,9 @@ loop69:
 	VFMADD213PS  Y7, Y6, Y4
 	VFMADD213PS  Y7, Y6, Y5
 
-skip70:
+skip79:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip71
+	JEQ    skip80
 	MOVQ   Product_Addend+0(AX), R8
 	ADDQ   DI, R8
 	VADDPS (R8), Y0, Y0
@@ -13837,25 +15496,29 @@ skip70:
 	VADDPS (R8), Y5, Y5
 	ADDQ   448(SP), R8
 
-skip71:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip72
+skip80:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip81
 	VBROADCASTSS Product_Low+0(AX), Y6
-	VBROADCASTSS Product_High+0(AX), Y7
 	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
 	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
 	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
 	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
 	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
 	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
 
-skip72:
+skip81:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip82
+	VBROADCASTSS Product_High+0(AX), Y6
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y6, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+
+skip82:
 	MOVQ    Product_C+0(AX), R8
 	ADDQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -13875,13 +15538,13 @@ skip72:
 	IMUL3Q  $0x06, DX, R8
 	ADDQ    R8, 456(SP)
 	DECQ    464(SP)
-	JNZ     loop67
+	JNZ     loop76
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip73
+	JEQ     skip83
 	MOVQ    Product_lowerTiles+0(AX), R8
 	MOVQ    R8, 472(SP)
 
-loop74:
+loop84:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -13900,7 +15563,7 @@ loop74:
 	PREFETCHT1 32(R8)
 	ADDQ       448(SP), R8
 	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip75
+	JEQ        skip85
 	MOVQ       Product_Addend+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -13918,380 +15581,388 @@ loop74:
 	PREFETCHT0 (R8)
 	PREFETCHT1 32(R8)
 	ADDQ       448(SP), R8
-
-skip75:
-	VXORPS  Y0, Y0, Y0
-	VMOVDQA Y0, 32(CX)
-	VMOVDQA Y0, 64(CX)
-	VMOVDQA Y0, 96(CX)
-	VMOVDQA Y0, 128(CX)
-	VMOVDQA Y0, 160(CX)
-	MOVQ    456(SP), R8
-	LEAQ    (R8)(DX*2), R9
-	ADDQ    DX, R9
-	MOVQ    IntegerProduct_Weights+0(AX), R10
-	MOVQ    IntegerProduct_Groups+0(AX), R11
-
-loop76:
-	PREFETCHT1   (BX)
-	ADDQ         SI, BX
-	VMOVUPS      (R10), Y5
-	VBROADCASTSS (R8), Y6
-	VPMADDUBSW   Y5, Y6, Y0
-	VBROADCASTSS (R8)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y1
-	VBROADCASTSS (R8)(DX*2), Y6
-	VPMADDUBSW   Y5, Y6, Y2
-	VBROADCASTSS (R9), Y6
-	VPMADDUBSW   Y5, Y6, Y3
-	VBROADCASTSS (R9)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y4
-	VMOVUPS      32(R10), Y5
-	VBROADCASTSS 4(R8), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y0, Y0
-	VBROADCASTSS 4(R8)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 4(R8)(DX*2), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y2, Y2
-	VBROADCASTSS 4(R9), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 4(R9)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y4, Y4
-	VMOVUPS      64(R10), Y5
-	VBROADCASTSS 8(R8), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y0, Y0
-	VBROADCASTSS 8(R8)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 8(R8)(DX*2), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y2, Y2
-	VBROADCASTSS 8(R9), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 8(R9)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y4, Y4
-	VMOVUPS      96(R10), Y5
-	VBROADCASTSS 12(R8), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y0, Y0
-	VBROADCASTSS 12(R8)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 12(R8)(DX*2), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y2, Y2
-	VBROADCASTSS 12(R9), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 12(R9)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y4, Y4
-	VMOVDQA      (CX), Y5
-	VPMADDWD     Y5, Y0, Y0
-	VPADDD       32(CX), Y0, Y0
-	VMOVDQA      Y0, 32(CX)
-	VPMADDWD     Y5, Y1, Y1
-	VPADDD       64(CX), Y1, Y1
-	VMOVDQA      Y1, 64(CX)
-	VPMADDWD     Y5, Y2, Y2
-	VPADDD       96(CX), Y2, Y2
-	VMOVDQA      Y2, 96(CX)
-	VPMADDWD     Y5, Y3, Y3
-	VPADDD       128(CX), Y3, Y3
-	VMOVDQA      Y3, 128(CX)
-	VPMADDWD     Y5, Y4, Y4
-	VPADDD       160(CX), Y4, Y4
-	VMOVDQA      Y4, 160(CX)
-	ADDQ         $+16, R8
-	ADDQ         $+16, R9
-	ADDQ         $+128, R10
-	DECQ         R11
-	JNZ          loop76
-	VCVTDQ2PS    32(CX), Y0
-	VCVTDQ2PS    64(CX), Y1
-	VCVTDQ2PS    96(CX), Y2
-	VCVTDQ2PS    128(CX), Y3
-	VCVTDQ2PS    160(CX), Y4
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip77
-	MOVQ         Product_Scale+0(AX), R8
-	MOVQ         Product_Shift+0(AX), R9
-	VMOVUPS      (R8), Y5
-	VMOVUPS      (R9), Y6
-	VFMADD213PS  Y6, Y5, Y0
-	VFMADD213PS  Y6, Y5, Y1
-	VFMADD213PS  Y6, Y5, Y2
-	VFMADD213PS  Y6, Y5, Y3
-	VFMADD213PS  Y6, Y5, Y4
-
-skip77:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip78
-	MOVQ   Product_Addend+0(AX), R8
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y1, Y1
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y2, Y2
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y3, Y3
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y4, Y4
-	ADDQ   448(SP), R8
-
-skip78:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip79
-	VBROADCASTSS Product_Low+0(AX), Y5
-	VBROADCASTSS Product_High+0(AX), Y6
-	VMAXPS       Y0, Y5, Y0
-	VMINPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y5, Y1
-	VMINPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMINPS       Y2, Y6, Y2
-	VMAXPS       Y3, Y5, Y3
-	VMINPS       Y3, Y6, Y3
-	VMAXPS       Y4, Y5, Y4
-	VMINPS       Y4, Y6, Y4
-
-skip79:
-	MOVQ    Product_C+0(AX), R8
-	ADDQ    DI, R8
-	VMOVUPS Y0, (R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y1, (R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y2, (R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y3, (R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y4, (R8)
-	ADDQ    448(SP), R8
-	MOVQ    R8, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x05, DX, R8
-	ADDQ    R8, 456(SP)
-	DECQ    472(SP)
-	JNZ     loop74
-
-skip73:
-	VZEROUPPER
-	RET
-
-next66:
-	CMPQ     Product_height+0(AX), $+5
-	JNE      next80
-	LEAQ     31(SP), CX
-	ANDQ     $-32, CX
-	VPCMPEQW Y0, Y0, Y0
-	VPABSW   Y0, Y0
-	VMOVDQA  Y0, (CX)
-	MOVQ     IntegerProduct_LevelRow+0(AX), DX
-	MOVQ     Product_CRow+0(AX), BX
-	SHLQ     $0x02, BX
-	MOVQ     BX, 448(SP)
-	MOVQ     IntegerProduct_Levels+0(AX), BX
-	MOVQ     BX, 456(SP)
-	MOVQ     IntegerProduct_Next+0(AX), BX
-	MOVQ     IntegerProduct_nextStep+0(AX), SI
-	MOVQ     $+0, DI
-	MOVQ     Product_tiles+0(AX), R8
-	MOVQ     R8, 464(SP)
-
-loop81:
-	MOVQ       Product_C+0(AX), R8
-	ADDQ       DI, R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip82
-	MOVQ       Product_Addend+0(AX), R8
-	ADDQ       DI, R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-
-skip82:
-	VXORPS  Y0, Y0, Y0
-	VMOVDQA Y0, 32(CX)
-	VMOVDQA Y0, 64(CX)
-	VMOVDQA Y0, 96(CX)
-	VMOVDQA Y0, 128(CX)
-	VMOVDQA Y0, 160(CX)
-	MOVQ    456(SP), R8
-	LEAQ    (R8)(DX*2), R9
-	ADDQ    DX, R9
-	MOVQ    IntegerProduct_Weights+0(AX), R10
-	MOVQ    IntegerProduct_Groups+0(AX), R11
-
-loop83:
-	PREFETCHT1   (BX)
-	ADDQ         SI, BX
-	VMOVUPS      (R10), Y5
-	VBROADCASTSS (R8), Y6
-	VPMADDUBSW   Y5, Y6, Y0
-	VBROADCASTSS (R8)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y1
-	VBROADCASTSS (R8)(DX*2), Y6
-	VPMADDUBSW   Y5, Y6, Y2
-	VBROADCASTSS (R9), Y6
-	VPMADDUBSW   Y5, Y6, Y3
-	VBROADCASTSS (R9)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y4
-	VMOVUPS      32(R10), Y5
-	VBROADCASTSS 4(R8), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y0, Y0
-	VBROADCASTSS 4(R8)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 4(R8)(DX*2), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y2, Y2
-	VBROADCASTSS 4(R9), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 4(R9)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y4, Y4
-	VMOVUPS      64(R10), Y5
-	VBROADCASTSS 8(R8), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y0, Y0
-	VBROADCASTSS 8(R8)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 8(R8)(DX*2), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y2, Y2
-	VBROADCASTSS 8(R9), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 8(R9)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y4, Y4
-	VMOVUPS      96(R10), Y5
-	VBROADCASTSS 12(R8), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y0, Y0
-	VBROADCASTSS 12(R8)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 12(R8)(DX*2), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y2, Y2
-	VBROADCASTSS 12(R9), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 12(R9)(DX*1), Y6
-	VPMADDUBSW   Y5, Y6, Y7
-	VPADDW       Y7, Y4, Y4
-	VMOVDQA      (CX), Y5
-	VPMADDWD     Y5, Y0, Y0
-	VPADDD       32(CX), Y0, Y0
-	VMOVDQA      Y0, 32(CX)
-	VPMADDWD     Y5, Y1, Y1
-	VPADDD       64(CX), Y1, Y1
-	VMOVDQA      Y1, 64(CX)
-	VPMADDWD     Y5, Y2, Y2
-	VPADDD       96(CX), Y2, Y2
-	VMOVDQA      Y2, 96(CX)
-	VPMADDWD     Y5, Y3, Y3
-	VPADDD       128(CX), Y3, Y3
-	VMOVDQA      Y3, 128(CX)
-	VPMADDWD     Y5, Y4, Y4
-	VPADDD       160(CX), Y4, Y4
-	VMOVDQA      Y4, 160(CX)
-	ADDQ         $+16, R8
-	ADDQ         $+16, R9
-	ADDQ         $+128, R10
-	DECQ         R11
-	JNZ          loop83
-	VCVTDQ2PS    32(CX), Y0
-	VCVTDQ2PS    64(CX), Y1
-	VCVTDQ2PS    96(CX), Y2
-	VCVTDQ2PS    128(CX), Y3
-	VCVTDQ2PS    160(CX), Y4
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip84
-	MOVQ         Product_Scale+0(AX), R8
-	MOVQ         Product_Shift+0(AX), R9
-	VMOVUPS      (R8), Y5
-	VMOVUPS      (R9), Y6
-	VFMADD213PS  Y6, Y5, Y0
-	VFMADD213PS  Y6, Y5, Y1
-	VFMADD213PS  Y6, Y5, Y2
-	VFMADD213PS  Y6, Y5, Y3
-	VFMADD213PS  Y6, Y5, Y4
-
-skip84:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip85
-	MOVQ   Product_Addend+0(AX), R8
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y1, Y1
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y2, Y2
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y3, Y3
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y4, Y4
-	ADDQ   448(SP), R8
 
 skip85:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip86
-	VBROADCASTSS Product_Low+0(AX), Y5
-	VBROADCASTSS Product_High+0(AX), Y6
-	VMAXPS       Y0, Y5, Y0
-	VMINPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y5, Y1
-	VMINPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMINPS       Y2, Y6, Y2
-	VMAXPS       Y3, Y5, Y3
-	VMINPS       Y3, Y6, Y3
-	VMAXPS       Y4, Y5, Y4
-	VMINPS       Y4, Y6, Y4
+	VXORPS  Y0, Y0, Y0
+	VMOVDQA Y0, 32(CX)
+	VMOVDQA Y0, 64(CX)
+	VMOVDQA Y0, 96(CX)
+	VMOVDQA Y0, 128(CX)
+	VMOVDQA Y0, 160(CX)
+	MOVQ    456(SP), R8
+	LEAQ    (R8)(DX*2), R9
+	ADDQ    DX, R9
+	MOVQ    IntegerProduct_Weights+0(AX), R10
+	MOVQ    IntegerProduct_Groups+0(AX), R11
 
-skip86:
+loop86:
+	PREFETCHT1   (BX)
+	ADDQ         SI, BX
+	VMOVUPS      (R10), Y5
+	VBROADCASTSS (R8), Y6
+	VPMADDUBSW   Y5, Y6, Y0
+	VBROADCASTSS (R8)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y1
+	VBROADCASTSS (R8)(DX*2), Y6
+	VPMADDUBSW   Y5, Y6, Y2
+	VBROADCASTSS (R9), Y6
+	VPMADDUBSW   Y5, Y6, Y3
+	VBROADCASTSS (R9)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y4
+	VMOVUPS      32(R10), Y5
+	VBROADCASTSS 4(R8), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y0, Y0
+	VBROADCASTSS 4(R8)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 4(R8)(DX*2), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y2, Y2
+	VBROADCASTSS 4(R9), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 4(R9)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      64(R10), Y5
+	VBROADCASTSS 8(R8), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y0, Y0
+	VBROADCASTSS 8(R8)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 8(R8)(DX*2), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y2, Y2
+	VBROADCASTSS 8(R9), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 8(R9)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      96(R10), Y5
+	VBROADCASTSS 12(R8), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y0, Y0
+	VBROADCASTSS 12(R8)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 12(R8)(DX*2), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y2, Y2
+	VBROADCASTSS 12(R9), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 12(R9)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVDQA      (CX), Y5
+	VPMADDWD     Y5, Y0, Y0
+	VPADDD       32(CX), Y0, Y0
+	VMOVDQA      Y0, 32(CX)
+	VPMADDWD     Y5, Y1, Y1
+	VPADDD       64(CX), Y1, Y1
+	VMOVDQA      Y1, 64(CX)
+	VPMADDWD     Y5, Y2, Y2
+	VPADDD       96(CX), Y2, Y2
+	VMOVDQA      Y2, 96(CX)
+	VPMADDWD     Y5, Y3, Y3
+	VPADDD       128(CX), Y3, Y3
+	VMOVDQA      Y3, 128(CX)
+	VPMADDWD     Y5, Y4, Y4
+	VPADDD       160(CX), Y4, Y4
+	VMOVDQA      Y4, 160(CX)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+128, R10
+	DECQ         R11
+	JNZ          loop86
+	VCVTDQ2PS    32(CX), Y0
+	VCVTDQ2PS    64(CX), Y1
+	VCVTDQ2PS    96(CX), Y2
+	VCVTDQ2PS    128(CX), Y3
+	VCVTDQ2PS    160(CX), Y4
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip87
+	MOVQ         Product_Scale+0(AX), R8
+	MOVQ         Product_Shift+0(AX), R9
+	VMOVUPS      (R8), Y5
+	VMOVUPS      (R9), Y6
+	VFMADD213PS  Y6, Y5, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
+
+skip87:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip88
+	MOVQ   Product_Addend+0(AX), R8
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y1, Y1
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y2, Y2
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y3, Y3
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y4, Y4
+	ADDQ   448(SP), R8
+
+skip88:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip89
+	VBROADCASTSS Product_Low+0(AX), Y5
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
+
+skip89:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip90
+	VBROADCASTSS Product_High+0(AX), Y5
+	VMINPS       Y0, Y5, Y0
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
+
+skip90:
+	MOVQ    Product_C+0(AX), R8
+	ADDQ    DI, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y4, (R8)
+	ADDQ    448(SP), R8
+	MOVQ    R8, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x05, DX, R8
+	ADDQ    R8, 456(SP)
+	DECQ    472(SP)
+	JNZ     loop84
+
+skip83:
+	VZEROUPPER
+	RET
+
+next75:
+	CMPQ     Product_height+0(AX), $+5
+	JNE      next91
+	LEAQ     31(SP), CX
+	ANDQ     $-32, CX
+	VPCMPEQW Y0, Y0, Y0
+	VPABSW   Y0, Y0
+	VMOVDQA  Y0, (CX)
+	MOVQ     IntegerProduct_LevelRow+0(AX), DX
+	MOVQ     Product_CRow+0(AX), BX
+	SHLQ     $0x02, BX
+	MOVQ     BX, 448(SP)
+	MOVQ     IntegerProduct_Levels+0(AX), BX
+	MOVQ     BX, 456(SP)
+	MOVQ     IntegerProduct_Next+0(AX), BX
+	MOVQ     IntegerProduct_nextStep+0(AX), SI
+	MOVQ     $+0, DI
+	MOVQ     Product_tiles+0(AX), R8
+	MOVQ     R8, 464(SP)
+
+loop92:
+	MOVQ       Product_C+0(AX), R8
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip93
+	MOVQ       Product_Addend+0(AX), R8
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+
+skip93:
+	VXORPS  Y0, Y0, Y0
+	VMOVDQA Y0, 32(CX)
+	VMOVDQA Y0, 64(CX)
+	VMOVDQA Y0, 96(CX)
+	VMOVDQA Y0, 128(CX)
+	VMOVDQA Y0, 160(CX)
+	MOVQ    456(SP), R8
+	LEAQ    (R8)(DX*2), R9
+	ADDQ    DX, R9
+	MOVQ    IntegerProduct_Weights+0(AX), R10
+	MOVQ    IntegerProduct_Groups+0(AX), R11
+
+loop94:
+	PREFETCHT1   (BX)
+	ADDQ         SI, BX
+	VMOVUPS      (R10), Y5
+	VBROADCASTSS (R8), Y6
+	VPMADDUBSW   Y5, Y6, Y0
+	VBROADCASTSS (R8)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y1
+	VBROADCASTSS (R8)(DX*2), Y6
+	VPMADDUBSW   Y5, Y6, Y2
+	VBROADCASTSS (R9), Y6
+	VPMADDUBSW   Y5, Y6, Y3
+	VBROADCASTSS (R9)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y4
+	VMOVUPS      32(R10), Y5
+	VBROADCASTSS 4(R8), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y0, Y0
+	VBROADCASTSS 4(R8)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 4(R8)(DX*2), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y2, Y2
+	VBROADCASTSS 4(R9), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 4(R9)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      64(R10), Y5
+	VBROADCASTSS 8(R8), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y0, Y0
+	VBROADCASTSS 8(R8)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 8(R8)(DX*2), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y2, Y2
+	VBROADCASTSS 8(R9), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 8(R9)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      96(R10), Y5
+	VBROADCASTSS 12(R8), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y0, Y0
+	VBROADCASTSS 12(R8)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 12(R8)(DX*2), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y2, Y2
+	VBROADCASTSS 12(R9), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 12(R9)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVDQA      (CX), Y5
+	VPMADDWD     Y5, Y0, Y0
+	VPADDD       32(CX), Y0, Y0
+	VMOVDQA      Y0, 32(CX)
+	VPMADDWD     Y5, Y1, Y1
+	VPADDD       64(CX), Y1, Y1
+	VMOVDQA      Y1, 64(CX)
+	VPMADDWD     Y5, Y2, Y2
+	VPADDD       96(CX), Y2, Y2
+	VMOVDQA      Y2, 96(CX)
+	VPMADDWD     Y5, Y3, Y3
+	VPADDD       128(CX), Y3, Y3
+	VMOVDQA      Y3, 128(CX)
+	VPMADDWD     Y5, Y4, Y4
+	VPADDD       160(CX), Y4, Y4
+	VMOVDQA      Y4, 160(CX)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+128, R10
+	DECQ         R11
+	JNZ          loop94
+	VCVTDQ2PS    32(CX), Y0
+	VCVTDQ2PS    64(CX), Y1
+	VCVTDQ2PS    96(CX), Y2
+	VCVTDQ2PS    128(CX), Y3
+	VCVTDQ2PS    160(CX), Y4
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip95
+	MOVQ         Product_Scale+0(AX), R8
+	MOVQ         Product_Shift+0(AX), R9
+	VMOVUPS      (R8), Y5
+	VMOVUPS      (R9), Y6
+	VFMADD213PS  Y6, Y5, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
+
+skip95:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip96
+	MOVQ   Product_Addend+0(AX), R8
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y1, Y1
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y2, Y2
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y3, Y3
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y4, Y4
+	ADDQ   448(SP), R8
+
+skip96:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip97
+	VBROADCASTSS Product_Low+0(AX), Y5
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
+
+skip97:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip98
+	VBROADCASTSS Product_High+0(AX), Y5
+	VMINPS       Y0, Y5, Y0
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
+
+skip98:
 	MOVQ    Product_C+0(AX), R8
 	ADDQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -14309,13 +15980,13 @@ skip86:
 	IMUL3Q  $0x05, DX, R8
 	ADDQ    R8, 456(SP)
 	DECQ    464(SP)
-	JNZ     loop81
+	JNZ     loop92
 	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip87
+	JEQ     skip99
 	MOVQ    Product_lowerTiles+0(AX), R8
 	MOVQ    R8, 472(SP)
 
-loop88:
+loop100:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -14331,7 +16002,7 @@ loop88:
 	PREFETCHT1 32(R8)
 	ADDQ       448(SP), R8
 	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip89
+	JEQ        skip101
 	MOVQ       Product_Addend+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -14346,500 +16017,160 @@ loop88:
 	PREFETCHT0 (R8)
 	PREFETCHT1 32(R8)
 	ADDQ       448(SP), R8
-
-skip89:
-	VXORPS  Y0, Y0, Y0
-	VMOVDQA Y0, 32(CX)
-	VMOVDQA Y0, 64(CX)
-	VMOVDQA Y0, 96(CX)
-	VMOVDQA Y0, 128(CX)
-	MOVQ    456(SP), R8
-	LEAQ    (R8)(DX*2), R9
-	ADDQ    DX, R9
-	MOVQ    IntegerProduct_Weights+0(AX), R10
-	MOVQ    IntegerProduct_Groups+0(AX), R11
-
-loop90:
-	PREFETCHT1   (BX)
-	ADDQ         SI, BX
-	VMOVUPS      (R10), Y4
-	VBROADCASTSS (R8), Y5
-	VPMADDUBSW   Y4, Y5, Y0
-	VBROADCASTSS (R8)(DX*1), Y5
-	VPMADDUBSW   Y4, Y5, Y1
-	VBROADCASTSS (R8)(DX*2), Y5
-	VPMADDUBSW   Y4, Y5, Y2
-	VBROADCASTSS (R9), Y5
-	VPMADDUBSW   Y4, Y5, Y3
-	VMOVUPS      32(R10), Y4
-	VBROADCASTSS 4(R8), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y0, Y0
-	VBROADCASTSS 4(R8)(DX*1), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y1, Y1
-	VBROADCASTSS 4(R8)(DX*2), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y2, Y2
-	VBROADCASTSS 4(R9), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y3, Y3
-	VMOVUPS      64(R10), Y4
-	VBROADCASTSS 8(R8), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y0, Y0
-	VBROADCASTSS 8(R8)(DX*1), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y1, Y1
-	VBROADCASTSS 8(R8)(DX*2), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y2, Y2
-	VBROADCASTSS 8(R9), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y3, Y3
-	VMOVUPS      96(R10), Y4
-	VBROADCASTSS 12(R8), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y0, Y0
-	VBROADCASTSS 12(R8)(DX*1), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y1, Y1
-	VBROADCASTSS 12(R8)(DX*2), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y2, Y2
-	VBROADCASTSS 12(R9), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y3, Y3
-	VMOVDQA      (CX), Y4
-	VPMADDWD     Y4, Y0, Y0
-	VPADDD       32(CX), Y0, Y0
-	VMOVDQA      Y0, 32(CX)
-	VPMADDWD     Y4, Y1, Y1
-	VPADDD       64(CX), Y1, Y1
-	VMOVDQA      Y1, 64(CX)
-	VPMADDWD     Y4, Y2, Y2
-	VPADDD       96(CX), Y2, Y2
-	VMOVDQA      Y2, 96(CX)
-	VPMADDWD     Y4, Y3, Y3
-	VPADDD       128(CX), Y3, Y3
-	VMOVDQA      Y3, 128(CX)
-	ADDQ         $+16, R8
-	ADDQ         $+16, R9
-	ADDQ         $+128, R10
-	DECQ         R11
-	JNZ          loop90
-	VCVTDQ2PS    32(CX), Y0
-	VCVTDQ2PS    64(CX), Y1
-	VCVTDQ2PS    96(CX), Y2
-	VCVTDQ2PS    128(CX), Y3
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip91
-	MOVQ         Product_Scale+0(AX), R8
-	MOVQ         Product_Shift+0(AX), R9
-	VMOVUPS      (R8), Y4
-	VMOVUPS      (R9), Y5
-	VFMADD213PS  Y5, Y4, Y0
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  Y5, Y4, Y3
-
-skip91:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip92
-	MOVQ   Product_Addend+0(AX), R8
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y1, Y1
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y2, Y2
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y3, Y3
-	ADDQ   448(SP), R8
-
-skip92:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip93
-	VBROADCASTSS Product_Low+0(AX), Y4
-	VBROADCASTSS Product_High+0(AX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
-
-skip93:
-	MOVQ    Product_C+0(AX), R8
-	ADDQ    DI, R8
-	VMOVUPS Y0, (R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y1, (R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y2, (R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y3, (R8)
-	ADDQ    448(SP), R8
-	MOVQ    R8, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, DX, R8
-	ADDQ    R8, 456(SP)
-	DECQ    472(SP)
-	JNZ     loop88
-
-skip87:
-	VZEROUPPER
-	RET
-
-next80:
-	CMPQ     Product_height+0(AX), $+4
-	JNE      next94
-	LEAQ     31(SP), CX
-	ANDQ     $-32, CX
-	VPCMPEQW Y0, Y0, Y0
-	VPABSW   Y0, Y0
-	VMOVDQA  Y0, (CX)
-	MOVQ     IntegerProduct_LevelRow+0(AX), DX
-	MOVQ     Product_CRow+0(AX), BX
-	SHLQ     $0x02, BX
-	MOVQ     BX, 448(SP)
-	MOVQ     IntegerProduct_Levels+0(AX), BX
-	MOVQ     BX, 456(SP)
-	MOVQ     IntegerProduct_Next+0(AX), BX
-	MOVQ     IntegerProduct_nextStep+0(AX), SI
-	MOVQ     $+0, DI
-	MOVQ     Product_tiles+0(AX), R8
-	MOVQ     R8, 464(SP)
-
-loop95:
-	MOVQ       Product_C+0(AX), R8
-	ADDQ       DI, R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip96
-	MOVQ       Product_Addend+0(AX), R8
-	ADDQ       DI, R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-
-skip96:
-	VXORPS  Y0, Y0, Y0
-	VMOVDQA Y0, 32(CX)
-	VMOVDQA Y0, 64(CX)
-	VMOVDQA Y0, 96(CX)
-	VMOVDQA Y0, 128(CX)
-	MOVQ    456(SP), R8
-	LEAQ    (R8)(DX*2), R9
-	ADDQ    DX, R9
-	MOVQ    IntegerProduct_Weights+0(AX), R10
-	MOVQ    IntegerProduct_Groups+0(AX), R11
-
-loop97:
-	PREFETCHT1   (BX)
-	ADDQ         SI, BX
-	VMOVUPS      (R10), Y4
-	VBROADCASTSS (R8), Y5
-	VPMADDUBSW   Y4, Y5, Y0
-	VBROADCASTSS (R8)(DX*1), Y5
-	VPMADDUBSW   Y4, Y5, Y1
-	VBROADCASTSS (R8)(DX*2), Y5
-	VPMADDUBSW   Y4, Y5, Y2
-	VBROADCASTSS (R9), Y5
-	VPMADDUBSW   Y4, Y5, Y3
-	VMOVUPS      32(R10), Y4
-	VBROADCASTSS 4(R8), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y0, Y0
-	VBROADCASTSS 4(R8)(DX*1), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y1, Y1
-	VBROADCASTSS 4(R8)(DX*2), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y2, Y2
-	VBROADCASTSS 4(R9), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y3, Y3
-	VMOVUPS      64(R10), Y4
-	VBROADCASTSS 8(R8), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y0, Y0
-	VBROADCASTSS 8(R8)(DX*1), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y1, Y1
-	VBROADCASTSS 8(R8)(DX*2), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y2, Y2
-	VBROADCASTSS 8(R9), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y3, Y3
-	VMOVUPS      96(R10), Y4
-	VBROADCASTSS 12(R8), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y0, Y0
-	VBROADCASTSS 12(R8)(DX*1), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y1, Y1
-	VBROADCASTSS 12(R8)(DX*2), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y2, Y2
-	VBROADCASTSS 12(R9), Y5
-	VPMADDUBSW   Y4, Y5, Y6
-	VPADDW       Y6, Y3, Y3
-	VMOVDQA      (CX), Y4
-	VPMADDWD     Y4, Y0, Y0
-	VPADDD       32(CX), Y0, Y0
-	VMOVDQA      Y0, 32(CX)
-	VPMADDWD     Y4, Y1, Y1
-	VPADDD       64(CX), Y1, Y1
-	VMOVDQA      Y1, 64(CX)
-	VPMADDWD     Y4, Y2, Y2
-	VPADDD       96(CX), Y2, Y2
-	VMOVDQA      Y2, 96(CX)
-	VPMADDWD     Y4, Y3, Y3
-	VPADDD       128(CX), Y3, Y3
-	VMOVDQA      Y3, 128(CX)
-	ADDQ         $+16, R8
-	ADDQ         $+16, R9
-	ADDQ         $+128, R10
-	DECQ         R11
-	JNZ          loop97
-	VCVTDQ2PS    32(CX), Y0
-	VCVTDQ2PS    64(CX), Y1
-	VCVTDQ2PS    96(CX), Y2
-	VCVTDQ2PS    128(CX), Y3
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip98
-	MOVQ         Product_Scale+0(AX), R8
-	MOVQ         Product_Shift+0(AX), R9
-	VMOVUPS      (R8), Y4
-	VMOVUPS      (R9), Y5
-	VFMADD213PS  Y5, Y4, Y0
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  Y5, Y4, Y3
-
-skip98:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip99
-	MOVQ   Product_Addend+0(AX), R8
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y1, Y1
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y2, Y2
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y3, Y3
-	ADDQ   448(SP), R8
-
-skip99:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip100
-	VBROADCASTSS Product_Low+0(AX), Y4
-	VBROADCASTSS Product_High+0(AX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
-
-skip100:
-	MOVQ    Product_C+0(AX), R8
-	ADDQ    DI, R8
-	VMOVUPS Y0, (R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y1, (R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y2, (R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y3, (R8)
-	ADDQ    448(SP), R8
-	MOVQ    R8, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x04, DX, R8
-	ADDQ    R8, 456(SP)
-	DECQ    464(SP)
-	JNZ     loop95
-	CMPQ    Product_lowerTiles+0(AX), $+0
-	JEQ     skip101
-	MOVQ    Product_lowerTiles+0(AX), R8
-	MOVQ    R8, 472(SP)
-
-loop102:
-	MOVQ       Product_C+0(AX), R8
-	ADDQ       DI, R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip103
-	MOVQ       Product_Addend+0(AX), R8
-	ADDQ       DI, R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-	PREFETCHT0 (R8)
-	PREFETCHT1 32(R8)
-	ADDQ       448(SP), R8
-
-skip103:
-	VXORPS  Y0, Y0, Y0
-	VMOVDQA Y0, 32(CX)
-	VMOVDQA Y0, 64(CX)
-	VMOVDQA Y0, 96(CX)
-	MOVQ    456(SP), R8
-	MOVQ    IntegerProduct_Weights+0(AX), R9
-	MOVQ    IntegerProduct_Groups+0(AX), R10
-
-loop104:
-	PREFETCHT1   (BX)
-	ADDQ         SI, BX
-	VMOVUPS      (R9), Y3
-	VBROADCASTSS (R8), Y4
-	VPMADDUBSW   Y3, Y4, Y0
-	VBROADCASTSS (R8)(DX*1), Y4
-	VPMADDUBSW   Y3, Y4, Y1
-	VBROADCASTSS (R8)(DX*2), Y4
-	VPMADDUBSW   Y3, Y4, Y2
-	VMOVUPS      32(R9), Y3
-	VBROADCASTSS 4(R8), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y0, Y0
-	VBROADCASTSS 4(R8)(DX*1), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 4(R8)(DX*2), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(R9), Y3
-	VBROADCASTSS 8(R8), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y0, Y0
-	VBROADCASTSS 8(R8)(DX*1), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 8(R8)(DX*2), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      96(R9), Y3
-	VBROADCASTSS 12(R8), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y0, Y0
-	VBROADCASTSS 12(R8)(DX*1), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 12(R8)(DX*2), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVDQA      (CX), Y3
-	VPMADDWD     Y3, Y0, Y0
-	VPADDD       32(CX), Y0, Y0
-	VMOVDQA      Y0, 32(CX)
-	VPMADDWD     Y3, Y1, Y1
-	VPADDD       64(CX), Y1, Y1
-	VMOVDQA      Y1, 64(CX)
-	VPMADDWD     Y3, Y2, Y2
-	VPADDD       96(CX), Y2, Y2
-	VMOVDQA      Y2, 96(CX)
-	ADDQ         $+16, R8
-	ADDQ         $+128, R9
-	DECQ         R10
-	JNZ          loop104
-	VCVTDQ2PS    32(CX), Y0
-	VCVTDQ2PS    64(CX), Y1
-	VCVTDQ2PS    96(CX), Y2
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip105
-	MOVQ         Product_Scale+0(AX), R8
-	MOVQ         Product_Shift+0(AX), R9
-	VMOVUPS      (R8), Y3
-	VMOVUPS      (R9), Y4
-	VFMADD213PS  Y4, Y3, Y0
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  Y4, Y3, Y2
-
-skip105:
-	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip106
-	MOVQ   Product_Addend+0(AX), R8
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y1, Y1
-	ADDQ   448(SP), R8
-	VADDPS (R8), Y2, Y2
-	ADDQ   448(SP), R8
-
-skip106:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip107
-	VBROADCASTSS Product_Low+0(AX), Y3
-	VBROADCASTSS Product_High+0(AX), Y4
-	VMAXPS       Y0, Y3, Y0
-	VMINPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y3, Y1
-	VMINPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y3, Y2
-	VMINPS       Y2, Y4, Y2
-
-skip107:
-	MOVQ    Product_C+0(AX), R8
-	ADDQ    DI, R8
-	VMOVUPS Y0, (R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y1, (R8)
-	ADDQ    448(SP), R8
-	VMOVUPS Y2, (R8)
-	ADDQ    448(SP), R8
-	MOVQ    R8, DI
-	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, DX, R8
-	ADDQ    R8, 456(SP)
-	DECQ    472(SP)
-	JNZ     loop102
 
 skip101:
+	VXORPS  Y0, Y0, Y0
+	VMOVDQA Y0, 32(CX)
+	VMOVDQA Y0, 64(CX)
+	VMOVDQA Y0, 96(CX)
+	VMOVDQA Y0, 128(CX)
+	MOVQ    456(SP), R8
+	LEAQ    (R8)(DX*2), R9
+	ADDQ    DX, R9
+	MOVQ    IntegerProduct_Weights+0(AX), R10
+	MOVQ    IntegerProduct_Groups+0(AX), R11
+
+loop102:
+	PREFETCHT1   (BX)
+	ADDQ         SI, BX
+	VMOVUPS      (R10), Y4
+	VBROADCASTSS (R8), Y5
+	VPMADDUBSW   Y4, Y5, Y0
+	VBROADCASTSS (R8)(DX*1), Y5
+	VPMADDUBSW   Y4, Y5, Y1
+	VBROADCASTSS (R8)(DX*2), Y5
+	VPMADDUBSW   Y4, Y5, Y2
+	VBROADCASTSS (R9), Y5
+	VPMADDUBSW   Y4, Y5, Y3
+	VMOVUPS      32(R10), Y4
+	VBROADCASTSS 4(R8), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y0, Y0
+	VBROADCASTSS 4(R8)(DX*1), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y1, Y1
+	VBROADCASTSS 4(R8)(DX*2), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y2, Y2
+	VBROADCASTSS 4(R9), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y3, Y3
+	VMOVUPS      64(R10), Y4
+	VBROADCASTSS 8(R8), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y0, Y0
+	VBROADCASTSS 8(R8)(DX*1), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y1, Y1
+	VBROADCASTSS 8(R8)(DX*2), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y2, Y2
+	VBROADCASTSS 8(R9), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y3, Y3
+	VMOVUPS      96(R10), Y4
+	VBROADCASTSS 12(R8), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y0, Y0
+	VBROADCASTSS 12(R8)(DX*1), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y1, Y1
+	VBROADCASTSS 12(R8)(DX*2), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y2, Y2
+	VBROADCASTSS 12(R9), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y3, Y3
+	VMOVDQA      (CX), Y4
+	VPMADDWD     Y4, Y0, Y0
+	VPADDD       32(CX), Y0, Y0
+	VMOVDQA      Y0, 32(CX)
+	VPMADDWD     Y4, Y1, Y1
+	VPADDD       64(CX), Y1, Y1
+	VMOVDQA      Y1, 64(CX)
+	VPMADDWD     Y4, Y2, Y2
+	VPADDD       96(CX), Y2, Y2
+	VMOVDQA      Y2, 96(CX)
+	VPMADDWD     Y4, Y3, Y3
+	VPADDD       128(CX), Y3, Y3
+	VMOVDQA      Y3, 128(CX)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+128, R10
+	DECQ         R11
+	JNZ          loop102
+	VCVTDQ2PS    32(CX), Y0
+	VCVTDQ2PS    64(CX), Y1
+	VCVTDQ2PS    96(CX), Y2
+	VCVTDQ2PS    128(CX), Y3
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip103
+	MOVQ         Product_Scale+0(AX), R8
+	MOVQ         Product_Shift+0(AX), R9
+	VMOVUPS      (R8), Y4
+	VMOVUPS      (R9), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+
+skip103:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip104
+	MOVQ   Product_Addend+0(AX), R8
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y1, Y1
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y2, Y2
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y3, Y3
+	ADDQ   448(SP), R8
+
+skip104:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip105
+	VBROADCASTSS Product_Low+0(AX), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+
+skip105:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip106
+	VBROADCASTSS Product_High+0(AX), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+
+skip106:
+	MOVQ    Product_C+0(AX), R8
+	ADDQ    DI, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    448(SP), R8
+	MOVQ    R8, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x04, DX, R8
+	ADDQ    R8, 456(SP)
+	DECQ    472(SP)
+	JNZ     loop100
+
+skip99:
 	VZEROUPPER
 	RET
 
-next94:
-	CMPQ     Product_height+0(AX), $+3
-	JNE      next108
+next91:
+	CMPQ     Product_height+0(AX), $+4
+	JNE      next107
 	LEAQ     31(SP), CX
 	ANDQ     $-32, CX
 	VPCMPEQW Y0, Y0, Y0
@@ -14857,7 +16188,7 @@ next94:
 	MOVQ     Product_tiles+0(AX), R8
 	MOVQ     R8, 464(SP)
 
-loop109:
+loop108:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -14869,8 +16200,11 @@ loop109:
 	PREFETCHT0 (R8)
 	PREFETCHT1 32(R8)
 	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
 	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip110
+	JEQ        skip109
 	MOVQ       Product_Addend+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
@@ -14882,86 +16216,109 @@ loop109:
 	PREFETCHT0 (R8)
 	PREFETCHT1 32(R8)
 	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
 
-skip110:
+skip109:
 	VXORPS  Y0, Y0, Y0
 	VMOVDQA Y0, 32(CX)
 	VMOVDQA Y0, 64(CX)
 	VMOVDQA Y0, 96(CX)
+	VMOVDQA Y0, 128(CX)
 	MOVQ    456(SP), R8
-	MOVQ    IntegerProduct_Weights+0(AX), R9
-	MOVQ    IntegerProduct_Groups+0(AX), R10
+	LEAQ    (R8)(DX*2), R9
+	ADDQ    DX, R9
+	MOVQ    IntegerProduct_Weights+0(AX), R10
+	MOVQ    IntegerProduct_Groups+0(AX), R11
 
-loop111:
+loop110:
 	PREFETCHT1   (BX)
 	ADDQ         SI, BX
-	VMOVUPS      (R9), Y3
-	VBROADCASTSS (R8), Y4
-	VPMADDUBSW   Y3, Y4, Y0
-	VBROADCASTSS (R8)(DX*1), Y4
-	VPMADDUBSW   Y3, Y4, Y1
-	VBROADCASTSS (R8)(DX*2), Y4
-	VPMADDUBSW   Y3, Y4, Y2
-	VMOVUPS      32(R9), Y3
-	VBROADCASTSS 4(R8), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y0, Y0
-	VBROADCASTSS 4(R8)(DX*1), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 4(R8)(DX*2), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(R9), Y3
-	VBROADCASTSS 8(R8), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y0, Y0
-	VBROADCASTSS 8(R8)(DX*1), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 8(R8)(DX*2), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      96(R9), Y3
-	VBROADCASTSS 12(R8), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y0, Y0
-	VBROADCASTSS 12(R8)(DX*1), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 12(R8)(DX*2), Y4
-	VPMADDUBSW   Y3, Y4, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVDQA      (CX), Y3
-	VPMADDWD     Y3, Y0, Y0
+	VMOVUPS      (R10), Y4
+	VBROADCASTSS (R8), Y5
+	VPMADDUBSW   Y4, Y5, Y0
+	VBROADCASTSS (R8)(DX*1), Y5
+	VPMADDUBSW   Y4, Y5, Y1
+	VBROADCASTSS (R8)(DX*2), Y5
+	VPMADDUBSW   Y4, Y5, Y2
+	VBROADCASTSS (R9), Y5
+	VPMADDUBSW   Y4, Y5, Y3
+	VMOVUPS      32(R10), Y4
+	VBROADCASTSS 4(R8), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y0, Y0
+	VBROADCASTSS 4(R8)(DX*1), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y1, Y1
+	VBROADCASTSS 4(R8)(DX*2), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y2, Y2
+	VBROADCASTSS 4(R9), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y3, Y3
+	VMOVUPS      64(R10), Y4
+	VBROADCASTSS 8(R8), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y0, Y0
+	VBROADCASTSS 8(R8)(DX*1), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y1, Y1
+	VBROADCASTSS 8(R8)(DX*2), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y2, Y2
+	VBROADCASTSS 8(R9), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y3, Y3
+	VMOVUPS      96(R10), Y4
+	VBROADCASTSS 12(R8), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y0, Y0
+	VBROADCASTSS 12(R8)(DX*1), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y1, Y1
+	VBROADCASTSS 12(R8)(DX*2), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y2, Y2
+	VBROADCASTSS 12(R9), Y5
+	VPMADDUBSW   Y4, Y5, Y6
+	VPADDW       Y6, Y3, Y3
+	VMOVDQA      (CX), Y4
+	VPMADDWD     Y4, Y0, Y0
 	VPADDD       32(CX), Y0, Y0
 	VMOVDQA      Y0, 32(CX)
-	VPMADDWD     Y3, Y1, Y1
+	VPMADDWD     Y4, Y1, Y1
 	VPADDD       64(CX), Y1, Y1
 	VMOVDQA      Y1, 64(CX)
-	VPMADDWD     Y3, Y2, Y2
+	VPMADDWD     Y4, Y2, Y2
 	VPADDD       96(CX), Y2, Y2
 	VMOVDQA      Y2, 96(CX)
+	VPMADDWD     Y4, Y3, Y3
+	VPADDD       128(CX), Y3, Y3
+	VMOVDQA      Y3, 128(CX)
 	ADDQ         $+16, R8
-	ADDQ         $+128, R9
-	DECQ         R10
-	JNZ          loop111
+	ADDQ         $+16, R9
+	ADDQ         $+128, R10
+	DECQ         R11
+	JNZ          loop110
 	VCVTDQ2PS    32(CX), Y0
 	VCVTDQ2PS    64(CX), Y1
 	VCVTDQ2PS    96(CX), Y2
+	VCVTDQ2PS    128(CX), Y3
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip112
+	JEQ          skip111
 	MOVQ         Product_Scale+0(AX), R8
 	MOVQ         Product_Shift+0(AX), R9
-	VMOVUPS      (R8), Y3
-	VMOVUPS      (R9), Y4
-	VFMADD213PS  Y4, Y3, Y0
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  Y4, Y3, Y2
+	VMOVUPS      (R8), Y4
+	VMOVUPS      (R9), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
 
-skip112:
+skip111:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip113
+	JEQ    skip112
 	MOVQ   Product_Addend+0(AX), R8
 	ADDQ   DI, R8
 	VADDPS (R8), Y0, Y0
@@ -14970,18 +16327,26 @@ skip112:
 	ADDQ   448(SP), R8
 	VADDPS (R8), Y2, Y2
 	ADDQ   448(SP), R8
+	VADDPS (R8), Y3, Y3
+	ADDQ   448(SP), R8
+
+skip112:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip113
+	VBROADCASTSS Product_Low+0(AX), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
 
 skip113:
-	CMPQ         Product_Scale+0(AX), $+0
+	CMPQ         Product_ceilings+0(AX), $+0
 	JEQ          skip114
-	VBROADCASTSS Product_Low+0(AX), Y3
 	VBROADCASTSS Product_High+0(AX), Y4
-	VMAXPS       Y0, Y3, Y0
 	VMINPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y3, Y1
 	VMINPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y3, Y2
 	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
 
 skip114:
 	MOVQ    Product_C+0(AX), R8
@@ -14992,38 +16357,25 @@ skip114:
 	ADDQ    448(SP), R8
 	VMOVUPS Y2, (R8)
 	ADDQ    448(SP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    448(SP), R8
 	MOVQ    R8, DI
 	SUBQ    Product_C+0(AX), DI
-	IMUL3Q  $0x03, DX, R8
+	IMUL3Q  $0x04, DX, R8
 	ADDQ    R8, 456(SP)
 	DECQ    464(SP)
-	JNZ     loop109
-	VZEROUPPER
-	RET
-
-next108:
-	CMPQ     Product_height+0(AX), $+2
-	JNE      next115
-	LEAQ     31(SP), CX
-	ANDQ     $-32, CX
-	VPCMPEQW Y0, Y0, Y0
-	VPABSW   Y0, Y0
-	VMOVDQA  Y0, (CX)
-	MOVQ     IntegerProduct_LevelRow+0(AX), DX
-	MOVQ     Product_CRow+0(AX), BX
-	SHLQ     $0x02, BX
-	MOVQ     BX, 448(SP)
-	MOVQ     IntegerProduct_Levels+0(AX), BX
-	MOVQ     BX, 456(SP)
-	MOVQ     IntegerProduct_Next+0(AX), BX
-	MOVQ     IntegerProduct_nextStep+0(AX), SI
-	MOVQ     $+0, DI
-	MOVQ     Product_tiles+0(AX), R8
-	MOVQ     R8, 464(SP)
+	JNZ     loop108
+	CMPQ    Product_lowerTiles+0(AX), $+0
+	JEQ     skip115
+	MOVQ    Product_lowerTiles+0(AX), R8
+	MOVQ    R8, 472(SP)
 
 loop116:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
 	PREFETCHT0 (R8)
 	PREFETCHT1 32(R8)
 	ADDQ       448(SP), R8
@@ -15040,8 +16392,343 @@ loop116:
 	PREFETCHT0 (R8)
 	PREFETCHT1 32(R8)
 	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
 
 skip117:
+	VXORPS  Y0, Y0, Y0
+	VMOVDQA Y0, 32(CX)
+	VMOVDQA Y0, 64(CX)
+	VMOVDQA Y0, 96(CX)
+	MOVQ    456(SP), R8
+	MOVQ    IntegerProduct_Weights+0(AX), R9
+	MOVQ    IntegerProduct_Groups+0(AX), R10
+
+loop118:
+	PREFETCHT1   (BX)
+	ADDQ         SI, BX
+	VMOVUPS      (R9), Y3
+	VBROADCASTSS (R8), Y4
+	VPMADDUBSW   Y3, Y4, Y0
+	VBROADCASTSS (R8)(DX*1), Y4
+	VPMADDUBSW   Y3, Y4, Y1
+	VBROADCASTSS (R8)(DX*2), Y4
+	VPMADDUBSW   Y3, Y4, Y2
+	VMOVUPS      32(R9), Y3
+	VBROADCASTSS 4(R8), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y0, Y0
+	VBROADCASTSS 4(R8)(DX*1), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 4(R8)(DX*2), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      64(R9), Y3
+	VBROADCASTSS 8(R8), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y0, Y0
+	VBROADCASTSS 8(R8)(DX*1), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 8(R8)(DX*2), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      96(R9), Y3
+	VBROADCASTSS 12(R8), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y0, Y0
+	VBROADCASTSS 12(R8)(DX*1), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 12(R8)(DX*2), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVDQA      (CX), Y3
+	VPMADDWD     Y3, Y0, Y0
+	VPADDD       32(CX), Y0, Y0
+	VMOVDQA      Y0, 32(CX)
+	VPMADDWD     Y3, Y1, Y1
+	VPADDD       64(CX), Y1, Y1
+	VMOVDQA      Y1, 64(CX)
+	VPMADDWD     Y3, Y2, Y2
+	VPADDD       96(CX), Y2, Y2
+	VMOVDQA      Y2, 96(CX)
+	ADDQ         $+16, R8
+	ADDQ         $+128, R9
+	DECQ         R10
+	JNZ          loop118
+	VCVTDQ2PS    32(CX), Y0
+	VCVTDQ2PS    64(CX), Y1
+	VCVTDQ2PS    96(CX), Y2
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip119
+	MOVQ         Product_Scale+0(AX), R8
+	MOVQ         Product_Shift+0(AX), R9
+	VMOVUPS      (R8), Y3
+	VMOVUPS      (R9), Y4
+	VFMADD213PS  Y4, Y3, Y0
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y2
+
+skip119:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip120
+	MOVQ   Product_Addend+0(AX), R8
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y1, Y1
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y2, Y2
+	ADDQ   448(SP), R8
+
+skip120:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip121
+	VBROADCASTSS Product_Low+0(AX), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+
+skip121:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip122
+	VBROADCASTSS Product_High+0(AX), Y3
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+
+skip122:
+	MOVQ    Product_C+0(AX), R8
+	ADDQ    DI, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    448(SP), R8
+	MOVQ    R8, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, DX, R8
+	ADDQ    R8, 456(SP)
+	DECQ    472(SP)
+	JNZ     loop116
+
+skip115:
+	VZEROUPPER
+	RET
+
+next107:
+	CMPQ     Product_height+0(AX), $+3
+	JNE      next123
+	LEAQ     31(SP), CX
+	ANDQ     $-32, CX
+	VPCMPEQW Y0, Y0, Y0
+	VPABSW   Y0, Y0
+	VMOVDQA  Y0, (CX)
+	MOVQ     IntegerProduct_LevelRow+0(AX), DX
+	MOVQ     Product_CRow+0(AX), BX
+	SHLQ     $0x02, BX
+	MOVQ     BX, 448(SP)
+	MOVQ     IntegerProduct_Levels+0(AX), BX
+	MOVQ     BX, 456(SP)
+	MOVQ     IntegerProduct_Next+0(AX), BX
+	MOVQ     IntegerProduct_nextStep+0(AX), SI
+	MOVQ     $+0, DI
+	MOVQ     Product_tiles+0(AX), R8
+	MOVQ     R8, 464(SP)
+
+loop124:
+	MOVQ       Product_C+0(AX), R8
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip125
+	MOVQ       Product_Addend+0(AX), R8
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+
+skip125:
+	VXORPS  Y0, Y0, Y0
+	VMOVDQA Y0, 32(CX)
+	VMOVDQA Y0, 64(CX)
+	VMOVDQA Y0, 96(CX)
+	MOVQ    456(SP), R8
+	MOVQ    IntegerProduct_Weights+0(AX), R9
+	MOVQ    IntegerProduct_Groups+0(AX), R10
+
+loop126:
+	PREFETCHT1   (BX)
+	ADDQ         SI, BX
+	VMOVUPS      (R9), Y3
+	VBROADCASTSS (R8), Y4
+	VPMADDUBSW   Y3, Y4, Y0
+	VBROADCASTSS (R8)(DX*1), Y4
+	VPMADDUBSW   Y3, Y4, Y1
+	VBROADCASTSS (R8)(DX*2), Y4
+	VPMADDUBSW   Y3, Y4, Y2
+	VMOVUPS      32(R9), Y3
+	VBROADCASTSS 4(R8), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y0, Y0
+	VBROADCASTSS 4(R8)(DX*1), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 4(R8)(DX*2), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      64(R9), Y3
+	VBROADCASTSS 8(R8), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y0, Y0
+	VBROADCASTSS 8(R8)(DX*1), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 8(R8)(DX*2), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      96(R9), Y3
+	VBROADCASTSS 12(R8), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y0, Y0
+	VBROADCASTSS 12(R8)(DX*1), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 12(R8)(DX*2), Y4
+	VPMADDUBSW   Y3, Y4, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVDQA      (CX), Y3
+	VPMADDWD     Y3, Y0, Y0
+	VPADDD       32(CX), Y0, Y0
+	VMOVDQA      Y0, 32(CX)
+	VPMADDWD     Y3, Y1, Y1
+	VPADDD       64(CX), Y1, Y1
+	VMOVDQA      Y1, 64(CX)
+	VPMADDWD     Y3, Y2, Y2
+	VPADDD       96(CX), Y2, Y2
+	VMOVDQA      Y2, 96(CX)
+	ADDQ         $+16, R8
+	ADDQ         $+128, R9
+	DECQ         R10
+	JNZ          loop126
+	VCVTDQ2PS    32(CX), Y0
+	VCVTDQ2PS    64(CX), Y1
+	VCVTDQ2PS    96(CX), Y2
+	CMPQ         Product_Scale+0(AX), $+0
+	JEQ          skip127
+	MOVQ         Product_Scale+0(AX), R8
+	MOVQ         Product_Shift+0(AX), R9
+	VMOVUPS      (R8), Y3
+	VMOVUPS      (R9), Y4
+	VFMADD213PS  Y4, Y3, Y0
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y2
+
+skip127:
+	CMPQ   Product_Addend+0(AX), $+0
+	JEQ    skip128
+	MOVQ   Product_Addend+0(AX), R8
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y1, Y1
+	ADDQ   448(SP), R8
+	VADDPS (R8), Y2, Y2
+	ADDQ   448(SP), R8
+
+skip128:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip129
+	VBROADCASTSS Product_Low+0(AX), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+
+skip129:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip130
+	VBROADCASTSS Product_High+0(AX), Y3
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+
+skip130:
+	MOVQ    Product_C+0(AX), R8
+	ADDQ    DI, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    448(SP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    448(SP), R8
+	MOVQ    R8, DI
+	SUBQ    Product_C+0(AX), DI
+	IMUL3Q  $0x03, DX, R8
+	ADDQ    R8, 456(SP)
+	DECQ    464(SP)
+	JNZ     loop124
+	VZEROUPPER
+	RET
+
+next123:
+	CMPQ     Product_height+0(AX), $+2
+	JNE      next131
+	LEAQ     31(SP), CX
+	ANDQ     $-32, CX
+	VPCMPEQW Y0, Y0, Y0
+	VPABSW   Y0, Y0
+	VMOVDQA  Y0, (CX)
+	MOVQ     IntegerProduct_LevelRow+0(AX), DX
+	MOVQ     Product_CRow+0(AX), BX
+	SHLQ     $0x02, BX
+	MOVQ     BX, 448(SP)
+	MOVQ     IntegerProduct_Levels+0(AX), BX
+	MOVQ     BX, 456(SP)
+	MOVQ     IntegerProduct_Next+0(AX), BX
+	MOVQ     IntegerProduct_nextStep+0(AX), SI
+	MOVQ     $+0, DI
+	MOVQ     Product_tiles+0(AX), R8
+	MOVQ     R8, 464(SP)
+
+loop132:
+	MOVQ       Product_C+0(AX), R8
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	CMPQ       Product_Addend+0(AX), $+0
+	JEQ        skip133
+	MOVQ       Product_Addend+0(AX), R8
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT1 32(R8)
+	ADDQ       448(SP), R8
+
+skip133:
 	VXORPS  Y0, Y0, Y0
 	VMOVDQA Y0, 32(CX)
 	VMOVDQA Y0, 64(CX)
@@ -15049,7 +16736,7 @@ skip117:
 	MOVQ    IntegerProduct_Weights+0(AX), R9
 	MOVQ    IntegerProduct_Groups+0(AX), R10
 
-loop118:
+loop134:
 	PREFETCHT1   (BX)
 	ADDQ         SI, BX
 	VMOVUPS      (R9), Y2
@@ -15088,11 +16775,11 @@ loop118:
 	ADDQ         $+16, R8
 	ADDQ         $+128, R9
 	DECQ         R10
-	JNZ          loop118
+	JNZ          loop134
 	VCVTDQ2PS    32(CX), Y0
 	VCVTDQ2PS    64(CX), Y1
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip119
+	JEQ          skip135
 	MOVQ         Product_Scale+0(AX), R8
 	MOVQ         Product_Shift+0(AX), R9
 	VMOVUPS      (R8), Y2
@@ -15100,9 +16787,9 @@ loop118:
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
-skip119:
+skip135:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip120
+	JEQ    skip136
 	MOVQ   Product_Addend+0(AX), R8
 	ADDQ   DI, R8
 	VADDPS (R8), Y0, Y0
@@ -15110,17 +16797,21 @@ skip119:
 	VADDPS (R8), Y1, Y1
 	ADDQ   448(SP), R8
 
-skip120:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip121
+skip136:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip137
 	VBROADCASTSS Product_Low+0(AX), Y2
-	VBROADCASTSS Product_High+0(AX), Y3
 	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y3, Y0
 	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
 
-skip121:
+skip137:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip138
+	VBROADCASTSS Product_High+0(AX), Y2
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y2, Y1
+
+skip138:
 	MOVQ    Product_C+0(AX), R8
 	ADDQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -15132,13 +16823,13 @@ skip121:
 	IMUL3Q  $0x02, DX, R8
 	ADDQ    R8, 456(SP)
 	DECQ    464(SP)
-	JNZ     loop116
+	JNZ     loop132
 	VZEROUPPER
 	RET
 
-next115:
+next131:
 	CMPQ     Product_height+0(AX), $+1
-	JNE      next122
+	JNE      next139
 	LEAQ     31(SP), CX
 	ANDQ     $-32, CX
 	VPCMPEQW Y0, Y0, Y0
@@ -15156,28 +16847,28 @@ next115:
 	MOVQ     Product_tiles+0(AX), R8
 	MOVQ     R8, 464(SP)
 
-loop123:
+loop140:
 	MOVQ       Product_C+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
 	PREFETCHT1 32(R8)
 	ADDQ       448(SP), R8
 	CMPQ       Product_Addend+0(AX), $+0
-	JEQ        skip124
+	JEQ        skip141
 	MOVQ       Product_Addend+0(AX), R8
 	ADDQ       DI, R8
 	PREFETCHT0 (R8)
 	PREFETCHT1 32(R8)
 	ADDQ       448(SP), R8
 
-skip124:
+skip141:
 	VXORPS  Y0, Y0, Y0
 	VMOVDQA Y0, 32(CX)
 	MOVQ    456(SP), R8
 	MOVQ    IntegerProduct_Weights+0(AX), R9
 	MOVQ    IntegerProduct_Groups+0(AX), R10
 
-loop125:
+loop142:
 	PREFETCHT1   (BX)
 	ADDQ         SI, BX
 	VMOVUPS      (R9), Y1
@@ -15202,33 +16893,37 @@ loop125:
 	ADDQ         $+16, R8
 	ADDQ         $+128, R9
 	DECQ         R10
-	JNZ          loop125
+	JNZ          loop142
 	VCVTDQ2PS    32(CX), Y0
 	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip126
+	JEQ          skip143
 	MOVQ         Product_Scale+0(AX), R8
 	MOVQ         Product_Shift+0(AX), R9
 	VMOVUPS      (R8), Y1
 	VMOVUPS      (R9), Y2
 	VFMADD213PS  Y2, Y1, Y0
 
-skip126:
+skip143:
 	CMPQ   Product_Addend+0(AX), $+0
-	JEQ    skip127
+	JEQ    skip144
 	MOVQ   Product_Addend+0(AX), R8
 	ADDQ   DI, R8
 	VADDPS (R8), Y0, Y0
 	ADDQ   448(SP), R8
 
-skip127:
-	CMPQ         Product_Scale+0(AX), $+0
-	JEQ          skip128
+skip144:
+	CMPQ         Product_floors+0(AX), $+0
+	JEQ          skip145
 	VBROADCASTSS Product_Low+0(AX), Y1
-	VBROADCASTSS Product_High+0(AX), Y2
 	VMAXPS       Y0, Y1, Y0
-	VMINPS       Y0, Y2, Y0
 
-skip128:
+skip145:
+	CMPQ         Product_ceilings+0(AX), $+0
+	JEQ          skip146
+	VBROADCASTSS Product_High+0(AX), Y1
+	VMINPS       Y0, Y1, Y0
+
+skip146:
 	MOVQ    Product_C+0(AX), R8
 	ADDQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -15238,15 +16933,15 @@ skip128:
 	IMUL3Q  $0x01, DX, R8
 	ADDQ    R8, 456(SP)
 	DECQ    464(SP)
-	JNZ     loop123
+	JNZ     loop140
 	VZEROUPPER
 	RET
 
-next122:
+next139:
 	VZEROUPPER
 	RET
 
-next65:
+next74:
 	VZEROUPPER
 	RET
 

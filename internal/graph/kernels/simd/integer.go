@@ -40,9 +40,7 @@ func (s Set) MultiplyIntegers(p *IntegerProduct) {
 		return
 	}
 	const line = 64
-	tiles := (p.Rows + tileRows - 1) / tileRows
-	p.height = (p.Rows + tiles - 1) / tiles
-	p.tiles, p.lowerTiles = tiles-(tiles*p.height-p.Rows), tiles*p.height-p.Rows
+	tiles := p.arrange(s)
 	p.nextStep = min(line*s.Lanes/8, len(p.Next)/(tiles*p.Groups)+1)
 	s.multiplyIntegers(p)
 }

@@ -1,9 +1,11 @@
 package simd
 
-// tileRows is the height of the tile of sums that stays in registers.
-const tileRows = 6
+import "math"
 
-// PanelWidth is the most columns that one [Product] may have.
+// The height of the tile of sums that stays in registers, and of one that is wider than a panel.
+const tileRows, wideTileRows = 6, 4
+
+// PanelWidth is the most columns that one [Product] may have, except that three vectors always fit.
 func (s Set) PanelWidth() int { return s.Lanes * s.Lanes / 4 }
 
 // Product describes a matrix product whose sum runs over Runs stretches of Depth terms:
@@ -29,7 +31,8 @@ type Product struct {
 	Low, High            float32
 
 	height, tiles, lowerTiles int // for the assembly: the rows, as tiles of a height and of one less
-	aheadLines                int // and the cache lines of Ahead for each tile
+	aheadStep                 int // the bytes of Ahead for each term
+	floors, ceilings          int // 1 where Low and High limit anything
 }
 
 // Multiply computes a product.
@@ -50,15 +53,30 @@ func (s Set) Multiply(p *Product) {
 		}
 		return
 	}
-	// Tiles of nearly equal height: a low one would wait on the latency of its few sums.
-	tiles := (p.Rows + tileRows - 1) / tileRows
-	p.height = (p.Rows + tiles - 1) / tiles
-	p.tiles, p.lowerTiles = tiles-(tiles*p.height-p.Rows), tiles*p.height-p.Rows
-	if p.aheadLines = 0; p.Ahead != nil {
-		const line, most = 16, 32
-		p.aheadLines = min(most, len(p.Ahead)/line/tiles+1)
+	tiles := p.arrange(s)
+	if p.aheadStep = 0; p.Ahead != nil {
+		const lineBytes = 64
+		p.aheadStep = min(lineBytes, 4*len(p.Ahead)/(tiles*p.Runs*p.Depth*(p.Repeats+1))+1)
 	}
 	s.multiply(p)
+}
+
+// arrange sets what the assembly needs to know of the tiles and the limits, and returns the number of tiles.
+func (p *Product) arrange(s Set) (tiles int) {
+	// Tiles of nearly equal height: a low one would wait on the latency of its few sums.
+	if tiles = (p.Rows + tileRows - 1) / tileRows; p.Vectors*s.Lanes > s.PanelWidth() {
+		tiles = (p.Rows + wideTileRows - 1) / wideTileRows
+	}
+	p.height = (p.Rows + tiles - 1) / tiles
+	p.tiles, p.lowerTiles = tiles-(tiles*p.height-p.Rows), tiles*p.height-p.Rows
+	p.floors, p.ceilings = 0, 0
+	if p.Scale != nil && p.Low >= -math.MaxFloat32 {
+		p.floors = 1
+	}
+	if p.Scale != nil && p.High <= math.MaxFloat32 {
+		p.ceilings = 1
+	}
+	return tiles
 }
 
 func (p *Product) plain(a, b, c, columns int) {

@@ -24,6 +24,9 @@ var (
 
 const tailEnd = 6
 
+// Adding rounder rounds to an integer, and leaves that in the low bits with the exponent's bias.
+const rounder = 3<<22 + 127
+
 var splats = map[uint32]operand.Mem{}
 
 // splat returns a vector in memory with a value in each lane.
@@ -96,8 +99,7 @@ func (b bundle) polynomial(coefficients []float32) {
 
 // exp2 sets x to 2^x. From -127 on that is 0, and at 128 infinity; x must lie between, or be NaN.
 func (b bundle) exp2() {
-	// Adding this rounds to an integer, and leaves that in the low bits with the exponent's bias.
-	rounder := splat(3<<22 + 127)
+	rounder := splat(rounder)
 	b.each(
 		func(s strand) { asm.VADDPS(rounder, s.x, s.b) },
 		func(s strand) { asm.VSUBPS(rounder, s.b, s.a) },
@@ -168,8 +170,36 @@ func (r *routine) withLogistic(steps ...func(s strand)) {
 	})
 }
 
+// swish divides anyway, so it takes 2^f as (q + p) / (q - p), with q = f² + k and p = c f. From -0.5 to 0.5 that
+// is within a relative 5e-7, and its chain of dependent instructions is far shorter than a polynomial's.
 func swish(r *routine) {
-	r.withLogistic(strand.load, func(s strand) { asm.VDIVPS(s.a, s.x, s.x) })
+	const c, k = 8.67783883851763, 25.039106681092512
+	factor, low, high, spare := constant(12, -math.Log2E), constant(13, -88.7), constant(14, 88), vector(15)
+	r.eachBundle(func(b bundle) {
+		asm.VMOVUPS(splat(rounder), spare)
+		b.each(
+			func(s strand) { asm.VMAXPS(s.place, low, s.x) },
+			func(s strand) { asm.VMINPS(s.x, high, s.x) },
+			func(s strand) {
+				asm.VMOVAPS(spare, s.b)
+				asm.VFMADD231PS(factor, s.x, s.b)
+			},
+			func(s strand) { asm.VSUBPS(spare, s.b, s.a) },
+			func(s strand) { asm.VFMSUB231PS(factor, s.x, s.a) }, // exp(-x) is 2^a times the power of two in b
+			func(s strand) {
+				asm.VMULPS(splat(c), s.a, s.x)
+				asm.VFMADD213PS(splat(k), s.a, s.a)
+				asm.VPSLLD(operand.U8(23), s.b, s.b)
+			},
+			func(s strand) {
+				asm.VADDPS(s.x, s.a, spare)
+				asm.VSUBPS(s.x, s.a, s.x)
+				asm.VFMADD213PS(s.x, spare, s.b)
+			},
+			func(s strand) { asm.VDIVPS(s.b, s.x, s.x) },
+			func(s strand) { asm.VMULPS(s.place, s.x, s.x) },
+			strand.store)
+	})
 }
 
 func swishSlope(r *routine) {

@@ -78,20 +78,6 @@ func (t integerTile) emit() {
 	}
 }
 
-// prefetchBeside asks for the lines to the right of the tile, which the product of the next panel will need.
-// The processor does not foresee them, as a panel is too narrow.
-func (t integerTile) prefetchBeside(name string, cOffset reg.Register, cRow operand.Mem) {
-	row := t.load(name)
-	asm.ADDQ(cOffset, row)
-	for range t.rows {
-		for offset := 0; offset < t.vectors*vectorBytes(); offset += 64 {
-			asm.PREFETCHT0(at(row).Offset(offset))
-			asm.PREFETCHT1(at(row).Offset(t.vectors*vectorBytes() + offset))
-		}
-		asm.ADDQ(cRow, row)
-	}
-}
-
 func (t integerTile) ones() operand.Mem { return t.totals.Offset(-vectorBytes()) }
 
 func (t integerTile) eachTotal(body func(sum reg.Register, total operand.Mem)) {

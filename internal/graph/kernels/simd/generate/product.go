@@ -15,14 +15,22 @@ const (
 
 func multiply() {
 	r := begin("multiply", "Product")
-	for vectors := *lanes / 4; vectors > 0; vectors-- {
+	for vectors := max(3, *lanes/4); vectors > 0; vectors-- {
 		r.when("Vectors", vectors, func() {
-			for rows := tileRows; rows > 0; rows-- {
+			for rows := mostRows(vectors); rows > 0; rows-- {
 				r.when("height", rows, tile{r, rows, vectors}.emit)
 			}
 		})
 	}
 	asmkit.Return()
+}
+
+// mostRows returns the height of the highest tile that the registers hold.
+func mostRows(vectors int) int {
+	if !wide() && vectors == 3 {
+		return 4
+	}
+	return tileRows
 }
 
 // tile is a block of sums in registers. The registers after them are for operands.
@@ -57,17 +65,23 @@ func (t tile) emit() {
 	aGap, bGap := t.gap("ARun", aStep), t.gap("BRun", bStep)
 	cRow := t.spill(t.stride("CRow"))
 	repeats, aStart, bStart, cStart := t.load("Repeats"), t.spill(t.load("A")), t.spill(t.load("B")), t.spill(asmkit.Copy(operand.I32(0)))
-	ahead := t.spill(t.load("Ahead"))
+	ahead := t.load("B") // is in the cache anyway
+	t.unlessZero("aheadStep", func() { asm.MOVQ(t.field("Ahead"), ahead) })
 	asm.INCQ(repeats)
 	asmkit.Repeat(t.spill(repeats), func() {
 		aTile, cOffset := asmkit.Copy(aStart), asmkit.Copy(cStart)
 		sweep := func(t tile, count string) {
 			asmkit.Repeat(t.load(count), func() {
-				t.unlessZero("aheadLines", func() { t.prefetch(ahead) })
+				t.unlessZero("Addend", func() {
+					t.prefetchBeside("C", cOffset, cRow)
+					t.prefetchBeside("Addend", cOffset, cRow)
+				})
 				t.each(func(sum reg.Register, _ int) { zero(sum) })
 				a, b := newSeries(aTile, aRow, t.rows), asmkit.Copy(bStart)
 				asmkit.Repeat(t.load("Runs"), func() {
 					asmkit.Repeat(t.load("Depth"), func() {
+						asm.PREFETCHT1(at(ahead))
+						asm.ADDQ(t.field("aheadStep"), ahead)
 						t.term(a, b)
 						a.add(aStep)
 						asm.ADDQ(bStep, b)
@@ -81,8 +95,8 @@ func (t tile) emit() {
 				asm.ADDQ(height, aTile)
 			})
 		}
-		// Below four rows there is only ever one tile.
-		if sweep(t, "tiles"); t.rows > 3 {
+		// Up to half the most rows there is only ever one tile.
+		if sweep(t, "tiles"); t.rows > mostRows(t.vectors)/2 {
 			t.unlessZero("lowerTiles", func() { sweep(tile{t.routine, t.rows - 1, t.vectors}, "lowerTiles") })
 		}
 		asm.ADDQ(t.stride("ANext"), aStart)
@@ -91,14 +105,18 @@ func (t tile) emit() {
 	})
 }
 
-// prefetch asks for a tile's share of the lines at a pointer, and moves that on.
-func (t tile) prefetch(pointer operand.Mem) {
-	line := asmkit.Copy(pointer)
-	asmkit.Repeat(t.load("aheadLines"), func() {
-		asm.PREFETCHT1(at(line))
-		advance(64, line)
-	})
-	asm.MOVQ(line, pointer)
+// prefetchBeside asks for the lines to the right of the tile, which the product of the next panel will need.
+// The processor does not foresee them, as a panel is too narrow.
+func (t tile) prefetchBeside(name string, cOffset reg.Register, cRow operand.Mem) {
+	row := t.load(name)
+	asm.ADDQ(cOffset, row)
+	for range t.rows {
+		for offset := 0; offset < t.vectors*vectorBytes(); offset += 64 {
+			asm.PREFETCHT0(at(row).Offset(offset))
+			asm.PREFETCHT1(at(row).Offset(t.vectors*vectorBytes() + offset))
+		}
+		asm.ADDQ(cRow, row)
+	}
 }
 
 // term adds the outer product of a column of A and a row of B to the sums.
@@ -107,7 +125,7 @@ func (t tile) term(a series, b reg.Register) {
 		asm.VMOVUPS(at(b).Offset(column*vectorBytes()), vector(t.spare(column)))
 	}
 	for row := range t.rows {
-		factor := vector(t.spare(t.vectors + row%2))
+		factor := vector(t.spare(t.vectors))
 		asm.VBROADCASTSS(a.at(row), factor)
 		for column := range t.vectors {
 			asm.VFMADD231PS(vector(t.spare(column)), factor, t.sum(row, column))
@@ -141,9 +159,13 @@ func (t tile) store(cOffset reg.Register, cRow operand.Mem) {
 	t.unlessZero("Addend", func() {
 		walk("Addend", func(sum reg.Register, place operand.Mem) { asm.VADDPS(place, sum, sum) })
 	})
-	t.unlessZero("Scale", func() {
-		low, high := t.broadcast("Low", t.spare(0)), t.broadcast("High", t.spare(1))
-		t.each(func(sum reg.Register, _ int) { clamp(sum, low, high) })
+	t.unlessZero("floors", func() {
+		low := t.broadcast("Low", t.spare(0))
+		t.each(func(sum reg.Register, _ int) { asm.VMAXPS(sum, low, sum) })
+	})
+	t.unlessZero("ceilings", func() {
+		high := t.broadcast("High", t.spare(0))
+		t.each(func(sum reg.Register, _ int) { asm.VMINPS(sum, high, sum) })
 	})
 	asm.MOVQ(walk("C", func(sum reg.Register, place operand.Mem) { asm.VMOVUPS(sum, place) }), cOffset)
 	asm.SUBQ(t.field("C"), cOffset)
