@@ -6,8 +6,8 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/schema"
 )
 
-// Data says where the images are and how they are split. A source is a folder of class folders,
-// the same in a zip, or a CSV file of paths and labels.
+// Data says where the images are and how they are split. A source is a folder, a zip or tar
+// archive, or a table of paths and labels. What is not stated is worked out from the files.
 type Data struct {
 	Train           string   `yaml:"train,omitempty" path:"true"`
 	Validation      string   `yaml:"validation,omitempty" path:"true"`
@@ -26,15 +26,19 @@ type Data struct {
 	// Dataset stands for Train and Test: a public set's name, or the path of its published files.
 	Dataset PublicSet `yaml:"dataset,omitempty" path:"true"`
 
-	// For CSV sources: the path and label columns, and where relative paths start.
+	Layout string `yaml:"layout,omitempty"` // what each level of folders stands for, as in class or group/class; or filename
+
+	// For tables: the columns of paths, labels and splits, and the folder under which the images are.
 	XCol      string `yaml:"x_col,omitempty"`
-	YCol      string `yaml:"y_col,omitempty"`
+	YCol      string `yaml:"y_col,omitempty"`     // or several columns of 0 and 1, with commas
+	SplitCol  string `yaml:"split_col,omitempty"` // or none
 	Directory string `yaml:"directory,omitempty" path:"true"`
 
-	LabelSeparator string `yaml:"label_separator,omitempty"` // between the labels in a cell
+	LabelSeparator string `yaml:"label_separator,omitempty"` // between the labels in a cell: comma, semicolon, pipe, space, other text, or none
+	Encoding       string `yaml:"encoding,omitempty"`        // of a table or of class folders' names that are not UTF-8, such as gbk
 
 	Exclude []Exclusion `yaml:"exclude,omitempty" path:"true"`
-	GroupBy string      `yaml:"group_by,omitempty"`         // "subfolder", or a CSV column
+	GroupBy string      `yaml:"group_by,omitempty"`         // "subfolder", or a table's column
 	CacheMB *int        `yaml:"cache_mb,omitempty" min:"0"` // memory for decoded images; nil: 128
 
 	// DivideScenes draws splits without regard to scenes. A score that shares some is still marked.

@@ -1,6 +1,7 @@
 package training
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -52,6 +53,19 @@ func (j *job) destination(options Options) (dir string, err error) {
 		return "", fmt.Errorf("cannot resume %s: it is not a run folder", dir)
 	}
 	return "", fmt.Errorf("%s: %w", dir, wholefile.ErrReplaceable)
+}
+
+// followsFirstRelease reports whether the run is resumed from, or split like, one of format 1.
+func (o Options) followsFirstRelease(name string) bool {
+	dir := o.SplitLike
+	if o.Resume {
+		stored := wholefile.Open(cmp.Or(o.Dir, runfolder.LastNumbered(name)), wholefile.Run).Pending(runfolder.ConfigFile)
+		if wholefile.Exists(stored.Path(runfolder.ConfigFile)) {
+			dir = stored.Dir
+		}
+	}
+	format, _ := runfolder.FormatOf(dir) // a damaged one is reported with the destination
+	return format == 1
 }
 
 // checkFiles refuses a folder in which the run would have to replace a file of the user's or its own data,

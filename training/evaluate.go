@@ -27,13 +27,17 @@ import (
 type EvaluateOptions struct {
 	// Dir, if given, receives metrics.json, predictions.csv and the report. Force replaces those of an
 	// earlier evaluation.
-	Dir      string
-	Force    bool
+	Dir   string
+	Force bool
+	// Data says how the source is read, as in a config: its layout, its columns, or what to exclude.
+	// Its sources and classes are not used.
+	Data     config.Data
 	Threads  int
+	Notify   func(message string) // is told the source's layout
 	Progress func(task string, done, total int)
 }
 
-// Evaluate scores a classifier on a folder of class folders, or a CSV file of paths and labels.
+// Evaluate scores a classifier on a folder, an archive or a table; of one that has test images, on those.
 // Labels map to the model's classes by name. If the model was read from a run folder, images that
 // share a scene with that run's training images mark the score as optimistic.
 func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source string, options EvaluateOptions) (*Evaluation, error) {
@@ -46,13 +50,17 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 			return nil, err
 		}
 	}
-	stated := config.Data{Classes: classifier.Classes}
+	stated := options.Data
+	stated.Classes, stated.ClassMode, stated.Validation, stated.Test = classifier.Classes, "", "", ""
 	if !classifier.Task().Exclusive() {
 		stated.ClassMode = config.MultiLabel
 	}
 	listing, err := dataset.ListForModel(ctx, source, stated)
 	if err != nil {
 		return nil, err
+	}
+	for _, line := range listing.Layout {
+		Options{Notify: options.Notify}.notify("%s", line)
 	}
 	if outputs := classifier.Task().Classes(); len(listing.Classes) != outputs {
 		return nil, fmt.Errorf("the model tells %d classes apart and stores no names for them, and %s has %d; "+

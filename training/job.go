@@ -50,7 +50,7 @@ func resolve(ctx context.Context, stated *config.Config, options Options) (*job,
 		func() error { return j.chooseDevice(cmp.Or(options.Device, stated.Device)) },
 		j.checkRanks,
 		j.checkOutputShape,
-		func() error { return j.list(ctx) },
+		func() error { return j.list(ctx, options) },
 		j.chooseTask,
 		func() error {
 			if options.Resume || j.cfg.Data.Fold > 0 { // a run that was begun goes on as it was
@@ -156,9 +156,18 @@ func (j *job) chooseLoss() (err error) {
 	return err
 }
 
-func (j *job) list(ctx context.Context) (err error) {
-	if j.listing, err = dataset.List(ctx, j.cfg.Data); err != nil {
+func (j *job) list(ctx context.Context, options Options) (err error) {
+	list := dataset.List
+	if options.followsFirstRelease(j.cfg.Name) {
+		list = dataset.ListAsStated
+	}
+	if j.listing, err = list(ctx, j.cfg.Data); err != nil {
 		return err
+	}
+	if j.cfg.Data = j.listing.Data; j.cfg.Data.Fold == 0 {
+		for _, line := range j.listing.Layout {
+			options.notify("%s", line)
+		}
 	}
 	found := j.listing.Classes
 	if j.built.Classes != nil && !slices.Equal(j.built.Classes, found) {
@@ -167,7 +176,7 @@ func (j *job) list(ctx context.Context) (err error) {
 				"for other classes, cut it with model.cut_at and add a new last layer", j.built.Classes, found)
 		}
 		j.cfg.Data.Classes = j.built.Classes
-		if j.listing, err = dataset.List(ctx, j.cfg.Data); err != nil {
+		if j.listing, err = list(ctx, j.cfg.Data); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,9 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/runfolder"
 )
 
+// drawnShare is that of the named images which each split takes, unless they come with it.
+const drawnShare = 0.2
+
 // openImages finds the images to calibrate on, and others to score on.
 func (q *quantizer) openImages(ctx context.Context) error {
 	source, options, probed, err := q.source()
@@ -22,11 +25,18 @@ func (q *quantizer) openImages(ctx context.Context) error {
 	if source.Classes = q.float.Classes; !q.float.Task().Exclusive() {
 		source.ClassMode = config.MultiLabel
 	}
-	listing, err := dataset.List(ctx, source)
+	list := dataset.List
+	if options.Format1 {
+		list = dataset.ListAsStated
+	}
+	listing, err := list(ctx, source)
 	if err != nil && q.options.Images == "" {
 		return fmt.Errorf("the run's images are needed to calibrate on; if they have moved, name them with --images: %w", err)
 	} else if err != nil {
 		return err
+	}
+	if q.options.Images != "" {
+		listing.DrawMissingSplits(drawnShare)
 	}
 	if classes := q.float.Task().Classes(); len(listing.Classes) != classes {
 		return fmt.Errorf("the model tells %d classes apart, and the images have %d; state its classes as data.classes", classes, len(listing.Classes))
@@ -48,8 +58,7 @@ func (q *quantizer) openImages(ctx context.Context) error {
 // linear probe.
 func (q *quantizer) source() (_ config.Data, _ dataset.Options, probed bool, _ error) {
 	if q.options.Images != "" {
-		data, err := dataset.Discover(q.options.Images)
-		return data, dataset.Options{TrainedOn: q.float.TrainedOn}, false, err
+		return config.Data{Train: q.options.Images}, dataset.Options{TrainedOn: q.float.TrainedOn}, false, nil
 	}
 	splits := runOf(&q.float.Description).Splits
 	if splits == "" {

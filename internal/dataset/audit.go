@@ -6,8 +6,8 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/staghorn-ml/staghorn/internal/dataset/layout"
 	"github.com/staghorn-ml/staghorn/internal/sheet"
 )
 
@@ -23,6 +23,7 @@ type Audit struct {
 	Images     int              `json:"images"` // that can be decoded
 	Classes    []string         `json:"classes"`
 	MultiLabel bool             `json:"multi_label,omitempty"` // an image counts for each class that it shows
+	Layout     []string         `json:"layout"`                // where the labels and splits came from, and what was left out
 	Counts     map[string][]int `json:"counts"`                // by split, then by class
 	Totals     map[string]int   `json:"totals"`                // the images of each split
 	Imbalance  float64          `json:"imbalance"`             // the largest training class over the smallest
@@ -72,7 +73,7 @@ func (d *Dataset) audit(listing *Listing, photos []photo, related relations) {
 		Version: auditVersion, Images: len(photos), Classes: d.Classes, MultiLabel: !d.labels.Exclusive(), Skipped: d.Skipped,
 		Counts: map[string][]int{}, Totals: map[string]int{}, Formats: map[string]int{}, ColorModes: map[string]int{},
 		LeftOut: []Skipped{}, Excluded: append([]Skipped{}, listing.excluded...), Scenes: []Scene{},
-		Duplicates: []Duplicate{}, Warnings: append([]string{}, listing.warnings...),
+		Duplicates: []Duplicate{}, Warnings: append([]string{}, listing.warnings...), Layout: append([]string{}, listing.Layout...),
 	}
 	sizes := map[[2]int]int{}
 	for i := range photos {
@@ -233,19 +234,4 @@ func (a *Audit) ExcludeList(folder string) []byte {
 	return sheet.Encode(rows)
 }
 
-// counted returns "1 file" or "2 files".
-func counted(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", count, noun)
-}
-
-// some names the first few of a list.
-func some(names []string) string {
-	const few = 3
-	if len(names) <= few {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-}
+var counted, some = layout.Counted, layout.Some

@@ -40,14 +40,8 @@ type cache struct {
 	announces bool // reads to the system ahead of time
 }
 
-// freeBytes returns the space that the user may still take on a file's disk.
-var freeBytes = func(file *os.File) int64 {
-	var disk unix.Statfs_t
-	if unix.Fstatfs(int(file.Fd()), &disk) != nil {
-		return 0
-	}
-	return int64(disk.Bavail * uint64(disk.Bsize))
-}
+// freeBytes is replaced in tests.
+var freeBytes = cachedir.FreeBytes
 
 func newCache(images, imageBytes int, budget int64, share Share) (*cache, error) {
 	c := &cache{imageBytes: imageBytes, share: share, offered: make([]atomic.Bool, images), held: make([]atomic.Bool, images)}
@@ -61,7 +55,7 @@ func newCache(images, imageBytes int, budget int64, share Share) (*cache, error)
 		hugepages.Advise(c.memory)
 	}
 	if inMemory < images {
-		if c.spill = namelessFile(); c.spill != nil {
+		if c.spill = cachedir.NamelessFile(); c.spill != nil {
 			c.keepFree = max(diskReserve, freeBytes(c.spill)/2)
 			c.checkDisk()
 			expectRandomReads(c.spill)
@@ -69,24 +63,6 @@ func newCache(images, imageBytes int, budget int64, share Share) (*cache, error)
 		}
 	}
 	return c, nil
-}
-
-// namelessFile returns an empty private file, or nil. It prefers the cache folder, as the folder
-// for temporary files is often memory.
-func namelessFile() *os.File {
-	folders := []string{os.TempDir()}
-	if folder, err := cachedir.Path(); err == nil && os.MkdirAll(folder, 0o700) == nil {
-		folders = []string{folder, os.TempDir()}
-	}
-	for _, folder := range folders {
-		if file, err := os.CreateTemp(folder, "spill-"); err == nil {
-			if os.Remove(file.Name()) == nil {
-				return file
-			}
-			_ = file.Close()
-		}
-	}
-	return nil
 }
 
 func (c *cache) checkDisk() {

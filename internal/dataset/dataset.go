@@ -163,7 +163,7 @@ type photo struct {
 // Open decodes each listed image once, skips those that fail, finds duplicates and scenes, draws the
 // splits and fits the recipe on the training images. The caller must close the data set.
 func Open(ctx context.Context, listing *Listing, recipe *preprocessing.Recipe, options Options) (*Dataset, error) {
-	d := &Dataset{Classes: listing.Classes, labels: listing.Labels(), Recipe: recipe, Skipped: []Skipped{}, seed: options.Seed, threads: options.Threads,
+	d := &Dataset{Classes: listing.Classes, labels: listing.Labels(), Recipe: recipe, Skipped: append([]Skipped{}, listing.missing...), seed: options.Seed, threads: options.Threads,
 		share: *cmp.Or(options.Share, &alone)}
 	if d.threads <= 0 {
 		d.threads = runtime.GOMAXPROCS(0)

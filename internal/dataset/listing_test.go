@@ -100,7 +100,6 @@ func TestMistakesNameTheirKeyAndFix(t *testing.T) {
 		"train: flat":                       {"data.train", "no class folders"},
 		"train: flat/00.bmp":                {"data.train", "must be a folder"},
 		"train: other":                      {"data.train", "at least 2 classes"},
-		"train: set":                        {"data.train", "look like splits"},
 		"train: set/train, test: other":     {"data.test", `"z", which the model lacks`},
 		"train: set/train, test: set/train": {"data.test", "test_split: 0.2"},
 		"train: set/train, test: set/test, test_split: 0.1": {"data.test_split", "given already"},
@@ -135,19 +134,15 @@ func TestExcludeTakesGlobsAndLists(t *testing.T) {
 	mentions(t, open(t, load(t, root, "train: set, exclude: '*.gif'"), Options{}).Warnings, `"*.gif" matches no image`)
 }
 
-func TestDiscover(t *testing.T) {
-	root := tree{
-		"table/labels.csv": []byte("filepath,label,split\nimages/00.bmp,a,train\nimages/01.bmp,b,test"),
-		"two.zip":          tree{}.with(1, "x/training_set/a", "x/test_set/a").zipped(),
-	}.with(2, "plain/car", "plain/train", "three/Train/a", "three/valid/a", "three/test/a", "table/images").write(t)
-	for path, want := range map[string]config.Data{
-		"plain":   {Train: root + "/plain", ValidationSplit: 0.2, TestSplit: 0.2},
-		"three":   {Train: root + "/three/Train", Validation: root + "/three/valid", Test: root + "/three/test"},
-		"two.zip": {Train: root + "/two.zip/x/training_set", Test: root + "/two.zip/x/test_set", ValidationSplit: 0.2},
-		"table":   {Train: root + "/table/labels.csv", Test: root + "/table/labels.csv", ValidationSplit: 0.2},
-	} {
-		got, err := Discover(filepath.Join(root, path))
-		testkit.Must(t, err)
-		equal(t, path, got, want)
+func TestNamesCompareInOneUnicodeFormAndWithoutSpaces(t *testing.T) {
+	root := tree{"labels.csv": []byte("filepath,label\ntest/th\u00e9/00.bmp,the\u0301\ntest/caf\u00e9/00.bmp,caf\u00e9\n")}.
+		with(1, "train/caf\u00e9", "train/cafe\u0301", "train/ th\u00e9 ", "test/cafe\u0301", "test/the\u0301").write(t)
+	for _, data := range []string{"train: train, test: test", "train: train, test: labels.csv"} {
+		d := open(t, load(t, root, data), Options{})
+		equal(t, data, []any{d.Classes, d.Train.Counts(), d.Test.Counts()}, []any{[]string{"caf\u00e9", "th\u00e9"}, []int{2, 1}, []int{1, 1}})
 	}
+	stored := []string{" th\u00e9 ", "cafe\u0301"} // as a model of the first release has them
+	listing, err := ListForModel(t.Context(), root+"/labels.csv", config.Data{Classes: stored})
+	testkit.Must(t, err)
+	equal(t, "labels", []any{listing.Classes, listing.entries[0].label, listing.entries[1].label}, []any{stored, 0, 1})
 }

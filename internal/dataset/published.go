@@ -18,6 +18,7 @@ import (
 	"github.com/nlpodyssey/gopickle/pickle"
 	"github.com/nlpodyssey/gopickle/types"
 	"github.com/staghorn-ml/staghorn/internal/bounded"
+	"github.com/staghorn-ml/staghorn/internal/dataset/files"
 )
 
 // The names of the files in which CIFAR and MNIST come.
@@ -34,30 +35,27 @@ const (
 
 // publishedFiles reads a file, or the CIFAR and MNIST files of a folder, by name.
 func publishedFiles(path string) (map[string][]byte, error) {
-	folder, err := isFolder(path)
-	if err != nil {
-		return nil, err
-	}
 	paths := []string{path}
-	if folder {
-		found, err := readFolder(path)
+	if packed := strings.HasSuffix(path, "gz"); !packed && isFolder(path) { // CIFAR's archive is read whole
+		found, err := files.List(path)
 		if err != nil {
 			return nil, err
 		}
 		paths = nil
-		for _, name := range found.files {
+		for _, name := range found.Files {
 			if cifarBatch.MatchString(name) || cifarNames.MatchString(name) || idxFile.MatchString(name) {
 				paths = append(paths, filepath.Join(path, name))
 			}
 		}
 	}
-	files := map[string][]byte{}
+	contents := map[string][]byte{}
 	for _, path := range paths {
-		if files[filepath.Base(path)], err = ReadFile(path); err != nil {
+		var err error
+		if contents[filepath.Base(path)], err = ReadFile(path); err != nil {
 			return nil, err
 		}
 	}
-	return files, nil
+	return contents, nil
 }
 
 // parsePublished reads CIFAR's Python or binary version, MNIST's IDX files, or Keras' mnist.npz.

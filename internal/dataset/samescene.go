@@ -67,7 +67,9 @@ func (m coarseMatch) isCertain() bool {
 }
 
 // isMostlyLines takes the two images' [edges.halfWithoutLines].
-func (m match) isMostlyLines(a, b edges) bool { return 4*a.correlate(b, m.shift).detail < 0.55*m.detail }
+func (m match) isMostlyLines(a, b edges) bool {
+	return 4*a.correlate(b, m.shift).detail < 0.55*m.detail
+}
 
 // fineEdges are an image's edges on a fine grid.
 type fineEdges struct {

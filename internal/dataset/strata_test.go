@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/dataset/layout"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/preprocessing"
@@ -28,18 +29,18 @@ func countStrataOf(labels task.Labels, items []Item) []int {
 func TestSplitsAndFoldsHaveTheirShareOfEachOfSeveralLabels(t *testing.T) {
 	const images = 300
 	root, random := tree{}.with(images, "all").write(t), rand.New(rand.NewPCG(1, 2))
-	table, classes := &source{multiLabel: true}, []string{"a", "b", "c", "d", "e"}
+	table, classes := &layout.Source{MultiLabel: true}, []string{"a", "b", "c", "d", "e"}
 	for i := range images {
-		row := sourceRow{path: filepath.Join(root, fmt.Sprintf("all/%02d.bmp", i))}
+		row := layout.Row{Path: filepath.Join(root, fmt.Sprintf("all/%02d.bmp", i))}
 		for class, frequency := range []float64{0.6, 0.5, 0.2, 0.06} {
 			if random.Float64() < frequency {
-				row.classes = append(row.classes, classes[class])
+				row.Classes = append(row.Classes, classes[class])
 			}
 		}
 		if i < 10 { // the rarest label comes only with the commonest
-			row.classes = []string{"e", "a", "b", "a"}
+			row.Classes = []string{"e", "a", "b", "a"}
 		}
-		table.rows = append(table.rows, row)
+		table.Rows = append(table.Rows, row)
 	}
 	listing := &Listing{Classes: classes, sets: task.AnyOf(len(classes)), shares: [splitCount]float64{validation: 0.1, test: 0.2}}
 	testkit.Must(t, listing.add(table, false))

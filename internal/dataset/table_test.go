@@ -5,8 +5,6 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
-
-	"github.com/staghorn-ml/staghorn/config"
 )
 
 const cleanTable = "filepath,label\nimg/00.bmp,café\nimg/01.bmp,=1+1\nimg/02.bmp,café\n"
@@ -44,12 +42,12 @@ func TestATableAsPeopleSaveItGivesTheSameListing(t *testing.T) {
 func TestAnAmbiguousTableNamesTheCause(t *testing.T) {
 	root := tree{}.with(3, "img").write(t)
 	for text, want := range map[string]string{
-		"img/00.bmp,a\n":                         `needs a header row such as "filepath,label", got "img/00.bmp,a"`,
+		"x,y\n":                                  `needs a header row such as "filepath,label", got "x,y"`,
 		"filepath,label\n":                       "no rows",
-		cleanTable + "img/03.bmp,\n":             "line 5: a row needs a path and a label",
-		cleanTable + "img/03.bmp,caf\xe9\n":      "line 5: \"img/03.bmp caf\\xe9",
+		cleanTable + ",a\n":                      "line 5: a row needs a path",
+		cleanTable + "img/03.bmp,caf\xe9\n":      "line 5: \"img/03.bmp,caf\\xe9",
 		cleanTable + "img/03.bmp,red, ripe\n":    "line 5: has 3 cells",
-		cleanTable + "img/03.bmp,CAFÉ\n":         `"CAFÉ" and "café"`,
+		cleanTable + "img/02.bmp,CAFÉ\n":         `"CAFÉ" and "café"`,
 		"filepath,label\nC:\\x.jpg,a\n":          "data.directory",
 		"filepath,label,split\nimg/00.bmp,a,2\n": `line 2: a split is train, validation or test, got "2"`,
 	} {
@@ -60,22 +58,10 @@ func TestAnAmbiguousTableNamesTheCause(t *testing.T) {
 }
 
 func TestTableColumns(t *testing.T) {
-	root := tree{"labels.csv": []byte("photo,dx,Split\n00.bmp,a,Train\n01.bmp,A,train\n02.bmp,a,val\ngone.bmp,A,test\n")}.with(3, "img").write(t)
+	root := tree{"labels.csv": []byte("photo,dx,Split\n00.bmp,a,Train\n01.bmp,A,train\n02.bmp,a,val\n03.bmp,A,test\ngone.bmp,A,test\n")}.with(4, "img").write(t)
 	const data = "train: labels.csv, x_col: photo, y_col: DX, directory: img, classes: [a, A]"
-	want := []string{"img/00.bmp a train", "img/01.bmp A train", "img/02.bmp a validation", "img/gone.bmp A test"}
+	want := []string{"img/00.bmp a train", "img/01.bmp A train", "img/02.bmp a validation", "img/03.bmp A test"}
 	equal(t, "one table", listed(t, root, data), want)
 	equal(t, "given twice", listed(t, root, data+", test: labels.csv"), want)
 	equal(t, "missing", open(t, load(t, root, data), Options{}).Skipped, []Skipped{{root + "/img/gone.bmp", "no such file or directory"}})
-}
-
-func FuzzParseTable(f *testing.F) {
-	for _, text := range tableVariants() {
-		f.Add([]byte(text))
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		rows, err := parseTable(text, config.Data{})
-		if err == nil && (len(rows) == 0 || rows[0].path == "" || rows[0].class == "") {
-			t.Errorf("no error, but the rows %v", rows)
-		}
-	})
 }

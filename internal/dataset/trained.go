@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/dataset/layout"
 )
 
 // RunFiles are the files in which a run names its training images. Signatures may be missing.
@@ -75,16 +76,17 @@ func trainedPhotos(ctx context.Context, listed []photo, threads int, options Opt
 	wanted := setOf(options.TrainedOn)
 	file, _ := os.ReadFile(options.Run.Signatures)
 	if trained = decodeSignatures(file); len(trained) == 0 {
-		splits, err := readSource(ctx, options.Run.Splits, config.Data{})
+		splits, err := layout.Read(ctx, config.Data{Train: options.Run.Splits}, layout.AsStated)
 		if err != nil {
 			return nil, []string{options.Run.Splits}, ctx.Err()
 		}
 		var entries []entry
-		for _, row := range splits.rows {
-			if row.split == train {
-				entries = append(entries, entry{path: row.path})
+		for _, row := range splits.Sources[0].Rows {
+			if row.Split == layout.Train {
+				entries = append(entries, entry{path: row.Path})
 			}
 		}
+		lost = splits.Sources[0].Missing
 		d := &Dataset{threads: threads, share: alone}
 		if trained, err = d.decodeAll(ctx, entries, options.Progress); err != nil {
 			return nil, nil, err

@@ -1,10 +1,11 @@
 package starter
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/staghorn-ml/staghorn/config"
-	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/dataset/files"
 	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
@@ -13,7 +14,7 @@ import (
 // Begun returns the config with which `train DIR --resume` continues a run that trains by epochs alone, as all of
 // earlier releases do: the run's own, on the images at path. It returns nil for any other run, which
 // [Transfer] describes again. An empty run means the last one under runs/.
-func Begun(run, path string, options Options) (*config.Config, error) {
+func Begun(ctx context.Context, run, path string, options Options) (*config.Config, error) {
 	if run == "" {
 		named := config.Default()
 		named.Name = nameOf(path)
@@ -33,12 +34,16 @@ func Begun(run, path string, options Options) (*config.Config, error) {
 	if options.FineTune {
 		return nil, fmt.Errorf("cannot resume %s with --fine-tune, because it began without; train a new run", run)
 	}
-	data, err := dataset.Discover(path)
+	if files.IsWithin(files.RealPath(stored.Data.Train), files.RealPath(path)) {
+		return config.Load(file, options.Overrides...)
+	}
+	moved, err := openSource(ctx, path, options.Overrides)
 	if err != nil {
 		return nil, err
 	}
-	sources := []string{"data.classes=", fmt.Sprintf("data.train=%q", data.Train),
-		fmt.Sprintf("data.validation=%q", data.Validation), fmt.Sprintf("data.test=%q", data.Test)}
+	data := moved.listing.Data
+	sources := []string{"data.classes=", fmt.Sprintf("data.train=%q", data.Train), fmt.Sprintf("data.validation=%q", data.Validation),
+		fmt.Sprintf("data.test=%q", data.Test), fmt.Sprintf("data.directory=%q", data.Directory)}
 	return config.Load(file, append(sources, options.Overrides...)...)
 }
 

@@ -5,18 +5,22 @@ import (
 	"bytes"
 	"context"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"text/template"
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset"
+	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 )
 
 const (
+	drawnShare  = 0.2 // of the images, for each split that is not given
 	sampleSize  = 200 // images whose headers are read
 	largestSide = 96  // of a square input; more helps little without pretrained weights
 	smallestMap = 8   // blocks are added until the feature map is this small
@@ -40,17 +44,26 @@ type choices struct {
 	Filters                     []int // of each block
 }
 
-// Config returns a commented config that trains a small network on a folder, zip or CSV file. It
-// reads the headers of some images and decodes none. Its paths are absolute.
-func Config(ctx context.Context, path string) ([]byte, error) {
-	data, err := dataset.Discover(path)
+// Config returns a commented config that trains a small network on a folder, archive or table. It
+// reads the headers of some images and decodes none. Its paths are absolute. Of the options it takes
+// Notify, and overrides of the data section.
+func Config(ctx context.Context, path string, options Options) ([]byte, error) {
+	for _, override := range options.Overrides {
+		if len(within([]string{override}, "data")) == 0 {
+			return nil, fmt.Errorf("only data.* applies to a first config, got %q; change other keys in the file", override)
+		}
+	}
+	s, err := openSource(ctx, path, options.Overrides)
 	if err != nil {
 		return nil, err
 	}
-	listing, err := dataset.List(ctx, data)
-	if err != nil {
-		return nil, err
+	for _, line := range s.listing.Layout {
+		options.notify("%s", line)
 	}
+	return configFor(s.listing, s.drawing(s.listing.Data, drawnShare, drawnShare))
+}
+
+func configFor(listing *dataset.Listing, data config.Data) ([]byte, error) {
 	counts := listing.Counts()
 	c := choices{Data: data, Images: listing.Len(), Classes: listing.Classes, Fewest: slices.Min(counts), Most: slices.Max(counts)}
 	c.MultiLabel = !listing.Labels().Exclusive()
@@ -64,8 +77,27 @@ func Config(ctx context.Context, path string) ([]byte, error) {
 		c.Filters = append(c.Filters, min(32<<len(c.Filters), 128))
 	}
 	var text bytes.Buffer
-	err = configTemplate.Execute(&text, c)
+	err := configTemplate.Execute(&text, c)
 	return text.Bytes(), err
+}
+
+// OtherData returns a line for each stated key of the data section that the template does not name.
+func (c choices) OtherData() (lines []string, err error) {
+	named := strings.Fields("train validation test validation_split test_split classes")
+	if c.MultiLabel {
+		named = append(named, "class_mode")
+	}
+	for _, key := range schema.Keys(c.Data) {
+		if key.Value.IsZero() || slices.Contains(named, key.Name) {
+			continue
+		}
+		value, err := json.Marshal(key.Value.Interface())
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s", key.Name, value))
+	}
+	return lines, nil
 }
 
 // scaled keeps a side that need not shrink, and rounds any other to a multiple of 8.

@@ -65,7 +65,7 @@ type transferChoices struct {
 	listing *dataset.Listing
 }
 
-// Transfer returns the config with which `train DIR` trains on a folder, zip or CSV file: a linear
+// Transfer returns the config with which `train DIR` trains on a folder, archive or table: a linear
 // classifier on the features of a frozen pretrained base, chosen by the numbers of images and their shape.
 // No image is decoded.
 func Transfer(ctx context.Context, path string, options Options) (*config.Config, error) {
@@ -93,33 +93,30 @@ func (c *transferChoices) config(overrides []string) (*config.Config, error) {
 	if err := transferTemplate.Execute(&text, c); err != nil {
 		return nil, err
 	}
-	return config.Parse(text.Bytes(), overrides...)
+	return withData(text.Bytes(), c.Data, overrides)
+}
+
+// withData parses a config, and gives it a data section to which the overrides have been applied before.
+func withData(text []byte, data config.Data, overrides []string) (*config.Config, error) {
+	cfg, err := config.Parse(text, overrides...)
+	if err == nil {
+		cfg.Data = data
+	}
+	return cfg, err
 }
 
 // chooseData lists the images, and chooses their splits.
 func chooseData(ctx context.Context, path string, options Options) (*transferChoices, error) {
-	data, err := dataset.Discover(path)
+	s, err := openSource(ctx, path, options.Overrides)
 	if err != nil {
 		return nil, err
 	}
-	// The overrides come first as well, because they may pick classes, leave images out or give a split.
-	stated := config.Default()
-	stated.Data = config.Data{Train: data.Train, Validation: data.Validation, Test: data.Test}
-	if err := stated.Set(within(options.Overrides, "data")...); err != nil {
-		return nil, err
-	}
-	listing, err := dataset.List(ctx, stated.Data)
-	if err != nil {
-		return nil, err
-	}
-	c := &transferChoices{Name: nameOf(path), Data: data, Counts: listing.Counts(), listing: listing}
-	inEpochs := options.asksForEpochs() != "" // which have no folds to be scored on
-	c.Data.ValidationSplit, c.Data.TestSplit = 0, 0
-	if stated.Data.Validation == "" && inEpochs {
-		c.Data.ValidationSplit = heldOutShare
-	}
-	if stated.Data.Test == "" && (inEpochs || c.listing.TrainingImages() >= imagesToSpare && slices.Min(c.Counts) >= eachToSpare) {
-		c.Data.TestSplit = heldOutShare
+	c := &transferChoices{Name: nameOf(path), Counts: s.listing.Counts(), listing: s.listing}
+	switch c.Data = s.stated; {
+	case options.asksForEpochs() != "": // which have no folds to be scored on
+		c.Data = s.drawing(s.stated, heldOutShare, heldOutShare)
+	case c.listing.TrainingImages() >= imagesToSpare && slices.Min(c.Counts) >= eachToSpare:
+		c.Data = s.drawing(s.stated, 0, heldOutShare)
 	}
 	return c, nil
 }
@@ -163,17 +160,15 @@ func (c *transferChoices) chooseBase(ctx context.Context, options Options) (err 
 
 // ForAudit returns [Config] with the splits that [Transfer] draws. Unlike that, it needs no weights.
 func ForAudit(ctx context.Context, path string, overrides ...string) (*config.Config, error) {
-	text, err := Config(ctx, path)
-	if err != nil {
-		return nil, err
-	}
 	c, err := chooseData(ctx, path, Options{Overrides: overrides})
 	if err != nil {
 		return nil, err
 	}
-	splits := []string{fmt.Sprint("seed=", config.Default().Seed),
-		fmt.Sprint("data.validation_split=", c.Data.ValidationSplit), fmt.Sprint("data.test_split=", c.Data.TestSplit)}
-	return config.Parse(text, append(splits, overrides...)...)
+	text, err := configFor(c.listing, c.listing.Data)
+	if err != nil {
+		return nil, err
+	}
+	return withData(text, c.Data, append([]string{fmt.Sprint("seed=", config.Default().Seed)}, overrides...))
 }
 
 // nameOf names a run after its folder, or after the one above where that is only called train.
@@ -184,7 +179,7 @@ func nameOf(path string) string {
 	if strings.HasPrefix(strings.ToLower(filepath.Base(path)), "train") {
 		path = filepath.Dir(path)
 	}
-	name := strings.Trim(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "./")
+	name := strings.Trim(strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), ".tar"), "./")
 	if name == "" {
 		return config.Default().Name
 	}

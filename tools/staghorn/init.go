@@ -9,11 +9,13 @@ import (
 )
 
 func initCommand() *cobra.Command {
-	command := &cobra.Command{Use: "init DIR", Short: "Print a config that fits a folder, zip or CSV file of images", Args: takes(1, 1)}
+	command := &cobra.Command{Use: "init DIR", Short: "Print a config that fits a folder, archive or table of images", Args: takes(1, 1)}
+	options := starter.Options{Notify: notify}
+	setFlag(command, &options.Overrides)
 	asJSON := jsonFlag(command)
 
 	command.RunE = func(command *cobra.Command, args []string) error {
-		text, err := starter.Config(command.Context(), args[0])
+		text, err := starter.Config(command.Context(), args[0], options)
 		if err != nil {
 			return err
 		}

@@ -60,7 +60,7 @@ func inspectCommand() *cobra.Command {
 	return command
 }
 
-// configOrStarter loads a config file or a run's config, or makes one for a folder, zip or CSV file.
+// configOrStarter loads a config file or a run's config, or makes one for a folder, archive or table.
 func configOrStarter(ctx context.Context, path string, overrides []string) (*config.Config, error) {
 	if wholefile.IsRun(path) {
 		if err := checkNotAlsoData(path); err != nil {
@@ -95,6 +95,9 @@ func countsTable(audit *dataset.Audit) [][]any {
 }
 
 func printAudit(audit *dataset.Audit) error {
+	for _, line := range audit.Layout {
+		fmt.Println(printable(line))
+	}
 	rows := append(countsTable(audit), nil,
 		[]any{"Formats:", tally(audit.Formats)},
 		[]any{"Colour modes:", tally(audit.ColorModes)},

@@ -99,7 +99,7 @@ func checkNotAlsoData(run string) error {
 	return nil
 }
 
-// loadOrChoose reads a config, or chooses one for a folder, zip or CSV file of images.
+// loadOrChoose reads a config, or chooses one for a folder, archive or table of images.
 func loadOrChoose(ctx context.Context, path string, choices starter.Options, run training.Options) (*config.Config, error) {
 	if !dataset.IsSource(path) {
 		cfg, err := config.Load(path, choices.Overrides...)
@@ -112,7 +112,7 @@ func loadOrChoose(ctx context.Context, path string, choices starter.Options, run
 		return cfg, err
 	}
 	if run.Resume {
-		if cfg, err := starter.Begun(run.Dir, path, choices); cfg != nil || err != nil {
+		if cfg, err := starter.Begun(ctx, run.Dir, path, choices); cfg != nil || err != nil {
 			return cfg, err
 		}
 	}

@@ -1,0 +1,350 @@
+package layout
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// reading is one way to take a folder: plain sources, and the keys that they need.
+type reading struct {
+	sources           [splitCount]string
+	layout, directory string
+	exclude           []string
+	classes           set // the keys of the training source's
+	images            int
+}
+
+func (r reading) hasSplits() bool {
+	return r.sources[Validation] != "" || r.sources[Test] != "" || r.layout == byClassSplit
+}
+
+// guesser works out what the folders of a tree stand for.
+type guesser struct {
+	tree    *tree
+	layout  string // if it is stated or known
+	classes set    // the keys of those that are stated or known
+	grouped bool   // by subfolder, so the first level holds the classes
+}
+
+// read returns the reading of a folder by its names alone.
+func (g guesser) read(f *folder) (reading, error) {
+	if g.hasKnownClasses(f) {
+		if g.layout == "" && isClassSplit(f.folders) {
+			return g.take(f, f.folders, byClassSplit), nil
+		}
+		return g.take(f, f.folders, cmp.Or(g.layout, byClass)), nil
+	}
+	if layout, _ := parseLevels(g.layout); len(layout) > 0 && (layout[0] == "any" || layout[0] == "split") && len(f.folders) > 1 {
+		return g.take(f, f.folders, g.layout), nil
+	}
+	if splits := splitFolders(f.folders); len(splits[Train])+len(splits[Validation])+len(splits[Test]) > 0 {
+		return g.readSplits(f, splits)
+	}
+	return g.readUnsplit(f, f.folders)
+}
+
+// hasKnownClasses reports whether a folder has all the known classes, or only such.
+func (g guesser) hasKnownClasses(f *folder) bool {
+	if len(g.classes) == 0 {
+		return false
+	}
+	found := classesIn(f, f.folders, g.layout)
+	return all(g.classes.sorted(), found.has) || len(found) > 0 && all(found.sorted(), g.classes.has) && !(found["train"] && f.folders[0].isDivided())
+}
+
+// classesIn returns the keys of the classes that a layout gives to a folder, of whose subfolders only some count.
+func classesIn(f *folder, inner []*folder, layout string) set {
+	if layout == "" || layout == byClass {
+		return classKeys(mapped(inner, nameOf))
+	}
+	levels, _ := parseLevels(layout)
+	classes := set{}
+	(&folder{images: f.images, folders: inner}).eachImage(func(path string) {
+		if row, _, fits := levels.rowOf(f.path, path); fits {
+			classes.add(row.Classes...)
+		}
+	})
+	return classKeys(classes.sorted())
+}
+
+// take returns the reading of a folder by a layout, without the subfolders that are not kept.
+func (g guesser) take(f *folder, kept []*folder, layout string) reading {
+	r := reading{layout: layout, exclude: slices.Clone(f.masks), classes: classesIn(f, kept, layout), images: len(f.images) + countOf(kept)}
+	r.sources[Train] = f.path
+	isKept := setOf(mapped(kept, nameOf)...)
+	for _, inner := range f.folders {
+		if !isKept[inner.name] {
+			r.exclude = append(r.exclude, globFor(inner))
+		}
+	}
+	return r
+}
+
+// readUnsplit reads a folder, given those of its subfolders that are no splits.
+func (g guesser) readUnsplit(f *folder, inner []*folder) (reading, error) {
+	inner, err := g.withoutSideFolders(f, inner)
+	if err != nil {
+		return reading{}, err
+	}
+	names := mapped(inner, nameOf)
+	switch {
+	case len(inner) == 1 && len(f.images) < inner[0].count:
+		if g.layout != "" && !inner[0].isDeep() || strings.Contains(g.layout, "/") && len(classesIn(f, inner, g.layout)) > 1 && !inner[0].unwrapped().folders[0].isDeep() {
+			return g.take(f, inner, g.layout), nil
+		}
+		found, err := g.read(inner[0])
+		if errors.Is(err, errNoLabels) && !inner[0].isDeep() && !isContainer(names[0]) && !g.tree.annotated && len(g.tree.tables) == 0 {
+			return g.take(f, inner, byClass), nil // too few to train on, which is said later
+		}
+		return found, err
+	case g.layout != "":
+		return g.take(f, inner, g.layout), nil
+	case len(inner) < 2 || all(names, isContainer) && !slices.ContainsFunc(inner, (*folder).isDivided):
+		return g.readFlat(f, inner)
+	case len(f.images) > 2*countOf(inner):
+		d := doubt{cause: fmt.Sprintf("most images of %s are outside its folders, so those may not be the classes", f.path)}
+		g.offerLayouts(&d, f, inner, byClass, byFileName)
+		return reading{}, d
+	case isClassSplit(inner):
+		return g.take(f, inner, byClassSplit), nil
+	case g.grouped || !slices.ContainsFunc(inner, (*folder).isDeep):
+		return g.take(f, inner, byClass), nil
+	}
+	return g.readNested(f, inner)
+}
+
+// withoutSideFolders leaves out the folders of a project's pictures and of a program's output.
+func (g guesser) withoutSideFolders(f *folder, inner []*folder) ([]*folder, error) {
+	isOutput := func(f *folder) bool {
+		return mentions(f.name, outputWords) && madeOf(f.name, outputWords, containerWords, projectWords, sideWords, splitFillers)
+	}
+	mayBeClass := func(f *folder) bool { return madeOf(f.name, sideWords) }
+	isSide := func(side *folder) bool {
+		return !g.classes[ClassKey(side.name)] && (isOutput(side) || mentions(side.name, words("readme")) || side.hasCode && !side.isDivided() ||
+			madeOf(side.name, projectWords, sideWords, containerWords) && (!isContainer(side.name) || !side.isDivided()))
+	}
+	plain, sides := filter(inner, func(f *folder) bool { return !isSide(f) }), filter(inner, isSide)
+	if len(inner) < 2 || all(mapped(inner, nameOf), isContainer) {
+		return inner, nil
+	}
+	for _, side := range sides { // a data set may lie in static/ or src/
+		if !isOutput(side) && side.count > 4*countOf(plain) && 2*side.count > countOf(sides) && (side.isDivided() || !mayBeClass(side)) {
+			return []*folder{side}, nil
+		}
+	}
+	if len(plain) == 0 && !f.hasCode && all(sides, mayBeClass) {
+		return inner, nil
+	}
+	if len(plain) == 0 || slices.ContainsFunc(plain, (*folder).isDivided) && len(plain) < 3 {
+		return plain, nil
+	}
+	typical := medianCount(plain)
+	d := doubt{}
+	kept := filter(inner, func(side *folder) bool {
+		switch {
+		case !isSide(side):
+			return !f.hasCode || side.count >= 10 || 20*side.count >= typical || g.classes[ClassKey(side.name)]
+		case 2*side.count < typical || !mayBeClass(side) && !side.hasCode && side.count < 20:
+			return false
+		case !f.hasCode && (mayBeClass(side) || side.hasCode) || g.layout != "":
+			return true
+		}
+		d.cause = fmt.Sprintf("%s may be a class or not", side.path)
+		return true
+	})
+	if d.cause != "" {
+		d.offer("it is", "train", f.path, "classes", yamlList(mapped(kept, nameOf)))
+		d.offer("it is not", "train", f.path, "classes", yamlList(mapped(plain, nameOf)))
+		return nil, d
+	}
+	return kept, nil
+}
+
+func medianCount(folders []*folder) int {
+	counts := mapped(folders, func(f *folder) int { return f.count })
+	slices.Sort(counts)
+	return counts[len(counts)/2]
+}
+
+// isClassSplit reports whether each folder holds its images in folders such as train and test.
+func isClassSplit(inner []*folder) bool {
+	return len(inner) > 1 && all(inner, func(class *folder) bool {
+		return class.isDeep() && !isContainer(class.name) && all(class.folders, func(f *folder) bool {
+			_, isSplit := splitNamed(f.name)
+			return isSplit && !f.isDivided()
+		})
+	})
+}
+
+// readNested reads a folder of which some subfolders have folders of their own.
+func (g guesser) readNested(f *folder, outer []*folder) (reading, error) {
+	names, divided := mapped(outer, nameOf), filter(outer, (*folder).isDivided)
+	innerNames, shared := sharedNames(outer)
+	isSet := func(f *folder) bool {
+		return mentions(f.name, dataWords) || madeOf(f.name, containerWords, originalWords, renditionWords) || len(splitFolders(f.unwrapped().folders)[Train]) > 0
+	}
+	largest := slices.MaxFunc(outer, func(a, b *folder) int { return a.count - b.count })
+	rest := countOf(outer) - largest.count
+	switch {
+	case shared && all(names, isContainer) && all(names, hasDigit):
+		return g.take(f, outer, byAnyClass), nil
+	case slices.ContainsFunc(divided, isSet), largest.isDivided() && largest.count > 4*rest && (f.hasCode || rest < 10 && largest.count > 9*rest):
+		return g.readOneOf(f, divided, countOf(outer))
+	case all(innerNames, func(name string) bool { return isContainer(name) || isSubject(name) }):
+	case shared && areSubjects(names, innerNames):
+		return g.take(f, outer, byGroupClass), nil
+	case shared, len(divided) == len(outer) && !slices.ContainsFunc(innerNames, hasDigit), largest.isDivided() && largest.count > 4*rest,
+		len(divided) > 0 && f.hasCode, all(names, isSubject):
+		d := doubt{cause: fmt.Sprintf("%s has two levels of folders, and either may hold the classes", f.path)}
+		if shared {
+			g.offerLayouts(&d, f, outer, byClass, byGroupClass, byAnyClass, byJoinedLevels)
+		} else {
+			g.offerLayouts(&d, f, outer, byClass, byAnyClass)
+		}
+		if largest.isDivided() {
+			d.offer("this folder alone", "train", largest.path)
+		}
+		return reading{}, d
+	}
+	return g.take(f, outer, byClass), nil
+}
+
+// sharedNames returns the names of the second level, and whether the folders of the first mostly have the same ones.
+func sharedNames(outer []*folder) (names []string, shared bool) {
+	counts, found := map[string]int{}, set{}
+	for _, f := range filter(outer, (*folder).isDeep) {
+		for _, inner := range f.folders {
+			counts[ClassKey(inner.name)]++
+			found.add(inner.name)
+		}
+	}
+	repeated, single := 0, 0
+	for _, count := range counts {
+		if count > 1 {
+			repeated += count
+		} else {
+			single++
+		}
+	}
+	return found.sorted(), len(counts) > 1 && repeated >= single
+}
+
+// areSubjects reports whether folders are named like patients or serial numbers. Those that count up
+// from 0 or 1 may be classes.
+func areSubjects(names, inner []string) bool {
+	if all(names, isSubject) {
+		return true
+	}
+	return len(names) > len(inner) && all(names, isNumber) && slices.ContainsFunc(names, func(name string) bool {
+		number, _ := strconv.Atoi(name)
+		return number > max(100, 2*len(names))
+	})
+}
+
+// readOneOf chooses among folders that may each be a data set, in a folder with so many images.
+func (g guesser) readOneOf(f *folder, folders []*folder, images int) (reading, error) {
+	folders = slices.SortedStableFunc(slices.Values(folders), func(a, b *folder) int { return b.count - a.count })
+	var readings []reading
+	d := doubt{cause: f.path + " holds several data sets"}
+	original := -1
+	for i, inner := range folders {
+		found, err := g.read(inner)
+		if err != nil && (i == 0 && !errors.Is(err, errNoLabels) && len(folders) == 1 || 10*inner.count >= 9*images) {
+			return reading{}, err
+		}
+		if err != nil {
+			if !errors.Is(err, errNoLabels) {
+				d.offer(Counted(inner.count, "image"), "train", inner.path)
+			}
+			continue
+		}
+		if 10*inner.count >= 9*countOf(folders) {
+			return found, nil
+		}
+		if mentions(inner.name, originalWords) {
+			original = len(readings)
+		}
+		readings = append(readings, found)
+		d.offer(fmt.Sprintf("%s of %s", Counted(found.images, "image"), Some(found.classes.sorted())), "train", inner.path)
+	}
+	if len(d.choices) == 0 {
+		return g.read(folders[0])
+	}
+	sameClasses := len(readings) == len(d.choices) && all(readings, func(r reading) bool { return slices.Equal(r.classes.sorted(), readings[0].classes.sorted()) })
+	isDerived := func(f *folder) bool { return mentions(f.name, renditionWords) }
+	switch split := filter(readings, reading.hasSplits); {
+	case !sameClasses:
+	case len(readings) == 1:
+		return readings[0], nil
+	case len(split) == 1:
+		return split[0], nil
+	case original >= 0 && len(filter(folders, isDerived)) == len(folders)-1:
+		return readings[original], nil
+	}
+	if !slices.ContainsFunc(folders, func(f *folder) bool { return mentions(f.name, dataWords) }) {
+		g.offerLayouts(&d, f, folders, byClass)
+	}
+	return reading{}, d
+}
+
+func (g guesser) offerLayouts(d *doubt, f *folder, inner []*folder, layouts ...string) {
+	remarks := map[string]string{byGroupClass: "; each outer folder stays in one split", byFileName: ", from the file names"}
+	for _, layout := range layouts {
+		if classes := classesIn(f, inner, layout); len(classes) > 1 {
+			settings := []string{"layout", layout}
+			if _, isSplit := splitOfFolder(g.tree.root.path, f.path); f != g.tree.root && !isSplit {
+				settings = append([]string{"train", f.path}, settings...)
+			}
+			d.offer("the classes are "+Some(classes.sorted())+remarks[layout], settings...)
+		}
+	}
+}
+
+var errNoLabels = errors.New("has images but no class folders")
+
+// readFlat reads a folder whose subfolders, if it has any, are no classes.
+func (g guesser) readFlat(f *folder, inner []*folder) (reading, error) {
+	counts, images := map[string]int{}, len(f.images)+countOf(inner)
+	(&folder{images: f.images, folders: inner}).eachImage(func(path string) { counts[ClassKey(classInName(path))]++ })
+	unnamed := counts[""]
+	delete(counts, "")
+	const fewestOfAClass = 4
+	plausible, sure := len(counts) > 1 && 20*unnamed <= images && images >= fewestOfAClass*len(counts), !g.tree.annotated && len(f.masks) == 0
+	known := len(counts) > 0 && unnamed == 0
+	for name, count := range counts {
+		_, _, isSplit := splitIn(name)
+		plausible = plausible && !isSplit && !madeOf(name, cameraWords, containerWords, shardWords)
+		sure = sure && count >= fewestOfAClass && len(name) > 2 && !mentions(name, subjectWords) && !mentions(name, cameraWords)
+		known = known && g.classes[name]
+	}
+	if known || plausible && sure && len(g.tree.tables) == 0 {
+		return g.take(f, inner, byFileName), nil
+	}
+	err := fmt.Errorf("%s %w, and no table of labels names them; %s", f.path, errNoLabels, g.tree.whyUnlabelled())
+	if images == 0 {
+		err = fmt.Errorf("%s %w: %s are named like a project's pictures; if they are classes, list them in data.classes", f.path, errNoLabels, Some(mapped(f.folders, nameOf)))
+	}
+	if plausible {
+		err = fmt.Errorf("%w. If the file names tell the classes (%s), add %s", err, Some(classesIn(f, inner, byFileName).sorted()), flag("layout", byFileName))
+	}
+	return reading{}, err
+}
+
+// whyUnlabelled says what kind of set a tree without labels seems to be, or what to do.
+func (t *tree) whyUnlabelled() string {
+	unread := slices.IndexFunc(t.others, func(path string) bool { return unreadFormats[strings.ToLower(filepath.Ext(path))] != "" })
+	switch {
+	case t.annotated:
+		return "its annotation files make it a set for object detection or the like, and a classifier needs labels for whole images"
+	case len(t.root.masks) > 0:
+		return "its masks make it a set for segmentation, and a classifier needs labels for whole images"
+	case unread >= 0:
+		return notASource(t.others[unread]).Error()
+	}
+	return "make a folder for each class, or give a CSV file with filepath,label"
+}
