@@ -19,6 +19,14 @@ type probePlan struct {
 	probe.Candidates
 }
 
+// tapsOf returns the layers whose outputs, end to end, are a Dense layer's input.
+func tapsOf(dense *layers.Node) []*layers.Node {
+	if input := dense.Inputs[0]; input.Class == "Concatenate" {
+		return input.Inputs
+	}
+	return dense.Inputs
+}
+
 // planProbe checks fit.linear_probe, once the stages are planned.
 func (j *job) planProbe() error {
 	stated := j.cfg.Fit.LinearProbe
@@ -28,10 +36,7 @@ func (j *job) planProbe() error {
 	if err := j.checkProbedModel(); err != nil {
 		return err
 	}
-	plan := &probePlan{dense: j.model.Output(), taps: j.model.Output().Inputs}
-	if plan.taps[0].Class == "Concatenate" {
-		plan.taps = plan.taps[0].Inputs
-	}
+	plan := &probePlan{dense: j.model.Output(), taps: tapsOf(j.model.Output())}
 	var names []string
 	for _, tap := range plan.taps {
 		names, plan.TapSizes = append(names, tap.Name), append(plan.TapSizes, tap.Shape.Size())

@@ -97,11 +97,19 @@ func Quantize(ctx context.Context, model *savedmodels.Description, options Quant
 	if err != nil {
 		return nil, err
 	}
-	if result.Loss > maxLoss+1e-9 {
-		return result, fmt.Errorf("the int8 model loses %.2f points of %s on %d images, and at most %v are allowed", result.Loss, result.Measure, result.Images, maxLoss)
+	if err := result.checkLoss(maxLoss); err != nil {
+		return result, err
 	}
 	result.Model = &q.rounded
 	return result, nil
+}
+
+func (r *Quantization) checkLoss(limit float64) error {
+	const rounding = 1e-9
+	if r.Loss > limit+rounding {
+		return fmt.Errorf("the int8 model loses %.2f points of %s on %d images, and the limit is %v", r.Loss, r.Measure, r.Images, limit)
+	}
+	return nil
 }
 
 func (q *quantizer) start(model *savedmodels.Description) (*savedmodels.Classifier, error) {

@@ -23,6 +23,7 @@ type linearHead struct {
 	*quantizer
 	kernel, bias *layers.Weight
 	read         []int // the features whose weights are not all zero
+	tapSizes     []int // how many of those come from each layer
 	sample       []int // of the training images
 	// features holds those that are read, of the float32 model and of the int8 one.
 	features [2]matrix.Matrix
@@ -48,9 +49,17 @@ func (q *quantizer) readHead(ctx context.Context) (*linearHead, error) {
 		return nil, nil
 	}
 	h := &linearHead{quantizer: q, kernel: dense.Weights[0], bias: dense.Weights[1], threads: matrix.Threads(q.running.Threads)}
-	for feature := range h.kernel.Shape[0] {
-		if slices.ContainsFunc(h.weights().Row(feature), func(weight float32) bool { return weight != 0 }) {
-			h.read = append(h.read, feature)
+	feature := 0
+	for _, tap := range tapsOf(dense) {
+		before := len(h.read)
+		for range tap.Shape.Size() {
+			if slices.ContainsFunc(h.weights().Row(feature), func(weight float32) bool { return weight != 0 }) {
+				h.read = append(h.read, feature)
+			}
+			feature++
+		}
+		if len(h.read) > before {
+			h.tapSizes = append(h.tapSizes, len(h.read)-before)
 		}
 	}
 	if len(h.read) == 0 {
@@ -171,7 +180,7 @@ func (h *linearHead) crossValidate(ctx context.Context) (answers [2][]metrics.Pr
 
 // probe fits a head on some rows of the float32 model's features.
 func (h *linearHead) probe(ctx context.Context, rows []int) (calibration.Head, error) {
-	problem := probe.Problem{TapSizes: []int{len(h.read)}, Sets: [][]int{{0}}, Features: h.features[0].Pick(rows, indicesOf(h.read)),
+	problem := probe.Problem{TapSizes: h.tapSizes, Sets: [][]int{indicesOf(h.tapSizes)}, Features: h.features[0].Pick(rows, indicesOf(h.read)),
 		Classes: len(h.data.Classes), Threads: h.threads}
 	images := make([]int, len(rows))
 	for i, row := range rows {

@@ -91,8 +91,8 @@ func (e *int8Export) report(written map[string]any, path string, asJSON bool) er
 	}
 	rows := [][]any{{"", e.Measure, "size", "an image in a batch", "one image"}}
 	for i, side := range []training.Performance{e.Float32, e.Int8} {
-		rows = append(rows, []any{[]string{"float32", "int8"}[i], report.Percent(side.Score), fmt.Sprintf("%.1f MB", float64([]int64{e.Float32Bytes, e.Int8Bytes}[i])/1e6),
-			fmt.Sprintf("%.1f ms", side.BatchMilliseconds), fmt.Sprintf("%.1f ms", side.SingleMilliseconds)})
+		rows = append(rows, []any{[]string{"float32", "int8"}[i], report.Percent(side.Score), fmt.Sprintf("%.2f MB", float64([]int64{e.Float32Bytes, e.Int8Bytes}[i])/1e6),
+			fmt.Sprintf("%.2f ms", side.BatchMilliseconds), fmt.Sprintf("%.2f ms", side.SingleMilliseconds)})
 	}
 	if err := printTable(os.Stdout, rows); err != nil {
 		return err

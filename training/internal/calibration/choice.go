@@ -2,6 +2,7 @@ package calibration
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/staghorn-ml/staghorn/internal/graph/fastpath"
@@ -9,13 +10,19 @@ import (
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
-// The errors that one op, and all that compute in integers together, may give the logits, as shares of their
-// standard deviation. These are estimates, which take the errors of pixels as independent; the true ones are
-// up to twice as large.
-const opTolerance, modelTolerance = 0.0075, 0.035
+// The errors that the logits may get, as shares of their standard deviation. They are estimates, which take the
+// errors of pixels as independent; the true ones are up to twice as large.
+const (
+	integersTolerance = 0.035 // from all ops that compute in integers
+	weightsTolerance  = 0.015 // from one op whose weights alone are rounded
+)
 
-// A kernel of an op that computes in float32 is rounded only if it holds this share of the model's weights.
-const worthwhileShare = 0.001
+const (
+	// An op suffers if its error is so many times that which an equal share of the tolerance allows.
+	sufferingFactor = 1.5
+	// A kernel of an op that computes in float32 is rounded only if it holds this share of the model's weights.
+	worthwhileShare = 0.001
+)
 
 // Choice is the int8 form of a model.
 type Choice struct {
@@ -36,8 +43,9 @@ type candidate struct {
 func (c *Calibration) Choose() Choice {
 	choice, candidates, total := Choice{Kernels: quantized.Kernels{}}, c.candidates(), 0.0
 	c.inParallel(len(candidates), func(i int) { candidates[i].kernels, candidates[i].noise = roundInputs(candidates[i].sites) })
+	opTolerance := sufferingFactor * integersTolerance / math.Sqrt(float64(len(candidates)))
 	for _, group := range slices.SortedStableFunc(slices.Values(candidates), func(a, b *candidate) int { return cmp.Compare(a.noise, b.noise) }) {
-		if total += group.noise; c.tolerates(group.noise, opTolerance) && c.tolerates(total, modelTolerance) {
+		if total += group.noise; c.tolerates(group.noise, opTolerance) && c.tolerates(total, integersTolerance) {
 			for i, s := range group.sites {
 				choice.Kernels[s.Kernel] = group.kernels[i]
 			}
@@ -87,7 +95,7 @@ func (c *Calibration) RoundWeights(kernels quantized.Kernels, weight *layers.Wei
 	}
 	for _, s := range c.sites {
 		if s.Kernel == weight && float64(len(weight.Values)) >= worthwhileShare*float64(weights) {
-			if kernel := s.roundWeights(nil); c.tolerates(s.weightNoise(kernel.Scales, nil), 2*opTolerance) {
+			if kernel := s.roundWeights(nil); c.tolerates(s.weightNoise(kernel.Scales, nil), weightsTolerance) {
 				kernels[weight] = kernel
 			}
 		}
