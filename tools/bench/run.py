@@ -18,6 +18,7 @@ from pathlib import Path
 
 import end_to_end
 import exports
+import int8
 import prediction
 from harness import EXAMPLES, HERE, STAGHORN, Worker, against_fastest, build, comparison, folders, race, timed
 
@@ -120,6 +121,8 @@ class Bench:
             for job in (end_to_end.folder, end_to_end.serve, end_to_end.classify)
             for name, base in prediction.TUNED.items()
         }
+        measuring = (self.data / "rsmas" / "train", self.scratch, self.rounds, self.peak)
+        all_of |= {f"int8-{name}": partial(int8.predict, prediction.TUNED[name], *measuring) for name in int8.WEIGHTS}
         all_of["train-folder"] = partial(end_to_end.train, self.data / "rsmas", self.scratch, self.rounds)
         all_of |= {
             f"export-{name}": partial(exports.compare, base, self.scratch, self.rounds)
