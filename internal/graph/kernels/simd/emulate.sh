@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the kernels' tests on an emulated processor with AVX-512, on a machine that has none.
+# Runs the kernels' tests on an emulated processor with AVX-512 and VNNI, on a machine that has none.
 #   emulate.sh VMLINUZ ISOLINUX.BIN LDLINUX.C32 [test flags]
 # It needs Debian's bochs, bochs-term, cpio and genisoimage; the three files are in its packages
 # linux-image-cloud-amd64, isolinux and syslinux-common.
@@ -20,7 +20,7 @@ default linux initrd=initrd console=ttyS0,115200 quiet tsc_early_khz=200000 tsc=
 END
 genisoimage -quiet -o disc.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 -boot-info-table disc
 cat > bochsrc <<END
-cpu: model=corei7_skylake_x, ips=200000000, reset_on_triple_fault=0
+cpu: model=corei7_icelake_u, ips=200000000, reset_on_triple_fault=0
 megs: 512
 ata0-master: type=cdrom, path=disc.iso, status=inserted
 boot: cdrom
