@@ -113,6 +113,8 @@ func locate(path string) (string, error) {
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("a model is a run folder, a SavedModel folder, or an .h5 or .keras file: %w", err)
+	case !info.IsDir() && isPortable(path):
+		return "", fmt.Errorf("%s is an export for other runtimes, which Staghorn does not read; use the model that it was made from", path)
 	case !info.IsDir() && info.Name() == bundle.File:
 		return filepath.Dir(path), nil
 	case !info.IsDir(), isSavedModel(path), exists(path, keras.WeightsEntry):

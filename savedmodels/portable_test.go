@@ -17,6 +17,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/graph/network"
 	"github.com/staghorn-ml/staghorn/internal/graph/ops"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/quantized"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/preprocessing"
@@ -78,12 +79,12 @@ func runPortable(t *testing.T, cases []portableCase) {
 }
 
 // bareCase compares a model alone, without a recipe, on a batch of two.
-func bareCase(t *testing.T, name string, model *layers.Model) portableCase {
+func bareCase(t *testing.T, name string, model *layers.Model, kernels quantized.Kernels) portableCase {
 	c := portableCase{name: name, Shape: append([]int{2}, model.Input().Shape...), tolerance: 1e-4}
 	for _, value := range noise(layers.Shape(c.Shape).Size(), 2) {
 		c.Images = append(c.Images, value-1)
 	}
-	predictor, err := network.NewPredictor(model, network.Options{Threads: 1, StockOps: true})
+	predictor, err := network.NewPredictor(model, network.Options{Threads: 1, StockOps: true, Int8: kernels})
 	testkit.Must(t, err)
 	defer predictor.Close()
 	batch, err := tf.TensorOf(c.Images, c.Shape...)
@@ -134,7 +135,7 @@ func layerCases(t *testing.T) (cases []portableCase) {
 			row.Input = []int{9, 8, 4}
 		}
 		model := newModel(t, "["+row.Layers+"]", row.Input...)
-		cases = append(cases, bareCase(t, fmt.Sprint(i, "-", model.Output().Class), model).inBothFormats(t, bareWriter(model.Lower(false)))...)
+		cases = append(cases, bareCase(t, fmt.Sprint(i, "-", model.Output().Class), model, nil).inBothFormats(t, bareWriter(model.Lower(false)))...)
 	}
 	return cases
 }
@@ -167,7 +168,7 @@ func newBase(t *testing.T, name string, side int, options applications.Options) 
 var miniDINOv2 = applications.Options{Transformer: applications.Transformer{Patch: 14, Width: 32, Depth: 2, Heads: 2, Hidden: 64, Registers: 1, Epsilon: 1e-6}}
 
 func baseCase(t *testing.T, name string, model *layers.Model) []portableCase {
-	c := bareCase(t, name, model)
+	c := bareCase(t, name, model, nil)
 	if y := c.want["y"]; testkit.RelativeError(y[:len(y)/2], y[len(y)/2:]) < 0.01 {
 		t.Errorf("%s: another image changes the features by only %.2g", name, testkit.RelativeError(y[:len(y)/2], y[len(y)/2:]))
 	}
@@ -235,7 +236,7 @@ func classifierCases(t *testing.T) (cases []portableCase) {
 
 func TestPortableFilesAgreeWithTheirRuntimes(t *testing.T) {
 	t.Parallel()
-	runPortable(t, slices.Concat(layerCases(t), classifierCases(t),
+	runPortable(t, slices.Concat(layerCases(t), classifierCases(t), int8Cases(t),
 		baseCase(t, "MobileNetV3Small", newBase(t, "MobileNetV3Small", 40, applications.Options{Timm: true})),
 		baseCase(t, "DINOv2", newBase(t, "DINOv2", 28, miniDINOv2))))
 }
@@ -276,6 +277,8 @@ func TestPortableFilesAreWholeAndRepeatable(t *testing.T) {
 			t.Errorf("%s differs between two saves", ending)
 		}
 		wantError(t, d.Save(path, false), "exists")
+		_, err := Read(path, Options{})
+		wantError(t, err, "for other runtimes")
 		d.Preprocess = nil
 		wantError(t, d.Save(filepath.Join(folder, "other"+ending), false), ErrScalingUnknown.Error())
 		if entries, _ := os.ReadDir(folder); len(entries) != 1 {

@@ -12,5 +12,6 @@ use_mpi
 export_flags
 export STAGHORN_PYTHON=$python_dir/bin/python STAGHORN_ONNXRUNTIME_WEB=$onnxruntime_web_dir
 export STAGHORN_PEERS=$peers_dir STAGHORN_BENCH_CACHE=$cache/bench
+export ORT_DISABLE_TELEMETRY=1 # ONNX Runtime would report its use to its makers
 export PATH="$python_dir/bin:$linter_dir:$PATH"
 exec "$@"
