@@ -16,6 +16,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/training/metrics"
+	"gonum.org/v1/gonum/floats"
 )
 
 const threeSigmoids = "model.layers.5.Dense={name: head, units: 3, activation: sigmoid}"
@@ -136,4 +137,17 @@ func TestBalancedWeightsOfSeveralLabels(t *testing.T) {
 	got, err := j.classWeights([]int{8, 5, 1}, 10)
 	testkit.Must(t, err)
 	testkit.Close(t, "weights", got, []float32{0.25, 1, 9}, 0)
+}
+
+func TestRanksChooseTheSameThresholds(t *testing.T) {
+	e := errand{Dir: filepath.Join(t.TempDir(), "run"), Set: []string{"data={train: " + drawnSets(t, 60, 1) + "}", "fit={linear_probe: {}}",
+		"model.layers=[{Conv2D: {filters: 16, kernel_size: 3, trainable: false}}, GlobalMaxPooling2D, {Dense: {units: 3, activation: sigmoid}}]"}}
+	outcomes, err := onRanks(t, 2, e)
+	testkit.Must(t, err)
+	want := thresholdsOf(t, train(t, tinyConfig(t, e.Set...), Options{}))
+	for rank, o := range outcomes[0] {
+		if o.Err != "" || !floats.EqualApprox(o.Scores.Thresholds, want, 1e-3) {
+			t.Errorf("rank %d: %+v, want the thresholds %v", rank, o, want)
+		}
+	}
 }

@@ -15,7 +15,8 @@ import (
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"staghorn": main}) }
 
 // TestScripts runs the command as a user would. In a script, `shapes DIR N` draws N images of 24
-// pixels into each of four class folders, $EXAMPLES is the examples folder, and $DATA holds the real
+// pixels into each of four class folders, `sets DIR N` draws N with any of three labels and a labels.csv,
+// $EXAMPLES is the examples folder, and $DATA holds the real
 // data sets where the condition [data] holds. The condition [mpi] holds in a build with MPI.
 func TestScripts(t *testing.T) {
 	examples, err := filepath.Abs("../../examples")
@@ -35,6 +36,11 @@ func TestScripts(t *testing.T) {
 			return name == "data" && data != "" || name == "mpi" && cluster.Library() != "", nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"sets": func(script *testscript.TestScript, _ bool, args []string) {
+				count, err := strconv.Atoi(args[1])
+				script.Check(err)
+				script.Check(shapes.DrawSets(script.MkAbs(args[0]), count, 24, uint64(len(args[0]))))
+			},
 			"shapes": func(script *testscript.TestScript, _ bool, args []string) {
 				count, err := strconv.Atoi(args[1])
 				script.Check(err)
