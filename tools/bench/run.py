@@ -18,6 +18,7 @@ from pathlib import Path
 
 import end_to_end
 import exports
+import fine_tuning
 import int8
 import prediction
 from harness import EXAMPLES, HERE, STAGHORN, Worker, against_fastest, build, comparison, folders, race, timed
@@ -29,8 +30,8 @@ BASES = ["VGG19", "Xception"]
 
 
 class Bench:
-    def __init__(self, data: Path, scratch: Path, rounds: int) -> None:
-        self.data, self.scratch, self.rounds = data, scratch, rounds
+    def __init__(self, data: Path, scratch: Path, rounds: int, trainers: list[str]) -> None:
+        self.data, self.scratch, self.rounds, self.trainers = data, scratch, rounds, trainers
         self.peak = float(subprocess.check_output([build("peak", scratch)]))
         small_images = [f"data.train={data / 'cifar10' / 'test'}"]
         self.jobs = {
@@ -123,6 +124,12 @@ class Bench:
         }
         measuring = (self.data / "rsmas" / "train", self.scratch, self.rounds, self.peak)
         all_of |= {f"int8-{name}": partial(int8.predict, prediction.TUNED[name], *measuring) for name in int8.WEIGHTS}
+        all_of |= {
+            f"whole-{name}": partial(
+                fine_tuning.train, job, self.trainers, self.data, self.scratch, self.rounds, self.peak
+            )
+            for name, job in fine_tuning.JOBS.items()
+        }
         all_of["train-folder"] = partial(end_to_end.train, self.data / "rsmas", self.scratch, self.rounds)
         all_of |= {
             f"export-{name}": partial(exports.compare, base, self.scratch, self.rounds)
@@ -156,12 +163,14 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=os.environ.get("STAGHORN_TEST_DATA"))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the programs and models for another run")
+    parser.add_argument("--trainer", action="append", choices=fine_tuning.PEERS, help="of whole-*; default: all")
     arguments = parser.parse_args()
     if arguments.data is None:
         parser.error("set STAGHORN_TEST_DATA to the data folder; docs/speed.md says where the sets come from")
     os.environ |= {"TF_ENABLE_ONEDNN_OPTS": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.data.resolve(), (arguments.keep or Path(scratch)).resolve(), arguments.rounds)
+        keep, trainers = (arguments.keep or Path(scratch)).resolve(), arguments.trainer or fine_tuning.PEERS
+        bench = Bench(arguments.data.resolve(), keep, arguments.rounds, trainers)
         benchmarks = bench.benchmarks()
         if unknown := [pattern for pattern in arguments.names if not fnmatch.filter(benchmarks, pattern)]:
             parser.error(f"choose from {', '.join(benchmarks)}, got {', '.join(unknown)}")
