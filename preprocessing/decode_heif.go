@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/staghorn-ml/staghorn/internal/libheif"
 	"github.com/staghorn-ml/staghorn/internal/samples"
-	"github.com/staghorn-ml/staghorn/preprocessing/internal/libheif"
 )
 
 // heifFormat reads HEIC or AVIF. The file's boxes give its orientation, which the EXIF tag only repeats.

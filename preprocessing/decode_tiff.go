@@ -8,8 +8,8 @@ import (
 	"image"
 	"math"
 
+	"github.com/staghorn-ml/staghorn/internal/libtiff"
 	"github.com/staghorn-ml/staghorn/internal/samples"
-	"github.com/staghorn-ml/staghorn/preprocessing/internal/libtiff"
 )
 
 const (
@@ -30,9 +30,11 @@ type tiffImage struct {
 // used returns the number of samples in a pixel that count.
 func (t *tiffImage) used() int { return t.inks + min(int(t.alpha), 1) }
 
-// openTIFF refuses what cannot be read. The caller closes the image.
-func openTIFF(file []byte) (t tiffImage, err error) {
-	if t.File, err = libtiff.Open(file, maxTIFFBytes); err != nil {
+// openTIFF refuses what cannot be read. libtiff gets the memory that the file and so many pixels
+// can need. The caller closes the image.
+func openTIFF(file []byte, pixels int) (t tiffImage, err error) {
+	const spare = 32 << 20
+	if t.File, err = libtiff.Open(file, spare+8*(len(file)+pixels)); err != nil {
 		return t, err
 	}
 	if err := t.interpret(file); err != nil {
@@ -80,7 +82,7 @@ func (t *tiffImage) interpret(file []byte) error {
 }
 
 func probeTIFF(file []byte) (header, error) {
-	t, err := openTIFF(file)
+	t, err := openTIFF(file, 0)
 	if err != nil {
 		return header{}, err
 	}
@@ -98,8 +100,8 @@ func probeTIFF(file []byte) (header, error) {
 	return h, nil
 }
 
-func decodeTIFF(ctx context.Context, file []byte, _ header) (stored, error) {
-	t, err := openTIFF(file)
+func decodeTIFF(ctx context.Context, file []byte, h header) (stored, error) {
+	t, err := openTIFF(file, h.width*h.height)
 	if err != nil {
 		return stored{}, err
 	}

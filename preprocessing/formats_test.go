@@ -112,6 +112,13 @@ func TestAHeaderThatClaimsTooMuchIsRefused(t *testing.T) {
 			}
 		}
 	}
+	for _, s := range samplesEnding(t, "large.avif", "large.heic") { // too little, that is
+		file := bytes.Clone(s.file)
+		copy(file[bytes.Index(file, []byte("ispe"))+8:], []byte{0, 0, 0, 16, 0, 0, 0, 16})
+		if _, _, err := Decode(file); !errors.Is(err, ErrDamaged) || s.name == "large.avif" && !strings.Contains(err.Error(), "4410000") {
+			t.Errorf("%s that claims 16x16: got %v, want a damaged image", s.name, err)
+		}
+	}
 	for file, want := range map[string]error{"P5 20000 20000 255 ": ErrTooLarge, "P6 12000 12000 65535 ": ErrDamaged, "P5 1 1 0 x": ErrDamaged} {
 		if _, _, err := Decode([]byte(file)); !errors.Is(err, want) {
 			t.Errorf("%q: got %v, want %v", file, err, want)

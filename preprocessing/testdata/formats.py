@@ -102,6 +102,8 @@ def write_heifs():
     photo("L").save(folder / "gray.avif", subsampling="4:0:0", speed=10)
     photo("L").save(folder / "gray.heic", enc_params=QUICK)
     photo(size=(200, 150)).save(folder / "grid.heic", tile_size=64, enc_params=QUICK)
+    Image.new("L", (2100, 2100)).save(folder / "large.avif", speed=10)
+    photo(size=(256, 128)).save(folder / "large.heic", enc_params=QUICK)
     deep = np.asarray(photo(), np.uint16) * 257
     pillow_heif.from_bytes("RGB;16", (101, 75), deep.tobytes()).save(folder / "10-bit.heic", enc_params=QUICK)
 

@@ -15,6 +15,8 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/featurecache"
 	"github.com/staghorn-ml/staghorn/internal/graph/network"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
+	"github.com/staghorn-ml/staghorn/internal/libheif"
+	"github.com/staghorn-ml/staghorn/internal/libtiff"
 	"github.com/staghorn-ml/staghorn/training/cluster"
 )
 
@@ -24,6 +26,8 @@ type diagnosis struct {
 	TensorFlow string   `json:"tensorflow"`
 	CUDA       bool     `json:"cuda"` // the library is the GPU-enabled one
 	OneDNN     bool     `json:"onednn"`
+	Libtiff    string   `json:"libtiff"`
+	Libheif    string   `json:"libheif"` // its version, or why it cannot be loaded
 	FastPath   string   `json:"fast_path"`
 	MPI        string   `json:"mpi"`
 	Host       string   `json:"host"`
@@ -120,8 +124,12 @@ func listSettings(set *pflag.FlagSet) []setting {
 }
 
 func diagnose(ranks *cluster.Group) diagnosis {
-	d := diagnosis{Go: runtime.Version(), TensorFlow: tf.Version(), CUDA: tf.CUDA(), OneDNN: tf.OneDNN(),
+	d := diagnosis{Go: runtime.Version(), TensorFlow: tf.Version(), CUDA: tf.CUDA(), OneDNN: tf.OneDNN(), Libtiff: libtiff.Version(),
 		FastPath: cmp.Or(network.FastPath(), "off"), MPI: cluster.Library(), Threads: ranks.Threads(), Devices: []device{{Name: "cpu", Type: "CPU"}}}
+	var err error
+	if d.Libheif, err = libheif.Version(); err != nil {
+		d.Libheif = err.Error()
+	}
 	d.Host, _ = os.Hostname() // it only labels a row
 	for _, gpu := range tf.GPUs() {
 		d.Devices = append(d.Devices, device{fmt.Sprint("gpu:", gpu.Number), "GPU", gpu.Name, gpu.MemoryMB})
@@ -136,6 +144,7 @@ func diagnose(ranks *cluster.Group) diagnosis {
 
 func (d diagnosis) rows() [][]any {
 	rows := [][]any{{"Go", d.Go}, {"TensorFlow", d.TensorFlow + map[bool]string{true: ", GPU-enabled", false: ", CPU only"}[d.CUDA]},
+		{"libtiff", d.Libtiff}, {"libheif", d.Libheif},
 		{"oneDNN", map[bool]string{true: "on", false: "off"}[d.OneDNN]}, {"Fast path", d.FastPath}, {"MPI", cmp.Or(d.MPI, "not built in")}, {"Threads", d.Threads},
 		{"Feature cache", d.FeatureCache.String()}, {"Settings file", cmp.Or(d.SettingsFile, "none, for lack of a home folder")}}
 	for _, device := range d.Devices {

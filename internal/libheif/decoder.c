@@ -3,9 +3,10 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-// An older libheif transforms the image itself, and does not tell that it is gray.
-#define DESCRIBES_IMAGES LIBHEIF_HAVE_VERSION(1, 17, 0)
+// An older libheif transforms the image itself, shows no items, and does not tell that an image is gray.
+#define DESCRIBES_IMAGES LIBHEIF_HAVE_VERSION(1, 18, 0)
 #if DESCRIBES_IMAGES
+#include <libheif/heif_items.h>
 #include <libheif/heif_properties.h>
 #endif
 
@@ -26,7 +27,8 @@
   each(heif_image_handle_get_ispe_width) each(heif_image_handle_get_ispe_height)                              \
   each(heif_item_get_transformation_properties) each(heif_item_get_property_type)                             \
   each(heif_item_get_property_transform_mirror) each(heif_item_get_property_transform_rotation_ccw)           \
-  each(heif_item_get_property_transform_crop_borders)
+  each(heif_item_get_property_transform_crop_borders) each(heif_context_get_list_of_item_IDs)                 \
+  each(heif_item_get_item_type) each(heif_item_get_item_data) each(heif_release_item_data)
 #else
 #define NEWER_FUNCTIONS(each)
 #endif
@@ -77,9 +79,19 @@ bool decoder_open(decoder *d, const uint8_t *file, size_t size) {
   return true;
 }
 
-bool decoder_transformation([[maybe_unused]] decoder *d, [[maybe_unused]] int index, [[maybe_unused]] int width, [[maybe_unused]] int height,
-                            [[maybe_unused]] transformation *t) {
 #if DESCRIBES_IMAGES
+int decoder_items(decoder *d, heif_item_id *ids, int most) { return lib.heif_context_get_list_of_item_IDs(d->context, ids, most); }
+
+uint8_t *decoder_av1_stream(decoder *d, heif_item_id id, size_t *size) {
+  constexpr uint32_t av1_item = 'a' << 24 | 'v' << 16 | '0' << 8 | '1';
+  uint8_t *stream = nullptr;
+  if (lib.heif_item_get_item_type(d->context, id) == av1_item) lib.heif_item_get_item_data(d->context, id, nullptr, &stream, size);
+  return stream;
+}
+
+void decoder_release_stream(decoder *d, uint8_t *stream) { lib.heif_release_item_data(d->context, &stream); }
+
+bool decoder_transformation(decoder *d, int index, int width, int height, transformation *t) {
   constexpr int most = 8; // the standard allows three
   heif_property_id ids[most];
   if (index >= lib.heif_item_get_transformation_properties(d->context, d->id, ids, most)) return false;
@@ -93,10 +105,13 @@ bool decoder_transformation([[maybe_unused]] decoder *d, [[maybe_unused]] int in
     t->degrees = lib.heif_item_get_property_transform_rotation_ccw(d->context, d->id, ids[index]);
   }
   return true;
-#else
-  return false;
-#endif
 }
+#else
+int decoder_items(decoder *, heif_item_id *, int) { return 0; }
+uint8_t *decoder_av1_stream(decoder *, heif_item_id, size_t *) { return nullptr; }
+void decoder_release_stream(decoder *, uint8_t *) {}
+bool decoder_transformation(decoder *, int, int, int, transformation *) { return false; }
+#endif
 
 static plane plane_of(const struct heif_image *image, enum heif_channel channel) {
   plane p = {.width = lib.heif_image_get_width(image, channel), .height = lib.heif_image_get_height(image, channel)};
@@ -130,7 +145,9 @@ static bool convert(decoder *d, const struct heif_image *image, uint8_t *pixels,
     p.full_range = profile->full_range_flag;
     lib.heif_nclx_color_profile_free(profile);
   }
-  if (!covers(&p.planes[0], part) || (p.planes[3].data && !covers(&p.planes[3], part)) ||
+  constexpr int padding = 64; // of the largest coding block
+  if (!covers(&p.planes[0], part) || p.planes[0].width > d->width + padding || p.planes[0].height > d->height + padding ||
+      (p.planes[3].data && !covers(&p.planes[3], part)) ||
       (p.planes[1].data && !(suits(&p.planes[1], &p.planes[0]) && suits(&p.planes[2], &p.planes[0])))) {
     return fail(d, heif_error_Invalid_input, "its pixels do not have the size that its header states");
   }

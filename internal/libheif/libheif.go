@@ -133,11 +133,27 @@ func (f *File) Read(ctx context.Context, pixels []byte, avif bool) error {
 	}()
 	// Tiles may overhang the image, but the limits must hold for a file that only claims to be small.
 	const spare = 4 << 20
-	side, part := math.Sqrt(float64(2*f.CodedWidth*f.CodedHeight+spare)), f.placement.part()
+	limit := 2*f.CodedWidth*f.CodedHeight + spare
+	if frame := f.largestAV1Frame(); frame > limit {
+		return fmt.Errorf("its header says %dx%d, but its pixels are %d", f.CodedWidth, f.CodedHeight, frame)
+	}
+	side, part := math.Sqrt(float64(limit)), f.placement.part()
 	if !C.decoder_read(f.decoder, (*C.uint8_t)(&pixels[:f.Height*f.Width*f.PixelBytes()][0]),
 		C.rectangle{C.int(part.Min.X), C.int(part.Min.Y), C.int(f.Width), C.int(f.Height)}, C.int(side),
 		C.style{C.bool(avif), C.bool(avif || f.placement.splits420), C.bool(avif || f.placement.splits422)}) {
 		return f.failure()
 	}
 	return nil
+}
+
+func (f *File) largestAV1Frame() (largest int) {
+	var ids [1000]C.heif_item_id // libheif refuses a file with more
+	for _, id := range ids[:C.decoder_items(f.decoder, &ids[0], C.int(len(ids)))] {
+		var size C.size_t
+		if stream := C.decoder_av1_stream(f.decoder, id, &size); stream != nil {
+			largest = max(largest, largestAV1Frame(unsafe.Slice((*byte)(stream), size)))
+			C.decoder_release_stream(f.decoder, stream)
+		}
+	}
+	return largest
 }

@@ -28,6 +28,11 @@ const char *decoder_version(void);
 bool decoder_open(decoder *d, const uint8_t *file, size_t size);
 // Describes the image's transformation at an index, given the image's size before it. It is false past the last.
 bool decoder_transformation(decoder *d, int index, int width, int height, transformation *t);
+// Lists at most so many of the file's items, and returns how many it has listed.
+int decoder_items(decoder *d, heif_item_id *ids, int most);
+// Returns an item's AV1 stream, for decoder_release_stream, or null if it has none.
+uint8_t *decoder_av1_stream(decoder *d, heif_item_id id, size_t *size);
+void decoder_release_stream(decoder *d, uint8_t *stream);
 // Fills pixels with a part of the coded picture: gray or red, green and blue, and then alpha if there is one.
 // Nothing is decoded that has more pixels than a square of largest_side.
 bool decoder_read(decoder *d, uint8_t *pixels, rectangle part, int largest_side, style s);
