@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 import end_to_end
+import heic
 import exports
 import fine_tuning
 import int8
@@ -139,6 +140,7 @@ class Bench:
         return all_of | {
             "cold-start": self.cold,
             "frozen-base": self.frozen,
+            "heic": partial(heic.compare, photos, self.scratch, self.rounds),
             "pipeline": partial(script_output, HERE / "pipeline.py", "peers", photos),
             "filters": partial(script_output, HERE / "filters" / "compare.py", corals),
             "serving": partial(script_output, HERE / "serving.py", "--data", self.data),
