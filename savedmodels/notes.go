@@ -11,8 +11,8 @@ import (
 )
 
 // formatVersion is the latest version of the notes that Staghorn stores in a model. A file with a later
-// one is refused. Version 2 added outputs, and version 3 thresholds and class_mode. Notes are written in the
-// first version that has all their keys.
+// one is refused. Version 2 added outputs, and version 3 thresholds, class_mode and the recipe's value_range
+// and background. Notes are written in the first version that has all their keys.
 const formatVersion = 3
 
 // notes is the JSON that holds what Keras' formats have no place for.
@@ -33,7 +33,7 @@ func (d *Description) notes() ([]byte, error) {
 		stored.ClassMode = oneClassMode
 	}
 	switch {
-	case stored.Thresholds != nil || stored.ClassMode != "":
+	case stored.Thresholds != nil || stored.ClassMode != "", d.Preprocess != nil && (len(d.Preprocess.ValueRange) > 0 || d.Preprocess.Background != ""):
 		stored.FormatVersion = 3
 	case stored.Outputs != "":
 		stored.FormatVersion = 2

@@ -33,7 +33,7 @@ func (d *Description) ForRawPixels() (*Description, error) {
 	}
 	raw := *d
 	raw.Preprocess = &config.Preprocess{ColorMode: settings.ColorMode, TargetSize: settings.TargetSize, Interpolation: settings.Interpolation,
-		ResizeMode: settings.ResizeMode, CropFraction: settings.CropFraction, Rescale: 1}
+		ResizeMode: settings.ResizeMode, CropFraction: settings.CropFraction, Rescale: 1, ValueRange: settings.ValueRange, Background: settings.Background}
 	if raw.Model, err = layers.NewModel(d.Model.Name, d.Model.Input().Shape); err != nil {
 		return nil, err
 	}

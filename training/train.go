@@ -164,12 +164,13 @@ func (f *Fit) openData(ctx context.Context) (err error) {
 		remember = f.featureCache
 	}
 	f.data, err = dataset.Open(ctx, f.listing, f.built.Recipe, dataset.Options{Seed: f.cfg.Seed, Threads: f.options.Threads,
-		Format1: f.options.format == 1, TrainedOn: f.built.TrainedOn, Share: shareOf(f.ranks), Remember: remember, Folds: f.probeFolds(),
+		Format1: f.options.format == 1, KeepReading: f.options.format == 1 || f.options.format == 2, TrainedOn: f.built.TrainedOn, Share: shareOf(f.ranks), Remember: remember, Folds: f.probeFolds(),
 		Progress: f.options.progressOf("Reading the images")})
 	if err != nil {
 		return err
 	}
 	f.Classes, f.Recipe = slices.Clone(f.data.Classes), f.data.Recipe
+	f.cfg.Preprocess.ValueRange, f.cfg.Preprocess.Background = f.Recipe.ValueRange, f.Recipe.Background
 	if len(f.data.Train.Items) == 0 {
 		err = schema.Errorf("data.train", "no image is left to train on")
 	} else if len(f.data.Validation.Items) == 0 && f.listing.HasValidation() {

@@ -31,6 +31,7 @@ type Audit struct {
 	ColorModes map[string]int   `json:"color_modes"`
 	Sizes      []SizeCount      `json:"sizes"` // the commonest first
 	Skipped    []Skipped        `json:"skipped"`
+	Blank      []Skipped        `json:"blank"`    // of one colour as the recipe reads them, and used all the same
 	LeftOut    []Skipped        `json:"left_out"` // good images that would have spoiled a score
 	Excluded   []Skipped        `json:"excluded"` // by data.exclude, and so not among the Images
 	Scenes     []Scene          `json:"scenes"`   // of several photos, the largest first
@@ -97,6 +98,7 @@ func (d *Dataset) audit(listing *Listing, photos []photo, related relations) {
 	}
 	a.addScenes(photos, related)
 	a.warnOfFiles()
+	a.addBlank(photos, d.reading())
 	a.warnOfDuplicates()
 	if !listing.forModel {
 		a.warnOfClasses(listing.shares, listing.folding.reserveTest)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/internal/featurecache"
 	"github.com/staghorn-ml/staghorn/internal/memory"
+	"github.com/staghorn-ml/staghorn/internal/samples"
 	"github.com/staghorn-ml/staghorn/internal/task"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 )
@@ -40,6 +41,9 @@ type Options struct {
 	// Format1 draws the splits of run folders of format 1, which kept only copies and groups
 	// together. Such a run, and each of its folds, needs it to be resumed.
 	Format1 bool
+	// KeepReading fits no value range and no background, and signs images as the recipe reads them.
+	// A run of format 1 or 2 needs it to be resumed.
+	KeepReading bool
 
 	divideScenes bool // in the splits: for Format1, or for data.divide_scenes
 }
@@ -67,7 +71,8 @@ type Dataset struct {
 
 	findings *featurecache.Bucket // of earlier runs
 
-	signatures []byte
+	signatures   []byte
+	keepsReading bool
 }
 
 // Labels returns what the items' labels mean.
@@ -154,6 +159,7 @@ type photo struct {
 	fingerprint Fingerprint
 	info        preprocessing.Info
 	signature   signature
+	survey      samples.Survey
 	scene       int  // as in [Item]
 	decoded     bool // by this process
 	known       bool // an earlier run trained on it, or on a copy
@@ -182,7 +188,7 @@ func Open(ctx context.Context, listing *Listing, recipe *preprocessing.Recipe, o
 }
 
 func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) error {
-	if options.Remember.Limit > 0 {
+	if d.keepsReading = options.KeepReading; options.Remember.Limit > 0 && !d.keepsReading {
 		d.findings = findingsBucket(options.Remember)
 	}
 	photos, err := d.decodeAll(ctx, listing.entries, options.Progress)
@@ -200,6 +206,9 @@ func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) e
 	if !listing.forModel {
 		options.divideScenes = options.Format1 || listing.divideScenes
 		if err := drawSplits(photos, related, listing, options); err != nil {
+			return err
+		}
+		if err := d.fitReading(photos); err != nil {
 			return err
 		}
 		d.signatures = encodeSignatures(photos)
@@ -310,19 +319,7 @@ func (d *Dataset) decode(r *reader, p *photo) error {
 		return nil
 	}
 	p.decoded = true
-	var err error
-	p.info, err = r.lend(func(pixels *preprocessing.Pixels) error {
-		p.signature = r.shrinker.sign(pixels)
-		if d.cache == nil {
-			return nil
-		}
-		prepared, err := d.Recipe.Prepare(pixels)
-		if err == nil {
-			d.cache.put(p.number, prepared.Data)
-		}
-		return err
-	})
-	return err
+	return d.look(r, p)
 }
 
 // imageSize returns the number of values in a prepared image.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/staghorn-ml/staghorn/internal/samples"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 )
 
@@ -16,23 +17,25 @@ type reader struct {
 	shrinker shrinker
 }
 
-// lend decodes the file that was read last, and lends its pixels to use.
-func (r *reader) lend(use func(*preprocessing.Pixels) error) (preprocessing.Info, error) {
-	var useErr error
-	info, err := preprocessing.WithDecoded(r.file.Bytes(), func(pixels *preprocessing.Pixels) { useErr = use(pixels) })
-	return info, cmp.Or(err, useErr)
-}
-
-// decodeAgain lends use the pixels of a file, which must still be the one that was audited.
-func (r *reader) decodeAgain(path string, fingerprint Fingerprint, use func(*preprocessing.Pixels) error) error {
+// readAgain reads a file, which must still be the one that was audited.
+func (r *reader) readAgain(path string, fingerprint Fingerprint) error {
 	if err := readInto(&r.file, path); err != nil {
 		return err
 	}
 	if fingerprintOf(r.file.Bytes()) != fingerprint {
 		return fmt.Errorf("%s has changed since it was first read; start again to use the new file", path)
 	}
-	_, err := r.lend(use)
-	return err
+	return nil
+}
+
+// decodeAgain lends use the pixels from which a file's signature was made.
+func (r *reader) decodeAgain(path string, fingerprint Fingerprint, use func(*preprocessing.Pixels) error) error {
+	if err := r.readAgain(path, fingerprint); err != nil {
+		return err
+	}
+	var useErr error
+	_, err := preprocessing.WithSurveyed(r.file.Bytes(), func(pixels *preprocessing.Pixels, _ samples.Survey) { useErr = use(pixels) })
+	return cmp.Or(err, useErr)
 }
 
 // prepared returns an item as the recipe prepares it, valid until the reader's next use.
@@ -46,10 +49,9 @@ func (r *reader) prepared(s *Split, index int) (prepared *preprocessing.Pixels, 
 		r.pixels = preprocessing.Pixels{Height: shape[0], Width: shape[1], Channels: shape[2], Data: cached}
 		return &r.pixels, nil
 	}
-	err = r.decodeAgain(s.Items[index].Path, s.Items[index].Fingerprint, func(pixels *preprocessing.Pixels) (err error) {
-		prepared, err = d.Recipe.Prepare(pixels)
-		return err
-	})
+	if err = r.readAgain(s.Items[index].Path, s.Items[index].Fingerprint); err == nil {
+		prepared, _, err = d.Recipe.PrepareFile(r.file.Bytes())
+	}
 	if err == nil {
 		d.cache.put(s.numbers[index], prepared.Data)
 	}

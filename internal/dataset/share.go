@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/samples"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 )
 
@@ -47,15 +48,17 @@ type finding struct {
 	Gray        []uint8
 	Hash        hash
 	Contrast    float32
+	Survey      samples.Survey
 }
 
 // finding shares no memory with the photo.
 func (p *photo) finding() finding {
-	return finding{"", slices.Clone(p.fingerprint[:]), p.info, slices.Clone(p.signature.gray[:]), p.signature.hash, p.signature.contrast}
+	return finding{"", slices.Clone(p.fingerprint[:]), p.info, slices.Clone(p.signature.gray[:]), p.signature.hash, p.signature.contrast, p.survey}
 }
 
 func (p *photo) adopt(f finding) {
 	p.fingerprint, p.info, p.signature = Fingerprint(f.Fingerprint), f.Info, signature{[signatureCells]uint8(f.Gray), f.Hash, f.Contrast}
+	p.survey = f.Survey
 }
 
 // completePhotos fills in the photos, and the failures to decode them, that other ranks own.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"fmt"
 	"image"
 	"slices"
@@ -111,7 +112,7 @@ func classSamples(d *dataset.Dataset) (Figure, error) {
 	for _, label := range labels {
 		row := strip{Label: d.Classes[label]}
 		for _, index := range spread(len(byClass[label]), picturesInRow) {
-			pixels, err := decode(byClass[label][index])
+			pixels, err := decode(d.Recipe, byClass[label][index])
 			if err != nil {
 				return Figure{}, err
 			}
@@ -145,7 +146,7 @@ func batchStages(d *dataset.Dataset, augmenter *preprocessing.Augmenter) ([]stri
 			strips[row].Pictures = append(strips[row].Pictures, tile(pixels))
 			row++
 		}
-		original, err := decode(d.Train.Items[index])
+		original, err := decode(d.Recipe, d.Train.Items[index])
 		if err != nil {
 			return nil, err
 		}
@@ -188,16 +189,19 @@ func spread(count, most int) []int {
 	return indices
 }
 
-func decode(item dataset.Item) (*preprocessing.Pixels, error) {
+func decode(recipe *preprocessing.Recipe, item dataset.Item) (*preprocessing.Pixels, error) {
 	file, err := dataset.ReadFile(item.Path)
 	if err != nil {
 		return nil, err
 	}
-	pixels, _, err := preprocessing.Decode(file)
+	var pixels preprocessing.Pixels
+	_, err = recipe.WithDecoded(context.Background(), file, func(lent *preprocessing.Pixels) {
+		pixels, pixels.Data = *lent, slices.Clone(lent.Data)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", item.Path, err)
 	}
-	return pixels, nil
+	return &pixels, nil
 }
 
 func tile(pixels *preprocessing.Pixels) image.Image {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"context"
 	"image"
 	"image/color"
 	"runtime"
@@ -29,8 +30,8 @@ type thumbnail struct {
 	Picture image.Image
 }
 
-// thumbnails decodes photos in parallel, and leaves out those that can no longer be read.
-func thumbnails(photos []Photo, threads int) []thumbnail {
+// thumbnails decodes photos in parallel, as the recipe reads them, and leaves out those that can no longer be read.
+func thumbnails(photos []Photo, recipe *preprocessing.Recipe, threads int) []thumbnail {
 	shrunk := make([]thumbnail, len(photos))
 	var group errgroup.Group
 	group.SetLimit(cmp.Or(threads, runtime.GOMAXPROCS(0)))
@@ -38,7 +39,7 @@ func thumbnails(photos []Photo, threads int) []thumbnail {
 		group.Go(func() error {
 			file, err := dataset.ReadFile(photo.Path)
 			if err == nil {
-				_, err = preprocessing.WithDecoded(file, func(pixels *preprocessing.Pixels) { shrunk[i] = thumbnail{photo, tile(pixels)} })
+				_, err = recipe.WithDecoded(context.Background(), file, func(pixels *preprocessing.Pixels) { shrunk[i] = thumbnail{photo, tile(pixels)} })
 			}
 			return err
 		})
@@ -49,8 +50,8 @@ func thumbnails(photos []Photo, threads int) []thumbnail {
 
 // PhotoFigure draws photos in rows, each above its label and confidence. The name's ending chooses
 // the format; see [CheckFigureName].
-func PhotoFigure(name, title string, photos []Photo, threads int) (Figure, error) {
-	return photoGrid(name, title, thumbnails(photos, threads))
+func PhotoFigure(name, title string, photos []Photo, recipe *preprocessing.Recipe, threads int) (Figure, error) {
+	return photoGrid(name, title, thumbnails(photos, recipe, threads))
 }
 
 func photoGrid(name, title string, photos []thumbnail) (Figure, error) {

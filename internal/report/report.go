@@ -68,7 +68,7 @@ func (p *page) drawings(threads int) []drawing {
 	}
 	photos := func(title string, predictions []metrics.Prediction, into *[]thumbnail) func(string) (Figure, error) {
 		return func(file string) (Figure, error) {
-			*into = thumbnails(p.photosOf(predictions), threads)
+			*into = thumbnails(p.photosOf(predictions), p.Data.Recipe, threads)
 			return photoGrid(file, title, *into)
 		}
 	}

@@ -31,7 +31,8 @@ const (
 )
 
 // runFormat is the format version of a new run folder. Format 1 drew its splits without regard to scenes.
-const runFormat = 2
+// Formats 1 and 2 fitted no value range and no background.
+const runFormat = 3
 
 // Header returns the first line of config.yaml.
 func Header(format int) []byte {

@@ -151,7 +151,7 @@ func (e *Explainer) prepare(ctx context.Context, input []float32, file []byte) (
 	recipe := e.classifier.Recipe
 	var prepared, photo *preprocessing.Pixels
 	var prepareErr, photoErr error
-	_, err := preprocessing.WithDecodedContext(ctx, file, func(decoded *preprocessing.Pixels) {
+	_, err := recipe.WithDecoded(ctx, file, func(decoded *preprocessing.Pixels) {
 		prepared, prepareErr = recipe.Prepare(decoded)
 		photo, photoErr = backdrop(decoded, recipe)
 	})

@@ -107,6 +107,7 @@ func printAudit(audit *dataset.Audit) error {
 		return err
 	}
 	printFindings("Files that cannot be decoded", describeFiles(audit.Skipped))
+	printFindings("Blank images", describeFiles(audit.Blank))
 	printFindings("Photos under two labels", describeDuplicates(audit, func(d dataset.Duplicate) bool { return d.TwoLabels }))
 	printFindings("Photos in two splits", describeDuplicates(audit, func(d dataset.Duplicate) bool { return d.Leak }))
 	printFindings("Other duplicates", describeDuplicates(audit, func(d dataset.Duplicate) bool { return !d.TwoLabels && !d.Leak }))

@@ -15,6 +15,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/report"
 	"github.com/staghorn-ml/staghorn/internal/sheet"
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
+	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 )
 
@@ -171,7 +172,7 @@ func (f predictFlags) conclude(classifier *savedmodels.Classifier, answers []ans
 		photos = append(photos, photo)
 	}
 	if f.figure != "" && len(photos) > 0 {
-		if err := f.draw(photos, threads); err != nil {
+		if err := f.draw(photos, classifier.Recipe, threads); err != nil {
 			return err
 		}
 	}
@@ -183,12 +184,12 @@ func (f predictFlags) conclude(classifier *savedmodels.Classifier, answers []ans
 	return failures(answers)
 }
 
-func (f predictFlags) draw(photos []report.Photo, threads int) error {
+func (f predictFlags) draw(photos []report.Photo, recipe *preprocessing.Recipe, threads int) error {
 	title := "Predictions"
 	if len(photos) > mostInFigure {
 		title, photos = fmt.Sprintf("The first %d of %d predictions", mostInFigure, len(photos)), photos[:mostInFigure]
 	}
-	figure, err := report.PhotoFigure(f.figure, title, photos, threads)
+	figure, err := report.PhotoFigure(f.figure, title, photos, recipe, threads)
 	if err != nil {
 		return err
 	}

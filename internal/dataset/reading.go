@@ -1,0 +1,75 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/staghorn-ml/staghorn/internal/samples"
+	"github.com/staghorn-ml/staghorn/preprocessing"
+)
+
+// look decodes the file that was read last, and notes what it tells. The image goes into the cache
+// unless its pixels wait for the recipe's value range or background.
+func (d *Dataset) look(r *reader, p *photo) (err error) {
+	var prepareErr error
+	use := func(pixels *preprocessing.Pixels, survey samples.Survey) {
+		p.signature, p.survey = r.shrinker.sign(pixels), survey
+		if d.cache == nil || survey.NeedsReading() {
+			return
+		}
+		var prepared *preprocessing.Pixels
+		if prepared, prepareErr = d.Recipe.Prepare(pixels); prepareErr == nil {
+			d.cache.put(p.number, prepared.Data)
+		}
+	}
+	if d.keepsReading {
+		p.info, err = d.Recipe.WithDecoded(context.Background(), r.file.Bytes(), func(pixels *preprocessing.Pixels) { use(pixels, samples.Survey{}) })
+	} else {
+		p.info, err = preprocessing.WithSurveyed(r.file.Bytes(), use)
+	}
+	return cmp.Or(err, prepareErr)
+}
+
+func (d *Dataset) reading() samples.Reading {
+	return samples.Reading{Range: d.Recipe.ValueRange, Background: d.Recipe.Background}
+}
+
+// fitReading gives the recipe the value range and the background that the training images need, unless it states them.
+func (d *Dataset) fitReading(photos []photo) (err error) {
+	var surveys []samples.Survey
+	for i := range photos {
+		if p := &photos[i]; p.split == train && p.leftOut == "" && p.survey.NeedsReading() {
+			surveys = append(surveys, p.survey)
+		}
+	}
+	if len(surveys) > 0 {
+		settings, fitted := d.Recipe.Preprocess, d.reading().Fit(surveys)
+		settings.ValueRange, settings.Background = fitted.Range, fitted.Background
+		d.Recipe, err = preprocessing.NewRecipe(settings)
+	}
+	return err
+}
+
+// addBlank lists the images that have one colour as the recipe reads them.
+func (a *Audit) addBlank(photos []photo, reading samples.Reading) {
+	a.Blank = []Skipped{}
+	var paths []string
+	for i := range photos {
+		p, why := &photos[i], "it has one colour"
+		switch {
+		case !p.survey.IsBlank(reading):
+			continue
+		case p.survey.Flat:
+		case p.survey.Transparent:
+			why = "it has the colour of preprocess.background"
+		default:
+			why = fmt.Sprintf("its values, from %g to %g, are one level in preprocess.value_range", p.survey.Values.Min, p.survey.Values.Max)
+		}
+		a.Blank, paths = append(a.Blank, Skipped{p.path, why}), append(paths, p.path)
+	}
+	if len(paths) > 0 {
+		paths[0] += " (" + a.Blank[0].Reason + ")"
+		a.warn("found %s: %s", counted(len(paths), "blank image"), some(paths))
+	}
+}
