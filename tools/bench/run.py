@@ -17,9 +17,9 @@ from functools import partial
 from pathlib import Path
 
 import end_to_end
-import heic
 import exports
 import fine_tuning
+import heic
 import int8
 import prediction
 from harness import EXAMPLES, HERE, STAGHORN, Worker, against_fastest, build, comparison, folders, race, timed
