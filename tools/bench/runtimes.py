@@ -16,6 +16,7 @@ import numpy as np
 import onnxruntime
 from PIL import Image
 
+os.environ["CI"] = "true"  # or importing OpenVINO would send its makers a usage event
 CORES = len(os.sched_getaffinity(0))
 type Scorer = Callable[[np.ndarray], np.ndarray]
 

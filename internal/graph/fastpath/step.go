@@ -29,14 +29,14 @@ func shapeIf(wanted bool, shape ...int) []int {
 // Runner is what fused steps run on.
 type Runner struct {
 	Team *kernels.Team
-	// Constant promises that no weight changes after the first run, so that products keep theirs packed.
+	// Constant promises that no weight changes once it has its value, so that steps can join in programs.
 	Constant bool
 }
 
 // step takes the graph's input as batch, for its number of images.
 func (f *fusion) step(runner Runner, batch *ops.Value) tfbuild.Step {
 	return tfbuild.Step{Ops: f.ops, Build: func(p *tfbuild.Pass) (tf.Value, tfbuild.Backward) {
-		fp := &fusedPass{fusion: f, team: runner.Team, constant: runner.Constant, pass: p, graph: p.Graph.Scope(f.output().Layer), batch: batch, x: p.Values[f.input()]}
+		fp := &fusedPass{fusion: f, team: runner.Team, pass: p, graph: p.Graph.Scope(f.output().Layer), batch: batch, x: p.Values[f.input()]}
 		if f.kind == attending {
 			return fp.attend()
 		}
@@ -49,7 +49,6 @@ func (f *fusion) step(runner Runner, batch *ops.Value) tfbuild.Step {
 type fusedPass struct {
 	*fusion
 	team       *kernels.Team
-	constant   bool
 	pass       *tfbuild.Pass
 	graph      *tf.Graph
 	batch      *ops.Value

@@ -25,10 +25,6 @@ func addNorm(o *operands, values map[*ops.Value]tf.Value, norm *ops.Value, stati
 // addWeights adds a stage's weights to an op, and returns how to get them when it runs.
 func (fp *fusedPass) addWeights(o *operands, s stage) func([][]float32) kernels.Weights {
 	kernel, bias := o.add(fp.pass.Values[s.kernel]), o.add(fp.pass.Values[s.bias])
-	var packing *kernels.Packing
-	if fp.constant {
-		packing = &kernels.Packing{}
-	}
 	var changes []change
 	if s.Integers != nil {
 		changes = append(changes, fp.addIntegers(o, s))
@@ -41,7 +37,7 @@ func (fp *fusedPass) addWeights(o *operands, s stage) func([][]float32) kernels.
 		changes = append(changes, fp.addFolded(o, value))
 	}
 	return func(in [][]float32) kernels.Weights {
-		weights := kernels.Weights{Kernel: kernel.of(in), Shift: bias.of(in), Packing: packing}
+		weights := kernels.Weights{Kernel: kernel.of(in), Shift: bias.of(in)}
 		for _, change := range changes {
 			weights = change(weights, in)
 		}

@@ -70,10 +70,17 @@ func (c *compiler) pixelwise(b *Block, weights Weights, operands Operands) []pix
 
 // unfolded returns a convolution as the copying of its windows and a product.
 func (c *compiler) unfolded(b *Block, weights Weights, x Tensor) []pixelwise {
-	out, window := b.Output(), b.KernelSize()/b.Filters
-	product := *b
-	product.Input, product.Size, product.Strides, product.Pads = Grid{out.Height, out.Width, window}, [2]int{1, 1}, [2]int{1, 1}, [2][2]int{}
-	return append([]pixelwise{{Operands: Operands{X: x}, channels: window, band: b.unfold, gathers: true}}, c.pixelwise(&product, weights, Operands{})...)
+	product := b.asProduct()
+	windows := pixelwise{Operands: Operands{X: x}, channels: product.Input.Channels, band: b.unfold, gathers: true}
+	return append([]pixelwise{windows}, c.pixelwise(product, weights, Operands{})...)
+}
+
+// asProduct returns the convolution as one of 1x1, on pixels that hold whole windows.
+func (b *Block) asProduct() *Block {
+	product, out := *b, b.Output()
+	product.Input = Grid{out.Height, out.Width, b.KernelSize() / b.Filters}
+	product.Size, product.Strides, product.Pads = [2]int{1, 1}, [2]int{1, 1}, [2][2]int{}
+	return &product
 }
 
 func (b *Block) unfold(_ *worker, a Activations, first int) {
@@ -137,14 +144,17 @@ func (b pixelwise) input(x []float32, pixels, from, to int) []float32 {
 
 func inBands(blocks []pixelwise, output Tensor) func(c crew, values tensors) {
 	const fewestRows = 48 // below that, a thread has too little work for reading all the weights
-	last := len(blocks) - 1
+	last, widest := len(blocks)-1, 0
+	for _, b := range blocks {
+		widest = max(widest, b.channels)
+	}
 	return func(c crew, values tensors) {
 		pixels := len(values[output]) / blocks[last].channels
 		if c.threads > 1 && pixels < fewestRows*c.threads {
 			blockByBlock(c, blocks, values, output)
 			return
 		}
-		bands := roundUp(ceilDiv(pixels, productRows), c.threads)
+		bands := roundUp(ceilDiv(pixels, min(max(productRows, taskValues/widest), 4*productRows)), c.threads)
 		c.run(job{bands, func(w *worker, band int) {
 			from, to := band*pixels/bands, (band+1)*pixels/bands
 			x := blocks[0].input(values[blocks[0].X], pixels, from, to)

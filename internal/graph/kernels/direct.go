@@ -9,17 +9,39 @@ func (t *Team) direct(b *Block, k kernel) (job, convolution) {
 	setup := weights.fill(func(w *worker, panel int) {
 		k.pack(w, weights.at(panel), b.Input.Channels*weights.width, b, panel*weights.width, weights.width)
 	})
-	patches, depth := cachedTiling(t.set, b.used(), b.Pool), b.Size[1]*b.Input.Channels
+	patches := cachedTiling(t.set, b.used(), b.Pool)
 	return setup, func(x source, count int, end *sink) job {
 		return patches.each(count, func(w *worker, r region) {
 			in := x.stage(w, b.reads(r))
-			out := view{w.take(r.rows * r.columns * weights.filters), weights.filters, r.columns * weights.filters}
-			weights.multiply(w, &simd.Product{A: in.data, Rows: r.columns, Depth: depth, Runs: b.Size[0],
-				ARow: b.Strides[1] * in.pixel, AStep: 1, ARun: in.row, BRun: depth * weights.width, CRow: out.pixel,
-				Repeats: r.rows - 1, ANext: b.Strides[0] * in.row, CNext: out.row}, 0, out.data)
-			end.finish(w, r, out)
+			p := b.overWindows(in, r, weights.width)
+			if end.block.Pool > 1 || b.Filters != weights.filters || end.routes != nil || end.writer != nil {
+				out := view{w.take(r.rows * r.columns * weights.filters), weights.filters, r.columns * weights.filters}
+				p.CRow, p.CNext = out.pixel, out.row
+				weights.multiply(w, &p, 0, out.data)
+				end.finish(w, r, out)
+				return
+			}
+			// The product itself can finish the sums, and write them to their place.
+			y := end.output.data[end.output.offset(r.image, r.top, r.left):]
+			p.CRow, p.CNext, p.Low, p.High = b.Filters, end.output.Width*b.Filters, end.block.Low, end.block.High
+			for panel := range weights.count {
+				first := panel * weights.width
+				p.B, p.C, p.Scale, p.Shift = weights.at(panel), y[first:], end.scale[first:], end.shift[first:]
+				p.Vectors = w.Vectors(min(weights.width, b.Filters-first))
+				w.Multiply(&p)
+			}
+			for row := 0; row < r.rows && end.block.Curve != 0; row++ {
+				w.activate(end.block.Curve, y[row*p.CNext:][:r.columns*b.Filters])
+			}
 		})
 	}
+}
+
+// overWindows returns the product for a region of outputs, from their inputs and a panel of some width.
+func (b *Block) overWindows(in view, r region, width int) simd.Product {
+	depth := b.Size[1] * b.Input.Channels
+	return simd.Product{A: in.data, Rows: r.columns, Depth: depth, Runs: b.Size[0], ARow: b.Strides[1] * in.pixel, AStep: 1, ARun: in.row,
+		BStep: width, BRun: depth * width, Repeats: r.rows - 1, ANext: b.Strides[0] * in.row}
 }
 
 // directGradient sums a kernel's gradient over patches, as one product for each row of the kernel.

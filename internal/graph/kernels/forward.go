@@ -37,9 +37,6 @@ func (t *Team) Forward(blocks []Block, weights []Weights, a Activations) {
 			setups[i], passes[i] = t.prepare(&blocks[i], weights[i], count, a.Routes != nil)
 		}
 		t.run(setups...)
-		for _, w := range weights {
-			w.Packing.seal()
-		}
 		count = len(a.X) / blocks[0].Input.Size()
 		some := func(from, to int) Activations {
 			part := func(batch []float32) []float32 { return batch[len(batch)/count*from : len(batch)/count*to] }

@@ -83,11 +83,9 @@ func (m matrix) packTransposed(kernel []float32) job {
 
 // pointwise returns the pass of a block that is [Block.Pointwise], and the job that must pack its weights first.
 func (t *Team) pointwise(b *Block, weights Weights, end sink) (setup job, multiply pass) {
-	m, packed := t.newMatrix(b), false
-	if m.data, packed = t.room(weights.Packing, m.size()); !packed {
-		setup = m.pack(append([][]float32{weights.Kernel}, weights.Beside...))
-	}
-	return setup, t.multiplyPixels(m, end)
+	m := t.newMatrix(b)
+	m.data = t.shared.take(m.size())
+	return m.pack(append([][]float32{weights.Kernel}, weights.Beside...)), t.multiplyPixels(m, end)
 }
 
 // multiplyPixels multiplies from the input straight into the output. A pixel's result does not depend on
@@ -96,7 +94,7 @@ func (t *Team) multiplyPixels(m matrix, end sink) pass {
 	b, channels, lanes, zeros := m.Block, m.Input.Channels, m.lanes, t.shared.zeros(m.width)
 	return func(a Activations) job {
 		pixels := len(a.X) / channels
-		bands := ceilDiv(pixels, productRows)
+		bands := ceilDiv(pixels, max(productRows, taskValues/max(channels, b.Filters)))
 		groups := 1
 		if threads := t.sharing(a); threads > 1 && !m.overlaps() {
 			groups = min(m.panels(), ceilDiv(4*threads, bands))
@@ -122,9 +120,15 @@ func (t *Team) multiplyPixels(m matrix, end sink) pass {
 						p.Addend = a.Addend[from*b.Filters+first:]
 					}
 					w.Multiply(&p)
-					for column := 0; last && b.Curve != 0 && column < width; column += lanes {
-						w.Activate(&simd.Activation{Values: p.C[column:], Rows: p.Rows, Row: p.CRow, Curve: b.Curve})
-					}
+				}
+			}
+			switch left, right := firstPanel*m.width, min(b.Filters, endPanel*m.width); {
+			case b.Curve == 0:
+			case groups == 1:
+				w.activate(b.Curve, a.Y[from*b.Filters:to*b.Filters])
+			default:
+				for pixel := from; pixel < to; pixel++ {
+					w.activate(b.Curve, a.Y[pixel*b.Filters:][left:right])
 				}
 			}
 		}}

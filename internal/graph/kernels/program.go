@@ -57,10 +57,17 @@ func (p *Program) add(size int, inputs []Tensor, work func(c crew, values tensor
 
 // Block adds a block that is not woven. Its weights must stay valid until the program is compiled.
 func (p *Program) Block(b Block, weights Weights, operands Operands) Tensor {
-	y, pixels := p.newTensor(b.Output().Size()), b.Input.Height*b.Input.Width
+	y := p.newTensor(b.Output().Size())
 	p.steps = append(p.steps, &step{inputs: []Tensor{operands.X, operands.Addend, operands.Gates}, outputs: []Tensor{y},
-		heavy: !b.Light() && (pixels > 1 || b.KernelSize() > 1<<18), block: &b, weights: weights, Operands: operands})
+		heavy: b.heavy(), block: &b, weights: weights, Operands: operands})
 	return y
+}
+
+// heavy is the opposite of [Block.Light], for a program. There, weights that the last-level cache holds
+// arrive in time for a product of a few dozen pixels, and those of a squeeze and excitation are too few to count.
+func (b *Block) heavy() bool {
+	pixels := b.pixels()
+	return !b.Light() && (b.KernelSize() > 1<<19 || pixels > 1 && (pixels < 32 || !b.Pointwise()))
 }
 
 // Compile ends the building of a program that gives these tensors.

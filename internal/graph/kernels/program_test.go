@@ -110,6 +110,9 @@ func TestInvertedResidualBlocks(t *testing.T) {
 		x := d.given(grid.Size())
 		if t.chance("widened") {
 			widen := t.product(grid, t.between("wide", 16, 41))
+			if grid.Channels <= 4 && t.chance("first layer") {
+				widen.Size, widen.Strides, widen.Pads = [2]int{3, 3}, [2]int{2, 2}, [2][2]int{{1, 1}, {0, 1}}
+			}
 			x, grid = d.block(widen, Operands{X: x}), widen.Output()
 		}
 		outputs := []Tensor{x}[:t.between("also read", 0, 3)/3]

@@ -7,13 +7,12 @@ import "github.com/staghorn-ml/staghorn/internal/graph/kernels/simd"
 // and the wide image never exists.
 type strips struct {
 	*Block
-	output      Grid
-	layout      matrix // its panels are the strips, and hold the weights of the product, if there is one
-	widening    sink   // of the product; its block is nil without one
-	taps, shift []float32
-	row         int // of the buffer
-	// The output is cut into chunks of rows by its shape alone, as sums over pixels are taken for each.
-	chunks, chunkRows int
+	source, output Grid   // source is the input of the product, if there is one
+	layout         matrix // its panels are the strips, and hold the weights of the product, if there is one
+	widening       sink   // of the product; its block is nil without one
+	taps, shift    []float32
+	row            int // of the buffer
+	mostRows       int // of the output, whose windows the buffer holds
 }
 
 // inStrips reports whether [strips] can compute the block.
@@ -24,11 +23,10 @@ func (b *Block) inStrips(set simd.Set) bool {
 
 func (t *Team) newStrips(b *Block, weights Weights) *strips {
 	const bufferValues = 16384
-	s, strip, taps := &strips{Block: b, output: b.Output()}, t.set.StripWidth(), b.Size[0]*b.Size[1]
+	s, strip, taps := &strips{Block: b, source: b.Input, output: b.Output()}, t.set.StripWidth(), b.Size[0]*b.Size[1]
 	s.layout = matrix{Block: b, lanes: t.set.Lanes, width: min(strip, b.Filters/t.set.Lanes*t.set.Lanes)}
 	s.row = (b.Pads[1][0] + b.Input.Width + b.Pads[1][1]) * strip
-	s.chunkRows = ceilDiv(s.output.Height, ceilDiv(s.output.Height, max(2, bufferValues/(s.row*b.Strides[0]))))
-	s.chunks = ceilDiv(s.output.Height, s.chunkRows)
+	s.mostRows = ceilDiv(s.output.Height, ceilDiv(s.output.Height, max(2, bufferValues/(s.row*b.Strides[0]))))
 	s.taps, s.shift = t.shared.zeros(s.layout.panels()*taps*strip), t.perChannel(b, weights.Shift, 0)
 	scale := t.perChannel(b, weights.Scale, 1)
 	for panel := range s.layout.panels() {
@@ -42,35 +40,44 @@ func (t *Team) newStrips(b *Block, weights Weights) *strips {
 	return s
 }
 
-// widen puts a block that is [Block.Pointwise] before the convolution, and returns the job that packs its weights.
+// widens reports whether a block can fill the buffer of [strips]: a product, or a first layer's small convolution.
+func (b *Block) widens() bool {
+	const colours = 4
+	return b.Integers == nil && (b.Pointwise() || b.Filters > 0 && !b.Depthwise && b.Pool == 1 && b.Input.Channels <= colours)
+}
+
+// widen puts a block before the convolution, and returns the job that packs its weights.
 func (s *strips) widen(t *Team, b *Block, weights Weights) job {
-	s.layout.Block, s.layout.depth, s.widening = b, b.Input.Channels, t.newSink(b, weights)
+	s.layout.Block, s.source, s.widening = b.asProduct(), b.Input, t.newSink(b, weights)
+	s.layout.depth = s.layout.Input.Channels
 	s.layout.data = t.shared.take(s.layout.size())
 	return s.layout.pack([][]float32{weights.Kernel})
 }
 
-// job computes y from x. Sums, unless nil, gets for each image and chunk the total of each channel.
+// job computes y from x. Sums, unless nil, gets the total of each channel for each row of y.
 func (s *strips) job(x, y, sums []float32, threads int) job {
-	panels, in := s.layout.panels(), s.layout.Input.Size()
-	whole := len(x) / in * panels
-	parts := 1
-	if whole < 4*threads && whole%threads != 0 {
-		parts = min(s.chunks, threads)
+	panels, in, height := s.layout.panels(), s.source.Size(), s.output.Height
+	// Threads share an image by its rows, as the steps before and after do, unless too much of
+	// the product would then be computed twice, for the rows that two parts read.
+	count, fewestRows := len(x)/in, 3
+	if s.widening.block != nil {
+		fewestRows = max(fewestRows, 7*(s.Size[0]-s.Strides[0])/(2*s.Strides[0]))
 	}
-	return inGroups(whole*parts, min(panels, whole/(8*threads)), func(w *worker, from, to int) {
-		rows := min(s.Input.Height, (s.chunkRows-1)*s.Strides[0]+s.Size[0])
-		run := stripRun{strips: s, worker: w, buffer: w.take(rows * s.row)}
+	parts := max(1, min(threads/count, height/fewestRows))
+	tasks := count * parts * panels
+	return inGroups(tasks, min(panels, tasks/(8*threads)), func(w *worker, from, to int) {
+		run := stripRun{strips: s, worker: w, x: images{Grid: s.source}, buffer: w.take(min(s.Input.Height, (s.mostRows-1)*s.Strides[0]+s.Size[0]) * s.row)}
 		run.clearMargins()
 		for task := from; task < to; task++ {
-			image, part := task/parts/panels, task%parts
-			run.x, run.panel, run.top, run.end = x[image*in:][:in], task/parts%panels, 0, 0
+			image, part := task/panels/parts, task/panels%parts
+			run.x.data, run.panel, run.top, run.end = x[image*in:][:in], task%panels, 0, 0
 			run.first, run.width = s.layout.span(run.panel)
-			for chunk := part * s.chunks / parts; chunk < (part+1)*s.chunks/parts; chunk++ {
-				var total []float32
+			for row, end := part*height/parts, (part+1)*height/parts; row < end; row += s.mostRows {
+				var totals []float32
 				if sums != nil {
-					total = sums[(image*s.chunks+chunk)*s.Filters+run.first:]
+					totals = sums[(image*height+row)*s.Filters+run.first:]
 				}
-				run.convolve(chunk*s.chunkRows, y[s.output.offset(image, chunk*s.chunkRows, 0)+run.first:], total)
+				run.convolve(row, min(s.mostRows, end-row), y[s.output.offset(image, row, 0)+run.first:], totals)
 			}
 		}
 	})
@@ -80,7 +87,7 @@ func (s *strips) job(x, y, sums []float32, threads int) job {
 type stripRun struct {
 	*strips
 	*worker
-	x                   []float32
+	x                   images
 	panel, first, width int
 	buffer              []float32
 	top, end            int // the rows of the image that are in the buffer
@@ -94,10 +101,10 @@ func (r *stripRun) clearMargins() {
 	}
 }
 
-// convolve computes the chunk that begins at a row of the output.
-func (r *stripRun) convolve(row int, y, sums []float32) {
+// convolve computes some rows of the output.
+func (r *stripRun) convolve(row, rows int, y, sums []float32) {
 	mark, size, stride := r.arena.used, r.Size[0], r.Strides[0]
-	rows, top := min(r.chunkRows, r.output.Height-row), row*stride-r.Pads[0][0]
+	top := row*stride - r.Pads[0][0]
 	r.load(max(0, top), min(r.Input.Height, top+(rows-1)*stride+size))
 	p := simd.Sliding{Dst: y, Src: r.buffer, Weights: r.taps[r.panel*size*size*r.StripWidth():], Shift: r.shift[r.first:],
 		Size: size, Stride: stride, Rows: rows, Columns: r.output.Width, Vectors: r.Vectors(r.width),
@@ -109,7 +116,8 @@ func (r *stripRun) convolve(row int, y, sums []float32) {
 		if r.Slide(&p); r.Curve != 0 {
 			r.activate(r.Curve, p.Dst)
 		}
-		r.Move(&simd.Moving{Dst: y, Src: p.Dst, Sums: sums, Rows: 1, Columns: rows * p.Columns, Vectors: p.Vectors, DstPixel: r.Filters, SrcPixel: r.width})
+		r.Move(&simd.Moving{Dst: y, Src: p.Dst, Sums: sums, Rows: rows, Columns: p.Columns, Vectors: p.Vectors,
+			DstPixel: r.Filters, DstRow: p.Columns * r.Filters, SrcPixel: r.width, SrcRow: p.Columns * r.width, SumsRow: r.Filters})
 	}
 	r.arena.used = mark
 }
@@ -121,35 +129,39 @@ func (r *stripRun) load(top, end int) {
 		copy(r.buffer, r.buffer[(top-r.top)*r.row:][:kept*r.row])
 	}
 	r.top, r.end = top, end
-	in, rows, strip := r.layout.Input, end-top-kept, r.StripWidth()
-	if rows == 0 {
+	added, strip := region{0, top + kept, 0, end - top - kept, r.Input.Width}, r.StripWidth()
+	if added.rows == 0 {
 		return
 	}
-	x := r.x[in.offset(0, top+kept, 0):]
-	move := simd.Moving{Dst: r.buffer[kept*r.row+r.Pads[1][0]*strip:], Rows: rows, Columns: in.Width, Vectors: r.Vectors(r.width), DstPixel: strip, DstRow: r.row}
+	move := simd.Moving{Dst: r.buffer[kept*r.row+r.Pads[1][0]*strip:], Rows: added.rows, Columns: added.columns, Vectors: r.Vectors(r.width),
+		DstPixel: strip, DstRow: r.row}
 	b := r.widening.block
 	if b == nil {
-		move.Src, move.SrcPixel, move.SrcRow = x[r.first:], in.Channels, in.Width*in.Channels
+		move.Src, move.SrcPixel, move.SrcRow = r.x.data[r.x.offset(0, added.top, 0)+r.first:], r.Filters, added.columns*r.Filters
 		r.Move(&move)
 		return
 	}
-	p := simd.Product{A: x, B: r.layout.at(r.panel, 0), Ahead: r.layout.at((r.panel+1)%r.layout.panels(), 0), Vectors: move.Vectors,
-		Scale: r.widening.scale[r.first:], Shift: r.widening.shift[r.first:], Low: b.Low, High: b.High,
-		Depth: in.Channels, Runs: 1, ARow: in.Channels, AStep: 1, BStep: r.width}
+	var in view
+	if b.Pointwise() {
+		in = view{r.x.data[r.x.offset(0, added.top, 0):], b.Input.Channels, added.columns * b.Input.Channels}
+	} else {
+		in = r.x.stage(r.worker, b.reads(added))
+	}
+	p := b.overWindows(in, added, r.width)
+	p.B, p.Vectors = r.layout.at(r.panel, 0), move.Vectors
+	p.Scale, p.Shift, p.Low, p.High = r.widening.scale[r.first:], r.widening.shift[r.first:], b.Low, b.High
 	// Short rows would give a product low tiles, so they are multiplied as one and then moved.
 	const longRow = 24
-	written := r.buffer[kept*r.row:][:rows*r.row] // a curve leaves the margins at zero
-	if in.Width >= longRow {
-		p.C, p.Rows, p.CRow, p.Repeats, p.ANext, p.CNext, p.Ahead = move.Dst, in.Width, strip, rows-1, in.Width*in.Channels, r.row, nil
-	} else {
-		written = r.take(rows * in.Width * r.width)
-		p.C, p.Rows, p.CRow = written, rows*in.Width, r.width
+	short, written := b.Pointwise() && added.columns < longRow, r.buffer[kept*r.row:][:added.rows*r.row] // a curve leaves the margins at zero
+	if p.C, p.CRow, p.CNext = move.Dst, strip, r.row; short {
+		written = r.take(added.rows * added.columns * r.width)
+		p.C, p.Rows, p.CRow, p.Repeats, p.Ahead = written, added.rows*added.columns, r.width, 0, r.layout.at((r.panel+1)%r.layout.panels(), 0)
 	}
 	if r.Multiply(&p); b.Curve != 0 {
 		r.activate(b.Curve, written)
 	}
-	if in.Width < longRow {
-		move.Src, move.SrcPixel, move.SrcRow = written, r.width, in.Width*r.width
+	if short {
+		move.Src, move.SrcPixel, move.SrcRow = written, r.width, added.columns*r.width
 		r.Move(&move)
 	}
 }
@@ -167,15 +179,14 @@ func (c *compiler) fuseStrips() {
 			continue
 		}
 		strips, x, y := c.team.newStrips(s.block, s.weights), s.X, s.outputs[0]
-		if before := c.feeder(s); before != nil && before.block.Pointwise() && before.block.Integers == nil &&
-			before.Addend == 0 && before.block.Output() == s.block.Input {
+		if before := c.feeder(s); before != nil && before.block.widens() && before.Addend == 0 && before.block.Output() == s.block.Input {
 			c.setups, x = append(c.setups, strips.widen(c.team, before.block, before.weights)), before.X
 			c.absorb(s, before)
 		}
 		var sums Tensor
 		for _, after := range c.steps {
 			if after.mean && after.inputs[0] == y && c.sizes[after.outputs[0]] == strips.Filters && sums == 0 {
-				sums = c.newTensor(strips.chunks * strips.Filters)
+				sums = c.newTensor(strips.output.Height * strips.Filters)
 				s.outputs, after.inputs, after.run = append(s.outputs, sums), []Tensor{sums}, strips.mean(sums, after.outputs[0])
 			}
 		}
@@ -183,12 +194,12 @@ func (c *compiler) fuseStrips() {
 	}
 }
 
-// mean returns the run that adds up the sums of the chunks.
+// mean returns the run that adds up the sums of the rows.
 func (s *strips) mean(sums, y Tensor) func(c crew, values tensors) {
 	return func(c crew, values tensors) {
 		c.run(job{1, func(w *worker, _ int) {
-			w.Gather(&simd.Gathering{Dst: values[y], Src: values[sums], Pixels: c.images, Channels: s.Filters, Height: 1, Width: s.chunks,
-				SrcStep: s.chunks * s.Filters, Factor: 1 / float32(s.output.Height*s.output.Width)})
+			w.Gather(&simd.Gathering{Dst: values[y], Src: values[sums], Pixels: c.images, Channels: s.Filters, Height: 1, Width: s.output.Height,
+				SrcStep: s.output.Height * s.Filters, Factor: 1 / float32(s.output.Height*s.output.Width)})
 		}})
 	}
 }

@@ -76,12 +76,7 @@ func TestProductsOfTokens(t *testing.T) {
 			z[i] = z[i]*float64(factors[i%b.Filters]) + float64(terms[i%b.Filters]) + valueOr(a.Addend, i, 0)
 		}
 		want, _ := r.finish(z, make([]float32, len(z)), 0)
-		team := t.team(set)
-		if parts = parts.Times(factors).Plus(terms); t.chance("packed once") {
-			parts.Packing = &Packing{}
-			defer team.kept.reset()
-		}
-		t.forwardAlike(team, b, parts, a, want)
+		t.forwardAlike(t.team(set), b, parts.Times(factors).Plus(terms), a, want)
 	})
 }
 

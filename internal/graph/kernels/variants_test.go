@@ -61,7 +61,7 @@ func TestEveryBranchOfTheAssembly(t *testing.T) {
 			for variant := range 2 {
 				compare(fmt.Sprint("moving and gathering ", variant), func(s simd.Set, out []float32, _ []byte) {
 					s.Move(&simd.Moving{Dst: out, Src: values[1:], Sums: out[1000:], Rows: 2, Columns: 3, Vectors: 1 + variant,
-						DstPixel: 33, DstRow: 101, SrcPixel: 7, SrcRow: 50})
+						DstPixel: 33, DstRow: 101, SrcPixel: 7, SrcRow: 50, SumsRow: 37})
 					s.Gather(&simd.Gathering{Dst: out[2000:], Src: values, Pixels: 2, Channels: 21, Height: 2, Width: 3, SrcStep: 5, SrcRow: 70,
 						Start: 1, Factor: 0.5, Max: variant == 1})
 				})

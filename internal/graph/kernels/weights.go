@@ -7,10 +7,8 @@ type Weights struct {
 	Kernel       []float32 // height, width, channels, filters
 	Scale, Shift []float32
 
-	// These are for a block that is [Block.Pointwise]. Beside holds further kernels, whose filters follow
-	// those of Kernel. Packing, if not nil, spares all calls but the first the packing of the kernels.
-	Beside  [][]float32
-	Packing *Packing
+	// Beside is for a block that is [Block.Pointwise]. It holds further kernels, whose filters follow those of Kernel.
+	Beside [][]float32
 }
 
 // Times returns weights that also multiply each channel by a factor.

@@ -6220,7 +6220,7 @@ skip2:
 
 // func activate8(p *byte)
 // Requires: AVX, AVX2, FMA3
-TEXT ·activate8(SB), NOSPLIT, $0-8
+TEXT ·activate8(SB), NOSPLIT, $192-8
 	MOVQ         p+0(FP), AX
 	CMPQ         Activation_Curve+0(AX), $+1
 	JNE          next1
@@ -6239,128 +6239,188 @@ TEXT ·activate8(SB), NOSPLIT, $0-8
 	MOVQ         Activation_Values+0(AX), AX
 
 loop2:
-	CMPQ         DX, $+4
+	CMPQ         DX, $+6
 	JLT          done3
 	LEAQ         (AX)(CX*2), BX
 	ADDQ         CX, BX
+	LEAQ         (BX)(CX*2), SI
+	ADDQ         CX, SI
 	VANDNPS      (AX), Y14, Y1
 	VMINPS       Y1, Y13, Y1
-	VANDNPS      (AX)(CX*1), Y14, Y4
-	VMINPS       Y4, Y13, Y4
-	VANDNPS      (AX)(CX*2), Y14, Y7
+	VANDNPS      (AX)(CX*1), Y14, Y3
+	VMINPS       Y3, Y13, Y3
+	VANDNPS      (AX)(CX*2), Y14, Y5
+	VMINPS       Y5, Y13, Y5
+	VANDNPS      (BX), Y14, Y7
 	VMINPS       Y7, Y13, Y7
-	VANDNPS      (BX), Y14, Y10
-	VMINPS       Y10, Y13, Y10
+	VANDNPS      (BX)(CX*1), Y14, Y9
+	VMINPS       Y9, Y13, Y9
+	VANDNPS      (BX)(CX*2), Y14, Y11
+	VMINPS       Y11, Y13, Y11
 	VMOVUPS      splat36d9ff79<>+0(SB), Y0
-	VMOVUPS      splat36d9ff79<>+0(SB), Y3
+	VMOVUPS      splat36d9ff79<>+0(SB), Y2
+	VMOVUPS      splat36d9ff79<>+0(SB), Y4
 	VMOVUPS      splat36d9ff79<>+0(SB), Y6
-	VMOVUPS      splat36d9ff79<>+0(SB), Y9
+	VMOVUPS      splat36d9ff79<>+0(SB), Y8
+	VMOVUPS      splat36d9ff79<>+0(SB), Y10
 	VMOVUPS      splatb816bced<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y3, Y2
+	VFMADD213PS  Y15, Y5, Y4
 	VFMADD213PS  Y15, Y7, Y6
-	VFMADD213PS  Y15, Y10, Y9
+	VFMADD213PS  Y15, Y9, Y8
+	VFMADD213PS  Y15, Y11, Y10
 	VMOVUPS      splatb9fd1b63<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y3, Y2
+	VFMADD213PS  Y15, Y5, Y4
 	VFMADD213PS  Y15, Y7, Y6
-	VFMADD213PS  Y15, Y10, Y9
+	VFMADD213PS  Y15, Y9, Y8
+	VFMADD213PS  Y15, Y11, Y10
 	VMOVUPS      splat3bf56226<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y3, Y2
+	VFMADD213PS  Y15, Y5, Y4
 	VFMADD213PS  Y15, Y7, Y6
-	VFMADD213PS  Y15, Y10, Y9
+	VFMADD213PS  Y15, Y9, Y8
+	VFMADD213PS  Y15, Y11, Y10
 	VMOVUPS      splatbd58230f<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y3, Y2
+	VFMADD213PS  Y15, Y5, Y4
 	VFMADD213PS  Y15, Y7, Y6
-	VFMADD213PS  Y15, Y10, Y9
+	VFMADD213PS  Y15, Y9, Y8
+	VFMADD213PS  Y15, Y11, Y10
 	VMOVUPS      splatbeeb12d6<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y3, Y2
+	VFMADD213PS  Y15, Y5, Y4
 	VFMADD213PS  Y15, Y7, Y6
-	VFMADD213PS  Y15, Y10, Y9
+	VFMADD213PS  Y15, Y9, Y8
+	VFMADD213PS  Y15, Y11, Y10
 	VMOVUPS      splatbf9357ac<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y3, Y2
+	VFMADD213PS  Y15, Y5, Y4
 	VFMADD213PS  Y15, Y7, Y6
-	VFMADD213PS  Y15, Y10, Y9
+	VFMADD213PS  Y15, Y9, Y8
+	VFMADD213PS  Y15, Y11, Y10
 	VMOVUPS      splatbf800000<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y3, Y2
+	VFMADD213PS  Y15, Y5, Y4
 	VFMADD213PS  Y15, Y7, Y6
-	VFMADD213PS  Y15, Y10, Y9
-	VADDPS       splat4b40007f<>+0(SB), Y0, Y2
-	VADDPS       splat4b40007f<>+0(SB), Y3, Y5
-	VADDPS       splat4b40007f<>+0(SB), Y6, Y8
-	VADDPS       splat4b40007f<>+0(SB), Y9, Y11
-	VSUBPS       splat4b40007f<>+0(SB), Y2, Y1
-	VSUBPS       splat4b40007f<>+0(SB), Y5, Y4
-	VSUBPS       splat4b40007f<>+0(SB), Y8, Y7
-	VSUBPS       splat4b40007f<>+0(SB), Y11, Y10
+	VFMADD213PS  Y15, Y9, Y8
+	VFMADD213PS  Y15, Y11, Y10
+	VADDPS       splat4b40007f<>+0(SB), Y0, Y15
+	VSUBPS       splat4b40007f<>+0(SB), Y15, Y1
 	VSUBPS       Y1, Y0, Y1
-	VSUBPS       Y4, Y3, Y4
+	VPSLLD       $0x17, Y15, Y15
+	VMOVUPS      Y15, (SP)
+	VADDPS       splat4b40007f<>+0(SB), Y2, Y15
+	VSUBPS       splat4b40007f<>+0(SB), Y15, Y3
+	VSUBPS       Y3, Y2, Y3
+	VPSLLD       $0x17, Y15, Y15
+	VMOVUPS      Y15, 32(SP)
+	VADDPS       splat4b40007f<>+0(SB), Y4, Y15
+	VSUBPS       splat4b40007f<>+0(SB), Y15, Y5
+	VSUBPS       Y5, Y4, Y5
+	VPSLLD       $0x17, Y15, Y15
+	VMOVUPS      Y15, 64(SP)
+	VADDPS       splat4b40007f<>+0(SB), Y6, Y15
+	VSUBPS       splat4b40007f<>+0(SB), Y15, Y7
 	VSUBPS       Y7, Y6, Y7
-	VSUBPS       Y10, Y9, Y10
-	VPSLLD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y5, Y5
-	VPSLLD       $0x17, Y8, Y8
-	VPSLLD       $0x17, Y11, Y11
+	VPSLLD       $0x17, Y15, Y15
+	VMOVUPS      Y15, 96(SP)
+	VADDPS       splat4b40007f<>+0(SB), Y8, Y15
+	VSUBPS       splat4b40007f<>+0(SB), Y15, Y9
+	VSUBPS       Y9, Y8, Y9
+	VPSLLD       $0x17, Y15, Y15
+	VMOVUPS      Y15, 128(SP)
+	VADDPS       splat4b40007f<>+0(SB), Y10, Y15
+	VSUBPS       splat4b40007f<>+0(SB), Y15, Y11
+	VSUBPS       Y11, Y10, Y11
+	VPSLLD       $0x17, Y15, Y15
+	VMOVUPS      Y15, 160(SP)
 	VMOVUPS      splat3aaddd1d<>+0(SB), Y0
-	VMOVUPS      splat3aaddd1d<>+0(SB), Y3
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y2
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y4
 	VMOVUPS      splat3aaddd1d<>+0(SB), Y6
-	VMOVUPS      splat3aaddd1d<>+0(SB), Y9
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y8
+	VMOVUPS      splat3aaddd1d<>+0(SB), Y10
 	VMOVUPS      splat3c1e754c<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y3, Y2
+	VFMADD213PS  Y15, Y5, Y4
 	VFMADD213PS  Y15, Y7, Y6
-	VFMADD213PS  Y15, Y10, Y9
+	VFMADD213PS  Y15, Y9, Y8
+	VFMADD213PS  Y15, Y11, Y10
 	VMOVUPS      splat3d635ba9<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y3, Y2
+	VFMADD213PS  Y15, Y5, Y4
 	VFMADD213PS  Y15, Y7, Y6
-	VFMADD213PS  Y15, Y10, Y9
+	VFMADD213PS  Y15, Y9, Y8
+	VFMADD213PS  Y15, Y11, Y10
 	VMOVUPS      splat3e75fcde<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y3, Y2
+	VFMADD213PS  Y15, Y5, Y4
 	VFMADD213PS  Y15, Y7, Y6
-	VFMADD213PS  Y15, Y10, Y9
+	VFMADD213PS  Y15, Y9, Y8
+	VFMADD213PS  Y15, Y11, Y10
 	VMOVUPS      splat3f317215<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y3, Y2
+	VFMADD213PS  Y15, Y5, Y4
 	VFMADD213PS  Y15, Y7, Y6
-	VFMADD213PS  Y15, Y10, Y9
+	VFMADD213PS  Y15, Y9, Y8
+	VFMADD213PS  Y15, Y11, Y10
 	VMOVUPS      splat3f800000<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VFMADD213PS  Y15, Y4, Y3
+	VFMADD213PS  Y15, Y3, Y2
+	VFMADD213PS  Y15, Y5, Y4
 	VFMADD213PS  Y15, Y7, Y6
-	VFMADD213PS  Y15, Y10, Y9
-	VMULPS       Y2, Y0, Y0
-	VMULPS       Y5, Y3, Y3
-	VMULPS       Y8, Y6, Y6
-	VMULPS       Y11, Y9, Y9
+	VFMADD213PS  Y15, Y9, Y8
+	VFMADD213PS  Y15, Y11, Y10
 	VANDNPS      (AX), Y14, Y1
 	VMINPS       Y1, Y13, Y1
-	VANDNPS      (AX)(CX*1), Y14, Y4
-	VMINPS       Y4, Y13, Y4
-	VANDNPS      (AX)(CX*2), Y14, Y7
+	VMULPS       (SP), Y1, Y1
+	VMAXPS       (AX), Y12, Y15
+	VFNMADD213PS Y15, Y1, Y0
+	VANDNPS      (AX)(CX*1), Y14, Y3
+	VMINPS       Y3, Y13, Y3
+	VMULPS       32(SP), Y3, Y3
+	VMAXPS       (AX)(CX*1), Y12, Y15
+	VFNMADD213PS Y15, Y3, Y2
+	VANDNPS      (AX)(CX*2), Y14, Y5
+	VMINPS       Y5, Y13, Y5
+	VMULPS       64(SP), Y5, Y5
+	VMAXPS       (AX)(CX*2), Y12, Y15
+	VFNMADD213PS Y15, Y5, Y4
+	VANDNPS      (BX), Y14, Y7
 	VMINPS       Y7, Y13, Y7
-	VANDNPS      (BX), Y14, Y10
-	VMINPS       Y10, Y13, Y10
-	VMAXPS       (AX), Y12, Y2
-	VMAXPS       (AX)(CX*1), Y12, Y5
-	VMAXPS       (AX)(CX*2), Y12, Y8
-	VMAXPS       (BX), Y12, Y11
-	VFNMADD213PS Y2, Y1, Y0
-	VFNMADD213PS Y5, Y4, Y3
-	VFNMADD213PS Y8, Y7, Y6
-	VFNMADD213PS Y11, Y10, Y9
+	VMULPS       96(SP), Y7, Y7
+	VMAXPS       (BX), Y12, Y15
+	VFNMADD213PS Y15, Y7, Y6
+	VANDNPS      (BX)(CX*1), Y14, Y9
+	VMINPS       Y9, Y13, Y9
+	VMULPS       128(SP), Y9, Y9
+	VMAXPS       (BX)(CX*1), Y12, Y15
+	VFNMADD213PS Y15, Y9, Y8
+	VANDNPS      (BX)(CX*2), Y14, Y11
+	VMINPS       Y11, Y13, Y11
+	VMULPS       160(SP), Y11, Y11
+	VMAXPS       (BX)(CX*2), Y12, Y15
+	VFNMADD213PS Y15, Y11, Y10
 	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y3, (AX)(CX*1)
-	VMOVUPS      Y6, (AX)(CX*2)
-	VMOVUPS      Y9, (BX)
-	LEAQ         (BX)(CX*1), AX
-	SUBQ         $+4, DX
+	VMOVUPS      Y2, (AX)(CX*1)
+	VMOVUPS      Y4, (AX)(CX*2)
+	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y8, (BX)(CX*1)
+	VMOVUPS      Y10, (BX)(CX*2)
+	LEAQ         (SI), AX
+	SUBQ         $+6, DX
 	JMP          loop2
 
 done3:
@@ -6384,10 +6444,11 @@ loop4:
 	VFMADD213PS  Y15, Y1, Y0
 	VMOVUPS      splatbf800000<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VADDPS       splat4b40007f<>+0(SB), Y0, Y2
-	VSUBPS       splat4b40007f<>+0(SB), Y2, Y1
+	VADDPS       splat4b40007f<>+0(SB), Y0, Y15
+	VSUBPS       splat4b40007f<>+0(SB), Y15, Y1
 	VSUBPS       Y1, Y0, Y1
-	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y15, Y15
+	VMOVUPS      Y15, (SP)
 	VMOVUPS      splat3aaddd1d<>+0(SB), Y0
 	VMOVUPS      splat3c1e754c<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
@@ -6399,11 +6460,11 @@ loop4:
 	VFMADD213PS  Y15, Y1, Y0
 	VMOVUPS      splat3f800000<>+0(SB), Y15
 	VFMADD213PS  Y15, Y1, Y0
-	VMULPS       Y2, Y0, Y0
 	VANDNPS      (AX), Y14, Y1
 	VMINPS       Y1, Y13, Y1
-	VMAXPS       (AX), Y12, Y2
-	VFNMADD213PS Y2, Y1, Y0
+	VMULPS       (SP), Y1, Y1
+	VMAXPS       (AX), Y12, Y15
+	VFNMADD213PS Y15, Y1, Y0
 	VMOVUPS      Y0, (AX)
 	LEAQ         (AX)(CX*1), AX
 	SUBQ         $+1, DX
@@ -10696,98 +10757,103 @@ next87:
 // func move8(p *byte)
 // Requires: AVX, MMX+
 TEXT ·move8(SB), NOSPLIT, $0-8
-	MOVQ   p+0(FP), AX
-	CMPQ   Moving_Vectors+0(AX), $+1
-	JNE    next1
-	MOVQ   Moving_SrcPixel+0(AX), CX
-	SHLQ   $0x02, CX
-	MOVQ   Moving_DstPixel+0(AX), DX
-	SHLQ   $0x02, DX
-	MOVQ   Moving_SrcRow+0(AX), BX
-	SHLQ   $0x02, BX
-	MOVQ   Moving_DstRow+0(AX), SI
-	SHLQ   $0x02, SI
-	MOVQ   Moving_Src+0(AX), DI
-	MOVQ   Moving_Dst+0(AX), R8
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   Moving_Rows+0(AX), R9
+	MOVQ p+0(FP), AX
+	CMPQ Moving_Vectors+0(AX), $+1
+	JNE  next1
+	MOVQ Moving_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Moving_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ Moving_SrcRow+0(AX), BX
+	SHLQ $0x02, BX
+	MOVQ Moving_DstRow+0(AX), SI
+	SHLQ $0x02, SI
+	MOVQ Moving_Src+0(AX), DI
+	MOVQ Moving_Dst+0(AX), R8
+	MOVQ Moving_Sums+0(AX), R9
+	MOVQ Moving_Rows+0(AX), R10
 
 loop2:
-	MOVQ DI, R10
-	MOVQ R8, R11
-	MOVQ Moving_Columns+0(AX), R12
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   DI, R11
+	MOVQ   R8, R12
+	MOVQ   Moving_Columns+0(AX), R13
 
 loop3:
-	PREFETCHT0 (R10)(CX*8)
-	PREFETCHT0 (R11)(DX*8)
-	VMOVUPS    (R10), Y2
-	VMOVUPS    Y2, (R11)
+	PREFETCHT0 (R11)(CX*8)
+	PREFETCHT0 (R12)(DX*8)
+	VMOVUPS    (R11), Y2
+	VMOVUPS    Y2, (R12)
 	VADDPS     Y2, Y0, Y0
-	ADDQ       CX, R10
-	ADDQ       DX, R11
-	DECQ       R12
+	ADDQ       CX, R11
+	ADDQ       DX, R12
+	DECQ       R13
 	JNZ        loop3
 	ADDQ       BX, DI
 	ADDQ       SI, R8
-	DECQ       R9
-	JNZ        loop2
 	CMPQ       Moving_Sums+0(AX), $+0
 	JEQ        skip4
-	MOVQ       Moving_Sums+0(AX), AX
-	VMOVUPS    Y0, (AX)
+	VMOVUPS    Y0, (R9)
+	MOVQ       Moving_SumsRow+0(AX), R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
 
 skip4:
+	DECQ R10
+	JNZ  loop2
 	VZEROUPPER
 	RET
 
 next1:
-	CMPQ   Moving_Vectors+0(AX), $+2
-	JNE    next5
-	MOVQ   Moving_SrcPixel+0(AX), CX
-	SHLQ   $0x02, CX
-	MOVQ   Moving_DstPixel+0(AX), DX
-	SHLQ   $0x02, DX
-	MOVQ   Moving_SrcRow+0(AX), BX
-	SHLQ   $0x02, BX
-	MOVQ   Moving_DstRow+0(AX), SI
-	SHLQ   $0x02, SI
-	MOVQ   Moving_Src+0(AX), DI
-	MOVQ   Moving_Dst+0(AX), R8
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   Moving_Rows+0(AX), R9
+	CMPQ Moving_Vectors+0(AX), $+2
+	JNE  next5
+	MOVQ Moving_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Moving_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ Moving_SrcRow+0(AX), BX
+	SHLQ $0x02, BX
+	MOVQ Moving_DstRow+0(AX), SI
+	SHLQ $0x02, SI
+	MOVQ Moving_Src+0(AX), DI
+	MOVQ Moving_Dst+0(AX), R8
+	MOVQ Moving_Sums+0(AX), R9
+	MOVQ Moving_Rows+0(AX), R10
 
 loop6:
-	MOVQ DI, R10
-	MOVQ R8, R11
-	MOVQ Moving_Columns+0(AX), R12
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   DI, R11
+	MOVQ   R8, R12
+	MOVQ   Moving_Columns+0(AX), R13
 
 loop7:
-	PREFETCHT0 (R10)(CX*8)
-	PREFETCHT0 (R11)(DX*8)
-	VMOVUPS    (R10), Y2
-	VMOVUPS    Y2, (R11)
+	PREFETCHT0 (R11)(CX*8)
+	PREFETCHT0 (R12)(DX*8)
+	VMOVUPS    (R11), Y2
+	VMOVUPS    Y2, (R12)
 	VADDPS     Y2, Y0, Y0
-	VMOVUPS    32(R10), Y2
-	VMOVUPS    Y2, 32(R11)
+	VMOVUPS    32(R11), Y2
+	VMOVUPS    Y2, 32(R12)
 	VADDPS     Y2, Y1, Y1
-	ADDQ       CX, R10
-	ADDQ       DX, R11
-	DECQ       R12
+	ADDQ       CX, R11
+	ADDQ       DX, R12
+	DECQ       R13
 	JNZ        loop7
 	ADDQ       BX, DI
 	ADDQ       SI, R8
-	DECQ       R9
-	JNZ        loop6
 	CMPQ       Moving_Sums+0(AX), $+0
 	JEQ        skip8
-	MOVQ       Moving_Sums+0(AX), CX
-	VMOVUPS    Y0, (CX)
-	MOVQ       Moving_Sums+0(AX), AX
-	VMOVUPS    Y1, 32(AX)
+	VMOVUPS    Y0, (R9)
+	VMOVUPS    Y1, 32(R9)
+	MOVQ       Moving_SumsRow+0(AX), R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
 
 skip8:
+	DECQ R10
+	JNZ  loop6
 	VZEROUPPER
 	RET
 

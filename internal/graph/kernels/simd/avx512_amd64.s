@@ -10054,7 +10054,7 @@ skip2:
 
 // func activate16(p *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·activate16(SB), NOSPLIT, $0-8
+TEXT ·activate16(SB), NOSPLIT, $384-8
 	MOVQ         p+0(FP), AX
 	CMPQ         Activation_Curve+0(AX), $+1
 	JNE          next1
@@ -10073,128 +10073,188 @@ TEXT ·activate16(SB), NOSPLIT, $0-8
 	MOVQ         Activation_Values+0(AX), AX
 
 loop2:
-	CMPQ         DX, $+4
+	CMPQ         DX, $+6
 	JLT          done3
 	LEAQ         (AX)(CX*2), BX
 	ADDQ         CX, BX
+	LEAQ         (BX)(CX*2), SI
+	ADDQ         CX, SI
 	VANDNPS      (AX), Z14, Z1
 	VMINPS       Z1, Z13, Z1
-	VANDNPS      (AX)(CX*1), Z14, Z4
-	VMINPS       Z4, Z13, Z4
-	VANDNPS      (AX)(CX*2), Z14, Z7
+	VANDNPS      (AX)(CX*1), Z14, Z3
+	VMINPS       Z3, Z13, Z3
+	VANDNPS      (AX)(CX*2), Z14, Z5
+	VMINPS       Z5, Z13, Z5
+	VANDNPS      (BX), Z14, Z7
 	VMINPS       Z7, Z13, Z7
-	VANDNPS      (BX), Z14, Z10
-	VMINPS       Z10, Z13, Z10
+	VANDNPS      (BX)(CX*1), Z14, Z9
+	VMINPS       Z9, Z13, Z9
+	VANDNPS      (BX)(CX*2), Z14, Z11
+	VMINPS       Z11, Z13, Z11
 	VMOVUPS      splat36d9ff79<>+0(SB), Z0
-	VMOVUPS      splat36d9ff79<>+0(SB), Z3
+	VMOVUPS      splat36d9ff79<>+0(SB), Z2
+	VMOVUPS      splat36d9ff79<>+0(SB), Z4
 	VMOVUPS      splat36d9ff79<>+0(SB), Z6
-	VMOVUPS      splat36d9ff79<>+0(SB), Z9
+	VMOVUPS      splat36d9ff79<>+0(SB), Z8
+	VMOVUPS      splat36d9ff79<>+0(SB), Z10
 	VMOVUPS      splatb816bced<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z3, Z2
+	VFMADD213PS  Z15, Z5, Z4
 	VFMADD213PS  Z15, Z7, Z6
-	VFMADD213PS  Z15, Z10, Z9
+	VFMADD213PS  Z15, Z9, Z8
+	VFMADD213PS  Z15, Z11, Z10
 	VMOVUPS      splatb9fd1b63<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z3, Z2
+	VFMADD213PS  Z15, Z5, Z4
 	VFMADD213PS  Z15, Z7, Z6
-	VFMADD213PS  Z15, Z10, Z9
+	VFMADD213PS  Z15, Z9, Z8
+	VFMADD213PS  Z15, Z11, Z10
 	VMOVUPS      splat3bf56226<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z3, Z2
+	VFMADD213PS  Z15, Z5, Z4
 	VFMADD213PS  Z15, Z7, Z6
-	VFMADD213PS  Z15, Z10, Z9
+	VFMADD213PS  Z15, Z9, Z8
+	VFMADD213PS  Z15, Z11, Z10
 	VMOVUPS      splatbd58230f<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z3, Z2
+	VFMADD213PS  Z15, Z5, Z4
 	VFMADD213PS  Z15, Z7, Z6
-	VFMADD213PS  Z15, Z10, Z9
+	VFMADD213PS  Z15, Z9, Z8
+	VFMADD213PS  Z15, Z11, Z10
 	VMOVUPS      splatbeeb12d6<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z3, Z2
+	VFMADD213PS  Z15, Z5, Z4
 	VFMADD213PS  Z15, Z7, Z6
-	VFMADD213PS  Z15, Z10, Z9
+	VFMADD213PS  Z15, Z9, Z8
+	VFMADD213PS  Z15, Z11, Z10
 	VMOVUPS      splatbf9357ac<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z3, Z2
+	VFMADD213PS  Z15, Z5, Z4
 	VFMADD213PS  Z15, Z7, Z6
-	VFMADD213PS  Z15, Z10, Z9
+	VFMADD213PS  Z15, Z9, Z8
+	VFMADD213PS  Z15, Z11, Z10
 	VMOVUPS      splatbf800000<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z3, Z2
+	VFMADD213PS  Z15, Z5, Z4
 	VFMADD213PS  Z15, Z7, Z6
-	VFMADD213PS  Z15, Z10, Z9
-	VADDPS       splat4b40007f<>+0(SB), Z0, Z2
-	VADDPS       splat4b40007f<>+0(SB), Z3, Z5
-	VADDPS       splat4b40007f<>+0(SB), Z6, Z8
-	VADDPS       splat4b40007f<>+0(SB), Z9, Z11
-	VSUBPS       splat4b40007f<>+0(SB), Z2, Z1
-	VSUBPS       splat4b40007f<>+0(SB), Z5, Z4
-	VSUBPS       splat4b40007f<>+0(SB), Z8, Z7
-	VSUBPS       splat4b40007f<>+0(SB), Z11, Z10
+	VFMADD213PS  Z15, Z9, Z8
+	VFMADD213PS  Z15, Z11, Z10
+	VADDPS       splat4b40007f<>+0(SB), Z0, Z15
+	VSUBPS       splat4b40007f<>+0(SB), Z15, Z1
 	VSUBPS       Z1, Z0, Z1
-	VSUBPS       Z4, Z3, Z4
+	VPSLLD       $0x17, Z15, Z15
+	VMOVUPS      Z15, (SP)
+	VADDPS       splat4b40007f<>+0(SB), Z2, Z15
+	VSUBPS       splat4b40007f<>+0(SB), Z15, Z3
+	VSUBPS       Z3, Z2, Z3
+	VPSLLD       $0x17, Z15, Z15
+	VMOVUPS      Z15, 64(SP)
+	VADDPS       splat4b40007f<>+0(SB), Z4, Z15
+	VSUBPS       splat4b40007f<>+0(SB), Z15, Z5
+	VSUBPS       Z5, Z4, Z5
+	VPSLLD       $0x17, Z15, Z15
+	VMOVUPS      Z15, 128(SP)
+	VADDPS       splat4b40007f<>+0(SB), Z6, Z15
+	VSUBPS       splat4b40007f<>+0(SB), Z15, Z7
 	VSUBPS       Z7, Z6, Z7
-	VSUBPS       Z10, Z9, Z10
-	VPSLLD       $0x17, Z2, Z2
-	VPSLLD       $0x17, Z5, Z5
-	VPSLLD       $0x17, Z8, Z8
-	VPSLLD       $0x17, Z11, Z11
+	VPSLLD       $0x17, Z15, Z15
+	VMOVUPS      Z15, 192(SP)
+	VADDPS       splat4b40007f<>+0(SB), Z8, Z15
+	VSUBPS       splat4b40007f<>+0(SB), Z15, Z9
+	VSUBPS       Z9, Z8, Z9
+	VPSLLD       $0x17, Z15, Z15
+	VMOVUPS      Z15, 256(SP)
+	VADDPS       splat4b40007f<>+0(SB), Z10, Z15
+	VSUBPS       splat4b40007f<>+0(SB), Z15, Z11
+	VSUBPS       Z11, Z10, Z11
+	VPSLLD       $0x17, Z15, Z15
+	VMOVUPS      Z15, 320(SP)
 	VMOVUPS      splat3aaddd1d<>+0(SB), Z0
-	VMOVUPS      splat3aaddd1d<>+0(SB), Z3
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z2
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z4
 	VMOVUPS      splat3aaddd1d<>+0(SB), Z6
-	VMOVUPS      splat3aaddd1d<>+0(SB), Z9
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z8
+	VMOVUPS      splat3aaddd1d<>+0(SB), Z10
 	VMOVUPS      splat3c1e754c<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z3, Z2
+	VFMADD213PS  Z15, Z5, Z4
 	VFMADD213PS  Z15, Z7, Z6
-	VFMADD213PS  Z15, Z10, Z9
+	VFMADD213PS  Z15, Z9, Z8
+	VFMADD213PS  Z15, Z11, Z10
 	VMOVUPS      splat3d635ba9<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z3, Z2
+	VFMADD213PS  Z15, Z5, Z4
 	VFMADD213PS  Z15, Z7, Z6
-	VFMADD213PS  Z15, Z10, Z9
+	VFMADD213PS  Z15, Z9, Z8
+	VFMADD213PS  Z15, Z11, Z10
 	VMOVUPS      splat3e75fcde<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z3, Z2
+	VFMADD213PS  Z15, Z5, Z4
 	VFMADD213PS  Z15, Z7, Z6
-	VFMADD213PS  Z15, Z10, Z9
+	VFMADD213PS  Z15, Z9, Z8
+	VFMADD213PS  Z15, Z11, Z10
 	VMOVUPS      splat3f317215<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z3, Z2
+	VFMADD213PS  Z15, Z5, Z4
 	VFMADD213PS  Z15, Z7, Z6
-	VFMADD213PS  Z15, Z10, Z9
+	VFMADD213PS  Z15, Z9, Z8
+	VFMADD213PS  Z15, Z11, Z10
 	VMOVUPS      splat3f800000<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VFMADD213PS  Z15, Z4, Z3
+	VFMADD213PS  Z15, Z3, Z2
+	VFMADD213PS  Z15, Z5, Z4
 	VFMADD213PS  Z15, Z7, Z6
-	VFMADD213PS  Z15, Z10, Z9
-	VMULPS       Z2, Z0, Z0
-	VMULPS       Z5, Z3, Z3
-	VMULPS       Z8, Z6, Z6
-	VMULPS       Z11, Z9, Z9
+	VFMADD213PS  Z15, Z9, Z8
+	VFMADD213PS  Z15, Z11, Z10
 	VANDNPS      (AX), Z14, Z1
 	VMINPS       Z1, Z13, Z1
-	VANDNPS      (AX)(CX*1), Z14, Z4
-	VMINPS       Z4, Z13, Z4
-	VANDNPS      (AX)(CX*2), Z14, Z7
+	VMULPS       (SP), Z1, Z1
+	VMAXPS       (AX), Z12, Z15
+	VFNMADD213PS Z15, Z1, Z0
+	VANDNPS      (AX)(CX*1), Z14, Z3
+	VMINPS       Z3, Z13, Z3
+	VMULPS       64(SP), Z3, Z3
+	VMAXPS       (AX)(CX*1), Z12, Z15
+	VFNMADD213PS Z15, Z3, Z2
+	VANDNPS      (AX)(CX*2), Z14, Z5
+	VMINPS       Z5, Z13, Z5
+	VMULPS       128(SP), Z5, Z5
+	VMAXPS       (AX)(CX*2), Z12, Z15
+	VFNMADD213PS Z15, Z5, Z4
+	VANDNPS      (BX), Z14, Z7
 	VMINPS       Z7, Z13, Z7
-	VANDNPS      (BX), Z14, Z10
-	VMINPS       Z10, Z13, Z10
-	VMAXPS       (AX), Z12, Z2
-	VMAXPS       (AX)(CX*1), Z12, Z5
-	VMAXPS       (AX)(CX*2), Z12, Z8
-	VMAXPS       (BX), Z12, Z11
-	VFNMADD213PS Z2, Z1, Z0
-	VFNMADD213PS Z5, Z4, Z3
-	VFNMADD213PS Z8, Z7, Z6
-	VFNMADD213PS Z11, Z10, Z9
+	VMULPS       192(SP), Z7, Z7
+	VMAXPS       (BX), Z12, Z15
+	VFNMADD213PS Z15, Z7, Z6
+	VANDNPS      (BX)(CX*1), Z14, Z9
+	VMINPS       Z9, Z13, Z9
+	VMULPS       256(SP), Z9, Z9
+	VMAXPS       (BX)(CX*1), Z12, Z15
+	VFNMADD213PS Z15, Z9, Z8
+	VANDNPS      (BX)(CX*2), Z14, Z11
+	VMINPS       Z11, Z13, Z11
+	VMULPS       320(SP), Z11, Z11
+	VMAXPS       (BX)(CX*2), Z12, Z15
+	VFNMADD213PS Z15, Z11, Z10
 	VMOVUPS      Z0, (AX)
-	VMOVUPS      Z3, (AX)(CX*1)
-	VMOVUPS      Z6, (AX)(CX*2)
-	VMOVUPS      Z9, (BX)
-	LEAQ         (BX)(CX*1), AX
-	SUBQ         $+4, DX
+	VMOVUPS      Z2, (AX)(CX*1)
+	VMOVUPS      Z4, (AX)(CX*2)
+	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z8, (BX)(CX*1)
+	VMOVUPS      Z10, (BX)(CX*2)
+	LEAQ         (SI), AX
+	SUBQ         $+6, DX
 	JMP          loop2
 
 done3:
@@ -10218,10 +10278,11 @@ loop4:
 	VFMADD213PS  Z15, Z1, Z0
 	VMOVUPS      splatbf800000<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VADDPS       splat4b40007f<>+0(SB), Z0, Z2
-	VSUBPS       splat4b40007f<>+0(SB), Z2, Z1
+	VADDPS       splat4b40007f<>+0(SB), Z0, Z15
+	VSUBPS       splat4b40007f<>+0(SB), Z15, Z1
 	VSUBPS       Z1, Z0, Z1
-	VPSLLD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z15, Z15
+	VMOVUPS      Z15, (SP)
 	VMOVUPS      splat3aaddd1d<>+0(SB), Z0
 	VMOVUPS      splat3c1e754c<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
@@ -10233,11 +10294,11 @@ loop4:
 	VFMADD213PS  Z15, Z1, Z0
 	VMOVUPS      splat3f800000<>+0(SB), Z15
 	VFMADD213PS  Z15, Z1, Z0
-	VMULPS       Z2, Z0, Z0
 	VANDNPS      (AX), Z14, Z1
 	VMINPS       Z1, Z13, Z1
-	VMAXPS       (AX), Z12, Z2
-	VFNMADD213PS Z2, Z1, Z0
+	VMULPS       (SP), Z1, Z1
+	VMAXPS       (AX), Z12, Z15
+	VFNMADD213PS Z15, Z1, Z0
 	VMOVUPS      Z0, (AX)
 	LEAQ         (AX)(CX*1), AX
 	SUBQ         $+1, DX
@@ -14806,100 +14867,105 @@ next87:
 // func move16(p *byte)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·move16(SB), NOSPLIT, $0-8
-	MOVQ   p+0(FP), AX
-	CMPQ   Moving_Vectors+0(AX), $+1
-	JNE    next1
-	MOVQ   Moving_SrcPixel+0(AX), CX
-	SHLQ   $0x02, CX
-	MOVQ   Moving_DstPixel+0(AX), DX
-	SHLQ   $0x02, DX
-	MOVQ   Moving_SrcRow+0(AX), BX
-	SHLQ   $0x02, BX
-	MOVQ   Moving_DstRow+0(AX), SI
-	SHLQ   $0x02, SI
-	MOVQ   Moving_Src+0(AX), DI
-	MOVQ   Moving_Dst+0(AX), R8
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	MOVQ   Moving_Rows+0(AX), R9
+	MOVQ p+0(FP), AX
+	CMPQ Moving_Vectors+0(AX), $+1
+	JNE  next1
+	MOVQ Moving_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Moving_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ Moving_SrcRow+0(AX), BX
+	SHLQ $0x02, BX
+	MOVQ Moving_DstRow+0(AX), SI
+	SHLQ $0x02, SI
+	MOVQ Moving_Src+0(AX), DI
+	MOVQ Moving_Dst+0(AX), R8
+	MOVQ Moving_Sums+0(AX), R9
+	MOVQ Moving_Rows+0(AX), R10
 
 loop2:
-	MOVQ DI, R10
-	MOVQ R8, R11
-	MOVQ Moving_Columns+0(AX), R12
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   DI, R11
+	MOVQ   R8, R12
+	MOVQ   Moving_Columns+0(AX), R13
 
 loop3:
-	PREFETCHT0 (R10)(CX*8)
-	PREFETCHT0 (R11)(DX*8)
-	VMOVUPS    (R10), Z2
-	VMOVUPS    Z2, (R11)
+	PREFETCHT0 (R11)(CX*8)
+	PREFETCHT0 (R12)(DX*8)
+	VMOVUPS    (R11), Z2
+	VMOVUPS    Z2, (R12)
 	VADDPS     Z2, Z0, Z0
-	ADDQ       CX, R10
-	ADDQ       DX, R11
-	DECQ       R12
+	ADDQ       CX, R11
+	ADDQ       DX, R12
+	DECQ       R13
 	JNZ        loop3
 	ADDQ       BX, DI
 	ADDQ       SI, R8
-	DECQ       R9
-	JNZ        loop2
 	CMPQ       Moving_Sums+0(AX), $+0
 	JEQ        skip4
-	MOVQ       Moving_Sums+0(AX), AX
-	VMOVUPS    Z0, (AX)
+	VMOVUPS    Z0, (R9)
+	MOVQ       Moving_SumsRow+0(AX), R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
 
 skip4:
+	DECQ R10
+	JNZ  loop2
 	VZEROUPPER
 	RET
 
 next1:
-	CMPQ   Moving_Vectors+0(AX), $+2
-	JNE    next5
-	MOVQ   Moving_SrcPixel+0(AX), CX
-	SHLQ   $0x02, CX
-	MOVQ   Moving_DstPixel+0(AX), DX
-	SHLQ   $0x02, DX
-	MOVQ   Moving_SrcRow+0(AX), BX
-	SHLQ   $0x02, BX
-	MOVQ   Moving_DstRow+0(AX), SI
-	SHLQ   $0x02, SI
-	MOVQ   Moving_Src+0(AX), DI
-	MOVQ   Moving_Dst+0(AX), R8
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	MOVQ   Moving_Rows+0(AX), R9
+	CMPQ Moving_Vectors+0(AX), $+2
+	JNE  next5
+	MOVQ Moving_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Moving_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ Moving_SrcRow+0(AX), BX
+	SHLQ $0x02, BX
+	MOVQ Moving_DstRow+0(AX), SI
+	SHLQ $0x02, SI
+	MOVQ Moving_Src+0(AX), DI
+	MOVQ Moving_Dst+0(AX), R8
+	MOVQ Moving_Sums+0(AX), R9
+	MOVQ Moving_Rows+0(AX), R10
 
 loop6:
-	MOVQ DI, R10
-	MOVQ R8, R11
-	MOVQ Moving_Columns+0(AX), R12
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   DI, R11
+	MOVQ   R8, R12
+	MOVQ   Moving_Columns+0(AX), R13
 
 loop7:
-	PREFETCHT0 (R10)(CX*8)
-	PREFETCHT0 (R11)(DX*8)
-	VMOVUPS    (R10), Z2
-	VMOVUPS    Z2, (R11)
+	PREFETCHT0 (R11)(CX*8)
+	PREFETCHT0 (R12)(DX*8)
+	VMOVUPS    (R11), Z2
+	VMOVUPS    Z2, (R12)
 	VADDPS     Z2, Z0, Z0
-	PREFETCHT0 64(R10)(CX*8)
-	PREFETCHT0 64(R11)(DX*8)
-	VMOVUPS    64(R10), Z2
-	VMOVUPS    Z2, 64(R11)
+	PREFETCHT0 64(R11)(CX*8)
+	PREFETCHT0 64(R12)(DX*8)
+	VMOVUPS    64(R11), Z2
+	VMOVUPS    Z2, 64(R12)
 	VADDPS     Z2, Z1, Z1
-	ADDQ       CX, R10
-	ADDQ       DX, R11
-	DECQ       R12
+	ADDQ       CX, R11
+	ADDQ       DX, R12
+	DECQ       R13
 	JNZ        loop7
 	ADDQ       BX, DI
 	ADDQ       SI, R8
-	DECQ       R9
-	JNZ        loop6
 	CMPQ       Moving_Sums+0(AX), $+0
 	JEQ        skip8
-	MOVQ       Moving_Sums+0(AX), CX
-	VMOVUPS    Z0, (CX)
-	MOVQ       Moving_Sums+0(AX), AX
-	VMOVUPS    Z1, 64(AX)
+	VMOVUPS    Z0, (R9)
+	VMOVUPS    Z1, 64(R9)
+	MOVQ       Moving_SumsRow+0(AX), R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
 
 skip8:
+	DECQ R10
+	JNZ  loop6
 	VZEROUPPER
 	RET
 

@@ -65,11 +65,12 @@ func slidingTile(columns int) int {
 }
 
 // Moving describes a copy of Rows by Columns pixels, each of one or two vectors. Sums, unless nil,
-// receives the total of each channel.
+// receives the total of each channel for each row.
 type Moving struct {
 	Dst, Src, Sums                     []float32
 	Rows, Columns, Vectors             int
 	DstPixel, DstRow, SrcPixel, SrcRow int
+	SumsRow                            int
 }
 
 // Move copies pixels.
@@ -78,22 +79,22 @@ func (s Set) Move(p *Moving) {
 	reach((p.Rows-1)*p.DstRow+(p.Columns-1)*p.DstPixel+channels, p.Dst)
 	reach((p.Rows-1)*p.SrcRow+(p.Columns-1)*p.SrcPixel+channels, p.Src)
 	if p.Sums != nil {
-		reach(channels, p.Sums)
+		reach((p.Rows-1)*p.SumsRow+channels, p.Sums)
 	}
 	if s.assembly {
 		s.move(p)
 		return
 	}
 	for c := range channels {
-		var sum float32
 		for y := range p.Rows {
+			var sum float32
 			for x := range p.Columns {
 				value := p.Src[y*p.SrcRow+x*p.SrcPixel+c]
 				p.Dst[y*p.DstRow+x*p.DstPixel+c], sum = value, sum+value
 			}
-		}
-		if p.Sums != nil {
-			p.Sums[c] = sum
+			if p.Sums != nil {
+				p.Sums[y*p.SumsRow+c] = sum
+			}
 		}
 	}
 }

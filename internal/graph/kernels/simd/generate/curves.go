@@ -62,16 +62,20 @@ func (b bundle) each(steps ...func(s strand)) {
 }
 
 // eachBundle emits a loop over the field Rows, for the vectors of Values that lie Row apart.
-func (r *routine) eachBundle(body func(b bundle)) {
+func (r *routine) eachBundle(body func(b bundle)) { r.eachBundleOf(bundleRows, body) }
+
+// eachBundleOf takes another number of vectors at a time. With more than bundleRows, a strand has no b.
+func (r *routine) eachBundleOf(strands int, body func(b bundle)) {
+	registers := 12 / strands
 	row, left, first := r.stride("Row"), r.load("Rows"), r.load("Values")
-	for _, size := range []int{bundleRows, 1} {
+	for _, size := range []int{strands, 1} {
 		top, done := asmkit.Label("loop"), asmkit.Label("done")
 		asm.Label(top)
 		asm.CMPQ(left, operand.I8(size))
 		asm.JLT(operand.LabelRef(done))
 		places, b := newSeries(first, row, size+1), make(bundle, size)
 		for i := range b {
-			b[i] = strand{vector(3 * i), vector(3*i + 1), vector(3*i + 2), places.at(i)}
+			b[i] = strand{vector(registers * i), vector(registers*i + 1), vector(registers*i + 2), places.at(i)}
 		}
 		body(b)
 		asm.LEAQ(places.at(size), first)
@@ -128,17 +132,29 @@ func magnitude(limit float32) func(s strand) {
 	}
 }
 
-// gelu computes max(x, 0) - |x| Φ(-|x|), in which nothing cancels.
+// gelu computes max(x, 0) - |x| Φ(-|x|), in which nothing cancels. Its chain of dependent instructions is the
+// longest, so it takes six vectors at a time, and keeps on the stack what the others have in b.
 func gelu(r *routine) {
-	nothing, distance := constant(12, 0), magnitude(tailEnd)
-	r.eachBundle(func(b bundle) {
+	const strands = 6
+	nothing, distance, spare, stack := constant(12, 0), magnitude(tailEnd), vector(15), asm.AllocLocal(strands*vectorBytes())
+	r.eachBundleOf(strands, func(b bundle) {
 		b.each(distance)
 		b.polynomial(normalTail)
-		b.exp2()
-		b.each(distance,
-			func(s strand) { asm.VMAXPS(s.place, nothing, s.b) },
-			func(s strand) { asm.VFNMADD213PS(s.b, s.a, s.x) },
-			strand.store)
+		for i, s := range b { // as in exp2
+			asm.VADDPS(splat(rounder), s.x, spare)
+			asm.VSUBPS(splat(rounder), spare, s.a)
+			asm.VSUBPS(s.a, s.x, s.a)
+			asm.VPSLLD(operand.U8(23), spare, spare)
+			asm.VMOVUPS(spare, stack.Offset(i*vectorBytes()))
+		}
+		b.polynomial(twoToThe)
+		for i, s := range b {
+			distance(s)
+			asm.VMULPS(stack.Offset(i*vectorBytes()), s.a, s.a)
+			asm.VMAXPS(s.place, nothing, spare)
+			asm.VFNMADD213PS(spare, s.a, s.x)
+		}
+		b.each(strand.store)
 	})
 }
 

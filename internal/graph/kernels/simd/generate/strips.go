@@ -118,8 +118,9 @@ func move() {
 		r.when("Vectors", vectors, func() {
 			srcPixel, dstPixel, srcRow, dstRow := r.stride("SrcPixel"), r.stride("DstPixel"), r.stride("SrcRow"), r.stride("DstRow")
 			srcStart, dstStart := r.load("Src"), r.load("Dst")
-			zero(vector(0), vector(1))
+			sums := r.load("Sums")
 			asmkit.Repeat(r.load("Rows"), func() {
+				zero(vector(0), vector(1))
 				src, dst := asmkit.Copy(srcStart), asmkit.Copy(dstStart)
 				asmkit.Repeat(r.load("Columns"), func() {
 					for i := range vectors {
@@ -136,11 +137,12 @@ func move() {
 				})
 				asm.ADDQ(srcRow, srcStart)
 				asm.ADDQ(dstRow, dstStart)
-			})
-			r.unlessZero("Sums", func() {
-				for i := range vectors {
-					asm.VMOVUPS(vector(i), at(r.load("Sums")).Offset(i*vectorBytes()))
-				}
+				r.unlessZero("Sums", func() {
+					for i := range vectors {
+						asm.VMOVUPS(vector(i), at(sums).Offset(i*vectorBytes()))
+					}
+					asm.ADDQ(r.stride("SumsRow"), sums)
+				})
 			})
 		})
 	}
