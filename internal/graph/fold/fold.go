@@ -13,6 +13,7 @@ import (
 //   - BatchNorm and other arithmetic with a number for each channel are part of the kernel and the bias
 //     of the convolution or product before them. Elsewhere a run of them is a Multiply and then an Add.
 //   - A convolution with a group for each channel is a depthwise one.
+//   - A Reduce keeps its axes where a Reshape would bring them back.
 //   - A bicubic Resize is a product along each side.
 //   - No op is left that the outputs do not need.
 func Graph(g *ops.Graph, weights map[*ops.Value][]float32) *ops.Graph {
@@ -63,6 +64,12 @@ func (f *folder) fold(value *ops.Value, in []*ops.Value) *ops.Value {
 		}
 		if slices.Equal(x.Shape, op.Shape) {
 			return x
+		}
+		if pool, is := x.Op.(ops.Reduce); is && !f.shared[x] {
+			pool.KeepAxes = true
+			if kept := f.Apply(pool, x.Inputs...); slices.Equal(kept.Shape, op.Shape) {
+				return kept
+			}
 		}
 		return f.Apply(op, x)
 	case ops.Convolution:

@@ -116,7 +116,11 @@ func (w *writer) clip(x string, ceiling float64) string {
 	return w.node("Clip", nil, x, w.scalar(min(0, ceiling)), w.scalar(ceiling))
 }
 
+// reshape has the batch size copied, so that runtimes still know it to be the same in all values.
 func (w *writer) reshape(x string, shape ...int) string {
+	if shape[0] == ops.Batch {
+		shape = append([]int{0}, shape[1:]...)
+	}
 	return w.node("Reshape", nil, x, w.ints(shape...))
 }
 

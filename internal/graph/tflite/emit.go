@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/fold"
 	"github.com/staghorn-ml/staghorn/internal/graph/ops"
 )
 
@@ -25,7 +26,11 @@ func (w *writer) emit(value *ops.Value, fused activation) int {
 	case ops.Activation:
 		return w.activation(value, op)
 	case ops.Unary, ops.Binary, ops.Select:
-		return w.operator(builtins[op], table{fused}, value.Shape, w.inputs(value)...)
+		var inputs []int
+		for _, input := range value.Inputs {
+			inputs = append(inputs, w.operand(input, value.Shape))
+		}
+		return w.operator(builtins[op], table{fused}, value.Shape, inputs...)
 	case ops.LeakyReLU:
 		return w.operator(opLeakyReLU, table{float32(op.Slope)}, value.Shape, first())
 	case ops.Softmax:
@@ -81,6 +86,16 @@ func (w *writer) inputs(value *ops.Value) (indices []int) {
 		indices = append(indices, w.tensor(input))
 	}
 	return indices
+}
+
+// operand returns an input of an elementwise op. A constant for each colour is repeated along the row, since
+// kernels are slow where they broadcast so few values at a time.
+func (w *writer) operand(input *ops.Value, result []int) int {
+	const colours = 3
+	if values := fold.ValuesOf(input); len(result) == 4 && result[3] == colours && values != nil && slices.Equal(input.Shape, result[3:]) {
+		return w.floats(slices.Repeat(values, result[2]), result[2:]...)
+	}
+	return w.tensor(input)
 }
 
 // fuses reports whether the operator of a value can apply the activation that reads it.
