@@ -53,6 +53,23 @@ func (l *ledger) enter(last *entry, a area, r run, centered bool) *entry {
 	return last
 }
 
+// addTo adds the entry's sums, from the index first on, to totals that have no center.
+func (e *entry) addTo(totals []moment, first int) {
+	sums, products := e.sums[first:][:len(totals)], e.products[first:][:len(totals)]
+	if e.center == nil {
+		for c := range totals {
+			totals[c].add(moment{float64(sums[c]), float64(products[c])}, 1)
+		}
+		return
+	}
+	pixels := float64(e.pixels)
+	for c, value := range e.center[first:][:len(totals)] {
+		center, sum := float64(value), float64(sums[c])
+		whole := sum + center*pixels
+		totals[c].add(moment{whole, float64(products[c]) + center*(sum+whole)}, 1)
+	}
+}
+
 // totals returns the job that passes on the sums of each channel. Their index counts channels through the images.
 func (l *ledger) totals(use func(index int, total moment)) job {
 	slices.SortFunc(l.entries, func(a, b *entry) int { return cmp.Compare(a.pixel, b.pixel) })
@@ -70,14 +87,8 @@ func (l *ledger) totals(use func(index int, total moment)) job {
 		var totals [most]moment
 		image, first := task/groups, task%groups*width
 		for _, e := range images[image] {
-			for c := max(first, e.first); c < min(first+width, e.first+len(e.sums)); c++ {
-				m := moment{float64(e.sums[c-e.first]), float64(e.products[c-e.first])}
-				if e.center != nil {
-					center := float64(e.center[c-e.first])
-					whole := m.sum + center*float64(e.pixels)
-					m = moment{whole, m.product + center*(m.sum+whole)}
-				}
-				totals[c-first].add(m, 1)
+			if from, to := max(first, e.first), min(first+width, e.first+len(e.sums)); from < to {
+				e.addTo(totals[from-first:to-first], from-e.first)
 			}
 		}
 		for c := first; c < min(first+width, l.Channels); c++ {

@@ -14,9 +14,39 @@ type tapProduct struct {
 	out      writer
 }
 
+// panelWidth spares a matrix of three vectors a panel of one, whose product would be slow.
+func panelWidth(set simd.Set, columns int) int {
+	if set.Vectors(columns) == 3 {
+		return 3 * set.Lanes
+	}
+	return set.PanelWidth()
+}
+
+// upcoming is one or two stretches of memory that products should bring into the cache. The second may be nil.
+type upcoming [2][]float32
+
+// upcoming returns the memory of so many pixels from one on.
+func (s *reader) upcoming(pixel, pixels int) (u upcoming) {
+	for i, tensor := range [][]float32{s.data, s.other} {
+		if tensor != nil {
+			u[i] = tensor[min(pixel*s.Channels, len(tensor)):min((pixel+pixels)*s.Channels, len(tensor))]
+		}
+	}
+	return u
+}
+
+// share returns the part for one of a number of products.
+func (u upcoming) share(product, products int) []float32 {
+	values := u[0]
+	if u[1] != nil {
+		values, product, products = u[product%2], product/2, (products+1-product%2)/2
+	}
+	return values[product*len(values)/products : (product+1)*len(values)/products]
+}
+
 // newTapProduct also returns the job that must pack the weights first.
 func (t *Team) newTapProduct(b *Block, k kernel, in *reader, out writer) (job, tapProduct) {
-	p := tapProduct{b, t.newPanels(b, b.Size[0]*b.Size[1], t.set.PanelWidth()), k.reversed, in, out}
+	p := tapProduct{b, t.newPanels(b, b.Size[0]*b.Size[1], panelWidth(t.set, b.Filters)), k.reversed, in, out}
 	return p.weights.fill(func(w *worker, panel int) {
 		k.pack(w, p.weights.at(panel), b.Input.Channels*p.weights.width, b, panel*p.weights.width, p.weights.width)
 	}), p
@@ -34,14 +64,17 @@ func (p tapProduct) over(ph phase, count, threads int) job {
 			from, to := band*pixels/bands, (band+1)*pixels/bands
 			left, right := group*panels/groups*p.weights.width, min(p.block.Filters, (group+1)*panels/groups*p.weights.width)
 			results := area{ph.results, from, to, left, right - left}
-			sums := w.newList(results)
+			sums, next := w.newList(results), upcoming{}
+			if ph.sources == ph.results && len(ph.taps) == 1 && depth >= channels && group == groups-1 {
+				next = p.in.upcoming(to, to-from)
+			}
 			if len(ph.taps) == 0 {
 				clear(sums.data)
 			}
 			for i, t := range ph.taps {
 				for top, mark := 0, w.used; top < channels; top += depth {
 					sources := area{ph.sources.moved(t.down, t.across), from, to, top, min(depth, channels-top)}
-					p.multiply(w, t.number, sources, p.in.list(w, sources), results, sums, i > 0 || top > 0)
+					p.multiply(w, t.number, sources, p.in.list(w, sources), results, sums, i > 0 || top > 0, next)
 					w.used = mark
 				}
 			}
@@ -52,7 +85,7 @@ func (p tapProduct) over(ph phase, count, threads int) job {
 }
 
 // multiply stores in sums, or adds to them, the product of the values of sources and the weights of a tap.
-func (p tapProduct) multiply(w *worker, tap int, sources area, values view, results area, sums view, add bool) {
+func (p tapProduct) multiply(w *worker, tap int, sources area, values view, results area, sums view, add bool, next upcoming) {
 	if p.reversed {
 		tap = p.block.Size[0]*p.block.Size[1] - 1 - tap
 	}
@@ -66,7 +99,9 @@ func (p tapProduct) multiply(w *worker, tap int, sources area, values view, resu
 		if product.B, product.C, product.Vectors = piece(panel), sums.data[first:], w.Vectors(min(width, results.width-first)); add {
 			product.Addend = product.C
 		}
-		if p.weights.count*p.weights.size > cachedWeights {
+		if next[0] != nil {
+			product.Ahead = next.share(first/width, ceilDiv(results.width, width))
+		} else if p.weights.count*p.weights.size > cachedWeights {
 			product.Ahead = piece(panel + 1)
 		}
 		w.Multiply(&product)
@@ -136,13 +171,21 @@ func (t *Team) tapGradients(b *Block, in, dz *reader, input *tapProduct, dKernel
 			x.from, x.to = start+band*(end-start)/bands, start+(band+1)*(end-start)/bands
 			dy.from, dy.to = x.from, x.to
 			values, gradients := in.list(w, x), dz.list(w, dy)
-			w.multiplyWide(&simd.Product{A: values.data, Rows: x.width, Depth: x.to - x.from, Runs: 1, ARow: 1, AStep: values.pixel,
-				BStep: gradients.pixel, CRow: row}, gradients.data, tile, dy.width, band > 0)
+			product := simd.Product{A: values.data, Rows: x.width, Depth: x.to - x.from, Runs: 1, ARow: 1, AStep: values.pixel, BStep: gradients.pixel, CRow: row}
+			for first, width := 0, panelWidth(t.set, dy.width); first < dy.width; first += width {
+				if product.B, product.C, product.Vectors = gradients.data[first:], tile[first:], w.Vectors(min(width, dy.width-first)); band > 0 {
+					product.Addend = product.C
+				}
+				if across == 1 {
+					product.Ahead = dz.upcoming(dy.to, product.Depth).share(first/width, ceilDiv(dy.width, width))
+				}
+				w.Multiply(&product)
+			}
 			if hasBias {
 				w.addRows(bias, gradients.data, gradients.pixel, dy.to-dy.from)
 			}
 			if input != nil {
-				input.multiply(w, 0, dy, gradients, x, values, false)
+				input.multiply(w, 0, dy, gradients, x, values, false, in.upcoming(x.to, product.Depth))
 				input.out.write(w, x, values)
 			}
 			w.used = mark

@@ -35,7 +35,7 @@ func (t *Team) unitMethod(b *Block, count int) unitMethod {
 func (t *Team) Convolve(u *Unit, y, mean, variance []float32) {
 	t.exclusively(func() {
 		b, in := &u.Block, t.deferredReader(u.Input, u.In)
-		out := &outputWriter{images: images{b.Output(), y}, shift: t.shared.filled(b.Filters, u.Bias, 0), limit: u.limit()}
+		out := &outputWriter{images: images{b.Output(), y}, shift: t.shared.filled(b.Filters, u.Bias, 0), limit: u.limit(), streams: outgrowsCache(y)}
 		if mean != nil {
 			out.ledger = t.newLedger(out.Grid, false)
 		}

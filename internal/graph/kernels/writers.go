@@ -7,28 +7,34 @@ type writer interface {
 	write(w *worker, a area, from view)
 }
 
+// outgrowsCache reports whether most of a tensor would have left the cache before it is read. It is then
+// quicker to write it past the cache.
+func outgrowsCache(tensor []float32) bool { return len(tensor) >= 2<<20 }
+
 // outputWriter adds a shift and limits the values. With a ledger, it also measures them.
 type outputWriter struct {
 	images
-	shift  []float32
-	limit  Activation
-	ledger *ledger
+	shift   []float32
+	limit   Activation
+	ledger  *ledger
+	streams bool
 }
 
 func (o *outputWriter) write(w *worker, a area, from view) {
-	p := simd.Sweep{Stroke: simd.Offset, Shift: o.shift[a.first:], Columns: a.width, DstRow: o.Channels, ARow: from.pixel, Low: o.limit.Low, High: o.limit.High}
+	p := simd.Sweep{Stroke: simd.Offset, Shift: o.shift[a.first:], Columns: a.width, DstRow: o.Channels, ARow: from.pixel,
+		Low: o.limit.Low, High: o.limit.High}
 	var last *entry
 	a.eachRun(o.Grid, from, o.ledger != nil && o.ledger.byImage, func(r run) {
 		if p.A = from.data[r.place:]; o.ledger != nil {
 			before := last
 			if last = o.ledger.enter(last, a, r, true); last != before {
 				// Squares are taken around the first pixel, so that a large mean cancels nothing.
-				p.Dst, p.Rows, p.Sums = last.center, 1, nil
+				p.Dst, p.Rows, p.Sums, p.Stream = last.center, 1, nil, false
 				w.Sweep(&p)
 				p.Center, p.Sums, p.Products = last.center, last.sums, last.products
 			}
 		}
-		p.Dst, p.Rows = o.data[r.pixel*o.Channels+a.first:], r.pixels
+		p.Dst, p.Rows, p.Stream = o.data[r.pixel*o.Channels+a.first:], r.pixels, o.streams
 		w.Sweep(&p)
 	})
 }
@@ -75,7 +81,8 @@ func (g *gradientWriter) write(w *worker, a area, from view) {
 	through := simd.Sweep{Stroke: simd.Mask, Scale: g.limitedScale[a.first:], Shift: g.limitedShift[a.first:], Center: g.center[a.first:],
 		Columns: a.width, DstRow: stride, ARow: from.pixel, BRow: stride, ZRow: stride, Low: in.Low, High: in.High}
 	slope := simd.Sweep{Dst: scratch, Scale: through.Scale, Shift: through.Shift, Columns: a.width, DstRow: a.width, ARow: stride, Low: -infinity, High: infinity}
-	store := simd.Sweep{Scale: in.ones, Shift: in.zeros, ScaleB: in.ones, Columns: a.width, DstRow: stride, ARow: from.pixel, BRow: stride, Low: -infinity, High: infinity}
+	store := simd.Sweep{Scale: in.ones, Shift: in.zeros, ScaleB: in.ones, Columns: a.width, DstRow: stride, ARow: from.pixel, BRow: stride,
+		Low: -infinity, High: infinity, Stream: outgrowsCache(g.DX)}
 	stores := g.DX != nil && in.Activation == Linear && g.norm == nil
 	var last *entry
 	a.eachRun(in.Grid, from, in.gates != nil, func(r run) {
@@ -97,7 +104,7 @@ func (g *gradientWriter) write(w *worker, a area, from view) {
 		if stores || g.DX == nil {
 			through.Dst, through.DstRow = scratch, 0
 		} else {
-			through.Dst = g.DX[start:]
+			through.Dst, through.Stream = g.DX[start:], outgrowsCache(g.DX)
 		}
 		if g.ledger != nil || !stores && g.DX != nil {
 			w.Sweep(&through)

@@ -11077,11 +11077,13 @@ loop4:
 	RET
 
 // func sweep8(p *byte)
-// Requires: AVX, FMA3
-TEXT ·sweep8(SB), NOSPLIT, $40-8
+// Requires: AVX, FMA3, MMX+
+TEXT ·sweep8(SB), NOSPLIT, $48-8
 	MOVQ         p+0(FP), AX
 	CMPQ         Sweep_Stroke+0(AX), $+0
 	JNE          next1
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next2
 	VBROADCASTSS Sweep_Low+0(AX), Y12
 	VBROADCASTSS Sweep_High+0(AX), Y13
 	MOVQ         Sweep_Rows+0(AX), CX
@@ -11097,37 +11099,41 @@ TEXT ·sweep8(SB), NOSPLIT, $40-8
 	MOVQ         Sweep_first+0(AX), DX
 	SHLQ         $0x02, DX
 	SUBQ         CX, DX
-	MOVQ         Sweep_Scale+0(AX), BX
+	MOVQ         DX, 24(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
 	ADDQ         CX, BX
-	MOVQ         Sweep_Shift+0(AX), SI
+	MOVQ         Sweep_Dst+0(AX), SI
 	ADDQ         CX, SI
-	MOVQ         Sweep_Dst+0(AX), DI
+	MOVQ         Sweep_A+0(AX), DI
 	ADDQ         CX, DI
-	MOVQ         Sweep_A+0(AX), AX
-	ADDQ         CX, AX
-
-loop2:
-	MOVQ DX, CX
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        16(SP), CX
+	ADDQ         DI, CX
 
 loop3:
-	VMOVUPS     (AX)(CX*1), Y0
-	VMOVUPS     (BX)(CX*1), Y3
-	VFMADD213PS (SI)(CX*1), Y3, Y0
+	MOVQ 24(SP), AX
+
+loop4:
+	PREFETCHT0  (CX)(AX*1)
+	VMOVUPS     (DI)(AX*1), Y0
+	VMOVUPS     (DX)(AX*1), Y3
+	VFMADD213PS (BX)(AX*1), Y3, Y0
 	VMAXPS      Y0, Y12, Y0
 	VMINPS      Y0, Y13, Y0
-	VMOVUPS     Y0, (DI)(CX*1)
-	ADDQ        $+32, CX
-	JNZ         loop3
-	ADDQ        8(SP), DI
-	ADDQ        16(SP), AX
+	VMOVUPS     Y0, (SI)(AX*1)
+	ADDQ        $+32, AX
+	JNZ         loop4
+	ADDQ        8(SP), SI
+	ADDQ        16(SP), DI
+	ADDQ        16(SP), CX
 	DECQ        (SP)
-	JNZ         loop2
+	JNZ         loop3
 	VZEROUPPER
 	RET
 
-next1:
-	CMPQ         Sweep_Stroke+0(AX), $+1
-	JNE          next4
+next2:
 	VBROADCASTSS Sweep_Low+0(AX), Y12
 	VBROADCASTSS Sweep_High+0(AX), Y13
 	MOVQ         Sweep_Rows+0(AX), CX
@@ -11138,7 +11144,63 @@ next1:
 	MOVQ         Sweep_ARow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 24(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Dst+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_A+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        16(SP), CX
+	ADDQ         DI, CX
+
+loop5:
+	MOVQ 24(SP), AX
+
+loop6:
+	PREFETCHT0  (CX)(AX*1)
+	VMOVUPS     (DI)(AX*1), Y0
+	VMOVUPS     (DX)(AX*1), Y3
+	VFMADD213PS (BX)(AX*1), Y3, Y0
+	VMAXPS      Y0, Y12, Y0
+	VMINPS      Y0, Y13, Y0
+	VMOVNTPS    Y0, (SI)(AX*1)
+	ADDQ        $+32, AX
+	JNZ         loop6
+	ADDQ        8(SP), SI
+	ADDQ        16(SP), DI
+	ADDQ        16(SP), CX
+	DECQ        (SP)
+	JNZ         loop5
+	VZEROUPPER
+	RET
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         Sweep_Stroke+0(AX), $+1
+	JNE          next7
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next8
+	VBROADCASTSS Sweep_Low+0(AX), Y12
+	VBROADCASTSS Sweep_High+0(AX), Y13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
 	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 24(SP)
 	MOVQ         Sweep_end+0(AX), CX
@@ -11146,46 +11208,126 @@ next1:
 	MOVQ         Sweep_first+0(AX), DX
 	SHLQ         $0x02, DX
 	SUBQ         CX, DX
-	MOVQ         Sweep_Scale+0(AX), BX
+	MOVQ         DX, 32(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
 	ADDQ         CX, BX
-	MOVQ         Sweep_Shift+0(AX), SI
+	MOVQ         Sweep_ScaleB+0(AX), SI
 	ADDQ         CX, SI
-	MOVQ         Sweep_ScaleB+0(AX), DI
+	MOVQ         Sweep_B+0(AX), DI
 	ADDQ         CX, DI
 	MOVQ         Sweep_Dst+0(AX), R8
 	ADDQ         CX, R8
 	MOVQ         Sweep_A+0(AX), R9
 	ADDQ         CX, R9
-	MOVQ         Sweep_B+0(AX), AX
-	ADDQ         CX, AX
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        24(SP), CX
+	ADDQ         R9, CX
+	MOVQ         Sweep_lead+0(AX), R10
+	IMULQ        8(SP), R10
+	ADDQ         DI, R10
 
-loop5:
-	MOVQ DX, CX
+loop9:
+	MOVQ 32(SP), AX
 
-loop6:
-	VMOVUPS     (R9)(CX*1), Y0
-	VMOVUPS     (BX)(CX*1), Y3
-	VFMADD213PS (SI)(CX*1), Y3, Y0
-	VMOVUPS     (AX)(CX*1), Y1
-	VFMADD231PS (DI)(CX*1), Y1, Y0
+loop10:
+	PREFETCHT0  (CX)(AX*1)
+	PREFETCHT0  (R10)(AX*1)
+	VMOVUPS     (R9)(AX*1), Y0
+	VMOVUPS     (DX)(AX*1), Y3
+	VFMADD213PS (BX)(AX*1), Y3, Y0
+	VMOVUPS     (DI)(AX*1), Y1
+	VFMADD231PS (SI)(AX*1), Y1, Y0
 	VMAXPS      Y0, Y12, Y0
 	VMINPS      Y0, Y13, Y0
-	VMOVUPS     Y0, (R8)(CX*1)
-	ADDQ        $+32, CX
-	JNZ         loop6
-	ADDQ        8(SP), R8
-	ADDQ        16(SP), R9
-	ADDQ        24(SP), AX
+	VMOVUPS     Y0, (R8)(AX*1)
+	ADDQ        $+32, AX
+	JNZ         loop10
+	ADDQ        8(SP), DI
+	ADDQ        16(SP), R8
+	ADDQ        24(SP), R9
+	ADDQ        24(SP), CX
+	ADDQ        8(SP), R10
 	DECQ        (SP)
-	JNZ         loop5
+	JNZ         loop9
 	VZEROUPPER
 	RET
 
-next4:
+next8:
+	VBROADCASTSS Sweep_Low+0(AX), Y12
+	VBROADCASTSS Sweep_High+0(AX), Y13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 32(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_ScaleB+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_B+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_Dst+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_A+0(AX), R9
+	ADDQ         CX, R9
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        24(SP), CX
+	ADDQ         R9, CX
+	MOVQ         Sweep_lead+0(AX), R10
+	IMULQ        8(SP), R10
+	ADDQ         DI, R10
+
+loop11:
+	MOVQ 32(SP), AX
+
+loop12:
+	PREFETCHT0  (CX)(AX*1)
+	PREFETCHT0  (R10)(AX*1)
+	VMOVUPS     (R9)(AX*1), Y0
+	VMOVUPS     (DX)(AX*1), Y3
+	VFMADD213PS (BX)(AX*1), Y3, Y0
+	VMOVUPS     (DI)(AX*1), Y1
+	VFMADD231PS (SI)(AX*1), Y1, Y0
+	VMAXPS      Y0, Y12, Y0
+	VMINPS      Y0, Y13, Y0
+	VMOVNTPS    Y0, (R8)(AX*1)
+	ADDQ        $+32, AX
+	JNZ         loop12
+	ADDQ        8(SP), DI
+	ADDQ        16(SP), R8
+	ADDQ        24(SP), R9
+	ADDQ        24(SP), CX
+	ADDQ        8(SP), R10
+	DECQ        (SP)
+	JNZ         loop11
+	VZEROUPPER
+	RET
+	VZEROUPPER
+	RET
+
+next7:
 	CMPQ         Sweep_Stroke+0(AX), $+2
-	JNE          next7
+	JNE          next13
 	CMPQ         Sweep_Sums+0(AX), $+0
-	JEQ          skip8
+	JEQ          skip14
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next15
 	VBROADCASTSS Sweep_Low+0(AX), Y12
 	VBROADCASTSS Sweep_High+0(AX), Y13
 	MOVQ         Sweep_Rows+0(AX), CX
@@ -11201,6 +11343,227 @@ next4:
 	MOVQ         Sweep_first+0(AX), DX
 	SHLQ         $0x02, DX
 	SUBQ         CX, DX
+	MOVQ         DX, 24(SP)
+	MOVQ         Sweep_Shift+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Center+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Sums+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Products+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_Dst+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_A+0(AX), R9
+	ADDQ         CX, R9
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        8(SP), CX
+	ADDQ         R8, CX
+
+loop16:
+	MOVQ 24(SP), AX
+
+loop17:
+	PREFETCHT0  (CX)(AX*1)
+	VMOVUPS     (R9)(AX*1), Y0
+	VADDPS      (DX)(AX*1), Y0, Y0
+	VMAXPS      Y0, Y12, Y0
+	VMINPS      Y0, Y13, Y0
+	VMOVUPS     Y0, (R8)(AX*1)
+	VSUBPS      (BX)(AX*1), Y0, Y0
+	VMOVAPS     Y0, Y1
+	VFMADD213PS (DI)(AX*1), Y0, Y1
+	VMOVUPS     Y1, (DI)(AX*1)
+	VADDPS      (SI)(AX*1), Y0, Y0
+	VMOVUPS     Y0, (SI)(AX*1)
+	ADDQ        $+32, AX
+	JNZ         loop17
+	ADDQ        8(SP), R8
+	ADDQ        16(SP), R9
+	ADDQ        8(SP), CX
+	DECQ        (SP)
+	JNZ         loop16
+	VZEROUPPER
+	RET
+
+next15:
+	VBROADCASTSS Sweep_Low+0(AX), Y12
+	VBROADCASTSS Sweep_High+0(AX), Y13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 24(SP)
+	MOVQ         Sweep_Shift+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Center+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Sums+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Products+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_Dst+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_A+0(AX), AX
+	ADDQ         CX, AX
+
+loop18:
+	MOVQ 24(SP), CX
+
+loop19:
+	VMOVUPS     (AX)(CX*1), Y0
+	VADDPS      (DX)(CX*1), Y0, Y0
+	VMAXPS      Y0, Y12, Y0
+	VMINPS      Y0, Y13, Y0
+	VMOVNTPS    Y0, (R8)(CX*1)
+	VSUBPS      (BX)(CX*1), Y0, Y0
+	VMOVAPS     Y0, Y1
+	VFMADD213PS (DI)(CX*1), Y0, Y1
+	VMOVUPS     Y1, (DI)(CX*1)
+	VADDPS      (SI)(CX*1), Y0, Y0
+	VMOVUPS     Y0, (SI)(CX*1)
+	ADDQ        $+32, CX
+	JNZ         loop19
+	ADDQ        8(SP), R8
+	ADDQ        16(SP), AX
+	DECQ        (SP)
+	JNZ         loop18
+	VZEROUPPER
+	RET
+
+skip14:
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next20
+	VBROADCASTSS Sweep_Low+0(AX), Y12
+	VBROADCASTSS Sweep_High+0(AX), Y13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 24(SP)
+	MOVQ         Sweep_Shift+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Dst+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_A+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        8(SP), CX
+	ADDQ         BX, CX
+
+loop21:
+	MOVQ 24(SP), AX
+
+loop22:
+	PREFETCHT0 (CX)(AX*1)
+	VMOVUPS    (SI)(AX*1), Y0
+	VADDPS     (DX)(AX*1), Y0, Y0
+	VMAXPS     Y0, Y12, Y0
+	VMINPS     Y0, Y13, Y0
+	VMOVUPS    Y0, (BX)(AX*1)
+	ADDQ       $+32, AX
+	JNZ        loop22
+	ADDQ       8(SP), BX
+	ADDQ       16(SP), SI
+	ADDQ       8(SP), CX
+	DECQ       (SP)
+	JNZ        loop21
+	VZEROUPPER
+	RET
+
+next20:
+	VBROADCASTSS Sweep_Low+0(AX), Y12
+	VBROADCASTSS Sweep_High+0(AX), Y13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 24(SP)
+	MOVQ         Sweep_Shift+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Dst+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_A+0(AX), AX
+	ADDQ         CX, AX
+
+loop23:
+	MOVQ 24(SP), CX
+
+loop24:
+	VMOVUPS  (AX)(CX*1), Y0
+	VADDPS   (DX)(CX*1), Y0, Y0
+	VMAXPS   Y0, Y12, Y0
+	VMINPS   Y0, Y13, Y0
+	VMOVNTPS Y0, (BX)(CX*1)
+	ADDQ     $+32, CX
+	JNZ      loop24
+	ADDQ     8(SP), BX
+	ADDQ     16(SP), AX
+	DECQ     (SP)
+	JNZ      loop23
+	VZEROUPPER
+	RET
+	VZEROUPPER
+	RET
+
+next13:
+	CMPQ         Sweep_Stroke+0(AX), $+3
+	JNE          next25
+	CMPQ         Sweep_Sums+0(AX), $+0
+	JEQ          skip26
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next27
+	VBROADCASTSS Sweep_Low+0(AX), Y12
+	VBROADCASTSS Sweep_High+0(AX), Y13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_ZRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 32(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 40(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
 	MOVQ         Sweep_Shift+0(AX), BX
 	ADDQ         CX, BX
 	MOVQ         Sweep_Center+0(AX), SI
@@ -11209,207 +11572,55 @@ next4:
 	ADDQ         CX, DI
 	MOVQ         Sweep_Products+0(AX), R8
 	ADDQ         CX, R8
-	MOVQ         Sweep_Dst+0(AX), R9
+	MOVQ         Sweep_Z+0(AX), R9
 	ADDQ         CX, R9
-	MOVQ         Sweep_A+0(AX), AX
-	ADDQ         CX, AX
-
-loop9:
-	MOVQ DX, CX
-
-loop10:
-	VMOVUPS     (AX)(CX*1), Y0
-	VADDPS      (BX)(CX*1), Y0, Y0
-	VMAXPS      Y0, Y12, Y0
-	VMINPS      Y0, Y13, Y0
-	VMOVUPS     Y0, (R9)(CX*1)
-	VSUBPS      (SI)(CX*1), Y0, Y0
-	VMOVAPS     Y0, Y1
-	VFMADD213PS (R8)(CX*1), Y0, Y1
-	VMOVUPS     Y1, (R8)(CX*1)
-	VADDPS      (DI)(CX*1), Y0, Y0
-	VMOVUPS     Y0, (DI)(CX*1)
-	ADDQ        $+32, CX
-	JNZ         loop10
-	ADDQ        8(SP), R9
-	ADDQ        16(SP), AX
-	DECQ        (SP)
-	JNZ         loop9
-	VZEROUPPER
-	RET
-
-skip8:
-	VBROADCASTSS Sweep_Low+0(AX), Y12
-	VBROADCASTSS Sweep_High+0(AX), Y13
-	MOVQ         Sweep_Rows+0(AX), CX
-	MOVQ         CX, (SP)
-	MOVQ         Sweep_DstRow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 8(SP)
-	MOVQ         Sweep_ARow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 16(SP)
-	MOVQ         Sweep_end+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         Sweep_first+0(AX), DX
-	SHLQ         $0x02, DX
-	SUBQ         CX, DX
-	MOVQ         Sweep_Shift+0(AX), BX
-	ADDQ         CX, BX
-	MOVQ         Sweep_Dst+0(AX), SI
-	ADDQ         CX, SI
-	MOVQ         Sweep_A+0(AX), AX
-	ADDQ         CX, AX
-
-loop11:
-	MOVQ DX, CX
-
-loop12:
-	VMOVUPS (AX)(CX*1), Y0
-	VADDPS  (BX)(CX*1), Y0, Y0
-	VMAXPS  Y0, Y12, Y0
-	VMINPS  Y0, Y13, Y0
-	VMOVUPS Y0, (SI)(CX*1)
-	ADDQ    $+32, CX
-	JNZ     loop12
-	ADDQ    8(SP), SI
-	ADDQ    16(SP), AX
-	DECQ    (SP)
-	JNZ     loop11
-	VZEROUPPER
-	RET
-
-next7:
-	CMPQ         Sweep_Stroke+0(AX), $+3
-	JNE          next13
-	CMPQ         Sweep_Sums+0(AX), $+0
-	JEQ          skip14
-	VBROADCASTSS Sweep_Low+0(AX), Y12
-	VBROADCASTSS Sweep_High+0(AX), Y13
-	MOVQ         Sweep_Rows+0(AX), CX
-	MOVQ         CX, (SP)
-	MOVQ         Sweep_ZRow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 8(SP)
-	MOVQ         Sweep_DstRow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 16(SP)
-	MOVQ         Sweep_ARow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 24(SP)
-	MOVQ         Sweep_BRow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 32(SP)
-	MOVQ         Sweep_end+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         Sweep_first+0(AX), DX
-	SHLQ         $0x02, DX
-	SUBQ         CX, DX
-	MOVQ         Sweep_Scale+0(AX), BX
-	ADDQ         CX, BX
-	MOVQ         Sweep_Shift+0(AX), SI
-	ADDQ         CX, SI
-	MOVQ         Sweep_Center+0(AX), DI
-	ADDQ         CX, DI
-	MOVQ         Sweep_Sums+0(AX), R8
-	ADDQ         CX, R8
-	MOVQ         Sweep_Products+0(AX), R9
-	ADDQ         CX, R9
-	MOVQ         Sweep_Z+0(AX), R10
+	MOVQ         Sweep_B+0(AX), R10
 	ADDQ         CX, R10
 	MOVQ         Sweep_Dst+0(AX), R11
 	ADDQ         CX, R11
 	MOVQ         Sweep_A+0(AX), R12
 	ADDQ         CX, R12
-	MOVQ         Sweep_B+0(AX), AX
-	ADDQ         CX, AX
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        16(SP), CX
+	ADDQ         R10, CX
+	MOVQ         Sweep_lead+0(AX), R13
+	IMULQ        24(SP), R13
+	ADDQ         R11, R13
 
-loop15:
-	MOVQ DX, CX
+loop28:
+	MOVQ 40(SP), AX
 
-loop16:
-	VMOVUPS     (AX)(CX*1), Y1
-	VMOVUPS     (BX)(CX*1), Y3
-	VFMADD213PS (SI)(CX*1), Y3, Y1
+loop29:
+	PREFETCHT0  (CX)(AX*1)
+	PREFETCHT0  (R13)(AX*1)
+	VMOVUPS     (R10)(AX*1), Y1
+	VMOVUPS     (DX)(AX*1), Y3
+	VFMADD213PS (BX)(AX*1), Y3, Y1
 	VCMPPS      $0x16, Y12, Y1, Y0
 	VCMPPS      $0x19, Y13, Y1, Y1
 	VANDPS      Y1, Y0, Y0
-	VANDPS      (R12)(CX*1), Y0, Y0
-	VMOVUPS     Y0, (R11)(CX*1)
-	VMOVUPS     (R10)(CX*1), Y1
-	VSUBPS      (DI)(CX*1), Y1, Y1
-	VFMADD213PS (R9)(CX*1), Y0, Y1
-	VMOVUPS     Y1, (R9)(CX*1)
-	VADDPS      (R8)(CX*1), Y0, Y0
-	VMOVUPS     Y0, (R8)(CX*1)
-	ADDQ        $+32, CX
-	JNZ         loop16
-	ADDQ        8(SP), R10
-	ADDQ        16(SP), R11
-	ADDQ        24(SP), R12
-	ADDQ        32(SP), AX
+	VANDPS      (R12)(AX*1), Y0, Y0
+	VMOVUPS     Y0, (R11)(AX*1)
+	VMOVUPS     (R9)(AX*1), Y1
+	VSUBPS      (SI)(AX*1), Y1, Y1
+	VFMADD213PS (R8)(AX*1), Y0, Y1
+	VMOVUPS     Y1, (R8)(AX*1)
+	VADDPS      (DI)(AX*1), Y0, Y0
+	VMOVUPS     Y0, (DI)(AX*1)
+	ADDQ        $+32, AX
+	JNZ         loop29
+	ADDQ        8(SP), R9
+	ADDQ        16(SP), R10
+	ADDQ        24(SP), R11
+	ADDQ        32(SP), R12
+	ADDQ        16(SP), CX
+	ADDQ        24(SP), R13
 	DECQ        (SP)
-	JNZ         loop15
+	JNZ         loop28
 	VZEROUPPER
 	RET
 
-skip14:
-	VBROADCASTSS Sweep_Low+0(AX), Y12
-	VBROADCASTSS Sweep_High+0(AX), Y13
-	MOVQ         Sweep_Rows+0(AX), CX
-	MOVQ         CX, (SP)
-	MOVQ         Sweep_DstRow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 8(SP)
-	MOVQ         Sweep_ARow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 16(SP)
-	MOVQ         Sweep_BRow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 24(SP)
-	MOVQ         Sweep_end+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         Sweep_first+0(AX), DX
-	SHLQ         $0x02, DX
-	SUBQ         CX, DX
-	MOVQ         Sweep_Scale+0(AX), BX
-	ADDQ         CX, BX
-	MOVQ         Sweep_Shift+0(AX), SI
-	ADDQ         CX, SI
-	MOVQ         Sweep_Dst+0(AX), DI
-	ADDQ         CX, DI
-	MOVQ         Sweep_A+0(AX), R8
-	ADDQ         CX, R8
-	MOVQ         Sweep_B+0(AX), AX
-	ADDQ         CX, AX
-
-loop17:
-	MOVQ DX, CX
-
-loop18:
-	VMOVUPS     (AX)(CX*1), Y1
-	VMOVUPS     (BX)(CX*1), Y3
-	VFMADD213PS (SI)(CX*1), Y3, Y1
-	VCMPPS      $0x16, Y12, Y1, Y0
-	VCMPPS      $0x19, Y13, Y1, Y1
-	VANDPS      Y1, Y0, Y0
-	VANDPS      (R8)(CX*1), Y0, Y0
-	VMOVUPS     Y0, (DI)(CX*1)
-	ADDQ        $+32, CX
-	JNZ         loop18
-	ADDQ        8(SP), DI
-	ADDQ        16(SP), R8
-	ADDQ        24(SP), AX
-	DECQ        (SP)
-	JNZ         loop17
-	VZEROUPPER
-	RET
-
-next13:
-	CMPQ         Sweep_Stroke+0(AX), $+4
-	JNE          next19
-	CMPQ         Sweep_Sums+0(AX), $+0
-	JEQ          skip20
+next27:
 	VBROADCASTSS Sweep_Low+0(AX), Y12
 	VBROADCASTSS Sweep_High+0(AX), Y13
 	MOVQ         Sweep_Rows+0(AX), CX
@@ -11417,13 +11628,13 @@ next13:
 	MOVQ         Sweep_ZRow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 8(SP)
-	MOVQ         Sweep_DstRow+0(AX), CX
+	MOVQ         Sweep_BRow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 16(SP)
-	MOVQ         Sweep_ARow+0(AX), CX
+	MOVQ         Sweep_DstRow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 24(SP)
-	MOVQ         Sweep_BRow+0(AX), CX
+	MOVQ         Sweep_ARow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 32(SP)
 	MOVQ         Sweep_end+0(AX), CX
@@ -11431,57 +11642,74 @@ next13:
 	MOVQ         Sweep_first+0(AX), DX
 	SHLQ         $0x02, DX
 	SUBQ         CX, DX
-	MOVQ         Sweep_Center+0(AX), BX
+	MOVQ         DX, 40(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
 	ADDQ         CX, BX
-	MOVQ         Sweep_Sums+0(AX), SI
+	MOVQ         Sweep_Center+0(AX), SI
 	ADDQ         CX, SI
-	MOVQ         Sweep_Products+0(AX), DI
+	MOVQ         Sweep_Sums+0(AX), DI
 	ADDQ         CX, DI
-	MOVQ         Sweep_Z+0(AX), R8
+	MOVQ         Sweep_Products+0(AX), R8
 	ADDQ         CX, R8
-	MOVQ         Sweep_Dst+0(AX), R9
+	MOVQ         Sweep_Z+0(AX), R9
 	ADDQ         CX, R9
-	MOVQ         Sweep_A+0(AX), R10
+	MOVQ         Sweep_B+0(AX), R10
 	ADDQ         CX, R10
-	MOVQ         Sweep_B+0(AX), AX
-	ADDQ         CX, AX
+	MOVQ         Sweep_Dst+0(AX), R11
+	ADDQ         CX, R11
+	MOVQ         Sweep_A+0(AX), R12
+	ADDQ         CX, R12
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        16(SP), CX
+	ADDQ         R10, CX
 
-loop21:
-	MOVQ DX, CX
+loop30:
+	MOVQ 40(SP), AX
 
-loop22:
-	VMOVUPS     (R10)(CX*1), Y0
-	VMULPS      (AX)(CX*1), Y0, Y0
-	VMOVUPS     Y0, (R9)(CX*1)
-	VMOVUPS     (R8)(CX*1), Y1
-	VSUBPS      (BX)(CX*1), Y1, Y1
-	VFMADD213PS (DI)(CX*1), Y0, Y1
-	VMOVUPS     Y1, (DI)(CX*1)
-	VADDPS      (SI)(CX*1), Y0, Y0
-	VMOVUPS     Y0, (SI)(CX*1)
-	ADDQ        $+32, CX
-	JNZ         loop22
-	ADDQ        8(SP), R8
-	ADDQ        16(SP), R9
-	ADDQ        24(SP), R10
-	ADDQ        32(SP), AX
+loop31:
+	PREFETCHT0  (CX)(AX*1)
+	VMOVUPS     (R10)(AX*1), Y1
+	VMOVUPS     (DX)(AX*1), Y3
+	VFMADD213PS (BX)(AX*1), Y3, Y1
+	VCMPPS      $0x16, Y12, Y1, Y0
+	VCMPPS      $0x19, Y13, Y1, Y1
+	VANDPS      Y1, Y0, Y0
+	VANDPS      (R12)(AX*1), Y0, Y0
+	VMOVNTPS    Y0, (R11)(AX*1)
+	VMOVUPS     (R9)(AX*1), Y1
+	VSUBPS      (SI)(AX*1), Y1, Y1
+	VFMADD213PS (R8)(AX*1), Y0, Y1
+	VMOVUPS     Y1, (R8)(AX*1)
+	VADDPS      (DI)(AX*1), Y0, Y0
+	VMOVUPS     Y0, (DI)(AX*1)
+	ADDQ        $+32, AX
+	JNZ         loop31
+	ADDQ        8(SP), R9
+	ADDQ        16(SP), R10
+	ADDQ        24(SP), R11
+	ADDQ        32(SP), R12
+	ADDQ        16(SP), CX
 	DECQ        (SP)
-	JNZ         loop21
+	JNZ         loop30
 	VZEROUPPER
 	RET
 
-skip20:
+skip26:
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next32
 	VBROADCASTSS Sweep_Low+0(AX), Y12
 	VBROADCASTSS Sweep_High+0(AX), Y13
 	MOVQ         Sweep_Rows+0(AX), CX
 	MOVQ         CX, (SP)
-	MOVQ         Sweep_DstRow+0(AX), CX
+	MOVQ         Sweep_BRow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 8(SP)
-	MOVQ         Sweep_ARow+0(AX), CX
+	MOVQ         Sweep_DstRow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 16(SP)
-	MOVQ         Sweep_BRow+0(AX), CX
+	MOVQ         Sweep_ARow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 24(SP)
 	MOVQ         Sweep_end+0(AX), CX
@@ -11489,31 +11717,343 @@ skip20:
 	MOVQ         Sweep_first+0(AX), DX
 	SHLQ         $0x02, DX
 	SUBQ         CX, DX
+	MOVQ         DX, 32(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_B+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Dst+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_A+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        8(SP), CX
+	ADDQ         SI, CX
+	MOVQ         Sweep_lead+0(AX), R9
+	IMULQ        16(SP), R9
+	ADDQ         DI, R9
+
+loop33:
+	MOVQ 32(SP), AX
+
+loop34:
+	PREFETCHT0  (CX)(AX*1)
+	PREFETCHT0  (R9)(AX*1)
+	VMOVUPS     (SI)(AX*1), Y1
+	VMOVUPS     (DX)(AX*1), Y3
+	VFMADD213PS (BX)(AX*1), Y3, Y1
+	VCMPPS      $0x16, Y12, Y1, Y0
+	VCMPPS      $0x19, Y13, Y1, Y1
+	VANDPS      Y1, Y0, Y0
+	VANDPS      (R8)(AX*1), Y0, Y0
+	VMOVUPS     Y0, (DI)(AX*1)
+	ADDQ        $+32, AX
+	JNZ         loop34
+	ADDQ        8(SP), SI
+	ADDQ        16(SP), DI
+	ADDQ        24(SP), R8
+	ADDQ        8(SP), CX
+	ADDQ        16(SP), R9
+	DECQ        (SP)
+	JNZ         loop33
+	VZEROUPPER
+	RET
+
+next32:
+	VBROADCASTSS Sweep_Low+0(AX), Y12
+	VBROADCASTSS Sweep_High+0(AX), Y13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 32(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_B+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Dst+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_A+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        8(SP), CX
+	ADDQ         SI, CX
+
+loop35:
+	MOVQ 32(SP), AX
+
+loop36:
+	PREFETCHT0  (CX)(AX*1)
+	VMOVUPS     (SI)(AX*1), Y1
+	VMOVUPS     (DX)(AX*1), Y3
+	VFMADD213PS (BX)(AX*1), Y3, Y1
+	VCMPPS      $0x16, Y12, Y1, Y0
+	VCMPPS      $0x19, Y13, Y1, Y1
+	VANDPS      Y1, Y0, Y0
+	VANDPS      (R8)(AX*1), Y0, Y0
+	VMOVNTPS    Y0, (DI)(AX*1)
+	ADDQ        $+32, AX
+	JNZ         loop36
+	ADDQ        8(SP), SI
+	ADDQ        16(SP), DI
+	ADDQ        24(SP), R8
+	ADDQ        8(SP), CX
+	DECQ        (SP)
+	JNZ         loop35
+	VZEROUPPER
+	RET
+	VZEROUPPER
+	RET
+
+next25:
+	CMPQ         Sweep_Stroke+0(AX), $+4
+	JNE          next37
+	CMPQ         Sweep_Sums+0(AX), $+0
+	JEQ          skip38
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next39
+	VBROADCASTSS Sweep_Low+0(AX), Y12
+	VBROADCASTSS Sweep_High+0(AX), Y13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_ZRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 32(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 40(SP)
+	MOVQ         Sweep_Center+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Sums+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Products+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Z+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_B+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_Dst+0(AX), R9
+	ADDQ         CX, R9
+	MOVQ         Sweep_A+0(AX), R10
+	ADDQ         CX, R10
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        24(SP), CX
+	ADDQ         R9, CX
+
+loop40:
+	MOVQ 40(SP), AX
+
+loop41:
+	PREFETCHT0  (CX)(AX*1)
+	VMOVUPS     (R10)(AX*1), Y0
+	VMULPS      (R8)(AX*1), Y0, Y0
+	VMOVUPS     Y0, (R9)(AX*1)
+	VMOVUPS     (DI)(AX*1), Y1
+	VSUBPS      (DX)(AX*1), Y1, Y1
+	VFMADD213PS (SI)(AX*1), Y0, Y1
+	VMOVUPS     Y1, (SI)(AX*1)
+	VADDPS      (BX)(AX*1), Y0, Y0
+	VMOVUPS     Y0, (BX)(AX*1)
+	ADDQ        $+32, AX
+	JNZ         loop41
+	ADDQ        8(SP), DI
+	ADDQ        16(SP), R8
+	ADDQ        24(SP), R9
+	ADDQ        32(SP), R10
+	ADDQ        24(SP), CX
+	DECQ        (SP)
+	JNZ         loop40
+	VZEROUPPER
+	RET
+
+next39:
+	VBROADCASTSS Sweep_Low+0(AX), Y12
+	VBROADCASTSS Sweep_High+0(AX), Y13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_ZRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 32(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 40(SP)
+	MOVQ         Sweep_Center+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Sums+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Products+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Z+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_B+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_Dst+0(AX), R9
+	ADDQ         CX, R9
+	MOVQ         Sweep_A+0(AX), AX
+	ADDQ         CX, AX
+
+loop42:
+	MOVQ 40(SP), CX
+
+loop43:
+	VMOVUPS     (AX)(CX*1), Y0
+	VMULPS      (R8)(CX*1), Y0, Y0
+	VMOVNTPS    Y0, (R9)(CX*1)
+	VMOVUPS     (DI)(CX*1), Y1
+	VSUBPS      (DX)(CX*1), Y1, Y1
+	VFMADD213PS (SI)(CX*1), Y0, Y1
+	VMOVUPS     Y1, (SI)(CX*1)
+	VADDPS      (BX)(CX*1), Y0, Y0
+	VMOVUPS     Y0, (BX)(CX*1)
+	ADDQ        $+32, CX
+	JNZ         loop43
+	ADDQ        8(SP), DI
+	ADDQ        16(SP), R8
+	ADDQ        24(SP), R9
+	ADDQ        32(SP), AX
+	DECQ        (SP)
+	JNZ         loop42
+	VZEROUPPER
+	RET
+
+skip38:
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next44
+	VBROADCASTSS Sweep_Low+0(AX), Y12
+	VBROADCASTSS Sweep_High+0(AX), Y13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 32(SP)
+	MOVQ         Sweep_B+0(AX), DX
+	ADDQ         CX, DX
 	MOVQ         Sweep_Dst+0(AX), BX
 	ADDQ         CX, BX
 	MOVQ         Sweep_A+0(AX), SI
 	ADDQ         CX, SI
-	MOVQ         Sweep_B+0(AX), AX
-	ADDQ         CX, AX
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        16(SP), CX
+	ADDQ         BX, CX
 
-loop23:
-	MOVQ DX, CX
+loop45:
+	MOVQ 32(SP), AX
 
-loop24:
-	VMOVUPS (SI)(CX*1), Y0
-	VMULPS  (AX)(CX*1), Y0, Y0
-	VMOVUPS Y0, (BX)(CX*1)
-	ADDQ    $+32, CX
-	JNZ     loop24
-	ADDQ    8(SP), BX
-	ADDQ    16(SP), SI
-	ADDQ    24(SP), AX
-	DECQ    (SP)
-	JNZ     loop23
+loop46:
+	PREFETCHT0 (CX)(AX*1)
+	VMOVUPS    (SI)(AX*1), Y0
+	VMULPS     (DX)(AX*1), Y0, Y0
+	VMOVUPS    Y0, (BX)(AX*1)
+	ADDQ       $+32, AX
+	JNZ        loop46
+	ADDQ       8(SP), DX
+	ADDQ       16(SP), BX
+	ADDQ       24(SP), SI
+	ADDQ       16(SP), CX
+	DECQ       (SP)
+	JNZ        loop45
 	VZEROUPPER
 	RET
 
-next19:
+next44:
+	VBROADCASTSS Sweep_Low+0(AX), Y12
+	VBROADCASTSS Sweep_High+0(AX), Y13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 32(SP)
+	MOVQ         Sweep_B+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Dst+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_A+0(AX), AX
+	ADDQ         CX, AX
+
+loop47:
+	MOVQ 32(SP), CX
+
+loop48:
+	VMOVUPS  (AX)(CX*1), Y0
+	VMULPS   (DX)(CX*1), Y0, Y0
+	VMOVNTPS Y0, (BX)(CX*1)
+	ADDQ     $+32, CX
+	JNZ      loop48
+	ADDQ     8(SP), DX
+	ADDQ     16(SP), BX
+	ADDQ     24(SP), AX
+	DECQ     (SP)
+	JNZ      loop47
+	VZEROUPPER
+	RET
+	VZEROUPPER
+	RET
+
+next37:
 	VZEROUPPER
 	RET
 
@@ -11521,7 +12061,7 @@ next19:
 // Requires: AVX, FMA3
 TEXT ·stamp8(SB), NOSPLIT, $80-8
 	MOVQ p+0(FP), AX
-	CMPQ Stencil_size+0(AX), $+8
+	CMPQ Stencil_size+0(AX), $+12
 	JNE  next1
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -11566,26 +12106,36 @@ loop4:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop5:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Y8
+	VMOVUPS     (SI)(R10*4), Y12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
 	LEAQ        (R10)(CX*2), R11
 	ADDQ        CX, R11
 	LEAQ        (R11)(CX*2), R12
 	ADDQ        CX, R12
-	VFMADD231PS (R10), Y8, Y0
-	VFMADD231PS (R10)(CX*1), Y8, Y1
-	VFMADD231PS (R10)(CX*2), Y8, Y2
-	VFMADD231PS (R11), Y8, Y3
-	VFMADD231PS (R11)(CX*1), Y8, Y4
-	VFMADD231PS (R11)(CX*2), Y8, Y5
-	VFMADD231PS (R12), Y8, Y6
-	VFMADD231PS (R12)(CX*1), Y8, Y7
+	LEAQ        (R12)(CX*2), R13
+	ADDQ        CX, R13
+	VFMADD231PS (R10), Y12, Y0
+	VFMADD231PS (R10)(CX*1), Y12, Y1
+	VFMADD231PS (R10)(CX*2), Y12, Y2
+	VFMADD231PS (R11), Y12, Y3
+	VFMADD231PS (R11)(CX*1), Y12, Y4
+	VFMADD231PS (R11)(CX*2), Y12, Y5
+	VFMADD231PS (R12), Y12, Y6
+	VFMADD231PS (R12)(CX*1), Y12, Y7
+	VFMADD231PS (R12)(CX*2), Y12, Y8
+	VFMADD231PS (R13), Y12, Y9
+	VFMADD231PS (R13)(CX*1), Y12, Y10
+	VFMADD231PS (R13)(CX*2), Y12, Y11
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop5
@@ -11605,7 +12155,15 @@ loop5:
 	ADDQ        (SP), BX
 	VMOVUPS     Y7, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x08, CX, R8
+	VMOVUPS     Y8, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y9, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y10, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y11, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x0c, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop4
@@ -11624,7 +12182,7 @@ loop5:
 	RET
 
 next1:
-	CMPQ Stencil_size+0(AX), $+7
+	CMPQ Stencil_size+0(AX), $+11
 	JNE  next6
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -11668,25 +12226,35 @@ loop9:
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop10:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Y8
+	VMOVUPS     (SI)(R10*4), Y12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
 	LEAQ        (R10)(CX*2), R11
 	ADDQ        CX, R11
 	LEAQ        (R11)(CX*2), R12
 	ADDQ        CX, R12
-	VFMADD231PS (R10), Y8, Y0
-	VFMADD231PS (R10)(CX*1), Y8, Y1
-	VFMADD231PS (R10)(CX*2), Y8, Y2
-	VFMADD231PS (R11), Y8, Y3
-	VFMADD231PS (R11)(CX*1), Y8, Y4
-	VFMADD231PS (R11)(CX*2), Y8, Y5
-	VFMADD231PS (R12), Y8, Y6
+	LEAQ        (R12)(CX*2), R13
+	ADDQ        CX, R13
+	VFMADD231PS (R10), Y12, Y0
+	VFMADD231PS (R10)(CX*1), Y12, Y1
+	VFMADD231PS (R10)(CX*2), Y12, Y2
+	VFMADD231PS (R11), Y12, Y3
+	VFMADD231PS (R11)(CX*1), Y12, Y4
+	VFMADD231PS (R11)(CX*2), Y12, Y5
+	VFMADD231PS (R12), Y12, Y6
+	VFMADD231PS (R12)(CX*1), Y12, Y7
+	VFMADD231PS (R12)(CX*2), Y12, Y8
+	VFMADD231PS (R13), Y12, Y9
+	VFMADD231PS (R13)(CX*1), Y12, Y10
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop10
@@ -11704,7 +12272,15 @@ loop10:
 	ADDQ        (SP), BX
 	VMOVUPS     Y6, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x07, CX, R8
+	VMOVUPS     Y7, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y8, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y9, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y10, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x0b, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop9
@@ -11723,7 +12299,7 @@ loop10:
 	RET
 
 next6:
-	CMPQ Stencil_size+0(AX), $+6
+	CMPQ Stencil_size+0(AX), $+10
 	JNE  next11
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -11766,22 +12342,34 @@ loop14:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop15:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Y8
+	VMOVUPS     (SI)(R10*4), Y12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
 	LEAQ        (R10)(CX*2), R11
 	ADDQ        CX, R11
-	VFMADD231PS (R10), Y8, Y0
-	VFMADD231PS (R10)(CX*1), Y8, Y1
-	VFMADD231PS (R10)(CX*2), Y8, Y2
-	VFMADD231PS (R11), Y8, Y3
-	VFMADD231PS (R11)(CX*1), Y8, Y4
-	VFMADD231PS (R11)(CX*2), Y8, Y5
+	LEAQ        (R11)(CX*2), R12
+	ADDQ        CX, R12
+	LEAQ        (R12)(CX*2), R13
+	ADDQ        CX, R13
+	VFMADD231PS (R10), Y12, Y0
+	VFMADD231PS (R10)(CX*1), Y12, Y1
+	VFMADD231PS (R10)(CX*2), Y12, Y2
+	VFMADD231PS (R11), Y12, Y3
+	VFMADD231PS (R11)(CX*1), Y12, Y4
+	VFMADD231PS (R11)(CX*2), Y12, Y5
+	VFMADD231PS (R12), Y12, Y6
+	VFMADD231PS (R12)(CX*1), Y12, Y7
+	VFMADD231PS (R12)(CX*2), Y12, Y8
+	VFMADD231PS (R13), Y12, Y9
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop15
@@ -11797,7 +12385,15 @@ loop15:
 	ADDQ        (SP), BX
 	VMOVUPS     Y5, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x06, CX, R8
+	VMOVUPS     Y6, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y7, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y8, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y9, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x0a, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop14
@@ -11816,7 +12412,7 @@ loop15:
 	RET
 
 next11:
-	CMPQ Stencil_size+0(AX), $+5
+	CMPQ Stencil_size+0(AX), $+9
 	JNE  next16
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -11858,21 +12454,31 @@ loop19:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop20:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Y8
+	VMOVUPS     (SI)(R10*4), Y12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
 	LEAQ        (R10)(CX*2), R11
 	ADDQ        CX, R11
-	VFMADD231PS (R10), Y8, Y0
-	VFMADD231PS (R10)(CX*1), Y8, Y1
-	VFMADD231PS (R10)(CX*2), Y8, Y2
-	VFMADD231PS (R11), Y8, Y3
-	VFMADD231PS (R11)(CX*1), Y8, Y4
+	LEAQ        (R11)(CX*2), R12
+	ADDQ        CX, R12
+	VFMADD231PS (R10), Y12, Y0
+	VFMADD231PS (R10)(CX*1), Y12, Y1
+	VFMADD231PS (R10)(CX*2), Y12, Y2
+	VFMADD231PS (R11), Y12, Y3
+	VFMADD231PS (R11)(CX*1), Y12, Y4
+	VFMADD231PS (R11)(CX*2), Y12, Y5
+	VFMADD231PS (R12), Y12, Y6
+	VFMADD231PS (R12)(CX*1), Y12, Y7
+	VFMADD231PS (R12)(CX*2), Y12, Y8
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop20
@@ -11886,7 +12492,15 @@ loop20:
 	ADDQ        (SP), BX
 	VMOVUPS     Y4, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x05, CX, R8
+	VMOVUPS     Y5, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y6, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y7, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y8, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x09, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop19
@@ -11905,7 +12519,7 @@ loop20:
 	RET
 
 next16:
-	CMPQ Stencil_size+0(AX), $+4
+	CMPQ Stencil_size+0(AX), $+8
 	JNE  next21
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -11946,20 +12560,30 @@ loop24:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop25:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Y8
+	VMOVUPS     (SI)(R10*4), Y12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
 	LEAQ        (R10)(CX*2), R11
 	ADDQ        CX, R11
-	VFMADD231PS (R10), Y8, Y0
-	VFMADD231PS (R10)(CX*1), Y8, Y1
-	VFMADD231PS (R10)(CX*2), Y8, Y2
-	VFMADD231PS (R11), Y8, Y3
+	LEAQ        (R11)(CX*2), R12
+	ADDQ        CX, R12
+	VFMADD231PS (R10), Y12, Y0
+	VFMADD231PS (R10)(CX*1), Y12, Y1
+	VFMADD231PS (R10)(CX*2), Y12, Y2
+	VFMADD231PS (R11), Y12, Y3
+	VFMADD231PS (R11)(CX*1), Y12, Y4
+	VFMADD231PS (R11)(CX*2), Y12, Y5
+	VFMADD231PS (R12), Y12, Y6
+	VFMADD231PS (R12)(CX*1), Y12, Y7
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop25
@@ -11971,7 +12595,15 @@ loop25:
 	ADDQ        (SP), BX
 	VMOVUPS     Y3, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x04, CX, R8
+	VMOVUPS     Y4, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y5, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y6, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y7, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x08, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop24
@@ -11990,7 +12622,7 @@ loop25:
 	RET
 
 next21:
-	CMPQ Stencil_size+0(AX), $+3
+	CMPQ Stencil_size+0(AX), $+7
 	JNE  next26
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -12030,17 +12662,29 @@ loop29:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop30:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Y8
+	VMOVUPS     (SI)(R10*4), Y12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
-	VFMADD231PS (R10), Y8, Y0
-	VFMADD231PS (R10)(CX*1), Y8, Y1
-	VFMADD231PS (R10)(CX*2), Y8, Y2
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	LEAQ        (R11)(CX*2), R12
+	ADDQ        CX, R12
+	VFMADD231PS (R10), Y12, Y0
+	VFMADD231PS (R10)(CX*1), Y12, Y1
+	VFMADD231PS (R10)(CX*2), Y12, Y2
+	VFMADD231PS (R11), Y12, Y3
+	VFMADD231PS (R11)(CX*1), Y12, Y4
+	VFMADD231PS (R11)(CX*2), Y12, Y5
+	VFMADD231PS (R12), Y12, Y6
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop30
@@ -12050,7 +12694,15 @@ loop30:
 	ADDQ        (SP), BX
 	VMOVUPS     Y2, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x03, CX, R8
+	VMOVUPS     Y3, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y4, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y5, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y6, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x07, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop29
@@ -12069,7 +12721,7 @@ loop30:
 	RET
 
 next26:
-	CMPQ Stencil_size+0(AX), $+2
+	CMPQ Stencil_size+0(AX), $+6
 	JNE  next31
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -12108,16 +12760,26 @@ loop33:
 loop34:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop35:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Y8
+	VMOVUPS     (SI)(R10*4), Y12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
-	VFMADD231PS (R10), Y8, Y0
-	VFMADD231PS (R10)(CX*1), Y8, Y1
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	VFMADD231PS (R10), Y12, Y0
+	VFMADD231PS (R10)(CX*1), Y12, Y1
+	VFMADD231PS (R10)(CX*2), Y12, Y2
+	VFMADD231PS (R11), Y12, Y3
+	VFMADD231PS (R11)(CX*1), Y12, Y4
+	VFMADD231PS (R11)(CX*2), Y12, Y5
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop35
@@ -12125,7 +12787,15 @@ loop35:
 	ADDQ        (SP), BX
 	VMOVUPS     Y1, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x02, CX, R8
+	VMOVUPS     Y2, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y3, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y4, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y5, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x06, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop34
@@ -12144,7 +12814,7 @@ loop35:
 	RET
 
 next31:
-	CMPQ Stencil_size+0(AX), $+1
+	CMPQ Stencil_size+0(AX), $+5
 	JNE  next36
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -12182,21 +12852,39 @@ loop38:
 
 loop39:
 	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop40:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Y8
+	VMOVUPS     (SI)(R10*4), Y12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
-	VFMADD231PS (R10), Y8, Y0
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	VFMADD231PS (R10), Y12, Y0
+	VFMADD231PS (R10)(CX*1), Y12, Y1
+	VFMADD231PS (R10)(CX*2), Y12, Y2
+	VFMADD231PS (R11), Y12, Y3
+	VFMADD231PS (R11)(CX*1), Y12, Y4
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop40
 	VMOVUPS     Y0, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x01, CX, R8
+	VMOVUPS     Y1, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y2, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y3, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y4, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x05, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop39
@@ -12215,6 +12903,316 @@ loop40:
 	RET
 
 next36:
+	CMPQ Stencil_size+0(AX), $+4
+	JNE  next41
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop42:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop43:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop44:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop45:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Y12
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	VFMADD231PS (R10), Y12, Y0
+	VFMADD231PS (R10)(CX*1), Y12, Y1
+	VFMADD231PS (R10)(CX*2), Y12, Y2
+	VFMADD231PS (R11), Y12, Y3
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop45
+	VMOVUPS     Y0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y1, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y2, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y3, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x04, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop44
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop43
+	ADDQ        $+32, 24(SP)
+	ADDQ        $+32, 32(SP)
+	ADDQ        $+32, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop42
+	VZEROUPPER
+	RET
+
+next41:
+	CMPQ Stencil_size+0(AX), $+3
+	JNE  next46
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop47:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop48:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop49:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop50:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Y12
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VFMADD231PS (R10), Y12, Y0
+	VFMADD231PS (R10)(CX*1), Y12, Y1
+	VFMADD231PS (R10)(CX*2), Y12, Y2
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop50
+	VMOVUPS     Y0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y1, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y2, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x03, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop49
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop48
+	ADDQ        $+32, 24(SP)
+	ADDQ        $+32, 32(SP)
+	ADDQ        $+32, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop47
+	VZEROUPPER
+	RET
+
+next46:
+	CMPQ Stencil_size+0(AX), $+2
+	JNE  next51
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop52:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop53:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop54:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop55:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Y12
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VFMADD231PS (R10), Y12, Y0
+	VFMADD231PS (R10)(CX*1), Y12, Y1
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop55
+	VMOVUPS     Y0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Y1, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x02, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop54
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop53
+	ADDQ        $+32, 24(SP)
+	ADDQ        $+32, 32(SP)
+	ADDQ        $+32, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop52
+	VZEROUPPER
+	RET
+
+next51:
+	CMPQ Stencil_size+0(AX), $+1
+	JNE  next56
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop57:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop58:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop59:
+	VXORPS Y0, Y0, Y0
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop60:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Y12
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VFMADD231PS (R10), Y12, Y0
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop60
+	VMOVUPS     Y0, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x01, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop59
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop58
+	ADDQ        $+32, 24(SP)
+	ADDQ        $+32, 32(SP)
+	ADDQ        $+32, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop57
+	VZEROUPPER
+	RET
+
+next56:
 	VZEROUPPER
 	RET
 

@@ -15197,11 +15197,13 @@ loop4:
 	RET
 
 // func sweep16(p *byte)
-// Requires: AVX, AVX512F
-TEXT ·sweep16(SB), NOSPLIT, $40-8
+// Requires: AVX, AVX512F, MMX+
+TEXT ·sweep16(SB), NOSPLIT, $48-8
 	MOVQ         p+0(FP), AX
 	CMPQ         Sweep_Stroke+0(AX), $+0
 	JNE          next1
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next2
 	VBROADCASTSS Sweep_Low+0(AX), Z12
 	VBROADCASTSS Sweep_High+0(AX), Z13
 	MOVQ         Sweep_Rows+0(AX), CX
@@ -15217,37 +15219,41 @@ TEXT ·sweep16(SB), NOSPLIT, $40-8
 	MOVQ         Sweep_first+0(AX), DX
 	SHLQ         $0x02, DX
 	SUBQ         CX, DX
-	MOVQ         Sweep_Scale+0(AX), BX
+	MOVQ         DX, 24(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
 	ADDQ         CX, BX
-	MOVQ         Sweep_Shift+0(AX), SI
+	MOVQ         Sweep_Dst+0(AX), SI
 	ADDQ         CX, SI
-	MOVQ         Sweep_Dst+0(AX), DI
+	MOVQ         Sweep_A+0(AX), DI
 	ADDQ         CX, DI
-	MOVQ         Sweep_A+0(AX), AX
-	ADDQ         CX, AX
-
-loop2:
-	MOVQ DX, CX
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        16(SP), CX
+	ADDQ         DI, CX
 
 loop3:
-	VMOVUPS     (AX)(CX*1), Z0
-	VMOVUPS     (BX)(CX*1), Z3
-	VFMADD213PS (SI)(CX*1), Z3, Z0
+	MOVQ 24(SP), AX
+
+loop4:
+	PREFETCHT0  (CX)(AX*1)
+	VMOVUPS     (DI)(AX*1), Z0
+	VMOVUPS     (DX)(AX*1), Z3
+	VFMADD213PS (BX)(AX*1), Z3, Z0
 	VMAXPS      Z0, Z12, Z0
 	VMINPS      Z0, Z13, Z0
-	VMOVUPS     Z0, (DI)(CX*1)
-	ADDQ        $+64, CX
-	JNZ         loop3
-	ADDQ        8(SP), DI
-	ADDQ        16(SP), AX
+	VMOVUPS     Z0, (SI)(AX*1)
+	ADDQ        $+64, AX
+	JNZ         loop4
+	ADDQ        8(SP), SI
+	ADDQ        16(SP), DI
+	ADDQ        16(SP), CX
 	DECQ        (SP)
-	JNZ         loop2
+	JNZ         loop3
 	VZEROUPPER
 	RET
 
-next1:
-	CMPQ         Sweep_Stroke+0(AX), $+1
-	JNE          next4
+next2:
 	VBROADCASTSS Sweep_Low+0(AX), Z12
 	VBROADCASTSS Sweep_High+0(AX), Z13
 	MOVQ         Sweep_Rows+0(AX), CX
@@ -15258,7 +15264,63 @@ next1:
 	MOVQ         Sweep_ARow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 24(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Dst+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_A+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        16(SP), CX
+	ADDQ         DI, CX
+
+loop5:
+	MOVQ 24(SP), AX
+
+loop6:
+	PREFETCHT0  (CX)(AX*1)
+	VMOVUPS     (DI)(AX*1), Z0
+	VMOVUPS     (DX)(AX*1), Z3
+	VFMADD213PS (BX)(AX*1), Z3, Z0
+	VMAXPS      Z0, Z12, Z0
+	VMINPS      Z0, Z13, Z0
+	VMOVNTPS    Z0, (SI)(AX*1)
+	ADDQ        $+64, AX
+	JNZ         loop6
+	ADDQ        8(SP), SI
+	ADDQ        16(SP), DI
+	ADDQ        16(SP), CX
+	DECQ        (SP)
+	JNZ         loop5
+	VZEROUPPER
+	RET
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         Sweep_Stroke+0(AX), $+1
+	JNE          next7
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next8
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
 	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 24(SP)
 	MOVQ         Sweep_end+0(AX), CX
@@ -15266,46 +15328,126 @@ next1:
 	MOVQ         Sweep_first+0(AX), DX
 	SHLQ         $0x02, DX
 	SUBQ         CX, DX
-	MOVQ         Sweep_Scale+0(AX), BX
+	MOVQ         DX, 32(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
 	ADDQ         CX, BX
-	MOVQ         Sweep_Shift+0(AX), SI
+	MOVQ         Sweep_ScaleB+0(AX), SI
 	ADDQ         CX, SI
-	MOVQ         Sweep_ScaleB+0(AX), DI
+	MOVQ         Sweep_B+0(AX), DI
 	ADDQ         CX, DI
 	MOVQ         Sweep_Dst+0(AX), R8
 	ADDQ         CX, R8
 	MOVQ         Sweep_A+0(AX), R9
 	ADDQ         CX, R9
-	MOVQ         Sweep_B+0(AX), AX
-	ADDQ         CX, AX
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        24(SP), CX
+	ADDQ         R9, CX
+	MOVQ         Sweep_lead+0(AX), R10
+	IMULQ        8(SP), R10
+	ADDQ         DI, R10
 
-loop5:
-	MOVQ DX, CX
+loop9:
+	MOVQ 32(SP), AX
 
-loop6:
-	VMOVUPS     (R9)(CX*1), Z0
-	VMOVUPS     (BX)(CX*1), Z3
-	VFMADD213PS (SI)(CX*1), Z3, Z0
-	VMOVUPS     (AX)(CX*1), Z1
-	VFMADD231PS (DI)(CX*1), Z1, Z0
+loop10:
+	PREFETCHT0  (CX)(AX*1)
+	PREFETCHT0  (R10)(AX*1)
+	VMOVUPS     (R9)(AX*1), Z0
+	VMOVUPS     (DX)(AX*1), Z3
+	VFMADD213PS (BX)(AX*1), Z3, Z0
+	VMOVUPS     (DI)(AX*1), Z1
+	VFMADD231PS (SI)(AX*1), Z1, Z0
 	VMAXPS      Z0, Z12, Z0
 	VMINPS      Z0, Z13, Z0
-	VMOVUPS     Z0, (R8)(CX*1)
-	ADDQ        $+64, CX
-	JNZ         loop6
-	ADDQ        8(SP), R8
-	ADDQ        16(SP), R9
-	ADDQ        24(SP), AX
+	VMOVUPS     Z0, (R8)(AX*1)
+	ADDQ        $+64, AX
+	JNZ         loop10
+	ADDQ        8(SP), DI
+	ADDQ        16(SP), R8
+	ADDQ        24(SP), R9
+	ADDQ        24(SP), CX
+	ADDQ        8(SP), R10
 	DECQ        (SP)
-	JNZ         loop5
+	JNZ         loop9
 	VZEROUPPER
 	RET
 
-next4:
+next8:
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 32(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_ScaleB+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_B+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_Dst+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_A+0(AX), R9
+	ADDQ         CX, R9
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        24(SP), CX
+	ADDQ         R9, CX
+	MOVQ         Sweep_lead+0(AX), R10
+	IMULQ        8(SP), R10
+	ADDQ         DI, R10
+
+loop11:
+	MOVQ 32(SP), AX
+
+loop12:
+	PREFETCHT0  (CX)(AX*1)
+	PREFETCHT0  (R10)(AX*1)
+	VMOVUPS     (R9)(AX*1), Z0
+	VMOVUPS     (DX)(AX*1), Z3
+	VFMADD213PS (BX)(AX*1), Z3, Z0
+	VMOVUPS     (DI)(AX*1), Z1
+	VFMADD231PS (SI)(AX*1), Z1, Z0
+	VMAXPS      Z0, Z12, Z0
+	VMINPS      Z0, Z13, Z0
+	VMOVNTPS    Z0, (R8)(AX*1)
+	ADDQ        $+64, AX
+	JNZ         loop12
+	ADDQ        8(SP), DI
+	ADDQ        16(SP), R8
+	ADDQ        24(SP), R9
+	ADDQ        24(SP), CX
+	ADDQ        8(SP), R10
+	DECQ        (SP)
+	JNZ         loop11
+	VZEROUPPER
+	RET
+	VZEROUPPER
+	RET
+
+next7:
 	CMPQ         Sweep_Stroke+0(AX), $+2
-	JNE          next7
+	JNE          next13
 	CMPQ         Sweep_Sums+0(AX), $+0
-	JEQ          skip8
+	JEQ          skip14
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next15
 	VBROADCASTSS Sweep_Low+0(AX), Z12
 	VBROADCASTSS Sweep_High+0(AX), Z13
 	MOVQ         Sweep_Rows+0(AX), CX
@@ -15321,6 +15463,227 @@ next4:
 	MOVQ         Sweep_first+0(AX), DX
 	SHLQ         $0x02, DX
 	SUBQ         CX, DX
+	MOVQ         DX, 24(SP)
+	MOVQ         Sweep_Shift+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Center+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Sums+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Products+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_Dst+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_A+0(AX), R9
+	ADDQ         CX, R9
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        8(SP), CX
+	ADDQ         R8, CX
+
+loop16:
+	MOVQ 24(SP), AX
+
+loop17:
+	PREFETCHT0  (CX)(AX*1)
+	VMOVUPS     (R9)(AX*1), Z0
+	VADDPS      (DX)(AX*1), Z0, Z0
+	VMAXPS      Z0, Z12, Z0
+	VMINPS      Z0, Z13, Z0
+	VMOVUPS     Z0, (R8)(AX*1)
+	VSUBPS      (BX)(AX*1), Z0, Z0
+	VMOVAPS     Z0, Z1
+	VFMADD213PS (DI)(AX*1), Z0, Z1
+	VMOVUPS     Z1, (DI)(AX*1)
+	VADDPS      (SI)(AX*1), Z0, Z0
+	VMOVUPS     Z0, (SI)(AX*1)
+	ADDQ        $+64, AX
+	JNZ         loop17
+	ADDQ        8(SP), R8
+	ADDQ        16(SP), R9
+	ADDQ        8(SP), CX
+	DECQ        (SP)
+	JNZ         loop16
+	VZEROUPPER
+	RET
+
+next15:
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 24(SP)
+	MOVQ         Sweep_Shift+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Center+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Sums+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Products+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_Dst+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_A+0(AX), AX
+	ADDQ         CX, AX
+
+loop18:
+	MOVQ 24(SP), CX
+
+loop19:
+	VMOVUPS     (AX)(CX*1), Z0
+	VADDPS      (DX)(CX*1), Z0, Z0
+	VMAXPS      Z0, Z12, Z0
+	VMINPS      Z0, Z13, Z0
+	VMOVNTPS    Z0, (R8)(CX*1)
+	VSUBPS      (BX)(CX*1), Z0, Z0
+	VMOVAPS     Z0, Z1
+	VFMADD213PS (DI)(CX*1), Z0, Z1
+	VMOVUPS     Z1, (DI)(CX*1)
+	VADDPS      (SI)(CX*1), Z0, Z0
+	VMOVUPS     Z0, (SI)(CX*1)
+	ADDQ        $+64, CX
+	JNZ         loop19
+	ADDQ        8(SP), R8
+	ADDQ        16(SP), AX
+	DECQ        (SP)
+	JNZ         loop18
+	VZEROUPPER
+	RET
+
+skip14:
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next20
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 24(SP)
+	MOVQ         Sweep_Shift+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Dst+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_A+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        8(SP), CX
+	ADDQ         BX, CX
+
+loop21:
+	MOVQ 24(SP), AX
+
+loop22:
+	PREFETCHT0 (CX)(AX*1)
+	VMOVUPS    (SI)(AX*1), Z0
+	VADDPS     (DX)(AX*1), Z0, Z0
+	VMAXPS     Z0, Z12, Z0
+	VMINPS     Z0, Z13, Z0
+	VMOVUPS    Z0, (BX)(AX*1)
+	ADDQ       $+64, AX
+	JNZ        loop22
+	ADDQ       8(SP), BX
+	ADDQ       16(SP), SI
+	ADDQ       8(SP), CX
+	DECQ       (SP)
+	JNZ        loop21
+	VZEROUPPER
+	RET
+
+next20:
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 24(SP)
+	MOVQ         Sweep_Shift+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Dst+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_A+0(AX), AX
+	ADDQ         CX, AX
+
+loop23:
+	MOVQ 24(SP), CX
+
+loop24:
+	VMOVUPS  (AX)(CX*1), Z0
+	VADDPS   (DX)(CX*1), Z0, Z0
+	VMAXPS   Z0, Z12, Z0
+	VMINPS   Z0, Z13, Z0
+	VMOVNTPS Z0, (BX)(CX*1)
+	ADDQ     $+64, CX
+	JNZ      loop24
+	ADDQ     8(SP), BX
+	ADDQ     16(SP), AX
+	DECQ     (SP)
+	JNZ      loop23
+	VZEROUPPER
+	RET
+	VZEROUPPER
+	RET
+
+next13:
+	CMPQ         Sweep_Stroke+0(AX), $+3
+	JNE          next25
+	CMPQ         Sweep_Sums+0(AX), $+0
+	JEQ          skip26
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next27
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_ZRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 32(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 40(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
 	MOVQ         Sweep_Shift+0(AX), BX
 	ADDQ         CX, BX
 	MOVQ         Sweep_Center+0(AX), SI
@@ -15329,205 +15692,54 @@ next4:
 	ADDQ         CX, DI
 	MOVQ         Sweep_Products+0(AX), R8
 	ADDQ         CX, R8
-	MOVQ         Sweep_Dst+0(AX), R9
+	MOVQ         Sweep_Z+0(AX), R9
 	ADDQ         CX, R9
-	MOVQ         Sweep_A+0(AX), AX
-	ADDQ         CX, AX
-
-loop9:
-	MOVQ DX, CX
-
-loop10:
-	VMOVUPS     (AX)(CX*1), Z0
-	VADDPS      (BX)(CX*1), Z0, Z0
-	VMAXPS      Z0, Z12, Z0
-	VMINPS      Z0, Z13, Z0
-	VMOVUPS     Z0, (R9)(CX*1)
-	VSUBPS      (SI)(CX*1), Z0, Z0
-	VMOVAPS     Z0, Z1
-	VFMADD213PS (R8)(CX*1), Z0, Z1
-	VMOVUPS     Z1, (R8)(CX*1)
-	VADDPS      (DI)(CX*1), Z0, Z0
-	VMOVUPS     Z0, (DI)(CX*1)
-	ADDQ        $+64, CX
-	JNZ         loop10
-	ADDQ        8(SP), R9
-	ADDQ        16(SP), AX
-	DECQ        (SP)
-	JNZ         loop9
-	VZEROUPPER
-	RET
-
-skip8:
-	VBROADCASTSS Sweep_Low+0(AX), Z12
-	VBROADCASTSS Sweep_High+0(AX), Z13
-	MOVQ         Sweep_Rows+0(AX), CX
-	MOVQ         CX, (SP)
-	MOVQ         Sweep_DstRow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 8(SP)
-	MOVQ         Sweep_ARow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 16(SP)
-	MOVQ         Sweep_end+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         Sweep_first+0(AX), DX
-	SHLQ         $0x02, DX
-	SUBQ         CX, DX
-	MOVQ         Sweep_Shift+0(AX), BX
-	ADDQ         CX, BX
-	MOVQ         Sweep_Dst+0(AX), SI
-	ADDQ         CX, SI
-	MOVQ         Sweep_A+0(AX), AX
-	ADDQ         CX, AX
-
-loop11:
-	MOVQ DX, CX
-
-loop12:
-	VMOVUPS (AX)(CX*1), Z0
-	VADDPS  (BX)(CX*1), Z0, Z0
-	VMAXPS  Z0, Z12, Z0
-	VMINPS  Z0, Z13, Z0
-	VMOVUPS Z0, (SI)(CX*1)
-	ADDQ    $+64, CX
-	JNZ     loop12
-	ADDQ    8(SP), SI
-	ADDQ    16(SP), AX
-	DECQ    (SP)
-	JNZ     loop11
-	VZEROUPPER
-	RET
-
-next7:
-	CMPQ         Sweep_Stroke+0(AX), $+3
-	JNE          next13
-	CMPQ         Sweep_Sums+0(AX), $+0
-	JEQ          skip14
-	VBROADCASTSS Sweep_Low+0(AX), Z12
-	VBROADCASTSS Sweep_High+0(AX), Z13
-	MOVQ         Sweep_Rows+0(AX), CX
-	MOVQ         CX, (SP)
-	MOVQ         Sweep_ZRow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 8(SP)
-	MOVQ         Sweep_DstRow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 16(SP)
-	MOVQ         Sweep_ARow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 24(SP)
-	MOVQ         Sweep_BRow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 32(SP)
-	MOVQ         Sweep_end+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         Sweep_first+0(AX), DX
-	SHLQ         $0x02, DX
-	SUBQ         CX, DX
-	MOVQ         Sweep_Scale+0(AX), BX
-	ADDQ         CX, BX
-	MOVQ         Sweep_Shift+0(AX), SI
-	ADDQ         CX, SI
-	MOVQ         Sweep_Center+0(AX), DI
-	ADDQ         CX, DI
-	MOVQ         Sweep_Sums+0(AX), R8
-	ADDQ         CX, R8
-	MOVQ         Sweep_Products+0(AX), R9
-	ADDQ         CX, R9
-	MOVQ         Sweep_Z+0(AX), R10
+	MOVQ         Sweep_B+0(AX), R10
 	ADDQ         CX, R10
 	MOVQ         Sweep_Dst+0(AX), R11
 	ADDQ         CX, R11
 	MOVQ         Sweep_A+0(AX), R12
 	ADDQ         CX, R12
-	MOVQ         Sweep_B+0(AX), AX
-	ADDQ         CX, AX
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        16(SP), CX
+	ADDQ         R10, CX
+	MOVQ         Sweep_lead+0(AX), R13
+	IMULQ        24(SP), R13
+	ADDQ         R11, R13
 
-loop15:
-	MOVQ DX, CX
+loop28:
+	MOVQ 40(SP), AX
 
-loop16:
-	VMOVUPS     (AX)(CX*1), Z1
-	VMOVUPS     (BX)(CX*1), Z3
-	VFMADD213PS (SI)(CX*1), Z3, Z1
+loop29:
+	PREFETCHT0  (CX)(AX*1)
+	PREFETCHT0  (R13)(AX*1)
+	VMOVUPS     (R10)(AX*1), Z1
+	VMOVUPS     (DX)(AX*1), Z3
+	VFMADD213PS (BX)(AX*1), Z3, Z1
 	VCMPPS      $0x16, Z12, Z1, K1
 	VCMPPS      $0x19, Z13, Z1, K1, K1
-	VMOVUPS.Z   (R12)(CX*1), K1, Z0
-	VMOVUPS     Z0, (R11)(CX*1)
-	VMOVUPS     (R10)(CX*1), Z1
-	VSUBPS      (DI)(CX*1), Z1, Z1
-	VFMADD213PS (R9)(CX*1), Z0, Z1
-	VMOVUPS     Z1, (R9)(CX*1)
-	VADDPS      (R8)(CX*1), Z0, Z0
-	VMOVUPS     Z0, (R8)(CX*1)
-	ADDQ        $+64, CX
-	JNZ         loop16
-	ADDQ        8(SP), R10
-	ADDQ        16(SP), R11
-	ADDQ        24(SP), R12
-	ADDQ        32(SP), AX
+	VMOVUPS.Z   (R12)(AX*1), K1, Z0
+	VMOVUPS     Z0, (R11)(AX*1)
+	VMOVUPS     (R9)(AX*1), Z1
+	VSUBPS      (SI)(AX*1), Z1, Z1
+	VFMADD213PS (R8)(AX*1), Z0, Z1
+	VMOVUPS     Z1, (R8)(AX*1)
+	VADDPS      (DI)(AX*1), Z0, Z0
+	VMOVUPS     Z0, (DI)(AX*1)
+	ADDQ        $+64, AX
+	JNZ         loop29
+	ADDQ        8(SP), R9
+	ADDQ        16(SP), R10
+	ADDQ        24(SP), R11
+	ADDQ        32(SP), R12
+	ADDQ        16(SP), CX
+	ADDQ        24(SP), R13
 	DECQ        (SP)
-	JNZ         loop15
+	JNZ         loop28
 	VZEROUPPER
 	RET
 
-skip14:
-	VBROADCASTSS Sweep_Low+0(AX), Z12
-	VBROADCASTSS Sweep_High+0(AX), Z13
-	MOVQ         Sweep_Rows+0(AX), CX
-	MOVQ         CX, (SP)
-	MOVQ         Sweep_DstRow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 8(SP)
-	MOVQ         Sweep_ARow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 16(SP)
-	MOVQ         Sweep_BRow+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         CX, 24(SP)
-	MOVQ         Sweep_end+0(AX), CX
-	SHLQ         $0x02, CX
-	MOVQ         Sweep_first+0(AX), DX
-	SHLQ         $0x02, DX
-	SUBQ         CX, DX
-	MOVQ         Sweep_Scale+0(AX), BX
-	ADDQ         CX, BX
-	MOVQ         Sweep_Shift+0(AX), SI
-	ADDQ         CX, SI
-	MOVQ         Sweep_Dst+0(AX), DI
-	ADDQ         CX, DI
-	MOVQ         Sweep_A+0(AX), R8
-	ADDQ         CX, R8
-	MOVQ         Sweep_B+0(AX), AX
-	ADDQ         CX, AX
-
-loop17:
-	MOVQ DX, CX
-
-loop18:
-	VMOVUPS     (AX)(CX*1), Z1
-	VMOVUPS     (BX)(CX*1), Z3
-	VFMADD213PS (SI)(CX*1), Z3, Z1
-	VCMPPS      $0x16, Z12, Z1, K1
-	VCMPPS      $0x19, Z13, Z1, K1, K1
-	VMOVUPS.Z   (R8)(CX*1), K1, Z0
-	VMOVUPS     Z0, (DI)(CX*1)
-	ADDQ        $+64, CX
-	JNZ         loop18
-	ADDQ        8(SP), DI
-	ADDQ        16(SP), R8
-	ADDQ        24(SP), AX
-	DECQ        (SP)
-	JNZ         loop17
-	VZEROUPPER
-	RET
-
-next13:
-	CMPQ         Sweep_Stroke+0(AX), $+4
-	JNE          next19
-	CMPQ         Sweep_Sums+0(AX), $+0
-	JEQ          skip20
+next27:
 	VBROADCASTSS Sweep_Low+0(AX), Z12
 	VBROADCASTSS Sweep_High+0(AX), Z13
 	MOVQ         Sweep_Rows+0(AX), CX
@@ -15535,13 +15747,13 @@ next13:
 	MOVQ         Sweep_ZRow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 8(SP)
-	MOVQ         Sweep_DstRow+0(AX), CX
+	MOVQ         Sweep_BRow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 16(SP)
-	MOVQ         Sweep_ARow+0(AX), CX
+	MOVQ         Sweep_DstRow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 24(SP)
-	MOVQ         Sweep_BRow+0(AX), CX
+	MOVQ         Sweep_ARow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 32(SP)
 	MOVQ         Sweep_end+0(AX), CX
@@ -15549,57 +15761,73 @@ next13:
 	MOVQ         Sweep_first+0(AX), DX
 	SHLQ         $0x02, DX
 	SUBQ         CX, DX
-	MOVQ         Sweep_Center+0(AX), BX
+	MOVQ         DX, 40(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
 	ADDQ         CX, BX
-	MOVQ         Sweep_Sums+0(AX), SI
+	MOVQ         Sweep_Center+0(AX), SI
 	ADDQ         CX, SI
-	MOVQ         Sweep_Products+0(AX), DI
+	MOVQ         Sweep_Sums+0(AX), DI
 	ADDQ         CX, DI
-	MOVQ         Sweep_Z+0(AX), R8
+	MOVQ         Sweep_Products+0(AX), R8
 	ADDQ         CX, R8
-	MOVQ         Sweep_Dst+0(AX), R9
+	MOVQ         Sweep_Z+0(AX), R9
 	ADDQ         CX, R9
-	MOVQ         Sweep_A+0(AX), R10
+	MOVQ         Sweep_B+0(AX), R10
 	ADDQ         CX, R10
-	MOVQ         Sweep_B+0(AX), AX
-	ADDQ         CX, AX
+	MOVQ         Sweep_Dst+0(AX), R11
+	ADDQ         CX, R11
+	MOVQ         Sweep_A+0(AX), R12
+	ADDQ         CX, R12
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        16(SP), CX
+	ADDQ         R10, CX
 
-loop21:
-	MOVQ DX, CX
+loop30:
+	MOVQ 40(SP), AX
 
-loop22:
-	VMOVUPS     (R10)(CX*1), Z0
-	VMULPS      (AX)(CX*1), Z0, Z0
-	VMOVUPS     Z0, (R9)(CX*1)
-	VMOVUPS     (R8)(CX*1), Z1
-	VSUBPS      (BX)(CX*1), Z1, Z1
-	VFMADD213PS (DI)(CX*1), Z0, Z1
-	VMOVUPS     Z1, (DI)(CX*1)
-	VADDPS      (SI)(CX*1), Z0, Z0
-	VMOVUPS     Z0, (SI)(CX*1)
-	ADDQ        $+64, CX
-	JNZ         loop22
-	ADDQ        8(SP), R8
-	ADDQ        16(SP), R9
-	ADDQ        24(SP), R10
-	ADDQ        32(SP), AX
+loop31:
+	PREFETCHT0  (CX)(AX*1)
+	VMOVUPS     (R10)(AX*1), Z1
+	VMOVUPS     (DX)(AX*1), Z3
+	VFMADD213PS (BX)(AX*1), Z3, Z1
+	VCMPPS      $0x16, Z12, Z1, K1
+	VCMPPS      $0x19, Z13, Z1, K1, K1
+	VMOVUPS.Z   (R12)(AX*1), K1, Z0
+	VMOVNTPS    Z0, (R11)(AX*1)
+	VMOVUPS     (R9)(AX*1), Z1
+	VSUBPS      (SI)(AX*1), Z1, Z1
+	VFMADD213PS (R8)(AX*1), Z0, Z1
+	VMOVUPS     Z1, (R8)(AX*1)
+	VADDPS      (DI)(AX*1), Z0, Z0
+	VMOVUPS     Z0, (DI)(AX*1)
+	ADDQ        $+64, AX
+	JNZ         loop31
+	ADDQ        8(SP), R9
+	ADDQ        16(SP), R10
+	ADDQ        24(SP), R11
+	ADDQ        32(SP), R12
+	ADDQ        16(SP), CX
 	DECQ        (SP)
-	JNZ         loop21
+	JNZ         loop30
 	VZEROUPPER
 	RET
 
-skip20:
+skip26:
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next32
 	VBROADCASTSS Sweep_Low+0(AX), Z12
 	VBROADCASTSS Sweep_High+0(AX), Z13
 	MOVQ         Sweep_Rows+0(AX), CX
 	MOVQ         CX, (SP)
-	MOVQ         Sweep_DstRow+0(AX), CX
+	MOVQ         Sweep_BRow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 8(SP)
-	MOVQ         Sweep_ARow+0(AX), CX
+	MOVQ         Sweep_DstRow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 16(SP)
-	MOVQ         Sweep_BRow+0(AX), CX
+	MOVQ         Sweep_ARow+0(AX), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, 24(SP)
 	MOVQ         Sweep_end+0(AX), CX
@@ -15607,31 +15835,341 @@ skip20:
 	MOVQ         Sweep_first+0(AX), DX
 	SHLQ         $0x02, DX
 	SUBQ         CX, DX
+	MOVQ         DX, 32(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_B+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Dst+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_A+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        8(SP), CX
+	ADDQ         SI, CX
+	MOVQ         Sweep_lead+0(AX), R9
+	IMULQ        16(SP), R9
+	ADDQ         DI, R9
+
+loop33:
+	MOVQ 32(SP), AX
+
+loop34:
+	PREFETCHT0  (CX)(AX*1)
+	PREFETCHT0  (R9)(AX*1)
+	VMOVUPS     (SI)(AX*1), Z1
+	VMOVUPS     (DX)(AX*1), Z3
+	VFMADD213PS (BX)(AX*1), Z3, Z1
+	VCMPPS      $0x16, Z12, Z1, K1
+	VCMPPS      $0x19, Z13, Z1, K1, K1
+	VMOVUPS.Z   (R8)(AX*1), K1, Z0
+	VMOVUPS     Z0, (DI)(AX*1)
+	ADDQ        $+64, AX
+	JNZ         loop34
+	ADDQ        8(SP), SI
+	ADDQ        16(SP), DI
+	ADDQ        24(SP), R8
+	ADDQ        8(SP), CX
+	ADDQ        16(SP), R9
+	DECQ        (SP)
+	JNZ         loop33
+	VZEROUPPER
+	RET
+
+next32:
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 32(SP)
+	MOVQ         Sweep_Scale+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Shift+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_B+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Dst+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_A+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        8(SP), CX
+	ADDQ         SI, CX
+
+loop35:
+	MOVQ 32(SP), AX
+
+loop36:
+	PREFETCHT0  (CX)(AX*1)
+	VMOVUPS     (SI)(AX*1), Z1
+	VMOVUPS     (DX)(AX*1), Z3
+	VFMADD213PS (BX)(AX*1), Z3, Z1
+	VCMPPS      $0x16, Z12, Z1, K1
+	VCMPPS      $0x19, Z13, Z1, K1, K1
+	VMOVUPS.Z   (R8)(AX*1), K1, Z0
+	VMOVNTPS    Z0, (DI)(AX*1)
+	ADDQ        $+64, AX
+	JNZ         loop36
+	ADDQ        8(SP), SI
+	ADDQ        16(SP), DI
+	ADDQ        24(SP), R8
+	ADDQ        8(SP), CX
+	DECQ        (SP)
+	JNZ         loop35
+	VZEROUPPER
+	RET
+	VZEROUPPER
+	RET
+
+next25:
+	CMPQ         Sweep_Stroke+0(AX), $+4
+	JNE          next37
+	CMPQ         Sweep_Sums+0(AX), $+0
+	JEQ          skip38
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next39
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_ZRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 32(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 40(SP)
+	MOVQ         Sweep_Center+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Sums+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Products+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Z+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_B+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_Dst+0(AX), R9
+	ADDQ         CX, R9
+	MOVQ         Sweep_A+0(AX), R10
+	ADDQ         CX, R10
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        24(SP), CX
+	ADDQ         R9, CX
+
+loop40:
+	MOVQ 40(SP), AX
+
+loop41:
+	PREFETCHT0  (CX)(AX*1)
+	VMOVUPS     (R10)(AX*1), Z0
+	VMULPS      (R8)(AX*1), Z0, Z0
+	VMOVUPS     Z0, (R9)(AX*1)
+	VMOVUPS     (DI)(AX*1), Z1
+	VSUBPS      (DX)(AX*1), Z1, Z1
+	VFMADD213PS (SI)(AX*1), Z0, Z1
+	VMOVUPS     Z1, (SI)(AX*1)
+	VADDPS      (BX)(AX*1), Z0, Z0
+	VMOVUPS     Z0, (BX)(AX*1)
+	ADDQ        $+64, AX
+	JNZ         loop41
+	ADDQ        8(SP), DI
+	ADDQ        16(SP), R8
+	ADDQ        24(SP), R9
+	ADDQ        32(SP), R10
+	ADDQ        24(SP), CX
+	DECQ        (SP)
+	JNZ         loop40
+	VZEROUPPER
+	RET
+
+next39:
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_ZRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 32(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 40(SP)
+	MOVQ         Sweep_Center+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Sums+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_Products+0(AX), SI
+	ADDQ         CX, SI
+	MOVQ         Sweep_Z+0(AX), DI
+	ADDQ         CX, DI
+	MOVQ         Sweep_B+0(AX), R8
+	ADDQ         CX, R8
+	MOVQ         Sweep_Dst+0(AX), R9
+	ADDQ         CX, R9
+	MOVQ         Sweep_A+0(AX), AX
+	ADDQ         CX, AX
+
+loop42:
+	MOVQ 40(SP), CX
+
+loop43:
+	VMOVUPS     (AX)(CX*1), Z0
+	VMULPS      (R8)(CX*1), Z0, Z0
+	VMOVNTPS    Z0, (R9)(CX*1)
+	VMOVUPS     (DI)(CX*1), Z1
+	VSUBPS      (DX)(CX*1), Z1, Z1
+	VFMADD213PS (SI)(CX*1), Z0, Z1
+	VMOVUPS     Z1, (SI)(CX*1)
+	VADDPS      (BX)(CX*1), Z0, Z0
+	VMOVUPS     Z0, (BX)(CX*1)
+	ADDQ        $+64, CX
+	JNZ         loop43
+	ADDQ        8(SP), DI
+	ADDQ        16(SP), R8
+	ADDQ        24(SP), R9
+	ADDQ        32(SP), AX
+	DECQ        (SP)
+	JNZ         loop42
+	VZEROUPPER
+	RET
+
+skip38:
+	CMPQ         Sweep_streams+0(AX), $+0
+	JNE          next44
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 32(SP)
+	MOVQ         Sweep_B+0(AX), DX
+	ADDQ         CX, DX
 	MOVQ         Sweep_Dst+0(AX), BX
 	ADDQ         CX, BX
 	MOVQ         Sweep_A+0(AX), SI
 	ADDQ         CX, SI
-	MOVQ         Sweep_B+0(AX), AX
-	ADDQ         CX, AX
+	MOVQ         Sweep_lead+0(AX), CX
+	IMULQ        16(SP), CX
+	ADDQ         BX, CX
 
-loop23:
-	MOVQ DX, CX
+loop45:
+	MOVQ 32(SP), AX
 
-loop24:
-	VMOVUPS (SI)(CX*1), Z0
-	VMULPS  (AX)(CX*1), Z0, Z0
-	VMOVUPS Z0, (BX)(CX*1)
-	ADDQ    $+64, CX
-	JNZ     loop24
-	ADDQ    8(SP), BX
-	ADDQ    16(SP), SI
-	ADDQ    24(SP), AX
-	DECQ    (SP)
-	JNZ     loop23
+loop46:
+	PREFETCHT0 (CX)(AX*1)
+	VMOVUPS    (SI)(AX*1), Z0
+	VMULPS     (DX)(AX*1), Z0, Z0
+	VMOVUPS    Z0, (BX)(AX*1)
+	ADDQ       $+64, AX
+	JNZ        loop46
+	ADDQ       8(SP), DX
+	ADDQ       16(SP), BX
+	ADDQ       24(SP), SI
+	ADDQ       16(SP), CX
+	DECQ       (SP)
+	JNZ        loop45
 	VZEROUPPER
 	RET
 
-next19:
+next44:
+	VBROADCASTSS Sweep_Low+0(AX), Z12
+	VBROADCASTSS Sweep_High+0(AX), Z13
+	MOVQ         Sweep_Rows+0(AX), CX
+	MOVQ         CX, (SP)
+	MOVQ         Sweep_BRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 8(SP)
+	MOVQ         Sweep_DstRow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 16(SP)
+	MOVQ         Sweep_ARow+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, 24(SP)
+	MOVQ         Sweep_end+0(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         Sweep_first+0(AX), DX
+	SHLQ         $0x02, DX
+	SUBQ         CX, DX
+	MOVQ         DX, 32(SP)
+	MOVQ         Sweep_B+0(AX), DX
+	ADDQ         CX, DX
+	MOVQ         Sweep_Dst+0(AX), BX
+	ADDQ         CX, BX
+	MOVQ         Sweep_A+0(AX), AX
+	ADDQ         CX, AX
+
+loop47:
+	MOVQ 32(SP), CX
+
+loop48:
+	VMOVUPS  (AX)(CX*1), Z0
+	VMULPS   (DX)(CX*1), Z0, Z0
+	VMOVNTPS Z0, (BX)(CX*1)
+	ADDQ     $+64, CX
+	JNZ      loop48
+	ADDQ     8(SP), DX
+	ADDQ     16(SP), BX
+	ADDQ     24(SP), AX
+	DECQ     (SP)
+	JNZ      loop47
+	VZEROUPPER
+	RET
+	VZEROUPPER
+	RET
+
+next37:
 	VZEROUPPER
 	RET
 
@@ -15639,7 +16177,7 @@ next19:
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·stamp16(SB), NOSPLIT, $80-8
 	MOVQ p+0(FP), AX
-	CMPQ Stencil_size+0(AX), $+8
+	CMPQ Stencil_size+0(AX), $+12
 	JNE  next1
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -15684,26 +16222,36 @@ loop4:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop5:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Z8
+	VMOVUPS     (SI)(R10*4), Z12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
 	LEAQ        (R10)(CX*2), R11
 	ADDQ        CX, R11
 	LEAQ        (R11)(CX*2), R12
 	ADDQ        CX, R12
-	VFMADD231PS (R10), Z8, Z0
-	VFMADD231PS (R10)(CX*1), Z8, Z1
-	VFMADD231PS (R10)(CX*2), Z8, Z2
-	VFMADD231PS (R11), Z8, Z3
-	VFMADD231PS (R11)(CX*1), Z8, Z4
-	VFMADD231PS (R11)(CX*2), Z8, Z5
-	VFMADD231PS (R12), Z8, Z6
-	VFMADD231PS (R12)(CX*1), Z8, Z7
+	LEAQ        (R12)(CX*2), R13
+	ADDQ        CX, R13
+	VFMADD231PS (R10), Z12, Z0
+	VFMADD231PS (R10)(CX*1), Z12, Z1
+	VFMADD231PS (R10)(CX*2), Z12, Z2
+	VFMADD231PS (R11), Z12, Z3
+	VFMADD231PS (R11)(CX*1), Z12, Z4
+	VFMADD231PS (R11)(CX*2), Z12, Z5
+	VFMADD231PS (R12), Z12, Z6
+	VFMADD231PS (R12)(CX*1), Z12, Z7
+	VFMADD231PS (R12)(CX*2), Z12, Z8
+	VFMADD231PS (R13), Z12, Z9
+	VFMADD231PS (R13)(CX*1), Z12, Z10
+	VFMADD231PS (R13)(CX*2), Z12, Z11
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop5
@@ -15723,7 +16271,15 @@ loop5:
 	ADDQ        (SP), BX
 	VMOVUPS     Z7, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x08, CX, R8
+	VMOVUPS     Z8, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z9, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z10, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z11, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x0c, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop4
@@ -15742,7 +16298,7 @@ loop5:
 	RET
 
 next1:
-	CMPQ Stencil_size+0(AX), $+7
+	CMPQ Stencil_size+0(AX), $+11
 	JNE  next6
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -15786,25 +16342,35 @@ loop9:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop10:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Z8
+	VMOVUPS     (SI)(R10*4), Z12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
 	LEAQ        (R10)(CX*2), R11
 	ADDQ        CX, R11
 	LEAQ        (R11)(CX*2), R12
 	ADDQ        CX, R12
-	VFMADD231PS (R10), Z8, Z0
-	VFMADD231PS (R10)(CX*1), Z8, Z1
-	VFMADD231PS (R10)(CX*2), Z8, Z2
-	VFMADD231PS (R11), Z8, Z3
-	VFMADD231PS (R11)(CX*1), Z8, Z4
-	VFMADD231PS (R11)(CX*2), Z8, Z5
-	VFMADD231PS (R12), Z8, Z6
+	LEAQ        (R12)(CX*2), R13
+	ADDQ        CX, R13
+	VFMADD231PS (R10), Z12, Z0
+	VFMADD231PS (R10)(CX*1), Z12, Z1
+	VFMADD231PS (R10)(CX*2), Z12, Z2
+	VFMADD231PS (R11), Z12, Z3
+	VFMADD231PS (R11)(CX*1), Z12, Z4
+	VFMADD231PS (R11)(CX*2), Z12, Z5
+	VFMADD231PS (R12), Z12, Z6
+	VFMADD231PS (R12)(CX*1), Z12, Z7
+	VFMADD231PS (R12)(CX*2), Z12, Z8
+	VFMADD231PS (R13), Z12, Z9
+	VFMADD231PS (R13)(CX*1), Z12, Z10
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop10
@@ -15822,7 +16388,15 @@ loop10:
 	ADDQ        (SP), BX
 	VMOVUPS     Z6, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x07, CX, R8
+	VMOVUPS     Z7, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z8, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z9, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z10, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x0b, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop9
@@ -15841,7 +16415,7 @@ loop10:
 	RET
 
 next6:
-	CMPQ Stencil_size+0(AX), $+6
+	CMPQ Stencil_size+0(AX), $+10
 	JNE  next11
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -15884,22 +16458,34 @@ loop14:
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop15:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Z8
+	VMOVUPS     (SI)(R10*4), Z12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
 	LEAQ        (R10)(CX*2), R11
 	ADDQ        CX, R11
-	VFMADD231PS (R10), Z8, Z0
-	VFMADD231PS (R10)(CX*1), Z8, Z1
-	VFMADD231PS (R10)(CX*2), Z8, Z2
-	VFMADD231PS (R11), Z8, Z3
-	VFMADD231PS (R11)(CX*1), Z8, Z4
-	VFMADD231PS (R11)(CX*2), Z8, Z5
+	LEAQ        (R11)(CX*2), R12
+	ADDQ        CX, R12
+	LEAQ        (R12)(CX*2), R13
+	ADDQ        CX, R13
+	VFMADD231PS (R10), Z12, Z0
+	VFMADD231PS (R10)(CX*1), Z12, Z1
+	VFMADD231PS (R10)(CX*2), Z12, Z2
+	VFMADD231PS (R11), Z12, Z3
+	VFMADD231PS (R11)(CX*1), Z12, Z4
+	VFMADD231PS (R11)(CX*2), Z12, Z5
+	VFMADD231PS (R12), Z12, Z6
+	VFMADD231PS (R12)(CX*1), Z12, Z7
+	VFMADD231PS (R12)(CX*2), Z12, Z8
+	VFMADD231PS (R13), Z12, Z9
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop15
@@ -15915,7 +16501,15 @@ loop15:
 	ADDQ        (SP), BX
 	VMOVUPS     Z5, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x06, CX, R8
+	VMOVUPS     Z6, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z7, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z8, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z9, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x0a, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop14
@@ -15934,7 +16528,7 @@ loop15:
 	RET
 
 next11:
-	CMPQ Stencil_size+0(AX), $+5
+	CMPQ Stencil_size+0(AX), $+9
 	JNE  next16
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -15976,21 +16570,31 @@ loop19:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop20:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Z8
+	VMOVUPS     (SI)(R10*4), Z12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
 	LEAQ        (R10)(CX*2), R11
 	ADDQ        CX, R11
-	VFMADD231PS (R10), Z8, Z0
-	VFMADD231PS (R10)(CX*1), Z8, Z1
-	VFMADD231PS (R10)(CX*2), Z8, Z2
-	VFMADD231PS (R11), Z8, Z3
-	VFMADD231PS (R11)(CX*1), Z8, Z4
+	LEAQ        (R11)(CX*2), R12
+	ADDQ        CX, R12
+	VFMADD231PS (R10), Z12, Z0
+	VFMADD231PS (R10)(CX*1), Z12, Z1
+	VFMADD231PS (R10)(CX*2), Z12, Z2
+	VFMADD231PS (R11), Z12, Z3
+	VFMADD231PS (R11)(CX*1), Z12, Z4
+	VFMADD231PS (R11)(CX*2), Z12, Z5
+	VFMADD231PS (R12), Z12, Z6
+	VFMADD231PS (R12)(CX*1), Z12, Z7
+	VFMADD231PS (R12)(CX*2), Z12, Z8
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop20
@@ -16004,7 +16608,15 @@ loop20:
 	ADDQ        (SP), BX
 	VMOVUPS     Z4, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x05, CX, R8
+	VMOVUPS     Z5, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z6, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z7, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z8, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x09, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop19
@@ -16023,7 +16635,7 @@ loop20:
 	RET
 
 next16:
-	CMPQ Stencil_size+0(AX), $+4
+	CMPQ Stencil_size+0(AX), $+8
 	JNE  next21
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -16064,20 +16676,30 @@ loop24:
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop25:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Z8
+	VMOVUPS     (SI)(R10*4), Z12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
 	LEAQ        (R10)(CX*2), R11
 	ADDQ        CX, R11
-	VFMADD231PS (R10), Z8, Z0
-	VFMADD231PS (R10)(CX*1), Z8, Z1
-	VFMADD231PS (R10)(CX*2), Z8, Z2
-	VFMADD231PS (R11), Z8, Z3
+	LEAQ        (R11)(CX*2), R12
+	ADDQ        CX, R12
+	VFMADD231PS (R10), Z12, Z0
+	VFMADD231PS (R10)(CX*1), Z12, Z1
+	VFMADD231PS (R10)(CX*2), Z12, Z2
+	VFMADD231PS (R11), Z12, Z3
+	VFMADD231PS (R11)(CX*1), Z12, Z4
+	VFMADD231PS (R11)(CX*2), Z12, Z5
+	VFMADD231PS (R12), Z12, Z6
+	VFMADD231PS (R12)(CX*1), Z12, Z7
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop25
@@ -16089,7 +16711,15 @@ loop25:
 	ADDQ        (SP), BX
 	VMOVUPS     Z3, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x04, CX, R8
+	VMOVUPS     Z4, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z5, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z6, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z7, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x08, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop24
@@ -16108,7 +16738,7 @@ loop25:
 	RET
 
 next21:
-	CMPQ Stencil_size+0(AX), $+3
+	CMPQ Stencil_size+0(AX), $+7
 	JNE  next26
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -16148,17 +16778,29 @@ loop29:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop30:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Z8
+	VMOVUPS     (SI)(R10*4), Z12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
-	VFMADD231PS (R10), Z8, Z0
-	VFMADD231PS (R10)(CX*1), Z8, Z1
-	VFMADD231PS (R10)(CX*2), Z8, Z2
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	LEAQ        (R11)(CX*2), R12
+	ADDQ        CX, R12
+	VFMADD231PS (R10), Z12, Z0
+	VFMADD231PS (R10)(CX*1), Z12, Z1
+	VFMADD231PS (R10)(CX*2), Z12, Z2
+	VFMADD231PS (R11), Z12, Z3
+	VFMADD231PS (R11)(CX*1), Z12, Z4
+	VFMADD231PS (R11)(CX*2), Z12, Z5
+	VFMADD231PS (R12), Z12, Z6
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop30
@@ -16168,7 +16810,15 @@ loop30:
 	ADDQ        (SP), BX
 	VMOVUPS     Z2, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x03, CX, R8
+	VMOVUPS     Z3, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z4, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z5, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z6, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x07, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop29
@@ -16187,7 +16837,7 @@ loop30:
 	RET
 
 next26:
-	CMPQ Stencil_size+0(AX), $+2
+	CMPQ Stencil_size+0(AX), $+6
 	JNE  next31
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -16226,16 +16876,26 @@ loop33:
 loop34:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop35:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Z8
+	VMOVUPS     (SI)(R10*4), Z12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
-	VFMADD231PS (R10), Z8, Z0
-	VFMADD231PS (R10)(CX*1), Z8, Z1
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	VFMADD231PS (R10), Z12, Z0
+	VFMADD231PS (R10)(CX*1), Z12, Z1
+	VFMADD231PS (R10)(CX*2), Z12, Z2
+	VFMADD231PS (R11), Z12, Z3
+	VFMADD231PS (R11)(CX*1), Z12, Z4
+	VFMADD231PS (R11)(CX*2), Z12, Z5
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop35
@@ -16243,7 +16903,15 @@ loop35:
 	ADDQ        (SP), BX
 	VMOVUPS     Z1, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x02, CX, R8
+	VMOVUPS     Z2, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z3, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z4, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z5, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x06, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop34
@@ -16262,7 +16930,7 @@ loop35:
 	RET
 
 next31:
-	CMPQ Stencil_size+0(AX), $+1
+	CMPQ Stencil_size+0(AX), $+5
 	JNE  next36
 	MOVQ Stencil_SrcPixel+0(AX), CX
 	SHLQ $0x02, CX
@@ -16300,21 +16968,39 @@ loop38:
 
 loop39:
 	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
 	MOVQ   Stencil_Taps+0(AX), R8
 	MOVQ   Stencil_Taps+8(AX), R9
 
 loop40:
 	MOVQ        8(R8), R10
-	VMOVUPS     (SI)(R10*4), Z8
+	VMOVUPS     (SI)(R10*4), Z12
 	MOVQ        (R8), R10
 	LEAQ        (DX)(R10*4), R10
-	VFMADD231PS (R10), Z8, Z0
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	VFMADD231PS (R10), Z12, Z0
+	VFMADD231PS (R10)(CX*1), Z12, Z1
+	VFMADD231PS (R10)(CX*2), Z12, Z2
+	VFMADD231PS (R11), Z12, Z3
+	VFMADD231PS (R11)(CX*1), Z12, Z4
 	ADDQ        $+16, R8
 	DECQ        R9
 	JNZ         loop40
 	VMOVUPS     Z0, (BX)
 	ADDQ        (SP), BX
-	IMUL3Q      $0x01, CX, R8
+	VMOVUPS     Z1, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z2, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z3, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z4, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x05, CX, R8
 	ADDQ        R8, DX
 	DECQ        DI
 	JNZ         loop39
@@ -16333,6 +17019,316 @@ loop40:
 	RET
 
 next36:
+	CMPQ Stencil_size+0(AX), $+4
+	JNE  next41
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop42:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop43:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop44:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop45:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Z12
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        (R10)(CX*2), R11
+	ADDQ        CX, R11
+	VFMADD231PS (R10), Z12, Z0
+	VFMADD231PS (R10)(CX*1), Z12, Z1
+	VFMADD231PS (R10)(CX*2), Z12, Z2
+	VFMADD231PS (R11), Z12, Z3
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop45
+	VMOVUPS     Z0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z1, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z2, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z3, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x04, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop44
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop43
+	ADDQ        $+64, 24(SP)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop42
+	VZEROUPPER
+	RET
+
+next41:
+	CMPQ Stencil_size+0(AX), $+3
+	JNE  next46
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop47:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop48:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop49:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop50:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Z12
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VFMADD231PS (R10), Z12, Z0
+	VFMADD231PS (R10)(CX*1), Z12, Z1
+	VFMADD231PS (R10)(CX*2), Z12, Z2
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop50
+	VMOVUPS     Z0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z1, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z2, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x03, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop49
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop48
+	ADDQ        $+64, 24(SP)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop47
+	VZEROUPPER
+	RET
+
+next46:
+	CMPQ Stencil_size+0(AX), $+2
+	JNE  next51
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop52:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop53:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop54:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop55:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Z12
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VFMADD231PS (R10), Z12, Z0
+	VFMADD231PS (R10)(CX*1), Z12, Z1
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop55
+	VMOVUPS     Z0, (BX)
+	ADDQ        (SP), BX
+	VMOVUPS     Z1, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x02, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop54
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop53
+	ADDQ        $+64, 24(SP)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop52
+	VZEROUPPER
+	RET
+
+next51:
+	CMPQ Stencil_size+0(AX), $+1
+	JNE  next56
+	MOVQ Stencil_SrcPixel+0(AX), CX
+	SHLQ $0x02, CX
+	MOVQ Stencil_DstPixel+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, (SP)
+	MOVQ Stencil_SrcRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 8(SP)
+	MOVQ Stencil_DstRow+0(AX), DX
+	SHLQ $0x02, DX
+	MOVQ DX, 16(SP)
+	MOVQ Stencil_Src+0(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ Stencil_Dst+0(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ Stencil_Weights+0(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ Stencil_Vectors+0(AX), DX
+	MOVQ DX, 48(SP)
+
+loop57:
+	MOVQ 24(SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ 32(SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ Stencil_Rows+0(AX), DX
+	MOVQ DX, 72(SP)
+
+loop58:
+	MOVQ 56(SP), DX
+	MOVQ 64(SP), BX
+	MOVQ 40(SP), SI
+	MOVQ Stencil_groups+0(AX), DI
+
+loop59:
+	VXORPS Z0, Z0, Z0
+	MOVQ   Stencil_Taps+0(AX), R8
+	MOVQ   Stencil_Taps+8(AX), R9
+
+loop60:
+	MOVQ        8(R8), R10
+	VMOVUPS     (SI)(R10*4), Z12
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VFMADD231PS (R10), Z12, Z0
+	ADDQ        $+16, R8
+	DECQ        R9
+	JNZ         loop60
+	VMOVUPS     Z0, (BX)
+	ADDQ        (SP), BX
+	IMUL3Q      $0x01, CX, R8
+	ADDQ        R8, DX
+	DECQ        DI
+	JNZ         loop59
+	MOVQ        8(SP), DX
+	ADDQ        DX, 56(SP)
+	MOVQ        16(SP), DX
+	ADDQ        DX, 64(SP)
+	DECQ        72(SP)
+	JNZ         loop58
+	ADDQ        $+64, 24(SP)
+	ADDQ        $+64, 32(SP)
+	ADDQ        $+64, 40(SP)
+	DECQ        48(SP)
+	JNZ         loop57
+	VZEROUPPER
+	RET
+
+next56:
 	VZEROUPPER
 	RET
 

@@ -17,7 +17,7 @@ type Stencil struct {
 }
 
 // The most sums that stay in registers.
-const stencilPixels, stencilTaps = 8, 9
+const stencilPixels, stencilTaps = 12, 9
 
 func (p *Stencil) check(channels int) {
 	reach((p.Rows-1)*p.DstRow+(p.Pixels-1)*p.DstPixel+channels, p.Dst)

@@ -1,5 +1,7 @@
 package simd
 
+import "unsafe"
+
 // Stroke is what a [Sweep] does to each value.
 type Stroke int
 
@@ -27,16 +29,25 @@ type Sweep struct {
 	Rows, Columns            int
 	DstRow, ARow, BRow, ZRow int
 	Low, High                float32
+	// Stream writes Dst past the cache, where its rows are aligned. Another thread may read it only after
+	// this one's next atomic operation.
+	Stream bool
 
 	first, end int // for the assembly: the columns that it takes
+	streams    int // 1 if it does
+	lead       int // the rows by which it prefetches
 }
 
 // Sweep takes any number of columns, and touches nothing behind them. Only multiples of 8 are quick.
 func (s Set) Sweep(p *Sweep) {
 	p.check()
-	p.first = 0
+	const leadValues = 512
+	p.first, p.lead = 0, leadValues/p.Columns+1
 	for lanes := s.Lanes; s.assembly && lanes >= AVX2.Lanes; lanes /= 2 {
 		if p.end = p.Columns &^ (lanes - 1); p.end > p.first {
+			if p.streams = 0; p.Stream && p.DstRow%lanes == 0 && uintptr(unsafe.Pointer(&p.Dst[0]))%uintptr(4*lanes) == 0 {
+				p.streams = 1
+			}
 			Set{lanes, true}.sweep(p)
 			p.first = p.end
 		}

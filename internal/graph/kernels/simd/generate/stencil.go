@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	stencilPixels, stencilTaps = 8, 9
+	stencilPixels, stencilTaps = 12, 9
 	tapBytes, tapWeight        = 16, 8 // the size of a Tap, and the offset of its Weight
 )
 
