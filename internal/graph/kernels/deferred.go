@@ -115,11 +115,15 @@ func (s *reader) stage(w *worker, r region) view {
 	return s.stageChannels(w, r, 0, s.Channels)
 }
 
+// newStage returns room for a region as a [source] gives it.
+func (w *worker) newStage(r region, channels int) view {
+	row := spaced(r.columns*channels + w.Lanes)
+	return view{w.take(r.rows * row), channels, row}
+}
+
 // stageChannels gives pixels of width channels from first on. Those that the images lack are zeros.
 func (s *reader) stageChannels(w *worker, r region, first, width int) view {
-	v := view{pixel: width, row: spaced(r.columns*width + w.Lanes)}
-	v.data = w.take(r.rows * v.row)
-	present := min(width, s.Channels-first)
+	v, present := w.newStage(r, width), min(width, s.Channels-first)
 	s.read(w, r.area(first, present), v)
 	for pixel := 0; present < width && pixel < r.rows*r.columns; pixel++ {
 		clear(v.data[pixel/r.columns*v.row+pixel%r.columns*width:][present:width])

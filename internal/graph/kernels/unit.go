@@ -17,6 +17,7 @@ type unitMethod int
 const (
 	byTaps    unitMethod = iota // a product for each tap, over pixels of any images
 	byPatches                   // as a block does
+	byCells                     // as a block does, on its [cells]
 	byStencil                   // depthwise
 )
 
@@ -27,6 +28,8 @@ func (t *Team) unitMethod(b *Block, count int) unitMethod {
 		return byStencil
 	case winogradPays(t.set, b, count) || b.Input.Channels < thin && b.Size != [2]int{1, 1}:
 		return byPatches
+	case b.Strides != adjacent && winogradPays(t.set, &newCells(b).Block, count):
+		return byCells
 	}
 	return byTaps
 }
@@ -47,6 +50,11 @@ func (t *Team) Convolve(u *Unit, y, mean, variance []float32) {
 			var method convolution
 			setup, method = t.method(b, kernel{values: u.Kernel}, count)
 			convolve = method(in, count, &sink{block: b, writer: out})
+		case byCells:
+			var method convolution
+			c := newCells(b)
+			setup, method = t.method(&c.Block, kernel{values: t.cellKernel(c, u.Kernel)}, count)
+			convolve = method(cellSource{c, in}, count, &sink{block: b, writer: out})
 		case byTaps:
 			var product tapProduct
 			setup, product = t.newTapProduct(b, kernel{values: u.Kernel}, in, out)
@@ -88,27 +96,37 @@ func (t *Team) ConvolveBackward(u *Unit, dy Upstream, g UnitGradients) {
 			inputTotals = out.totals()
 		}
 		t.run(plan.total, inputTotals)
+		t.run(plan.last)
 	})
 }
 
-// backwardPlan is three rounds of jobs.
+// backwardPlan is the rounds of a backward pass.
 type backwardPlan struct {
-	setup job
-	work  []job
-	total job
+	setup       job
+	work        []job
+	total, last job
 }
 
 // convolutionGradients plans the gradients of the kernel, unless g.DKernel is nil, and of the input, unless out is.
 func (t *Team) convolutionGradients(b *Block, weights []float32, in, dz *reader, out *gradientWriter, g UnitGradients) (plan backwardPlan) {
-	count, reverse := dz.count(), b.reversed()
-	method := t.unitMethod(b, count)
+	count := dz.count()
+	method, patched, x := t.unitMethod(b, count), b, source(in)
+	var dx writer = out
+	if method == byCells {
+		c, dKernel := newCells(b), g.DKernel
+		patched, x, dx, weights = &c.Block, cellSource{c, in}, cellWriter{c, out}, t.cellKernel(c, weights)
+		if dKernel != nil {
+			g.DKernel = t.shared.take(c.KernelSize())
+			plan.last = c.eachTap(dKernel, g.DKernel, func(strided, celled []float32) { copy(strided, celled) })
+		}
+	}
 	var alongside *tapProduct
-	switch {
+	switch reverse := patched.reversed(); {
 	case out == nil:
-	case method == byPatches && winogradPays(t.set, b, count):
+	case winogradPays(t.set, patched, count):
 		var convolve convolution
 		plan.setup, convolve = t.method(&reverse, kernel{weights, true}, count)
-		plan.work = append(plan.work, convolve(dz, count, &sink{block: &reverse, writer: out}))
+		plan.work = append(plan.work, convolve(dz, count, &sink{block: &reverse, writer: dx}))
 	default:
 		var product tapProduct
 		plan.setup, product = t.newTapProduct(&reverse, kernel{weights, true}, dz, out)
@@ -124,8 +142,8 @@ func (t *Team) convolutionGradients(b *Block, weights []float32, in, dz *reader,
 		return plan
 	}
 	var parts job
-	if method == byPatches {
-		parts, plan.total = t.weightGradients(b, in, gradients{block: b, output: dz.images, reader: dz}, g.DKernel, g.DBias)
+	if method != byTaps {
+		parts, plan.total = t.weightGradients(patched, x, gradients{block: b, output: dz.images, reader: dz}, g.DKernel, g.DBias)
 	} else {
 		parts, plan.total = t.tapGradients(b, in, dz, alongside, g.DKernel, g.DBias)
 	}

@@ -125,11 +125,15 @@ func (t *trial) unit() (u *Unit, count int) {
 	grid := Grid{t.between("height", 1, 13), t.between("width", 1, 13), rapid.SampledFrom(widths).Draw(t.T, "channels")}
 	u, count = &Unit{Block: NewBlock(grid), In: Deferred{Activation: Linear}}, t.between("count", 1, 3)
 	u.Filters = rapid.SampledFrom(widths[:6]).Draw(t.T, "filters")
-	switch kind := rapid.SampledFrom([]string{"window", "depthwise", "square", "window", "depthwise", "many pixels", "many weights"}).Draw(t.T, "kind"); kind {
+	switch kind := rapid.SampledFrom([]string{"window", "depthwise", "square", "window", "depthwise", "many pixels", "many weights", "large window"}).Draw(t.T, "kind"); kind {
 	case "many pixels":
 		u.Input, u.Filters = Grid{79, 80 / count, min(grid.Channels, 24)}, min(u.Filters, 24)
 	case "many weights":
 		u.Input, u.Filters = Grid{1, 3, 400}, 520
+	case "large window":
+		side, before := t.between("side", 5, 7), t.between("before", 0, 3)
+		u.Input, u.Filters, count = Grid{grid.Height + 12, grid.Width + 12, t.between("few channels", 8, 10)}, max(24, u.Filters), 2
+		u.Size, u.Strides, u.Pads = [2]int{side, side}, [2]int{2, 2}, [2][2]int{{before, 1}, {before, 0}}
 	case "square":
 		side := t.between("side", 3, 5)
 		u.Input.Channels, u.Size, u.Pads = min(grid.Channels, 44), [2]int{side, side}, [2][2]int{{1, side - 2}, {side - 2, 1}}
