@@ -148,6 +148,9 @@ func (m *matcher) unitAt(value *ops.Value) *link {
 		take()
 	}
 	s := l.unit
+	if out := s.Output(); out.Height*out.Width == 1 { // any longer stride does the same, and spares the backward pass its zeros
+		s.Strides = [2]int{max(s.Strides[0], s.Size[0]), max(s.Strides[1], s.Size[1])}
+	}
 	strided, single := s.Strides != [2]int{1, 1} && m.flow[in.x], s.Input.Height*s.Input.Width == 1
 	suits := single || wholeVectors(convolution) && (wholeVectors(in.x) || !m.flow[in.x]) && !s.Thin()
 	// Elsewhere a block does as well, and stores less.
