@@ -76,14 +76,14 @@ func TestTheRangeAndTheBackgroundAreFittedAndTravel(t *testing.T) {
 	}
 }
 
-func TestARunOfAnEarlierFormatKeepsItsReading(t *testing.T) {
+func TestARunOfTheFirstFormatKeepsItsReading(t *testing.T) {
 	data := "data.train=" + saveQuarters(t, dimCount)
 	earlier := t.TempDir()
-	testkit.Must(t, os.WriteFile(filepath.Join(earlier, runfolder.ConfigFile), runfolder.Header(2), 0o666))
+	testkit.Must(t, os.WriteFile(filepath.Join(earlier, runfolder.ConfigFile), runfolder.Header(1), 0o666))
 	run := train(t, tinyConfig(t, data, "fit.epochs=1"), Options{SplitLike: earlier})
 	run = train(t, tinyConfig(t, data), Options{Dir: run.Dir, Resume: true})
-	if text := textOf(t, run, runfolder.ConfigFile); strings.Contains(text, "value_range") || !bytes.HasPrefix([]byte(text), runfolder.Header(2)) {
-		t.Errorf("got\n%s\nwant format 2 and no value_range", text)
+	if text := textOf(t, run, runfolder.ConfigFile); strings.Contains(text, "value_range") || !bytes.HasPrefix([]byte(text), runfolder.Header(1)) {
+		t.Errorf("got\n%s\nwant format 1 and no value_range", text)
 	}
 }
 

@@ -164,7 +164,7 @@ func (f *Fit) openData(ctx context.Context) (err error) {
 		remember = f.featureCache
 	}
 	f.data, err = dataset.Open(ctx, f.listing, f.built.Recipe, dataset.Options{Seed: f.cfg.Seed, Threads: f.options.Threads,
-		Format1: f.options.format == 1, KeepReading: f.options.format == 1 || f.options.format == 2, TrainedOn: f.built.TrainedOn, Share: shareOf(f.ranks), Remember: remember, Folds: f.probeFolds(),
+		Format1: f.options.format == 1, TrainedOn: f.built.TrainedOn, Share: shareOf(f.ranks), Remember: remember, Folds: f.probeFolds(),
 		Progress: f.options.progressOf("Reading the images")})
 	if err != nil {
 		return err

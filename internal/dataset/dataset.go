@@ -39,11 +39,9 @@ type Options struct {
 	Remember featurecache.Cache
 
 	// Format1 draws the splits of run folders of format 1, which kept only copies and groups
-	// together. Such a run, and each of its folds, needs it to be resumed.
+	// together, and like them fits no value range and no background. Such a run, and each of its folds,
+	// needs it to be resumed.
 	Format1 bool
-	// KeepReading fits no value range and no background, and signs images as the recipe reads them.
-	// A run of format 1 or 2 needs it to be resumed.
-	KeepReading bool
 
 	divideScenes bool // in the splits: for Format1, or for data.divide_scenes
 }
@@ -72,7 +70,7 @@ type Dataset struct {
 	findings *featurecache.Bucket // of earlier runs
 
 	signatures   []byte
-	keepsReading bool
+	keepsReading bool // for Format1: images are signed as the recipe reads them, and not surveyed
 }
 
 // Labels returns what the items' labels mean.
@@ -188,7 +186,7 @@ func Open(ctx context.Context, listing *Listing, recipe *preprocessing.Recipe, o
 }
 
 func (d *Dataset) load(ctx context.Context, listing *Listing, options Options) error {
-	if d.keepsReading = options.KeepReading; options.Remember.Limit > 0 && !d.keepsReading {
+	if d.keepsReading = options.Format1; options.Remember.Limit > 0 && !d.keepsReading {
 		d.findings = findingsBucket(options.Remember)
 	}
 	photos, err := d.decodeAll(ctx, listing.entries, options.Progress)

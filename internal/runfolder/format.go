@@ -30,9 +30,9 @@ const (
 	divergedFolder = "diverged"
 )
 
-// runFormat is the format version of a new run folder. Format 1 drew its splits without regard to scenes.
-// Formats 1 and 2 fitted no value range and no background.
-const runFormat = 3
+// runFormat is the format version of a new run folder. Format 1 drew its splits without regard to scenes, and
+// fitted no value range and no background.
+const runFormat = 2
 
 // Header returns the first line of config.yaml.
 func Header(format int) []byte {
