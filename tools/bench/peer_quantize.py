@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-os.environ |= {"CI": "true", "NNCF_CI": "1"}  # OpenVINO and NNCF then send no usage statistics
+# Without these, OpenVINO, NNCF and ONNX Runtime would report their use to their makers.
+os.environ |= {"CI": "true", "NNCF_CI": "1", "ORT_DISABLE_TELEMETRY": "1"}
 
 method, model, size, out = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), Path(sys.argv[4])
 images = list(np.random.default_rng(1).standard_normal((4, 1, 3, size, size), np.float32))

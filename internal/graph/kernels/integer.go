@@ -13,11 +13,8 @@ import (
 type Integers struct {
 	Factors []float32
 	Zeros   []uint8
-	// Kernels have their filters side by side, and [FitIntegers] holds for each. They never change. The
-	// block's weights have no kernel.
+	// Kernels have their filters side by side, and [FitIntegers] holds for each. The block's weights have no kernel.
 	Kernels [][]int8
-
-	packed *integerMatrix // by the first call, for its team
 }
 
 // LeastIntegers is the fewest channels, and the fewest filters, of a block with [Integers].
@@ -64,13 +61,13 @@ func FitIntegers(kernel []int8, channels, filters int) bool {
 // integerMatrix is the kernels of [Integers] in panels, as [simd.IntegerProduct] reads them. The channels of each
 // tap are filled up to whole groups.
 type integerMatrix struct {
-	set            simd.Set
-	data           []int8
-	filters, width int
-	pixel, depth   int // the bytes of a pixel's levels, and of those under the whole kernel
-	zeros          []int16
-	blank          []uint8 // the levels of a pixel of zeros
-	blankSums      []int32 // what each filter gives for those
+	layout       matrix // for the filters of each panel
+	set          simd.Set
+	data         []int8
+	pixel, depth int // the bytes of a pixel's levels, and of those under the whole kernel
+	zeros        []int16
+	blank        []uint8 // the levels of a pixel of zeros
+	blankSums    []int32 // what each filter gives for those
 }
 
 // bytesOf takes n bytes from an arena.
@@ -78,28 +75,23 @@ func bytesOf[T int8 | uint8](a *arena, n int) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(a.take(ceilDiv(n, 4))))), n)
 }
 
-func (m *integerMatrix) panels() int { return ceilDiv(m.filters, m.width) }
-
-// span returns the filters of a panel. Where they do not fill whole vectors, the last moves back and repeats a few.
-func (m *integerMatrix) span(panel int) (first, width int) {
-	width = min(m.width, m.set.Padded(m.filters-panel*m.width))
-	return min(panel*m.width, m.filters-width), width
+func (m *integerMatrix) at(panel int) []int8 {
+	size := m.layout.width * m.depth
+	return m.data[panel*size:][:size]
 }
-
-func (m *integerMatrix) at(panel int) []int8 { return m.data[panel*m.width*m.depth:][:m.width*m.depth] }
 
 func (t *Team) packIntegers(b *Block) *integerMatrix {
 	set, channels, taps := t.set.ForIntegers(), b.Input.Channels, b.Size[0]*b.Size[1]
-	m := &integerMatrix{set: set, filters: b.Filters, width: min(set.PanelWidth(), b.Filters/set.Lanes*set.Lanes),
+	m := &integerMatrix{set: set, layout: matrix{Block: b, lanes: set.Lanes, width: min(set.PanelWidth(), b.Filters/set.Lanes*set.Lanes)},
 		pixel: roundUp(channels, simd.IntegerGroup), blankSums: make([]int32, b.Filters)}
 	m.depth, m.blank = taps*m.pixel, make([]uint8, m.pixel)
-	m.data = bytesOf[int8](&t.kept, m.panels()*m.width*m.depth)
+	m.data = bytesOf[int8](&t.shared, m.layout.panels()*m.layout.width*m.depth)
 	copy(m.blank, b.Integers.Zeros)
 	for _, zero := range b.Integers.Zeros {
 		m.zeros = append(m.zeros, int16(zero))
 	}
-	t.run(job{m.panels(), func(_ *worker, panel int) {
-		first, width := m.span(panel)
+	t.run(job{m.layout.panels(), func(_ *worker, panel int) {
+		first, width := m.layout.span(panel)
 		piece, start, sums := m.at(panel), 0, make([]int32, width)
 		clear(piece)
 		for _, kernel := range b.Integers.Kernels {
@@ -115,7 +107,7 @@ func (t *Team) packIntegers(b *Block) *integerMatrix {
 			}
 			start += filters
 		}
-		copy(m.blankSums[panel*m.width:], sums[panel*m.width-first:])
+		copy(m.blankSums[panel*m.layout.width:], sums[panel*m.layout.width-first:])
 	}})
 	return m
 }
@@ -125,10 +117,8 @@ const integerRows, integerBytes = 144, 240 << 10
 
 // integers returns the pass of a block with [Integers]. A pixel's result does not depend on how they are shared out.
 func (t *Team) integers(b *Block, weights Weights) pass {
-	if b.Integers.packed == nil {
-		b.Integers.packed = t.packIntegers(b)
-	}
-	m := b.Integers.packed
+	m := t.packIntegers(b)
+	panels := m.layout.panels()
 	scale, shift := t.shared.filled(b.Filters, weights.Scale, 1), t.shared.filled(b.Filters, weights.Shift, 0)
 	for i, sum := range m.blankSums {
 		shift[i] = float32(float64(shift[i]) - float64(sum)*float64(scale[i]))
@@ -138,17 +128,17 @@ func (t *Team) integers(b *Block, weights Weights) pass {
 		bands, groups := ceilDiv(pixels, min(integerRows, max(24, integerBytes/m.depth))), 1
 		if pixels >= 48*workers {
 			bands = roundUp(bands, workers)
-		} else if b.Filters%m.set.Lanes == 0 { // or two tasks would write the repeated filters
-			groups = min(m.panels(), ceilDiv(workers, bands))
+		} else if !m.layout.overlaps() { // or two tasks would write the repeated filters
+			groups = min(panels, ceilDiv(workers, bands))
 		}
 		return job{bands * groups, func(w *worker, task int) {
 			band, group := task/groups, task%groups
 			from, to := band*pixels/bands, (band+1)*pixels/bands
 			p := simd.IntegerProduct{Rows: to - from, CRow: b.Filters, Low: b.Low, High: b.High,
 				Levels: m.windows(w, b, a.X, from, to), LevelRow: m.depth, Groups: m.depth / simd.IntegerGroup}
-			for panel := group * m.panels() / groups; panel < (group+1)*m.panels()/groups; panel++ {
-				first, width := m.span(panel)
-				p.Weights, p.Next, p.Vectors = m.at(panel), m.at((panel+1)%m.panels()), width/m.set.Lanes
+			for panel := group * panels / groups; panel < (group+1)*panels/groups; panel++ {
+				first, width := m.layout.span(panel)
+				p.Weights, p.Next, p.Vectors = m.at(panel), m.at((panel+1)%panels), width/m.set.Lanes
 				if p.C, p.Scale, p.Shift = a.Y[from*b.Filters+first:], scale[first:], shift[first:]; len(a.Addend) > 0 {
 					p.Addend = a.Addend[from*b.Filters+first:]
 				}
@@ -158,67 +148,5 @@ func (t *Team) integers(b *Block, weights Weights) pass {
 				}
 			}
 		}}
-	}
-}
-
-// windows returns, for each of some output pixels of a batch, the levels of the inputs under the kernel.
-func (m *integerMatrix) windows(w *worker, b *Block, x []float32, from, to int) []uint8 {
-	in, out, windows := b.Input, b.unpooled(), bytesOf[uint8](&w.arena, (to-from)*m.depth)
-	round := func(levels []uint8, first, count, stride int) {
-		m.set.Round(&simd.Rounding{Dst: levels, Src: x[first*in.Channels:], Factors: b.Integers.Factors, Zeros: m.zeros,
-			Rows: count, Columns: in.Channels, DstRow: m.pixel, SrcRow: stride * in.Channels})
-	}
-	// eachRow visits the pixels that share a row, with the image and the place of the first one's window.
-	eachRow := func(visit func(windows []uint8, count, image, top, left int)) {
-		for pixel, count := from, 0; pixel < to; pixel += count {
-			row, column := pixel/out.Width, pixel%out.Width
-			count = min(to-pixel, out.Width-column)
-			visit(windows[(pixel-from)*m.depth:], count, row/out.Height, row%out.Height*b.Strides[0]-b.Pads[0][0], column*b.Strides[1]-b.Pads[1][0])
-		}
-	}
-	if b.Pointwise() {
-		round(windows, from, to-from, 1)
-		return windows
-	}
-	if b.Size == [2]int{1, 1} && b.Pads == [2][2]int{} {
-		eachRow(func(windows []uint8, count, image, top, left int) {
-			round(windows, (image*in.Height+top)*in.Width+left, count, b.Strides[1])
-		})
-		return windows
-	}
-	// The rows of the input that are read, counted through the batch, are rounded once.
-	firstRow, endRow := math.MaxInt, 0
-	eachRow(func(_ []uint8, _, image, top, _ int) {
-		firstRow, endRow = min(firstRow, image*in.Height+min(max(top, 0), in.Height-1)), image*in.Height+min(max(top+b.Size[0], 1), in.Height)
-	})
-	levels := bytesOf[uint8](&w.arena, (endRow-firstRow)*in.Width*m.pixel)
-	round(levels, firstRow*in.Width, (endRow-firstRow)*in.Width, 1)
-	eachRow(func(windows []uint8, count, image, top, left int) {
-		for i := range b.Size[0] {
-			var row []uint8 // stays empty in the padding
-			if y := top + i; y >= 0 && y < in.Height {
-				row = levels[(image*in.Height+y-firstRow)*in.Width*m.pixel:][:in.Width*m.pixel]
-			}
-			run := b.Size[1] * m.pixel
-			for pixel := range count {
-				m.copyRun(windows[pixel*m.depth+i*run:][:run], row, (left+pixel*b.Strides[1])*m.pixel)
-			}
-		}
-	})
-	return windows
-}
-
-// copyRun fills run from a row of levels, from a byte on. Outside the row lie blank pixels.
-func (m *integerMatrix) copyRun(run, row []uint8, start int) {
-	if start >= 0 && start+len(run) <= len(row) {
-		copy(run, row[start:])
-		return
-	}
-	for at := 0; at < len(run); at += m.pixel {
-		if start+at >= 0 && start+at < len(row) {
-			copy(run[at:at+m.pixel], row[start+at:])
-		} else {
-			copy(run[at:], m.blank)
-		}
 	}
 }

@@ -154,10 +154,10 @@ func BenchmarkIntegers(b *testing.B) {
 				block, pads := NewBlock(Grid{c.side, c.side, c.channels}), [2]int{c.size / 2, c.size / 2}
 				block.Filters, block.Size, block.Pads = c.filters, [2]int{c.size, c.size}, [2][2]int{pads, pads}
 				block.Integers = &Integers{Factors: noise(c.channels), Zeros: make([]uint8, c.channels), Kernels: [][]int8{make([]int8, block.KernelSize())}}
-				a := Activations{X: noise(block.Input.Size()), Y: noise(block.Output().Size())}
-				forwardOne(team, &block, Weights{}, a)
+				program, x, y := team.NewProgram(), [][]float32{noise(block.Input.Size())}, [][]float32{noise(block.Output().Size())}
+				program.Compile(program.Block(block, Weights{}, Operands{X: program.Input(len(x[0]))}))
 				for b.Loop() {
-					forwardOne(team, &block, Weights{}, a)
+					program.Run(x, y)
 				}
 				b.ReportMetric(float64(2*b.N*c.side*c.side*block.KernelSize())/float64(b.Elapsed()), "GOP/s")
 			})
