@@ -17,6 +17,7 @@ import (
 
 	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/builder"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/shapes"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/savedmodels"
@@ -151,7 +152,9 @@ func TestTransferUsesTheFoldersOwnSplitsAndTheOverrides(t *testing.T) {
 	cfg, err := Transfer(t.Context(), dir, Options{Overrides: []string{"data.classes=[class0, class2]", "fit.epochs=3"}})
 	testkit.Must(t, err)
 	head := cfg.Model.Layers[len(cfg.Model.Layers)-1]
-	if cfg.Data.Test != filepath.Join(dir, "test") || cfg.Data.TestSplit != 0 || cfg.Fit.Epochs != 3 || head.Args["units"] != 2 {
+	listing, err := dataset.List(t.Context(), cfg.Data)
+	testkit.Must(t, err)
+	if listing.Data.Test != filepath.Join(dir, "test") || cfg.Data.TestSplit != 0 || cfg.Fit.Epochs != 3 || head.Args["units"] != 2 {
 		t.Errorf("got %+v, %d epochs and %v", cfg.Data, cfg.Fit.Epochs, head.Args)
 	}
 }

@@ -72,13 +72,18 @@ func (c column) isSwitch() bool {
 	return c.switches == c.filled && !(c.values["-1"] && c.values["0"]) && !(c.values["-1.0"] && c.values["0.0"])
 }
 
-// couldBeLabels reports whether a column's values repeat, and are no measurements.
-func (c column) couldBeLabels() bool {
-	fractions := filter(c.values.sorted(), func(cell string) bool {
+// isMeasurement reports whether a column has fractions, and more values than a scale of grades.
+func (c column) isMeasurement() bool {
+	const mostGrades = 5
+	return len(c.values) > mostGrades && slices.ContainsFunc(c.values.sorted(), func(cell string) bool {
 		_, err := strconv.ParseFloat(cell, 64)
 		return err == nil && strings.Contains(withoutZeroFraction(cell), ".")
 	})
-	return len(c.values) > 1 && 3*len(c.values) <= 2*c.filled && (len(fractions) == 0 || len(c.values) <= 5)
+}
+
+// couldBeLabels reports whether a column's values repeat, and are no measurements.
+func (c column) couldBeLabels() bool {
+	return len(c.values) > 1 && 3*len(c.values) <= 2*c.filled && !c.isMeasurement()
 }
 
 // statedColumn finds the column that a key names.
@@ -240,26 +245,27 @@ func (t *labelTable) chooseLabelColumns(taken []int, classes set) (columns []int
 	likely := filter(slices.Concat(plausible, switches), func(c column) bool {
 		return mentions(c.name, likelyLabelWords) && madeOf(c.name, likelyLabelWords, words("id name names idx code image ground true"))
 	})
+	isReport := len(filter(free, column.isMeasurement)) > 1 // whose one column of words may be a verdict on them
 	if len(switches) > 1 {
 		if err := t.checkAlmostSwitches(free); err != nil {
 			return nil, true, err
 		}
-		if t.hasOneEach(switches) && (len(switches) > 2 || len(plausible) == 0) || len(plausible) == 0 {
+		if t.hasOneEach(switches) && (len(switches) > 2 || len(plausible) == 0) || len(plausible) == 0 && !isReport {
 			return positions(switches), true, nil
 		}
 	}
 	for _, candidates := range [][]column{likely, slices.Concat(plausible, switches)} {
-		if len(candidates) > 0 && all(candidates[1:], func(c column) bool { return t.correspond(c, candidates[0]) }) {
+		if len(candidates) > 0 && (len(likely) > 0 || !isReport) && all(candidates[1:], func(c column) bool { return t.correspond(c, candidates[0]) }) {
 			if worded := slices.IndexFunc(candidates, func(c column) bool { return !all(c.values.sorted(), isNumber) }); worded > 0 {
 				candidates = candidates[worded:]
 			}
 			return positions(candidates[:1]), len(likely) > 0, nil
 		}
 	}
-	if len(plausible) == 0 {
+	if len(plausible)+len(switches) == 0 {
 		return nil, false, fmt.Errorf("%s %w among %s; data.y_col names one", t.path, errNoLabelColumn, Some(t.Header))
 	}
-	d := doubt{cause: t.path + " has several columns that may hold the labels"}
+	d := doubt{cause: t.path + " has no header that says which column holds the labels"}
 	if len(switches) > 1 {
 		d.offer("a class for each of these columns", "y_col", strings.Join(mapped(switches, nameOfColumn), ","))
 	}

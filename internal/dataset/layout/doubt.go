@@ -1,7 +1,9 @@
 package layout
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -9,27 +11,44 @@ import (
 // doubt is the error for data that has several plausible readings. It gives the flags for each.
 type doubt struct {
 	cause   string
-	choices []string
+	choices []choice
+}
+
+type choice struct {
+	meaning  string
+	settings []string // keys of the data section and their values, in pairs
 }
 
 // mostChoices is how many readings a message lists.
 const mostChoices = 8
 
-// offer adds a reading, with the keys of the data section and their values, in pairs, that choose it.
 func (d *doubt) offer(meaning string, settings ...string) {
-	var flags []string
-	for i := 0; i < len(settings); i += 2 {
-		flags = append(flags, flag(settings[i], settings[i+1]))
+	d.choices = append(d.choices, choice{meaning, settings})
+}
+
+// keepHeldOut adds the source of a split to each reading that names another for training.
+func (d *doubt) keepHeldOut(split Split, path string) {
+	for i, c := range d.choices {
+		if c.settings[0] == Train.String() {
+			d.choices[i].settings = append(slices.Clip(c.settings), split.String(), path)
+		}
 	}
-	d.choices = append(d.choices, strings.Join(flags, " ")+"  ("+meaning+")")
 }
 
 func (d doubt) Error() string {
-	text := d.cause + "; say which is meant:\n  " + strings.Join(d.choices[:min(len(d.choices), mostChoices)], "\n  ")
-	if len(d.choices) > mostChoices {
-		text += "\n  and " + strconv.Itoa(len(d.choices)-mostChoices) + " more like these"
+	var text strings.Builder
+	text.WriteString(d.cause + "; say what is meant:")
+	for _, c := range d.choices[:min(len(d.choices), mostChoices)] {
+		text.WriteString("\n ")
+		for setting := range slices.Chunk(c.settings, 2) {
+			text.WriteString(" " + flag(setting[0], setting[1]))
+		}
+		text.WriteString("  (" + c.meaning + ")")
 	}
-	return text
+	if len(d.choices) > mostChoices {
+		fmt.Fprintf(&text, "\n  and %d more like these", len(d.choices)-mostChoices)
+	}
+	return text.String()
 }
 
 var plainValue = regexp.MustCompile(`^[\p{L}\d_./][\p{L}\d_./,+-]*$`)

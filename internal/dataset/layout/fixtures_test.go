@@ -168,7 +168,7 @@ func check(t *testing.T, examples map[string]example) {
 func checkOffers(t *testing.T, doubt error, settings []string) {
 	for _, line := range strings.Split(doubt.Error(), "\n")[1:] {
 		offered := mapped(offeredFlag.FindAllStringSubmatch(line, -1), func(match []string) string { return match[1] + match[2] })
-		if _, err := read(t, ForTraining, slices.Concat(settings, offered)...); err != nil && !strings.Contains(line, "further key") {
+		if _, err := read(t, ForTraining, slices.Concat(settings, offered)...); err != nil && !strings.Contains(line, "not yet readable") {
 			t.Errorf("%s does not settle it: %v", line, err)
 		}
 	}

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"maps"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // reading is one way to take a folder: plain sources, and the keys that they need.
@@ -15,7 +14,7 @@ type reading struct {
 	sources           [splitCount]string
 	layout, directory string
 	exclude           []string
-	classes           set // the keys of the training source's
+	classes           []string // of the training source
 	images            int
 }
 
@@ -53,14 +52,14 @@ func (g guesser) hasKnownClasses(f *folder) bool {
 	if len(g.classes) == 0 {
 		return false
 	}
-	found := classesIn(f, f.folders, g.layout)
+	found := classKeys(classesIn(f, f.folders, g.layout))
 	return all(g.classes.sorted(), found.has) || len(found) > 0 && all(found.sorted(), g.classes.has) && !(found["train"] && f.folders[0].isDivided())
 }
 
-// classesIn returns the keys of the classes that a layout gives to a folder, of whose subfolders only some count.
-func classesIn(f *folder, inner []*folder, layout string) set {
+// classesIn returns the classes that a layout gives to a folder, of whose subfolders only some count.
+func classesIn(f *folder, inner []*folder, layout string) []string {
 	if layout == "" || layout == byClass {
-		return classKeys(mapped(inner, nameOf))
+		return mapped(inner, nameOf)
 	}
 	levels, _ := parseLevels(layout)
 	classes := set{}
@@ -69,7 +68,7 @@ func classesIn(f *folder, inner []*folder, layout string) set {
 			classes.add(row.Classes...)
 		}
 	})
-	return classKeys(classes.sorted())
+	return classes.sorted()
 }
 
 // take returns the reading of a folder by a layout, without the subfolders that are not kept.
@@ -94,7 +93,7 @@ func (g guesser) readUnsplit(f *folder, inner []*folder) (reading, error) {
 	names := mapped(inner, nameOf)
 	switch {
 	case len(inner) == 1 && len(f.images) < inner[0].count:
-		if g.layout != "" && !inner[0].isDeep() || strings.Contains(g.layout, "/") && len(classesIn(f, inner, g.layout)) > 1 && !inner[0].unwrapped().folders[0].isDeep() {
+		if levels, _ := parseLevels(g.layout); g.layout != "" && inner[0].depth() < max(1, len(levels)) {
 			return g.take(f, inner, g.layout), nil
 		}
 		found, err := g.read(inner[0])
@@ -118,59 +117,6 @@ func (g guesser) readUnsplit(f *folder, inner []*folder) (reading, error) {
 	return g.readNested(f, inner)
 }
 
-// withoutSideFolders leaves out the folders of a project's pictures and of a program's output.
-func (g guesser) withoutSideFolders(f *folder, inner []*folder) ([]*folder, error) {
-	isOutput := func(f *folder) bool {
-		return mentions(f.name, outputWords) && madeOf(f.name, outputWords, containerWords, projectWords, sideWords, splitFillers)
-	}
-	mayBeClass := func(f *folder) bool { return madeOf(f.name, sideWords) }
-	isSide := func(side *folder) bool {
-		return !g.classes[ClassKey(side.name)] && (isOutput(side) || mentions(side.name, words("readme")) || side.hasCode && !side.isDivided() ||
-			madeOf(side.name, projectWords, sideWords, containerWords) && (!isContainer(side.name) || !side.isDivided()))
-	}
-	plain, sides := filter(inner, func(f *folder) bool { return !isSide(f) }), filter(inner, isSide)
-	if len(inner) < 2 || all(mapped(inner, nameOf), isContainer) {
-		return inner, nil
-	}
-	for _, side := range sides { // a data set may lie in static/ or src/
-		if !isOutput(side) && side.count > 4*countOf(plain) && 2*side.count > countOf(sides) && (side.isDivided() || !mayBeClass(side)) {
-			return []*folder{side}, nil
-		}
-	}
-	if len(plain) == 0 && !f.hasCode && all(sides, mayBeClass) {
-		return inner, nil
-	}
-	if len(plain) == 0 || slices.ContainsFunc(plain, (*folder).isDivided) && len(plain) < 3 {
-		return plain, nil
-	}
-	typical := medianCount(plain)
-	d := doubt{}
-	kept := filter(inner, func(side *folder) bool {
-		switch {
-		case !isSide(side):
-			return !f.hasCode || side.count >= 10 || 20*side.count >= typical || g.classes[ClassKey(side.name)]
-		case 2*side.count < typical || !mayBeClass(side) && !side.hasCode && side.count < 20:
-			return false
-		case !f.hasCode && (mayBeClass(side) || side.hasCode) || g.layout != "":
-			return true
-		}
-		d.cause = fmt.Sprintf("%s may be a class or not", side.path)
-		return true
-	})
-	if d.cause != "" {
-		d.offer("it is", "train", f.path, "classes", yamlList(mapped(kept, nameOf)))
-		d.offer("it is not", "train", f.path, "classes", yamlList(mapped(plain, nameOf)))
-		return nil, d
-	}
-	return kept, nil
-}
-
-func medianCount(folders []*folder) int {
-	counts := mapped(folders, func(f *folder) int { return f.count })
-	slices.Sort(counts)
-	return counts[len(counts)/2]
-}
-
 // isClassSplit reports whether each folder holds its images in folders such as train and test.
 func isClassSplit(inner []*folder) bool {
 	return len(inner) > 1 && all(inner, func(class *folder) bool {
@@ -186,14 +132,15 @@ func (g guesser) readNested(f *folder, outer []*folder) (reading, error) {
 	names, divided := mapped(outer, nameOf), filter(outer, (*folder).isDivided)
 	innerNames, shared := sharedNames(outer)
 	isSet := func(f *folder) bool {
-		return mentions(f.name, dataWords) || madeOf(f.name, containerWords, originalWords, renditionWords) || len(splitFolders(f.unwrapped().folders)[Train]) > 0
+		return mentions(f.name, dataWords) || isContainer(f.name) || len(splitFolders(f.unwrapped().folders)[Train]) > 0
 	}
+	versions := filter(divided, func(f *folder) bool { return madeOf(f.name, containerWords, originalWords, renditionWords) })
 	largest := slices.MaxFunc(outer, func(a, b *folder) int { return a.count - b.count })
 	rest := countOf(outer) - largest.count
 	switch {
 	case shared && all(names, isContainer) && all(names, hasDigit):
 		return g.take(f, outer, byAnyClass), nil
-	case slices.ContainsFunc(divided, isSet), largest.isDivided() && largest.count > 4*rest && (f.hasCode || rest < 10 && largest.count > 9*rest):
+	case slices.ContainsFunc(divided, isSet), len(versions) > 1, largest.isDivided() && largest.count > 4*rest && (f.hasCode || rest < 10 && largest.count > 9*rest):
 		return g.readOneOf(f, divided, countOf(outer))
 	case all(innerNames, func(name string) bool { return isContainer(name) || isSubject(name) }):
 	case shared && areSubjects(names, innerNames):
@@ -251,7 +198,7 @@ func (g guesser) readOneOf(f *folder, folders []*folder, images int) (reading, e
 	folders = slices.SortedStableFunc(slices.Values(folders), func(a, b *folder) int { return b.count - a.count })
 	var readings []reading
 	d := doubt{cause: f.path + " holds several data sets"}
-	original := -1
+	var originals []reading
 	for i, inner := range folders {
 		found, err := g.read(inner)
 		if err != nil && (i == 0 && !errors.Is(err, errNoLabels) && len(folders) == 1 || 10*inner.count >= 9*images) {
@@ -266,25 +213,24 @@ func (g guesser) readOneOf(f *folder, folders []*folder, images int) (reading, e
 		if 10*inner.count >= 9*countOf(folders) {
 			return found, nil
 		}
-		if mentions(inner.name, originalWords) {
-			original = len(readings)
+		if !mentions(inner.name, renditionWords) {
+			originals = append(originals, found)
 		}
 		readings = append(readings, found)
-		d.offer(fmt.Sprintf("%s of %s", Counted(found.images, "image"), Some(found.classes.sorted())), "train", inner.path)
+		d.offer(fmt.Sprintf("%s of %s", Counted(found.images, "image"), Some(found.classes)), "train", inner.path)
 	}
 	if len(d.choices) == 0 {
 		return g.read(folders[0])
 	}
-	sameClasses := len(readings) == len(d.choices) && all(readings, func(r reading) bool { return slices.Equal(r.classes.sorted(), readings[0].classes.sorted()) })
-	isDerived := func(f *folder) bool { return mentions(f.name, renditionWords) }
+	sameClasses := len(readings) == len(d.choices) && all(readings, func(r reading) bool { return maps.Equal(classKeys(r.classes), classKeys(readings[0].classes)) })
 	switch split := filter(readings, reading.hasSplits); {
 	case !sameClasses:
 	case len(readings) == 1:
 		return readings[0], nil
 	case len(split) == 1:
 		return split[0], nil
-	case original >= 0 && len(filter(folders, isDerived)) == len(folders)-1:
-		return readings[original], nil
+	case len(originals) == 1:
+		return originals[0], nil
 	}
 	if !slices.ContainsFunc(folders, func(f *folder) bool { return mentions(f.name, dataWords) }) {
 		g.offerLayouts(&d, f, folders, byClass)
@@ -300,7 +246,7 @@ func (g guesser) offerLayouts(d *doubt, f *folder, inner []*folder, layouts ...s
 			if _, isSplit := splitOfFolder(g.tree.root.path, f.path); f != g.tree.root && !isSplit {
 				settings = append([]string{"train", f.path}, settings...)
 			}
-			d.offer("the classes are "+Some(classes.sorted())+remarks[layout], settings...)
+			d.offer("the classes are "+Some(classes)+remarks[layout], settings...)
 		}
 	}
 }
@@ -322,7 +268,7 @@ func (g guesser) readFlat(f *folder, inner []*folder) (reading, error) {
 		sure = sure && count >= fewestOfAClass && len(name) > 2 && !mentions(name, subjectWords) && !mentions(name, cameraWords)
 		known = known && g.classes[name]
 	}
-	if known || plausible && sure && len(g.tree.tables) == 0 {
+	if known || plausible && sure && g.tree.unreadFile() == "" {
 		return g.take(f, inner, byFileName), nil
 	}
 	err := fmt.Errorf("%s %w, and no table of labels names them; %s", f.path, errNoLabels, g.tree.whyUnlabelled())
@@ -330,21 +276,20 @@ func (g guesser) readFlat(f *folder, inner []*folder) (reading, error) {
 		err = fmt.Errorf("%s %w: %s are named like a project's pictures; if they are classes, list them in data.classes", f.path, errNoLabels, Some(mapped(f.folders, nameOf)))
 	}
 	if plausible {
-		err = fmt.Errorf("%w. If the file names tell the classes (%s), add %s", err, Some(classesIn(f, inner, byFileName).sorted()), flag("layout", byFileName))
+		err = fmt.Errorf("%w. If the file names tell the classes (%s), add %s", err, Some(classesIn(f, inner, byFileName)), flag("layout", byFileName))
 	}
 	return reading{}, err
 }
 
 // whyUnlabelled says what kind of set a tree without labels seems to be, or what to do.
 func (t *tree) whyUnlabelled() string {
-	unread := slices.IndexFunc(t.others, func(path string) bool { return unreadFormats[strings.ToLower(filepath.Ext(path))] != "" })
 	switch {
 	case t.annotated:
 		return "its annotation files make it a set for object detection or the like, and a classifier needs labels for whole images"
 	case len(t.root.masks) > 0:
 		return "its masks make it a set for segmentation, and a classifier needs labels for whole images"
-	case unread >= 0:
-		return notASource(t.others[unread]).Error()
+	case t.unreadFile() != "":
+		return notASource(t.unreadFile()).Error()
 	}
 	return "make a folder for each class, or give a CSV file with filepath,label"
 }

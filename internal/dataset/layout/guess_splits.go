@@ -64,6 +64,12 @@ func (g guesser) readSplits(f *folder, splits [splitCount][]*folder) (reading, e
 		for _, inner := range splits[split] {
 			held, labelled := g.readHeldOut(inner, found)
 			if labelled && found.sources[split] == "" {
+				if known := classKeys(found.classes); !slices.ContainsFunc(mapped(held.classes, ClassKey), known.has) && len(g.classes) == 0 {
+					d := doubt{cause: fmt.Sprintf("%s has other classes (%s) than %s (%s), so rename its folders or do without it",
+						held.sources[Train], Some(held.classes), found.sources[Train], Some(found.classes))}
+					d.offer("without it", "train", found.sources[Train])
+					return reading{}, d
+				}
 				found.sources[split], found.images = held.sources[Train], found.images+held.images
 				found.exclude = append(slices.DeleteFunc(found.exclude, func(glob string) bool { return glob == globFor(inner) }), held.exclude...)
 			}
@@ -108,8 +114,10 @@ func (g guesser) readTraining(f *folder, splits [splitCount][]*folder, others []
 	for _, train := range append(trains[:1:1], rivals...) {
 		d.offer(Counted(train.count, "image"), "train", train.path)
 	}
-	if len(named) > len(trains) {
-		d.cause += " (data.validation and data.test name the others)"
+	for _, split := range []Split{Validation, Test} {
+		if held := filter(splits[split], (*folder).isDivided); len(held) > 0 {
+			d.keepHeldOut(split, held[0].path)
+		}
 	}
 	return reading{}, d
 }
@@ -120,11 +128,11 @@ func (g guesser) readHeldOut(f *folder, training reading) (held reading, labelle
 	if files.IsWithin(training.sources[Train], f.path) {
 		return reading{}, false
 	}
-	g.layout, g.classes = training.layout, training.classes
+	g.layout, g.classes = training.layout, classKeys(training.classes)
 	held, err := g.read(f)
 	if err != nil {
 		return reading{}, false
 	}
-	return held, slices.ContainsFunc(held.classes.sorted(), training.classes.has) ||
-		held.layout != byFileName && len(held.classes) > 1 && !all(held.classes.sorted(), isContainer)
+	return held, slices.ContainsFunc(mapped(held.classes, ClassKey), g.classes.has) ||
+		held.layout != byFileName && len(held.classes) > 1 && !all(held.classes, isContainer)
 }

@@ -19,7 +19,8 @@ type candidate struct {
 	directory string // where its paths start, unless that is its own folder
 	role      Split
 	forOne    bool // its name or its folder says which split it is for
-	named     bool // its header says that it holds labels
+	named     bool // its header or its name says that it holds labels
+	rows      int
 	source    *Source
 	labels    map[string]string // by image
 	err       error             // why it cannot be read; then it has no source
@@ -31,7 +32,8 @@ func pathOfCandidate(c *candidate) string { return c.path }
 const mostTables = 200
 
 // answerWords name tables of a model's answers.
-var answerWords = words("submission submissions submit prediction predictions pred preds predicted result results output outputs history log logs requirements readme license")
+var answerWords = words("submission submissions submit prediction predictions pred preds predicted result results output outputs history log logs requirements " +
+	"readme license report reports statistics stats distribution duplicate duplicates")
 
 // tablesIn returns the tables of a tree that may hold its labels.
 func (r *reader) tablesIn(t *tree) (found []*candidate) {
@@ -85,11 +87,15 @@ func (r *reader) candidateAt(t *tree, path string) *candidate {
 		}
 		return nil
 	}
+	if len(opened.Rows) < 2 {
+		return nil
+	}
 	c.source, c.err = opened.source(r.data.Classes)
 	if _, isStated := errors.AsType[*config.Error](c.err); isStated && c.role != Train || errors.Is(c.err, errNoLabelColumn) {
 		return nil
 	}
-	if c.named = opened.named; c.err != nil {
+	c.rows, c.named = len(opened.Rows), opened.named || mentions(stemOf(path), words("label labels annotation annotations truth"))
+	if c.err != nil {
 		c.source = nil
 		return c
 	}
@@ -129,8 +135,8 @@ func agrees(a, b map[string]string) (shared int, agree bool) {
 }
 
 // bestTable returns the table for a split, or nil. Any other must agree with it, or be much smaller.
-func bestTable(tables []*candidate, role Split) (*candidate, error) {
-	tables = filter(tables, func(c *candidate) bool { return c.role == role })
+func bestTable(found []*candidate, role Split) (*candidate, error) {
+	tables := filter(found, func(c *candidate) bool { return c.role == role })
 	if len(tables) == 0 {
 		return nil, nil
 	}
@@ -159,11 +165,12 @@ func bestTable(tables []*candidate, role Split) (*candidate, error) {
 	}
 	d := doubt{cause: fmt.Sprintf("several tables label the %s images, and they differ", role)}
 	for _, c := range tables {
-		meaning := "it needs a further key"
-		if c.err == nil {
-			meaning = c.meaning()
+		d.offer(c.meaning(), c.settings(role)...)
+	}
+	for split := role + 1; split < splitCount; split++ {
+		if held, err := bestTable(found, split); held != nil && err == nil {
+			d.keepHeldOut(split, held.path)
 		}
-		d.offer(meaning, c.settings(role)...)
 	}
 	return best, d
 }
@@ -176,6 +183,10 @@ func count(condition bool) int {
 }
 
 func (c *candidate) meaning() string {
+	if c.err != nil {
+		cause, _, _ := strings.Cut(strings.TrimPrefix(c.err.Error(), c.path), ";")
+		return "not yet readable: " + strings.TrimLeft(cause, ": ")
+	}
 	return fmt.Sprintf("%s of %s", Counted(len(c.labels), "image"), Some(c.source.Classes()))
 }
 
@@ -218,7 +229,7 @@ func (r *reader) weigh(t *tree, tables []*candidate, byFolders reading, foldersE
 		if tableErr != nil {
 			return reading{}, tableErr
 		}
-		found = reading{directory: best.directory, classes: classKeys(best.source.Classes())}
+		found = reading{directory: best.directory, classes: best.source.Classes()}
 		found.sources[Train] = best.path
 	} else if foldersErr != nil {
 		return reading{}, foldersErr
@@ -254,26 +265,24 @@ func (r *reader) prefersTable(t *tree, tables []*candidate, best *candidate, tab
 		})
 	}
 	shared, agree := agrees(best.labels, labels)
-	names := byFolders.classes.sorted()
+	names, known := byFolders.classes, classKeys(byFolders.classes)
 	switch {
-	case len(names) < 2:
+	case len(names) < 2, byFolders.layout == byFileName && (best.err == nil || best.named) && 4*best.rows > len(labels):
 		return true, tableErr
 	case shared > 0 && agree: // then the table is of use only for its splits
 		hasSplits := best.source.marksSplits || best.forOne && slices.ContainsFunc(tables, func(c *candidate) bool { return c.role != Train })
 		return tableErr == nil && hasSplits && !byFolders.hasSplits() && 4*shared > len(labels), nil
-	case areSerial(names) && best.named && (best.err != nil || !slices.ContainsFunc(best.source.Classes(), func(class string) bool { return byFolders.classes[ClassKey(class)] })),
-		byFolders.layout == byFileName && best.named, shared == 0 && len(best.labels) > 4*len(labels):
+	case areSerial(names) && best.named && (best.err != nil || !slices.ContainsFunc(best.source.Classes(), func(class string) bool { return known[ClassKey(class)] })),
+		shared == 0 && len(best.labels) > 4*len(labels):
 		return true, tableErr
-	case !best.named && !areSerial(names), best.err == nil && 10*len(best.labels) < len(labels):
+	case !best.named && !areSerial(names), best.rows > 0 && 10*best.rows < len(labels):
 		return false, nil
 	}
 	d := doubt{cause: fmt.Sprintf("the labels in %s differ from the folders of %s", best.path, byFolders.sources[Train])}
 	if best.err != nil {
 		d.cause = fmt.Sprintf("%s has class folders, and also the table %s", byFolders.sources[Train], best.path)
-		d.offer("the table, which needs mending or a further key", best.settings(Train)...)
-	} else {
-		d.offer("the table: "+best.meaning(), best.settings(Train)...)
 	}
+	d.offer("the table: "+best.meaning(), best.settings(Train)...)
 	d.offer("the folders: "+Some(names), "layout", byFolders.layout)
 	return false, d
 }
@@ -288,6 +297,7 @@ func areSerial(names []string) bool {
 
 // addHeldOut gives a reading the validation and test sources that it lacks: tables or, beside a table, class folders.
 func (r *reader) addHeldOut(t *tree, found *reading, tables []*candidate, training *candidate) error {
+	known := classKeys(found.classes)
 	byTable := training != nil && found.sources[Train] == training.path
 	for _, role := range []Split{Validation, Test} {
 		if found.sources[role] != "" || *r.paths()[role] != "" || byTable && (training.role == role || training.source.marks(role)) {
@@ -297,7 +307,7 @@ func (r *reader) addHeldOut(t *tree, found *reading, tables []*candidate, traini
 		if held != nil && err != nil && held.named {
 			return err
 		}
-		if held != nil && err == nil && slices.ContainsFunc(held.source.Classes(), func(class string) bool { return found.classes[ClassKey(class)] }) {
+		if held != nil && err == nil && slices.ContainsFunc(held.source.Classes(), func(class string) bool { return known[ClassKey(class)] }) {
 			// A table whose own images are absent may name training images by chance.
 			if shared, agree := agrees(held.labels, trainingLabels(training, byTable)); agree || 2*shared < len(held.labels) {
 				found.sources[role], found.directory = held.path, cmp.Or(found.directory, held.directory)
@@ -307,7 +317,7 @@ func (r *reader) addHeldOut(t *tree, found *reading, tables []*candidate, traini
 		for _, f := range splitFolders(t.root.unwrapped().folders)[role] {
 			g := guesser{tree: t}
 			if folders, labelled := g.readHeldOut(f, reading{layout: byClass, classes: found.classes}); byTable && labelled && found.sources[role] == "" &&
-				all(folders.classes.sorted(), found.classes.has) {
+				all(mapped(folders.classes, ClassKey), known.has) {
 				found.sources[role], found.layout, found.exclude = folders.sources[Train], byClass, append(found.exclude, folders.exclude...)
 			}
 		}

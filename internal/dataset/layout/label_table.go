@@ -197,7 +197,7 @@ func (t *labelTable) readSplitFolders(s *Source) {
 // findImages turns the rows' paths into those of files, and drops the rows without a label or an image.
 // If the table has no labels, which labelsErr says, it may still list images in class folders.
 func (t *labelTable) findImages(s *Source, labelsErr error) error {
-	paths, err := t.choose(mapped(s.Rows, func(row Row) []string { return t.candidates(row.Path) }), s.Rows)
+	paths, err := t.choose(mapped(s.Rows, func(row Row) []string { return t.candidates(row.Path) }), s.Rows, t.Rows)
 	if err != nil {
 		return err
 	}
@@ -293,7 +293,7 @@ func (t *labelTable) readLists(s *Source, at int, cells []string, known set) (ma
 	}
 	if separator == "" {
 		var err error
-		if separator, err = chooseSeparator(fmt.Sprintf("the column %q of %s", t.Header[at], t.path), mapped(open, Tidy), multiLabel); err != nil {
+		if separator, err = chooseSeparator(fmt.Sprintf("the column %q of %s", t.Header[at], t.path), mapped(open, Tidy), known, multiLabel); err != nil {
 			return nil, err
 		}
 	}

@@ -102,13 +102,13 @@ func evidenceFor(separator string, cells []string) listEvidence {
 
 // chooseSeparator returns the name of the separator between the labels in a column's distinct cells, or none.
 // They are lists only if some part also occurs alone, or if the task is known to have several labels.
-func chooseSeparator(where string, cells []string, multiLabel bool) (string, error) {
+func chooseSeparator(where string, cells []string, known set, multiLabel bool) (string, error) {
 	var sure, doubtful []string
 	examples := map[string]string{}
 	for _, name := range []string{"pipe", "semicolon", "comma", "space"} {
 		e := evidenceFor(separatorNames[name], cells)
 		switch examples[name] = e.example; {
-		case e.example == "":
+		case e.example == "", slices.ContainsFunc(known.sorted(), func(class string) bool { return strings.Contains(class, separatorNames[name]) }):
 		case name == "space":
 			if len(sure)+len(doubtful) == 0 && (e.alone || multiLabel || len(cells) > e.parts && len(e.lengths) > 2) {
 				doubtful = append(doubtful, name)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/staghorn-ml/staghorn/internal/dataset/files"
+	"github.com/staghorn-ml/staghorn/internal/dataset/table"
 )
 
 // speller turns paths as they are written into those of files. By folder and folded spelling, it
@@ -156,9 +157,9 @@ func narrowed(paths []string, test func(string) bool) []string {
 	return paths
 }
 
-// choose settles which of its candidates each row means, given the rows' splits and labels. A row
-// without an image gets "".
-func (l *locator) choose(candidates [][]string, rows []Row) ([]string, error) {
+// choose settles which of its candidates each row means, by its split, or by a cell that names the
+// image's folder. A row without an image gets "".
+func (l *locator) choose(candidates [][]string, rows []Row, cells []table.Row) ([]string, error) {
 	// Where names start again in each split, an image of another split is never meant.
 	restart := slices.ContainsFunc(candidates, func(paths []string) bool {
 		return len(paths) > 1 && !all(paths, func(path string) bool { return l.splitOf(path, Train) == l.splitOf(paths[0], Train) })
@@ -176,7 +177,10 @@ func (l *locator) choose(candidates [][]string, rows []Row) ([]string, error) {
 		paths = narrowed(paths, func(path string) bool { return l.splitOf(path, Train) == row.Split })
 		paths = narrowed(paths, func(path string) bool { return files.IsWithin(path, filepath.Dir(l.table)) })
 		paths = narrowed(paths, func(path string) bool {
-			return len(row.Classes) == 1 && ClassKey(filepath.Base(filepath.Dir(path))) == ClassKey(row.Classes[0])
+			folder := filepath.Base(filepath.Dir(path))
+			return slices.ContainsFunc(cells[i].Cells, func(cell string) bool {
+				return cell != row.Path && (ClassKey(cell) == ClassKey(folder) || slices.Contains(wordsIn(folder), folded(cell)))
+			})
 		})
 		paths = narrowed(paths, func(path string) bool { return !l.isExcluded(path) })
 		paths = narrowed(paths, func(path string) bool {

@@ -117,13 +117,15 @@ var (
 	maskWords      = words("mask masks gt ground truth groundtruth seg segmentation segmentations annotation annotations label labels trimaps lung lesion binary class object")
 
 	// outputWords name what a program wrote, and projectWords the other parts of a code project.
-	outputWords = words("result results output outputs out run runs log logs pred preds predict prediction predictions inference generated " +
-		"checkpoints visualization visualizations visualisations gradcam misclassified upload uploads unlabeled unlabelled tmp temp submission submissions")
-	projectWords = words("doc docs documentation asset assets static readme git github template templates src notebook notebooks plot plots " +
-		"fig figs resources res public frontend backend web website webapp scripts code ui meta reports report demo")
+	outputWords = words("result results output outputs runs pred preds predict prediction predictions inference checkpoints visualization " +
+		"visualizations visualisations misclassified upload uploads unlabeled unlabelled tmp submission submissions")
+	projectWords = words("doc docs documentation asset assets readme git github templates src plots resources res frontend backend webapp scripts reports")
 	// sideWords name such parts too, but each may also be a class.
-	sideWords = words("screenshot screenshots screen shots figure figures chart charts graph graphs sample samples example examples " +
-		"model models media app icon icons logo logos paper preview single")
+	sideWords = words("screenshot screenshots screen shots figure figures fig figs chart charts graph graphs diagram diagrams plot sample samples " +
+		"example examples model models media app icon icons logo logos paper preview single run log logs out temp generated static template " +
+		"notebook notebooks public web website code ui meta report demo")
+	// figureWords are in the names of a project's figures, and of their folders.
+	figureWords = words("confusion accuracy loss roc history architecture distribution gradcam xai shap")
 
 	// cameraWords begin file names that tell no class.
 	cameraWords = words("img image images im dsc dscn dscf dcim pxl pic pict picture photo frame screenshot screen shot scan file sample " +

@@ -30,7 +30,7 @@ func (r *reader) resolve() error {
 			r.data.Train = found.sources[Train]
 			r.data.Validation, r.data.Test = cmp.Or(stated.Validation, found.sources[Validation]), cmp.Or(stated.Test, found.sources[Test])
 			if len(classes) == 0 {
-				classes = found.classes
+				classes = classKeys(found.classes)
 			}
 		default:
 			*r.paths()[role] = cmp.Or(found.sources[role], found.sources[Train])
@@ -63,6 +63,9 @@ func (r *reader) readingOf(path string, classes set) (reading, error) {
 	}
 	g := guesser{tree: t, layout: strings.ToLower(r.data.Layout), classes: classes, grouped: strings.EqualFold(r.data.GroupBy, bySubfolder)}
 	byFolders, foldersErr := g.read(t.root)
+	if foldersErr == nil && len(classes) == 0 {
+		foldersErr = t.checkIsData(byFolders)
+	}
 	wantsTable := r.data.XCol != "" || r.data.YCol != ""
 	statesFolders := r.data.Layout != "" || r.mode != ForModel && len(r.data.Classes) > 0 && !wantsTable && g.hasKnownClasses(t.root)
 	if foldersErr == nil && statesFolders && !r.isHeldOutBeside(byFolders, classes) {
@@ -73,7 +76,7 @@ func (r *reader) readingOf(path string, classes set) (reading, error) {
 
 // isHeldOutBeside reports whether a validation or test folder has none of the classes, and so may have a table.
 func (r *reader) isHeldOutBeside(found reading, classes set) bool {
-	return len(r.given) > 1 && !slices.ContainsFunc(found.classes.sorted(), classes.has)
+	return len(r.given) > 1 && !slices.ContainsFunc(mapped(found.classes, ClassKey), classes.has)
 }
 
 func (t *tree) holdsNoImages() error {
@@ -85,9 +88,10 @@ func (t *tree) holdsNoImages() error {
 			if _, err := files.List(path); err != nil {
 				return fmt.Errorf("%s holds no images that can be read: %w", t.root.path, err)
 			}
-		} else if unreadFormats[strings.ToLower(filepath.Ext(path))] != "" {
-			return fmt.Errorf("%s holds no images: %w", t.root.path, notASource(path))
 		}
+	}
+	if path := t.unreadFile(); path != "" {
+		return fmt.Errorf("%s holds no images: %w", t.root.path, notASource(path))
 	}
 	return fmt.Errorf("%s holds no images", t.root.path)
 }

@@ -61,6 +61,24 @@ func (f *folder) unwrapped() *folder {
 // isDivided reports whether a folder's images are divided among several subfolders.
 func (f *folder) isDivided() bool { return f.unwrapped().isDeep() }
 
+// depth returns how many levels of folders lie between a folder and its first images.
+func (f *folder) depth() (levels int) {
+	for ; f.isDeep(); f = f.folders[0] {
+		levels++
+	}
+	return levels
+}
+
+// unreadFile returns a file that may hold data in a format that is not read, or "".
+func (t *tree) unreadFile() string {
+	for _, path := range t.others {
+		if unreadFormats[strings.ToLower(filepath.Ext(path))] != "" {
+			return path
+		}
+	}
+	return ""
+}
+
 func countOf(folders []*folder) (count int) {
 	for _, f := range folders {
 		count += f.count
@@ -157,6 +175,8 @@ func (s *scanner) walk(path, parent string) (*folder, error) {
 		}
 		if child.count > 0 {
 			f.folders = append(f.folders, child)
+		} else if child.hasCode {
+			f.hasCode = true
 		}
 	}
 	f.setMasksAside(classKeys(s.data.Classes))
