@@ -144,7 +144,10 @@ func layerCases(t *testing.T) (cases []portableCase) {
 func newBase(t *testing.T, name string, side int, options applications.Options) *layers.Model {
 	model, err := applications.New(name, layers.Shape{side, side, 3}, options)
 	testkit.Must(t, err)
-	random := rand.New(rand.NewPCG(1, 2))
+	random, gain := rand.New(rand.NewPCG(1, 2)), 5.0
+	if strings.HasPrefix(name, "EfficientNetB") || name == "MobileNetV3Large" { // Swish and the gates each halve a small signal
+		gain = 7
+	}
 	for _, weight := range model.Weights() {
 		centre, spread, shape := 0.0, 0.02, weight.Shape
 		switch {
@@ -155,7 +158,7 @@ func newBase(t *testing.T, name string, side int, options applications.Options) 
 			if len(shape) == 4 && shape[3] == 1 { // depthwise
 				inputs = shape[0] * shape[1]
 			}
-			spread = math.Sqrt(5 / float64(max(inputs, 5)))
+			spread = math.Sqrt(gain / max(float64(inputs), gain))
 		}
 		weight.Values = make([]float32, shape.Size())
 		for i := range weight.Values {

@@ -11,7 +11,13 @@ import (
 )
 
 func TestTheBytesSignatureKeepsToTheLimitsOnPhotos(t *testing.T) {
-	model, path := tinyModel(t, 1), filepath.Join(t.TempDir(), "tiny")
+	for _, name := range []string{"tiny", "tiny.h5"} {
+		t.Run(name, func(t *testing.T) { testBytesSignature(t, filepath.Join(t.TempDir(), name)) })
+	}
+}
+
+func testBytesSignature(t *testing.T, path string) {
+	model := tinyModel(t, 1)
 	testkit.Must(t, model.Save(path, false))
 	server := start(t, Options{MaxPixels: 1000}, Model{Name: "tiny", Path: path})
 	send := func(first, second []byte) reply {

@@ -97,6 +97,9 @@ func (l loader) startKerasFile(source savedmodels.Source) error {
 		l.signatures[name] = newSignature(name, stored, nil)
 		l.signatures[name].batcher = l.layers.batcher
 	}
+	if l.classifier != nil && l.classifier.CheckBytesSignature() == nil {
+		l.addBytesSignature(stored)
+	}
 	return nil
 }
 
