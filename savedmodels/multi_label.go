@@ -100,6 +100,18 @@ func (d *Description) inferTask() {
 	}
 }
 
+// hasIndependentProbabilities goes by the last layer, or else by two made-up images, since a confident model's
+// sigmoids can sum to 1 for one.
+func (c *Classifier) hasIndependentProbabilities() bool {
+	if c.Model != nil && c.Model.FinalActivation() == layers.ActivationSigmoid {
+		return true
+	}
+	return slices.ContainsFunc([]int{0, len(trialLevels) + 1}, func(number int) bool {
+		row, err := c.trial(number)
+		return err == nil && task.Finite(row...) && !sumsToOne(row)
+	})
+}
+
 // warnOfOpenTask speaks up where a model with independent outputs is read as naming one class, and nothing says so.
 func (c *Classifier) warnOfOpenTask() {
 	if c.Outputs() < 2 || !c.isTaskOpen() {
@@ -107,8 +119,7 @@ func (c *Classifier) warnOfOpenTask() {
 	}
 	independent := c.storedLoss() == task.BinaryLoss
 	if c.kind == probabilities && (independent || c.storedLoss() == "") {
-		row, err := c.trial(0)
-		independent = err == nil && !sumsToOne(row)
+		independent = c.hasIndependentProbabilities()
 	}
 	if independent {
 		c.Warnings = append(slices.Clip(c.Warnings), fmt.Sprintf("the model's %d outputs are independent, as those of sigmoids are, and only the largest is given as the answer; "+

@@ -63,6 +63,7 @@ func TestIndependentOutputsAreNeverReadAsOneClassInSilence(t *testing.T) {
 		{dense: "3", loss: binaryLogits, multiLabel: true, warning: "every label"},
 		{dense: sigmoids, warning: "only the largest"},
 		{dense: "{units: 2, activation: sigmoid}", loss: binary, warning: "only the largest"},
+		{dense: sigmoids + "}, {Rescaling: 0.9", warning: "only the largest"},
 		{dense: "2", loss: binaryLogits, warning: "only the largest"},
 		{dense: sigmoids, loss: "categorical_crossentropy"},
 		{dense: sigmoids, loss: binary, trained: true},

@@ -9,6 +9,9 @@ import (
 	"github.com/staghorn-ml/staghorn/training/internal/matrix"
 )
 
+// ridgeRegularization has the strengths that are tried for several labels, unless others are given.
+var ridgeRegularization = []float64{0.03, 0.1, 0.3, 1, 3, 10}
+
 // ridgeSolver fits a ridge regression for each class on whether an image shows it. All share one factorization.
 type ridgeSolver struct {
 	*solver
@@ -159,9 +162,9 @@ func (s ridgeSolver) choose(ctx context.Context) ([]setting, error) {
 	sample = evenly(sample, choiceImages)
 	best, pairs := make([]setting, s.foldCount+1), s.foldPairs()
 	for set := range s.Sets {
-		gram, errors := s.view(set).gram(s.Threads, sample), make([]map[int][]float64, len(pairs))
+		gram, squares := s.view(set).gram(s.Threads, sample), make([]map[int][]float64, len(pairs))
 		err := s.inParallel(ctx, len(pairs), func(i int) (err error) {
-			errors[i], err = s.errorsWithout(pairs[i], sample, gram)
+			squares[i], err = s.errorsWithout(pairs[i], sample, gram)
 			return err
 		})
 		if err != nil {
@@ -171,7 +174,7 @@ func (s ridgeSolver) choose(ctx context.Context) ([]setting, error) {
 			for i, regularization := range s.Regularization {
 				candidate := setting{set: set, regularization: regularization}
 				candidate.loss = 1e-6 * math.Abs(math.Log(regularization/usualRegularization)) // decides where no image is held out
-				for _, byFold := range errors {
+				for _, byFold := range squares {
 					if own, serves := byFold[fold]; serves {
 						candidate.loss += own[i]
 					}
@@ -217,6 +220,3 @@ func (s ridgeSolver) errorsWithout(pair [2]int, sample []int, gram matrix.Matrix
 	}
 	return sums, nil
 }
-
-// ridgeRegularization has the strengths that are tried for several labels, unless others are given.
-var ridgeRegularization = []float64{0.03, 0.1, 0.3, 1, 3, 10}

@@ -31,9 +31,10 @@ def score(case):
         }
         for y, said, p in zip(true.T, given.T, probabilities.T, strict=True)
     ]
+    ranked = true[:, present], probabilities[:, present]
     averages = {
         f"{name}_average": row(true, given, average=name, labels=present)
-        | {"average_precision": metrics.average_precision_score(true[:, present], probabilities[:, present], average=name)}
+        | {"average_precision": metrics.average_precision_score(*ranked, average=name)}
         for name in ("macro", "weighted")
     }
     micro = {f"micro_{key}": value for key, value in row(true, given, average="micro").items()}
