@@ -181,3 +181,18 @@ func TestRefittingUndoesALinearError(t *testing.T) {
 		t.Errorf("equal features got an error of %.3g", after)
 	}
 }
+
+func TestEveryLayerWithAKernelCanBeCalibrated(t *testing.T) {
+	for _, c := range testkit.LayerCases {
+		if c.Input == nil {
+			c.Input = []int{9, 8, 4}
+		}
+		if len(quantized.Sites(modelOf(t, c.Input, c.Layers).Lower(false))) == 0 {
+			continue
+		}
+		model := modelOf(t, c.Input, c.Layers+", Flatten, {Dense: {units: 3}}")
+		if got := errorOf(t, model, network.Options{Int8: choose(t, model).Kernels}); !(got < 0.08) {
+			t.Errorf("%s: the error is %.3g", c.Layers, got)
+		}
+	}
+}
