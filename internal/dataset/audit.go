@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/staghorn-ml/staghorn/internal/dataset/files"
 	"github.com/staghorn-ml/staghorn/internal/dataset/layout"
 	"github.com/staghorn-ml/staghorn/internal/sheet"
 )
@@ -153,7 +154,7 @@ func (a *Audit) warnOfFiles() {
 		named = append(named, fmt.Sprintf("%s (%s)", file.Path, file.Reason))
 	}
 	if len(named) > 0 {
-		a.warn("skipped %s that cannot be decoded: %s", counted(len(named), "file"), some(named))
+		a.warn("skipped %s that cannot be decoded: %s", layout.Counted(len(named), "file"), layout.Some(named))
 	}
 	byReason := map[string][]string{}
 	for _, file := range a.LeftOut {
@@ -164,7 +165,7 @@ func (a *Audit) warnOfFiles() {
 		if why == string(trainedOn) {
 			split = test
 		}
-		a.warn("left %s out of the %s split, because %s: %s", counted(len(byReason[why]), "image"), split, why, some(byReason[why]))
+		a.warn("left %s out of the %s split, because %s: %s", layout.Counted(len(byReason[why]), "image"), split, why, layout.Some(byReason[why]))
 	}
 }
 
@@ -175,7 +176,7 @@ func (a *Audit) warnOfDuplicates() {
 			for _, file := range found[0].Copies {
 				paths = append(paths, file.Path)
 			}
-			a.warn("found %s %s, such as %s", counted(len(found), "photo"), what, some(paths))
+			a.warn("found %s %s, such as %s", layout.Counted(len(found), "photo"), what, layout.Some(paths))
 		}
 	}
 	warnOf("under two labels", func(d Duplicate) bool { return d.TwoLabels })
@@ -203,7 +204,7 @@ func (a *Audit) warnOfClasses(shares [splitCount]float64, reserveTest bool) {
 			}
 		}
 		if len(absent) > 0 && (len(absent) < len(a.Classes) || shares[split] > 0) {
-			a.warn("the %s split has no image of %s", split, some(absent))
+			a.warn("the %s split has no image of %s", split, layout.Some(absent))
 		}
 	}
 }
@@ -211,9 +212,9 @@ func (a *Audit) warnOfClasses(shares [splitCount]float64, reserveTest bool) {
 // ExcludeList returns a CSV file for data.exclude, to be saved in folder. It lists the files that
 // cannot be decoded, all but the first copy of each photo, and every copy of one with two labels.
 func (a *Audit) ExcludeList(folder string) []byte {
-	folder = realPath(folder)
+	folder = files.RealPath(folder)
 	relative := func(path string) string {
-		if short, err := filepath.Rel(folder, filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))); err == nil {
+		if short, err := filepath.Rel(folder, filepath.Join(files.RealPath(filepath.Dir(path)), filepath.Base(path))); err == nil {
 			return short
 		}
 		return path
@@ -235,5 +236,3 @@ func (a *Audit) ExcludeList(folder string) []byte {
 	}
 	return sheet.Encode(rows)
 }
-
-var counted, some = layout.Counted, layout.Some

@@ -44,7 +44,7 @@ func chooseClasses(s *layout.Source, wanted []string) ([]string, error) {
 		if _, err := schema.Choose("class", name, found); err != nil {
 			return nil, schema.Errorf("data.classes", "%w", err)
 		}
-		return nil, schema.Errorf("data.classes", "%s has no class spelled %q; it has %s", s.Path, name, some(found))
+		return nil, schema.Errorf("data.classes", "%s has no class spelled %q; it has %s", s.Path, name, layout.Some(found))
 	}
 	return wanted, nil
 }
@@ -91,14 +91,14 @@ func (l *Listing) add(s *layout.Source, picking bool) error {
 			return fmt.Errorf("%s has the labels %q and %q; spell them alike or, if they are two classes, list both", s.Path, other, name)
 		}
 		if !known && !picking {
-			return fmt.Errorf("%s has the class %q, which the model lacks: its classes are %s", s.Path, name, some(l.Classes))
+			return fmt.Errorf("%s has the class %q, which the model lacks: its classes are %s", s.Path, name, layout.Some(l.Classes))
 		}
 		if spellings[layout.ClassKey(name)] = name; !known {
 			unpicked = append(unpicked, name)
 		}
 	}
 	if len(labels) == 0 {
-		return fmt.Errorf("%s has no image of the classes %s", s.Path, some(l.Classes))
+		return fmt.Errorf("%s has no image of the classes %s", s.Path, layout.Some(l.Classes))
 	}
 	l.entries = slices.Grow(l.entries, len(s.Rows))
 	for _, row := range s.Rows {
@@ -120,7 +120,7 @@ func (l *Listing) add(s *layout.Source, picking bool) error {
 			what = "labels"
 		}
 		l.warnings = append(l.warnings, fmt.Sprintf("left out the %s %s, which data.classes does not list; "+
-			"to train on them, list them there and give the last layer as many units", what, some(unpicked)))
+			"to train on them, list them there and give the last layer as many units", what, layout.Some(unpicked)))
 	}
 	return nil
 }

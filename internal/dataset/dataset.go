@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/staghorn-ml/staghorn/internal/dataset/files"
 	"github.com/staghorn-ml/staghorn/internal/featurecache"
 	"github.com/staghorn-ml/staghorn/internal/memory"
 	"github.com/staghorn-ml/staghorn/internal/samples"
@@ -310,7 +311,7 @@ func (d *Dataset) decodeAll(ctx context.Context, entries []entry, progress func(
 }
 
 func (d *Dataset) decode(r *reader, p *photo) error {
-	if err := readInto(&r.file, p.path); err != nil {
+	if err := files.ReadInto(&r.file, p.path); err != nil {
 		return err
 	}
 	if p.fingerprint = fingerprintOf(r.file.Bytes()); d.recall(p) {

@@ -12,8 +12,6 @@ const MaxFileBytes = files.MaxBytes
 // ReadFile returns a file's bytes. The path may lead into an archive: photos.zip/cats/1.jpg.
 func ReadFile(path string) ([]byte, error) { return files.Read(path) }
 
-var readInto, realPath = files.ReadInto, files.RealPath
-
 // CheckNoImages refuses a folder with images under it as the place of a new run or search, whose files
 // would be mixed with a data set.
 func CheckNoImages(dir string) error {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/staghorn-ml/staghorn/internal/dataset/files"
 	"github.com/staghorn-ml/staghorn/internal/samples"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 )
@@ -19,7 +20,7 @@ type reader struct {
 
 // readAgain reads a file, which must still be the one that was audited.
 func (r *reader) readAgain(path string, fingerprint Fingerprint) error {
-	if err := readInto(&r.file, path); err != nil {
+	if err := files.ReadInto(&r.file, path); err != nil {
 		return err
 	}
 	if fingerprintOf(r.file.Bytes()) != fingerprint {

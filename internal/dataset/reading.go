@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/staghorn-ml/staghorn/internal/dataset/layout"
 	"github.com/staghorn-ml/staghorn/internal/samples"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 )
@@ -70,6 +71,6 @@ func (a *Audit) addBlank(photos []photo, reading samples.Reading) {
 	}
 	if len(paths) > 0 {
 		paths[0] += " (" + a.Blank[0].Reason + ")"
-		a.warn("found %s: %s", counted(len(paths), "blank image"), some(paths))
+		a.warn("found %s: %s", layout.Counted(len(paths), "blank image"), layout.Some(paths))
 	}
 }

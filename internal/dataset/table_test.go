@@ -48,6 +48,7 @@ func TestAnAmbiguousTableNamesTheCause(t *testing.T) {
 		cleanTable + "img/03.bmp,caf\xe9\n":      "line 5: \"img/03.bmp,caf\\xe9",
 		cleanTable + "img/03.bmp,red, ripe\n":    "line 5: has 3 cells",
 		cleanTable + "img/02.bmp,CAFÉ\n":         `"CAFÉ" and "café"`,
+		cleanTable + "img/02.bmp,café.\n":        `"café" and "café."`,
 		"filepath,label\nC:\\x.jpg,a\n":          "data.directory",
 		"filepath,label,split\nimg/00.bmp,a,2\n": `line 2: a split is train, validation or test, got "2"`,
 	} {

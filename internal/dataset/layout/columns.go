@@ -44,10 +44,12 @@ func nameOfColumn(c column) string { return c.name }
 var switchValues = map[string]bool{"1": true, "true": true, "yes": true, "x": true, "0": false, "false": false, "no": false, "-1": false}
 
 func switchIn(cell string) (on, isSwitch bool) {
-	if whole, fraction, _ := strings.Cut(cell, ","); strings.Trim(fraction, "0") == "" {
-		cell = whole
+	if on, isSwitch = switchValues[strings.ToLower(cell)]; isSwitch {
+		return on, true
 	}
-	on, isSwitch = switchValues[withoutZeroFraction(strings.ToLower(cell))]
+	if number, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64); err == nil {
+		on, isSwitch = switchValues[strconv.FormatFloat(number, 'f', -1, 64)]
+	}
 	return on, isSwitch
 }
 
@@ -136,57 +138,6 @@ func (t *labelTable) choosePathColumn() (int, error) {
 		}
 	}
 	return best, nil
-}
-
-// splitSwitches are the columns that hold an image out by a 1 or a 0, with the split of each.
-var splitSwitches = map[string][2]Split{
-	"is_valid": {Train, Validation}, "is_val": {Train, Validation}, "is_validation": {Train, Validation},
-	"is_test": {Train, Test}, "is_train": {Test, Train}, "is_training": {Test, Train}, "is_training_image": {Test, Train},
-}
-
-// splitReader returns how to read the splits in a column.
-func (t *labelTable) splitReader(at int) func(cell string) (Split, error) {
-	for name, splits := range splitSwitches {
-		if table.Column(t.Header[at:at+1], name) == 0 {
-			return func(cell string) (Split, error) {
-				on, isSwitch := switchIn(cell)
-				switch {
-				case cell == "":
-					return Train, nil
-				case !isSwitch:
-					return 0, fmt.Errorf("%s is true or false, got %q", t.Header[at], cell)
-				case on:
-					return splits[1], nil
-				}
-				return splits[0], nil
-			}
-		}
-	}
-	return func(cell string) (Split, error) {
-		split, known := splitNamed(cell)
-		if !known && cell != "" {
-			return 0, fmt.Errorf("a split is train, validation or test, got %q; data.split_col: none ignores the column", cell)
-		}
-		return split, nil
-	}
-}
-
-// splitColumns returns the columns that tell splits: one called split, then those like is_valid or full of their names.
-func (t *labelTable) splitColumns() (columns []int) {
-	if at := table.Column(t.Header, "split"); at >= 0 {
-		columns = append(columns, at)
-	}
-	for at, name := range t.Header {
-		read, seen := t.splitReader(at), map[Split]bool{}
-		if t.mode != AsStated && table.Column([]string{name}, labelHeaders...) < 0 && all(t.Rows, func(row table.Row) bool {
-			split, err := read(row.Cell(at))
-			seen[split] = seen[split] || row.Cell(at) != ""
-			return err == nil && at != t.paths
-		}) && (seen[Train] || seen[Validation] || seen[Test]) && !slices.Contains(columns, at) {
-			columns = append(columns, at)
-		}
-	}
-	return columns
 }
 
 var errNoLabelColumn = errors.New("has no column of labels")

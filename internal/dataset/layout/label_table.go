@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/staghorn-ml/staghorn/config"
 	"github.com/staghorn-ml/staghorn/internal/dataset/files"
 	"github.com/staghorn-ml/staghorn/internal/dataset/table"
 )
@@ -107,6 +106,7 @@ func (t *labelTable) source(classes []string) (*Source, error) {
 	if t.IsLegacy && t.data.Encoding == "" {
 		s.warnings = append(s.warnings, fmt.Sprintf("%s is not UTF-8, and was read as %s; data.encoding names another encoding", t.path, table.UsualEncoding))
 	}
+	t.setRemarksAside(s)
 	s.Rows = mapped(t.Rows, func(row table.Row) Row { return Row{Path: row.Cell(t.paths), Split: t.role} })
 	taken := append(t.splitColumns(), t.paths)
 	if err := t.readSplits(s); err != nil {
@@ -135,62 +135,14 @@ func (t *labelTable) source(classes []string) (*Source, error) {
 	return s, t.mergeRepeats(s)
 }
 
-func (t *labelTable) readSplits(s *Source) (err error) {
-	at, stated := -1, t.data.SplitCol
-	switch columns := t.splitColumns(); {
-	case strings.EqualFold(stated, none):
-	case stated != "":
-		if at, err = t.statedColumn("split_col", stated); err != nil && t.path == t.data.Train {
-			return err
+// setRemarksAside takes out a first or last row of units or totals, whose cells would hide what the columns hold.
+func (t *labelTable) setRemarksAside(s *Source) {
+	for _, fromEnd := range []bool{false, true} {
+		at := count(fromEnd) * (len(t.Rows) - 1)
+		if name := t.Rows[at].Cell(t.paths); len(t.Rows) > 2 && name != "" && !strings.ContainsAny(name, "./0123456789") && !t.namesImage(name) {
+			missing, _ := t.speller.find(t.root, name)
+			s.Missing, t.Rows = append(s.Missing, missing), slices.Delete(t.Rows, at, at+1)
 		}
-	case len(columns) > 0:
-		at = columns[0]
-	}
-	if at < 0 {
-		return nil
-	}
-	read, splits := t.splitReader(at), make([]Split, len(t.Rows))
-	for i, row := range t.Rows {
-		if splits[i], err = read(row.Cell(at)); err != nil {
-			return fmt.Errorf("%s: line %d: %w", t.path, row.Line, err)
-		}
-	}
-	if stated == "" && table.Column(t.Header, "split") != at && (t.clashes(splits) || !slices.Contains(splits, Train)) {
-		return nil
-	}
-	if s.marksSplits = slices.ContainsFunc(splits, func(split Split) bool { return split != Train }); s.marksSplits {
-		for i, split := range splits {
-			s.Rows[i].Split = split
-		}
-		s.splitsFrom, s.keys.splitCol = fmt.Sprintf("its column %q", t.Header[at]), t.Header[at]
-	}
-	return nil
-}
-
-// clashes reports whether the config draws a split that these would give. It then has its way.
-func (t *labelTable) clashes(splits []Split) bool {
-	return t.data.ValidationSplit > 0 && slices.Contains(splits, Validation) || t.data.TestSplit > 0 && slices.Contains(splits, Test)
-}
-
-// readSplitFolders gives each row the split of its image's folder, if one table labels the images of several splits.
-func (t *labelTable) readSplitFolders(s *Source) {
-	for i := range s.Rows {
-		s.Rows[i].Split = Train
-	}
-	if _, _, isForOne := splitIn(stemOf(t.path)); isForOne || t.mode == AsStated || t.data.SplitCol != "" || len(t.splitColumns()) > 0 {
-		return
-	}
-	splits := make([]Split, len(s.Rows))
-	for i, row := range s.Rows {
-		if splits[i] = t.splitOf(row.Path, splitCount); splits[i] == splitCount {
-			return
-		}
-	}
-	if slices.Contains(splits, Train) && slices.Max(splits) > Train && !t.clashes(splits) {
-		for i, split := range splits {
-			s.Rows[i].Split = split
-		}
-		s.marksSplits, s.splitsFrom = true, "the images' folders"
 	}
 }
 
@@ -243,147 +195,6 @@ const labelsFromFolders = "the class folders of the images"
 func isNoClass(folder string) bool {
 	split, isSplit := splitNamed(folder)
 	return isContainer(folder) || isSplit && split != Train
-}
-
-// readLabels gives each row its classes, or nil if it has no label.
-func (t *labelTable) readLabels(s *Source, taken []int, classes []string) error {
-	known := classKeys(classes)
-	columns, named, err := t.chooseLabelColumns(taken, known)
-	if t.named = named; err != nil {
-		return err
-	}
-	if !t.Unnamed {
-		s.keys.xCol = t.Header[t.paths]
-	}
-	if len(columns) > 1 {
-		return t.readOneHot(s, columns)
-	}
-	at := columns[0]
-	s.keys.yCol, s.labelsFrom = t.Header[at], fmt.Sprintf("the column %q", t.Header[at])
-	cells := set{}
-	for _, row := range t.Rows {
-		if cell := row.Cell(at); !isMissing(cell) || cell != "" && (known[ClassKey(cell)] || t.mode == AsStated) {
-			cells.add(cell)
-		}
-	}
-	lists, err := t.readLists(s, at, cells.sorted(), known)
-	for i, row := range t.Rows {
-		s.Rows[i].Classes = lists[row.Cell(at)]
-	}
-	return err
-}
-
-// readLists returns the classes that each distinct cell of a column stands for.
-func (t *labelTable) readLists(s *Source, at int, cells []string, known set) (map[string][]string, error) {
-	lists, open := map[string][]string{}, []string{}
-	separator, multiLabel := strings.ToLower(t.data.LabelSeparator), t.data.ClassMode == config.MultiLabel
-	if separator == "" && (t.mode == AsStated || t.isNamedAfterFolders(at)) || t.data.ClassMode != "" && !multiLabel && separator == "" {
-		separator = none
-	}
-	for _, cell := range cells {
-		if parts, isList := bracketed(cell); isList && !known[ClassKey(cell)] && t.mode != AsStated {
-			lists[cell] = append([]string{}, parts...)
-		} else {
-			open = append(open, cell)
-		}
-	}
-	isWhole := func(cell string) bool { return known[ClassKey(cell)] }
-	if separator == "" {
-		separator = separatorAmong(open, known)
-	}
-	if separator == "" {
-		var err error
-		if separator, err = chooseSeparator(fmt.Sprintf("the column %q of %s", t.Header[at], t.path), mapped(open, Tidy), known, multiLabel); err != nil {
-			return nil, err
-		}
-	}
-	for _, cell := range open {
-		if lists[cell] = []string{cell}; separator != none && !isWhole(cell) {
-			lists[cell], s.keys.separator = partsOf(cell, cmp.Or(separatorNames[separator], separator)), separator
-		}
-	}
-	for cell, parts := range lists {
-		if t.mode != AsStated {
-			lists[cell] = mapped(parts, withoutZeroFraction)
-		}
-	}
-	fromVectors(lists)
-	for _, parts := range lists {
-		s.MultiLabel = s.MultiLabel || len(parts) > 1
-	}
-	if s.MultiLabel = s.MultiLabel || multiLabel; s.MultiLabel {
-		s.labelsFrom = "the lists in " + s.labelsFrom
-		return lists, nil
-	}
-	for cell, parts := range lists {
-		if len(parts) == 0 {
-			delete(lists, cell)
-		}
-	}
-	return lists, nil
-}
-
-// isNamedAfterFolders reports whether each label is the name of a folder in its row's path, and so no list.
-func (t *labelTable) isNamedAfterFolders(at int) bool {
-	return all(t.Rows, func(row table.Row) bool { return strings.Contains("/"+row.Cell(t.paths), "/"+row.Cell(at)+"/") })
-}
-
-// readOneHot reads a column for each class. A row of zeros has no label, unless other rows have several.
-func (t *labelTable) readOneHot(s *Source, columns []int) error {
-	for i, row := range t.Rows {
-		for _, at := range columns {
-			on, isSwitch := switchIn(row.Cell(at))
-			switch {
-			case !isSwitch && !isMissing(row.Cell(at)):
-				return t.notASwitch(row, at)
-			case madeOf(t.Header[at], words("unlabeled unlabelled")): // Roboflow's
-			case on:
-				s.Rows[i].Classes = append(s.Rows[i].Classes, t.Header[at])
-			case isSwitch && s.Rows[i].Classes == nil:
-				s.Rows[i].Classes = []string{}
-			}
-		}
-		s.MultiLabel = s.MultiLabel || len(s.Rows[i].Classes) > 1
-	}
-	s.MultiLabel = s.MultiLabel || t.data.ClassMode == config.MultiLabel
-	unlabelled := table.Column(t.Header, "unlabeled", "unlabelled")
-	for i, row := range s.Rows {
-		if marked, _ := switchIn(t.Rows[i].Cell(unlabelled)); len(row.Classes) == 0 && (!s.MultiLabel || marked) {
-			s.Rows[i].Classes = nil
-		}
-	}
-	s.labelsFrom = "the 0/1 columns " + Some(mapped(columns, func(at int) string { return t.Header[at] }))
-	return nil
-}
-
-// mergeRepeats deals with images that have several rows: one for each label, or for each box around an object.
-func (t *labelTable) mergeRepeats(s *Source) error {
-	first, merged, mixed := map[string]int{}, []Row{}, set{}
-	for _, row := range s.Rows {
-		at, seen := first[row.Path]
-		if !seen || merged[at].Split != row.Split {
-			first[row.Path], merged = len(merged), append(merged, row)
-		} else if !all(row.Classes, setOf(merged[at].Classes...).has) {
-			merged[at].Classes = slices.Concat(merged[at].Classes, row.Classes)
-			mixed.add(row.Path)
-		}
-	}
-	hasBoxes := slices.ContainsFunc(t.Header, func(name string) bool { return mentions(name, boxWords) }) || table.Column(t.Header, "x_min", "x1") >= 0
-	const rare = 20 // one in so many images under two labels is taken for mistakes, which the audit reports
-	switch {
-	case t.mode == AsStated:
-	case s.MultiLabel || hasBoxes && len(mixed) == 0:
-		s.Rows = merged
-	case t.data.ClassMode == "" && len(mixed) > 1 && rare*len(mixed) > len(merged):
-		d := doubt{cause: fmt.Sprintf("%s gives %s different labels on several rows, such as %s", t.path, Counted(len(mixed), "image"), mixed.sorted()[0])}
-		if hasBoxes {
-			d.cause += ", as a set for object detection does"
-		}
-		d.offer("an image has all its labels", "class_mode", config.MultiLabel)
-		d.offer("each row is an example of one class", "class_mode", "categorical")
-		return d
-	}
-	return nil
 }
 
 // noteTableKeys states the keys that were worked out, where they are the same for all tables.

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -52,9 +53,12 @@ func mapped[T, U any](items []T, convert func(T) U) []U {
 // Tidy returns a class's name in Unicode's composed form (NFC), without spaces around it.
 func Tidy(name string) string { return norm.NFC.String(strings.TrimSpace(name)) }
 
-// ClassKey is equal for names that may stand for one class: those that differ in Unicode form, letter
-// case, spaces around them, or as 1 and 1.0 do.
-func ClassKey(name string) string { return withoutZeroFraction(strings.ToLower(Tidy(name))) }
+// ClassKey is equal for names that may stand for one class: those that differ in Unicode form or width,
+// in letter case, in spaces, control characters or a full stop around them, or as 1 and 1.0 do.
+func ClassKey(name string) string {
+	name = strings.TrimFunc(norm.NFKC.String(name), func(letter rune) bool { return unicode.IsSpace(letter) || unicode.IsControl(letter) })
+	return withoutZeroFraction(strings.ToLower(strings.TrimSuffix(name, ".")))
+}
 
 func classKeys(names []string) set { return setOf(mapped(names, ClassKey)...) }
 

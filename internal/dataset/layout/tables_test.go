@@ -88,6 +88,7 @@ func TestColumns(t *testing.T) {
 		"one column of 0/1": inTable("id,has_cactus\n0,0\n1,1\n2,1\n", "0 1 3/0/0"),
 		"measurements":      inTable(rows("id,x,y", "#,0.#1,1.#1"), "!no class folders"),
 		"a report":          inTable(rows("id,blur,light,verdict", "#,0.#1,1.#1,@"), "!--set data.y_col=verdict"),
+		"totals":            inTable("id,a,b\n0,1.0E+00,0\n1,0,1\n2,0,1\nTotal,1,2\n", "a b 3/0/0"),
 		"a row of zeros":    inTable("id,a,b\n0,1,0\n1,0,1\n2,0,0\n", "a b 2/0/0"),
 		"Unlabeled":         inTable("id,Unlabeled,a,b\n0,0,1,0\n1,0,0,1\n2,1,0,0\n", "a b 2/0/0"),
 		"a stray value":     inTable(strings.Replace(rows("id,a,b,c", "#,%"), "3,1", "3,2", 1), `!line 5: the column a must hold 0 or 1, got "2"`),
@@ -113,7 +114,8 @@ func TestSeveralLabels(t *testing.T) {
 		"Python and JSON": inTable(cells("['a', 'b']", `["x, y"]`, "[]", "a"), " a a+b x, y 4/0/0"),
 		"lists of one":    inTable(cells("['a']", "['b']"), "a b 2/0/0"),
 		"vectors":         inTable(cells("[1, 0, 0]", "[0, 1, 1]"), "0 1+2 2/0/0"),
-		"several ones":    inTable("id,a,b\n0,1,0\n1,1,1\n2,0,0\n3,,\n", " a a+b 3/0/0"),
+		"several ones":    inTable("id,a,b\n0,1,0\n1,1,1\n2,0,0\n3,,\n4,1,NaN\n", " a a+b 3/0/0"),
+		"ticks":           inTable("id,a,b\n0,x,\n1,x,x\n2,,\n", "a a+b 2/0/0"),
 		"a row for each":  inTable("id,label\n0,a\n0,b\n1,b\n", "a+b b 2/0/0", "class_mode=multi_label"),
 		"with metadata":   inTable("id,a,b,sex\n0,1,0,f\n1,1,1,f\n2,0,1,m\n", "!--set data.y_col=a,b"),
 	})

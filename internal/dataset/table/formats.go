@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"encoding/json/jsontext"
 	"errors"
@@ -84,7 +85,7 @@ func jsonTable(text string) (*Table, error) {
 			key, err := readJSONCell(decoder)
 			value, valueErr := readJSONCell(decoder)
 			if err != nil || valueErr != nil {
-				return nil, fmt.Errorf("line %d: not valid JSON: %w", line, errors.Join(err, valueErr))
+				return nil, fmt.Errorf("line %d: not valid JSON: %w", line, cmp.Or(err, valueErr))
 			}
 			if _, known := columns[key]; !known {
 				if len(t.Rows) > 0 && len(t.Header) >= mostJSONKeys {
