@@ -66,7 +66,12 @@ def send(path):
     with contextlib.suppress(tf.errors.InvalidArgumentError):
         signature(image_bytes=tf.constant([gif.getvalue()]))
         raise AssertionError("a GIF must be refused")
-    return signature(image_bytes=tf.constant([Path(photo).read_bytes() for photo in photos]))["scores"].numpy().tolist()
+    files = [Path(photo).read_bytes() for photo in photos]
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:  # as TensorFlow Serving loads it
+        ends = tf.compat.v1.saved_model.load(session, ["serve"], path).signature_def["serving_bytes"]
+        scores = session.run(ends.outputs["scores"].name, {ends.inputs["image_bytes"].name: files})
+    np.testing.assert_allclose(signature(image_bytes=tf.constant(files))["scores"], scores, atol=1e-5)
+    return scores.tolist()
 
 
 reply = {"lines": [run(path) for path in request["scripts"]], "sent": [send(path) for path in request["saved_models"]]}

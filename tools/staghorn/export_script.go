@@ -4,10 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/staghorn-ml/staghorn/internal/wholefile"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 )
+
+var scriptImports = strings.Fields("ai_edge_litert cv2 json keras numpy onnxruntime pathlib PIL tensorflow")
 
 // checkScriptPath takes the value of --script, which may be empty.
 func checkScriptPath(script, model string, force bool, inputs []string) error {
@@ -16,6 +20,8 @@ func checkScriptPath(script, model string, force bool, inputs []string) error {
 		return nil
 	case filepath.Ext(script) != ".py":
 		return fmt.Errorf("--script must name a .py file, got %q", script)
+	case slices.Contains(scriptImports, strings.TrimSuffix(filepath.Base(script), ".py")):
+		return fmt.Errorf("--script must not have the name of a module that it imports, or Python would take it for that module; got %q", script)
 	case filepath.Clean(script) == filepath.Clean(model):
 		return fmt.Errorf("the model and --script must have two names, got %q for both", script)
 	}

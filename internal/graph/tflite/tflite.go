@@ -16,7 +16,9 @@ import (
 // Encode returns the bytes of a .tflite file.
 func Encode(file ops.File) ([]byte, error) {
 	g := file.Graph
-	w := &writer{uses: g.Uses(), outputs: g.Outputs, names: ops.Names{}, written: map[*ops.Value]int{}, buffers: []table{{}}} // buffer 0 stands for none
+	const modelTables = 4096 // bytes
+	w := &writer{uses: g.Uses(), outputs: g.Outputs, names: ops.Names{}, written: map[*ops.Value]int{}, size: modelTables,
+		buffers: []table{{}}} // buffer 0 stands for none
 	input := w.newTensor(tensor{Shape: g.Input().Shape, name: file.Input})
 	w.written[g.Input()] = input
 	var outputs []int
@@ -31,8 +33,8 @@ func Encode(file ops.File) ([]byte, error) {
 		return nil, w.err
 	}
 	model := w.modelTable(file, input, outputs)
-	if w.size > ops.MaxFileBytes/2 { // the builder doubles its memory
-		return nil, fmt.Errorf("a TFLite file holds at most 1 GB, and this model needs %d MB", w.size>>20)
+	if w.size > ops.MaxFileBytes {
+		return nil, fmt.Errorf("a TFLite file holds at most 2 GB, and this model needs %d MB", w.size>>20)
 	}
 	b := flatbuffers.NewBuilder(w.size)
 	b.FinishWithFileIdentifier(model.build(b), []byte(fileIdentifier))

@@ -25,7 +25,7 @@ func writeDoubler(t testing.TB, change func(g *tf.Graph, y tf.Value) tf.Value) s
 	testkit.Must(t, session.Assign([]*tf.Variable{factors}, [][]float32{{2, 3}}))
 	dir := filepath.Join(t.TempDir(), "model")
 	testkit.Must(t, Write(dir, g, session, Export{
-		Endpoint{"x", x, []int{-1, 2}}, Endpoint{"y", y, []int{-1, 2}}, []ExportedWeight{{"factors", factors, true}}}))
+		Input: Endpoint{"x", x, []int{-1, 2}}, Output: Endpoint{"y", y, []int{-1, 2}}, Weights: []ExportedWeight{{"factors", factors, true}}}))
 	return dir
 }
 
