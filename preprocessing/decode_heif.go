@@ -58,7 +58,7 @@ func decodeHEIF(ctx context.Context, file []byte, avif bool) (stored, error) {
 
 func heifError(err error) error {
 	if cause, ok := errors.AsType[libheif.Unsupported](err); ok {
-		return unsupportedVariant("a coding that cannot be read here (" + string(cause) + ")")
+		return unsupportedVariant("the libraries at hand (" + string(cause) + ")")
 	}
 	return err
 }

@@ -47,18 +47,16 @@ const char *decoder_load(const char *name) {
 
 const char *decoder_version(void) { return lib.heif_get_version(); }
 
-static bool fail(decoder *d, int code, const char *message) {
-  d->error_code = code;
-  snprintf(d->error, sizeof d->error, "%s", message);
-  return false;
+static bool succeeds(decoder *d, struct heif_error error) {
+  d->error_code = error.code;
+  snprintf(d->error, sizeof d->error, "%s", error.message);
+  return error.code == heif_error_Ok;
 }
-
-static bool succeeds(decoder *d, struct heif_error error) { return error.code == heif_error_Ok || fail(d, error.code, error.message); }
 
 bool decoder_open(decoder *d, const uint8_t *file, size_t size) {
   d->context = lib.heif_context_alloc();
   lib.heif_context_set_max_decoding_threads(d->context, 0); // the caller has a thread for each file
-  lib.heif_context_set_maximum_image_size_limit(d->context, UINT16_MAX); // it checks the size, and words the refusal
+  lib.heif_context_set_maximum_image_size_limit(d->context, UINT16_MAX); // the caller has a lower limit, and words the refusal
   if (!succeeds(d, lib.heif_context_read_from_memory_without_copy(d->context, file, size, nullptr)) ||
       !succeeds(d, lib.heif_context_get_primary_image_handle(d->context, &d->handle))) {
     return false;
@@ -120,17 +118,7 @@ static plane plane_of(const struct heif_image *image, enum heif_channel channel)
   return p;
 }
 
-static bool is_readable(const plane *p) { return p->data != nullptr && p->bits >= 1 && p->bits <= 16; }
-
-static bool covers(const plane *p, rectangle part) { return is_readable(p) && p->width >= part.left + part.width && p->height >= part.top + part.height; }
-
-// Reports whether a plane has the luma's size, or half of that.
-static bool suits(const plane *p, const plane *luma) {
-  return is_readable(p) && (p->width == luma->width || p->width == (luma->width + 1) / 2) &&
-         (p->height == luma->height || p->height == (luma->height + 1) / 2);
-}
-
-static bool convert(decoder *d, const struct heif_image *image, uint8_t *pixels, rectangle part, style s) {
+static picture picture_of(const struct heif_image *image) {
   picture p = {.matrix = 6, .full_range = true};
   bool rgb = lib.heif_image_get_colorspace(image) == heif_colorspace_RGB;
   p.planes[0] = plane_of(image, rgb ? heif_channel_G : heif_channel_Y);
@@ -145,20 +133,14 @@ static bool convert(decoder *d, const struct heif_image *image, uint8_t *pixels,
     p.full_range = profile->full_range_flag;
     lib.heif_nclx_color_profile_free(profile);
   }
-  constexpr int padding = 64; // of the largest coding block
-  if (!covers(&p.planes[0], part) || p.planes[0].width > d->width + padding || p.planes[0].height > d->height + padding ||
-      (p.planes[3].data && !covers(&p.planes[3], part)) ||
-      (p.planes[1].data && !(suits(&p.planes[1], &p.planes[0]) && suits(&p.planes[2], &p.planes[0])))) {
-    return fail(d, heif_error_Invalid_input, "its pixels do not have the size that its header states");
-  }
-  return to_pixels(&p, part, s, pixels, d->gray ? 1 : 3, d->alpha) || fail(d, heif_error_Memory_allocation_error, "there is no memory to read it");
+  return p;
 }
 
 [[maybe_unused]] static int is_cancelled(void *d) { return __atomic_load_n(&((decoder *)d)->cancelled, __ATOMIC_RELAXED); }
 
 void decoder_cancel(decoder *d) { __atomic_store_n(&d->cancelled, 1, __ATOMIC_RELAXED); }
 
-bool decoder_read(decoder *d, uint8_t *pixels, rectangle part, int largest_side, style s) {
+bool decoder_decode(decoder *d, int largest_side, picture *p) {
   lib.heif_context_set_maximum_image_size_limit(d->context, largest_side);
   struct heif_decoding_options *options = lib.heif_decoding_options_alloc();
   options->ignore_transformations = DESCRIBES_IMAGES;
@@ -169,15 +151,14 @@ bool decoder_read(decoder *d, uint8_t *pixels, rectangle part, int largest_side,
 #if LIBHEIF_HAVE_VERSION(1, 23, 0)
   options->output_image_nclx_profile_passthrough = true;
 #endif
-  struct heif_image *image = nullptr;
-  bool read = succeeds(d, lib.heif_decode_image(d->handle, &image, heif_colorspace_undefined, heif_chroma_undefined, options)) &&
-              convert(d, image, pixels, part, s);
-  lib.heif_image_release(image);
+  bool decoded = succeeds(d, lib.heif_decode_image(d->handle, &d->image, heif_colorspace_undefined, heif_chroma_undefined, options));
+  if (decoded) *p = picture_of(d->image);
   lib.heif_decoding_options_free(options);
-  return read;
+  return decoded;
 }
 
 void decoder_close(decoder *d) {
+  lib.heif_image_release(d->image);
   lib.heif_image_handle_release(d->handle);
   lib.heif_context_free(d->context);
 }

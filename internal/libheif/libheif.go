@@ -3,8 +3,8 @@
 package libheif
 
 /*
-#cgo CFLAGS: -std=gnu23 -O3
-#cgo linux LDFLAGS: -ldl -lm
+#cgo CFLAGS: -std=gnu23
+#cgo linux LDFLAGS: -ldl
 #include <stdlib.h>
 
 #include "decoder.h"
@@ -21,6 +21,8 @@ import (
 	"strings"
 	"sync"
 	"unsafe"
+
+	"github.com/staghorn-ml/staghorn/internal/libheif/ycbcr"
 )
 
 // Unsupported is the error of a valid file that the library cannot read, or of a library that cannot be loaded.
@@ -137,12 +139,22 @@ func (f *File) Read(ctx context.Context, pixels []byte, avif bool) error {
 	if frame := f.largestAV1Frame(); frame > limit {
 		return fmt.Errorf("its header says %dx%d, but its pixels are %d", f.CodedWidth, f.CodedHeight, frame)
 	}
-	side, part := math.Sqrt(float64(limit)), f.placement.part()
-	if !C.decoder_read(f.decoder, (*C.uint8_t)(&pixels[:f.Height*f.Width*f.PixelBytes()][0]),
-		C.rectangle{C.int(part.Min.X), C.int(part.Min.Y), C.int(f.Width), C.int(f.Height)}, C.int(side),
-		C.style{C.bool(avif), C.bool(avif || f.placement.splits420), C.bool(avif || f.placement.splits422)}) {
+	var decoded C.picture
+	if !C.decoder_decode(f.decoder, C.int(math.Sqrt(float64(limit))), &decoded) {
 		return f.failure()
 	}
+	p := ycbcr.Picture{Matrix: int(decoded.matrix), FullRange: bool(decoded.full_range), AsLibavif: avif,
+		Smooth420: avif || f.placement.splits420, Smooth422: avif || f.placement.splits422}
+	for i, into := range []*ycbcr.Plane{&p.Luma, &p.Blue, &p.Red, &p.Alpha} {
+		if from := decoded.planes[i]; from.data != nil {
+			*into = ycbcr.Plane{Data: unsafe.Slice((*byte)(from.data), int(from.stride)*int(from.height)),
+				Stride: int(from.stride), Bits: int(from.bits), Size: image.Pt(int(from.width), int(from.height))}
+		}
+	}
+	if !p.IsWhole(image.Pt(f.CodedWidth, f.CodedHeight)) {
+		return errors.New("its pixels do not have the size that its header states")
+	}
+	p.Convert(pixels, f.placement.part(), f.Colors)
 	return nil
 }
 
