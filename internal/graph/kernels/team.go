@@ -19,6 +19,8 @@ type Team struct {
 	kept    arena     // for the weights of each [Program]
 	workers []*worker // the first is the caller
 	current atomic.Pointer[round]
+
+	projection *Projection
 }
 
 // NewTeam returns a team of one thread.
@@ -176,6 +178,10 @@ const patience = 150 * time.Microsecond
 // run returns once all tasks are done. It never waits for a helper to start: other goroutines may
 // hold the processors. A task's panic goes on in the caller, once no other task uses its memory.
 func (t *Team) run(jobs ...job) {
+	if t.projection != nil {
+		t.projection.run(t.workers[0], jobs, len(t.workers))
+		return
+	}
 	r := newRound(jobs, len(t.workers))
 	t.current.Store(r)
 	defer t.current.Store(nil)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/staghorn-ml/staghorn/internal/graph/kernels"
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/tfgraph/applications"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
@@ -18,29 +19,50 @@ func BenchmarkApplications(b *testing.B) {
 		for _, path := range []string{"fast", "stock"} {
 			for _, count := range []int{32, 1} {
 				b.Run(fmt.Sprintf("%s/%s/batch%d", name, path, count), func(b *testing.B) {
-					benchmarkPrediction(b, name, Options{StockOps: path == "stock"}, count)
+					_, predict := newPrediction(b, name, Options{StockOps: path == "stock"}, count)
+					timeImages(b, count, predict)
 				})
 			}
 		}
 	}
 }
 
-func benchmarkPrediction(b *testing.B, name string, options Options, count int) {
+func newPrediction(b *testing.B, name string, options Options, count int) (*Predictor, func() error) {
 	side := 224
 	if name == "Xception" {
 		side = 299
 	}
-	model, err := applications.New(name, layers.Shape{side, side, 3}, applications.Options{})
+	model, err := applications.New(name, layers.Shape{side, side, 3}, applications.Options{Classes: 10, Timm: true})
 	must(b, err)
 	model.Initialize(1)
 	predictor, err := NewPredictor(model, options)
 	must(b, err)
-	defer predictor.Close()
+	b.Cleanup(func() { predictor.Close() })
 	x := uniformBatch(b, count, side, side, 3)
-	timeImages(b, count, func() error {
+	return predictor, func() error {
 		_, err := predictor.Predict(x)
 		return err
-	})
+	}
+}
+
+// BenchmarkSixteenThreads projects from one thread what sixteen would gain, if a round cost them 3 µs.
+func BenchmarkSixteenThreads(b *testing.B) {
+	for _, name := range []string{"ResNet50", "MobileNetV2", "MobileNetV3Large", "EfficientNetB0", "DINOv2", "ConvNeXtTiny"} {
+		for _, count := range []int{16, 1} {
+			b.Run(fmt.Sprintf("%s/batch%d", name, count), func(b *testing.B) {
+				predictor, predict := newPrediction(b, name, Options{Threads: 1}, count)
+				projection := predictor.pass.network.team.Project(16)
+				must(b, predict())
+				*projection = kernels.Projection{}
+				for b.Loop() {
+					must(b, predict())
+				}
+				serial := b.Elapsed() - projection.Shared
+				b.ReportMetric(100*serial.Seconds()/b.Elapsed().Seconds(), "%serial")
+				b.ReportMetric(b.Elapsed().Seconds()/((serial+projection.Span).Seconds()+3e-6*float64(projection.Rounds)), "speed-up")
+			})
+		}
+	}
 }
 
 // BenchmarkTransformerGradients times both passes of 16 images through one block of DINOv2-small.
