@@ -77,8 +77,18 @@ func (m *matcher) program(members []member, runner Runner) tfbuild.Step {
 			outputs = append(outputs, op)
 		}
 	}
-	return tfbuild.Step{Ops: all, Loaded: true, Build: func(p *tfbuild.Pass) (tf.Value, tfbuild.Backward) {
-		g, program := p.Graph.Scope(all[len(all)-1].Layer), runner.Team.NewProgram()
+	program := runner.Team.NewProgram()
+	run := func(in ...[]float32) map[*ops.Value][]float32 {
+		out, results := make([][]float32, len(outputs)), map[*ops.Value][]float32{}
+		for i, output := range outputs {
+			out[i] = make([]float32, len(in[0])/inputs[0].Size()*output.Size())
+			results[output] = out[i]
+		}
+		program.Run(in, out)
+		return results
+	}
+	return tfbuild.Step{Ops: all, Loaded: true, Run: run, Build: func(p *tfbuild.Pass) (tf.Value, tfbuild.Backward) {
+		g := p.Graph.Scope(all[len(all)-1].Layer)
 		p.Loads = append(p.Loads, loadOp(g, p, program, members, inputs, outputs))
 		var o operands
 		for _, input := range inputs {

@@ -46,7 +46,10 @@ func (f *fusion) translate() translation {
 		}
 	}
 	activation := unweighted(f.output())
-	if f.kind != spatial || f.woven() || f.stockActivation && activation == nil {
+	// A large product of vectors is better off reading its weights in place, once for the whole batch.
+	const mostInHead = 1 << 15
+	head := f.kind == dense && f.last().Input.Channels*max(16, f.last().Filters) <= mostInHead
+	if f.kind != spatial && !head || f.woven() || f.stockActivation && activation == nil {
 		return nil
 	}
 	return func(p *tfbuild.Pass, o *operands) func(*building) kernels.Tensor {
@@ -79,14 +82,18 @@ type computation func(p *kernels.Program, in []kernels.Tensor) kernels.Tensor
 
 // unweighted returns the computation of an op whose inputs all have the batch, or nil.
 func unweighted(value *ops.Value) computation {
-	const mostGates = 8192
+	const mostScores = 8192
 	x := value.Inputs[0]
 	switch op := value.Op.(type) {
 	case ops.Reshape:
 		return func(_ *kernels.Program, in []kernels.Tensor) kernels.Tensor { return in[0] }
 	case ops.Activation:
-		if op == ops.Sigmoid && len(x.Shape) == 4 && x.Size() <= mostGates {
+		if op == ops.Sigmoid && x.Size() <= mostScores {
 			return func(p *kernels.Program, in []kernels.Tensor) kernels.Tensor { return p.Sigmoid(in[0]) }
+		}
+	case ops.Softmax:
+		if !op.Log && len(x.Shape) == 2 && x.Size() <= mostScores {
+			return func(p *kernels.Program, in []kernels.Tensor) kernels.Tensor { return p.Softmax(in[0]) }
 		}
 	case ops.Binary:
 		if op == ops.Add && slices.Equal(x.Shape, value.Inputs[1].Shape) {

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"math"
+	"slices"
 
 	"github.com/staghorn-ml/staghorn/internal/graph/kernels/simd"
 )
@@ -57,12 +58,32 @@ func (p *Program) Sum(a, b Tensor) Tensor {
 	})
 }
 
-// Sigmoid adds that function of each value. It is slow, and meant for the gates of a squeeze and excitation.
+// Sigmoid adds that function of each value. It is slow, and meant for scores and for the gates of a squeeze and excitation.
 func (p *Program) Sigmoid(x Tensor) Tensor {
 	return p.add(p.sizes[x], []Tensor{x}, func(_ crew, values tensors, y []float32) job {
 		return inGroups(len(y), 512, func(_ *worker, from, to int) {
 			for i, value := range values[x][from:to] {
 				y[from+i] = float32(1 / (1 + math.Exp(-float64(value))))
+			}
+		})
+	})
+}
+
+// Softmax adds that function of each image's values. It is slow, and meant for scores.
+func (p *Program) Softmax(x Tensor) Tensor {
+	size := p.sizes[x]
+	return p.add(size, []Tensor{x}, func(c crew, values tensors, y []float32) job {
+		return inGroups(c.images, 512/size, func(_ *worker, from, to int) {
+			for start := from * size; start < to*size; start += size {
+				logits, shares, sum := values[x][start:][:size], y[start:][:size], 0.0
+				largest := slices.Max(logits)
+				for i, logit := range logits {
+					shares[i] = float32(math.Exp(float64(logit - largest)))
+					sum += float64(shares[i])
+				}
+				for i, share := range shares {
+					shares[i] = float32(float64(share) / sum)
+				}
 			}
 		})
 	})

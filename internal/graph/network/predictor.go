@@ -2,6 +2,7 @@ package network
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
@@ -14,6 +15,9 @@ const ValuesAtOnce = 64 << 20
 type Predictor struct {
 	pass    *Pass
 	session *tf.Session
+
+	open   sync.RWMutex // is held for reading while direct runs
+	direct *direct      // nil if each run needs the session
 }
 
 // Prediction is what a model gives for a batch.
@@ -41,8 +45,11 @@ func NewPredictor(model *layers.Model, options Options) (*Predictor, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Predictor{pass, session}
-	if _, err := session.Run(nil, nil, frees...); err != nil {
+	p := &Predictor{pass: pass, session: session}
+	if _, err = session.Run(nil, nil, frees...); err == nil {
+		p.direct, err = newDirect(pass, session)
+	}
+	if err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
@@ -50,11 +57,22 @@ func NewPredictor(model *layers.Model, options Options) (*Predictor, error) {
 
 // Predict runs a batch of samples of the model's input shape: float32, or uint8 under [Options.Pixels].
 func (p *Predictor) Predict(batch *tf.Tensor) (Prediction, error) {
-	return p.pass.Predict(p.session, batch)
+	p.open.RLock()
+	defer p.open.RUnlock()
+	if !p.direct.takes(batch) {
+		return p.pass.Predict(p.session, batch)
+	}
+	if _, err := p.pass.network.Feed(batch); err != nil {
+		return Prediction{}, err
+	}
+	return p.direct.predict(batch)
 }
 
 // Close waits for the predictions in progress and frees the session.
 func (p *Predictor) Close() error {
+	p.open.Lock()
+	defer p.open.Unlock()
+	p.direct = nil
 	err := p.session.Close()
 	if net := p.pass.network; err == nil && net.Fast() {
 		net.team.Release()

@@ -11,7 +11,9 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/graph/kernels"
 	"github.com/staghorn-ml/staghorn/internal/graph/kernels/simd"
 	"github.com/staghorn-ml/staghorn/internal/graph/ops"
+	"github.com/staghorn-ml/staghorn/internal/graph/tf"
 	"github.com/staghorn-ml/staghorn/internal/graph/tfbuild"
+	"github.com/staghorn-ml/staghorn/internal/testkit"
 	"github.com/staghorn-ml/staghorn/tfgraph/layers"
 )
 
@@ -86,9 +88,39 @@ func TestOnlyTheTokensThatAreReadAreComputed(t *testing.T) {
 
 func TestAPredictorKeepsOnlyTheVariablesThatItReads(t *testing.T) {
 	model := modelOf(t, layers.Shape{6, 6, 3}, `{Conv2D: {filters: 8, kernel_size: 3, use_bias: false, kernel_regularizer: l2}},
-		{Conv2D: {filters: 8, kernel_size: 3, use_bias: false}}, Flatten, {Dense: 2}`)
+		{Conv2D: {filters: 8, kernel_size: 3, use_bias: false}}, {Conv2D: {filters: 2, kernel_size: 2, groups: 2}}`)
 	p := newPlan(model, predicting, kernels.NewTeam(simd.AVX2))
 	if got := p.spentWeights(); !slices.Equal(got, model.Weights()[1:2]) || !slices.ContainsFunc(p.steps, func(s tfbuild.Step) bool { return s.Loaded }) {
 		t.Errorf("got the spent weights %v, want the second kernel", got)
+	}
+}
+
+func TestAWholeProgramPredictsWithoutTensorFlow(t *testing.T) {
+	x, err := tf.TensorOf(slices.Repeat([]float32{1, -2, 30, 0, 5}, 2*4*5*3/5), 2, 4, 5, 3)
+	must(t, err)
+	defer x.Free()
+	wrong, err := tf.TensorOf(x.Floats(), 2, 5, 4, 3)
+	must(t, err)
+	defer wrong.Free()
+	for _, activation := range []string{"softmax", "sigmoid", "linear"} {
+		model := modelOf(t, layers.Shape{4, 5, 3},
+			"{Conv2D: {filters: 8, kernel_size: 3, kernel_regularizer: l2}}, Flatten, {Dense: {units: 3, activation: "+activation+"}}")
+		var results [][]float32
+		for _, options := range []Options{{}, {StockOps: true}} {
+			p, err := NewPredictor(model, options)
+			must(t, err)
+			if (p.direct != nil) != p.pass.network.Fast() {
+				t.Errorf("%s, %+v: direct is %v", activation, options, p.direct)
+			}
+			got, err := p.Predict(x)
+			must(t, err)
+			results = append(results, slices.Concat(got.Output, got.Logits, []float32{got.Penalty}))
+			_, wrongShape := p.Predict(wrong)
+			must(t, p.Close())
+			if _, closed := p.Predict(x); wrongShape == nil || closed == nil {
+				t.Errorf("%s: got %v for a wrong shape and %v once closed, want errors", activation, wrongShape, closed)
+			}
+		}
+		testkit.Close(t, activation, results[0], results[1], 1e-5)
 	}
 }

@@ -78,7 +78,7 @@ type goCall struct {
 func staghorn_compute(id C.int64_t, context *C.TF_OpKernelContext) {
 	call := goCall{context: context, status: C.TF_NewStatus()}
 	defer C.TF_DeleteStatus(call.status)
-	if err := call.run(int(id)); err != nil {
+	if err := Guarded(func() error { return call.run(int(id)) }); err != nil {
 		message := C.CString(err.Error())
 		defer C.free(unsafe.Pointer(message))
 		C.TF_SetStatus(call.status, C.TF_INTERNAL, message)
@@ -89,13 +89,18 @@ func staghorn_compute(id C.int64_t, context *C.TF_OpKernelContext) {
 	}
 }
 
-func (c *goCall) run(id int) (err error) {
+// Guarded calls a kernel, and returns its panic or its fault as an error.
+func Guarded(kernel func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("a kernel of the fast path failed (STAGHORN_FAST_PATH=0 turns it off): %v", cause)
 		}
 	}()
+	return kernel()
+}
+
+func (c *goCall) run(id int) error {
 	op, known := goFunctions.Load(id)
 	if !known {
 		return errors.New("the op " + goOpType + " runs only in the process that built its graph")

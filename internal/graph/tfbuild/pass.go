@@ -15,6 +15,9 @@ type Step struct {
 	Stock bool
 	// Loaded says that the step reads its weights once, by one of [Pass.Loads].
 	Loaded bool
+	// Run computes a loaded step without TensorFlow. It takes the inputs that have the batch, in the order of their
+	// first use, and returns each value that is read outside the step.
+	Run func(inputs ...[]float32) map[*ops.Value][]float32
 	// Build adds TensorFlow's ops, and returns the result.
 	Build func(p *Pass) (tf.Value, Backward)
 }
