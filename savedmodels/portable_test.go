@@ -81,8 +81,10 @@ func runPortable(t *testing.T, cases []portableCase) {
 // bareCase compares a model alone, without a recipe, on a batch of two.
 func bareCase(t *testing.T, name string, model *layers.Model, kernels quantized.Kernels) portableCase {
 	c := portableCase{name: name, Shape: append([]int{2}, model.Input().Shape...), tolerance: 1e-4}
-	for _, value := range noise(layers.Shape(c.Shape).Size(), 2) {
-		c.Images = append(c.Images, value-1)
+	if c.Images = noise(layers.Shape(c.Shape).Size(), 255); !(&Description{Model: model}).takesRawPixels() {
+		for i, level := range c.Images {
+			c.Images[i] = level/127.5 - 1
+		}
 	}
 	predictor, err := network.NewPredictor(model, network.Options{Threads: 1, StockOps: true, Int8: kernels})
 	testkit.Must(t, err)
@@ -146,7 +148,7 @@ func newBase(t *testing.T, name string, side int, options applications.Options) 
 	testkit.Must(t, err)
 	random, gain := rand.New(rand.NewPCG(1, 2)), 5.0
 	if strings.HasPrefix(name, "EfficientNetB") || name == "MobileNetV3Large" { // Swish and the gates each halve a small signal
-		gain = 7
+		gain = 6
 	}
 	for _, weight := range model.Weights() {
 		centre, spread, shape := 0.0, 0.02, weight.Shape
