@@ -160,8 +160,8 @@ func (p *Program) Run(inputs, outputs [][]float32) {
 	for i, y := range p.outputs {
 		values[y] = outputs[i]
 	}
-	t := p.team
+	t, count := p.team, len(inputs[0])/p.sizes[p.inputs[0]]
 	t.exclusively(func() {
-		p.whole.run(crew{team: t, threads: len(t.workers), images: len(inputs[0]) / p.sizes[p.inputs[0]]}, values)
+		p.whole.run(crew{team: t, threads: len(t.workers), images: count, batch: count}, values)
 	})
 }

@@ -10,6 +10,8 @@ type crew struct {
 	team            *Team
 	alone           *worker
 	threads, images int
+	// batch is the images of the whole run. Only that may choose a method, as the parts depend on the threads.
+	batch int
 }
 
 func (c crew) memory() *arena {
@@ -60,7 +62,7 @@ func (p *Program) eachImage(s *step) *step {
 	return &step{inputs: s.inputs, outputs: s.outputs, run: func(c crew, values tensors) {
 		even := c.images - c.images%c.threads
 		c.team.run(job{even, func(w *worker, image int) {
-			p.runOn(s, crew{team: c.team, alone: w, threads: 1}, values, image, image+1)
+			p.runOn(s, crew{team: c.team, alone: w, threads: 1, batch: c.batch}, values, image, image+1)
 		}})
 		if even < c.images {
 			p.runOn(s, c, values, even, c.images)

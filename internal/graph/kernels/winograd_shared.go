@@ -19,7 +19,7 @@ func (c *compiler) winograd(s *step) func(c crew, values tensors) {
 	return func(c crew, values tensors) {
 		in, end := images{b.Input, values[x]}, end
 		switch end.output.data = values[y]; {
-		case direct != nil && c.images*down*across < fewestTiles:
+		case direct != nil && c.batch*down*across < fewestTiles:
 			direct(c, values)
 		case c.threads > 1 && patches.patches(c.images) < 4*c.threads*patches.group:
 			rows.share(c, in, weights, &end)
