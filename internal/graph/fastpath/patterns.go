@@ -77,21 +77,33 @@ func padding(f *fusion, value *ops.Value) bool {
 
 // linear accepts a product or a convolution, with its bias.
 func (m *matcher) linear(f *fusion, value *ops.Value) bool {
-	s := f.last()
+	s := *f.last()
+	if !s.convolve(value) || s.Depthwise && m.flow.Passes(value) {
+		return false
+	}
+	// The input gradient of a strided block multiplies zeros, which only Winograd's method repays.
+	if m.flow[value.Inputs[0]] && (s.Strides[0]*s.Strides[1] > 4 || s.Strides != [2]int{1, 1} && s.Size[0] < 3) {
+		return false
+	}
+	if len(value.Shape) == 2 && !inIntegers(value) {
+		f.kind = dense
+	}
+	s.Integers, s.scales = integersOf(value)
+	*f.last() = s
+	return true
+}
+
+// convolve makes a stage the product or the convolution that a value is, if the kernels have that.
+func (s *stage) convolve(value *ops.Value) bool {
 	switch op := value.Op.(type) {
 	case ops.Product:
-		if len(value.Shape) == 2 && !inIntegers(value) {
-			f.kind = dense
-		}
 	case ops.Convolution:
-		// The input gradient of a strided convolution multiplies zeros, which only Winograd's method repays.
-		wasteful := m.flow[value.Inputs[0]] && (op.Strides[0]*op.Strides[1] > 4 || op.Strides != [2]int{1, 1} && op.Size[0] < 3)
-		if op.Groups != 1 || op.Dilated() || wasteful {
+		if op.Groups != 1 || op.Dilated() {
 			return false
 		}
 		s.slide(op.Window, value.Inputs[0])
 	case ops.DepthwiseConvolution:
-		if m.flow.Passes(value) || op.Dilated() || value.Shape[3] != s.Input.Channels {
+		if op.Dilated() || value.Shape[3] != s.Input.Channels {
 			return false
 		}
 		s.slide(op.Window, value.Inputs[0])
@@ -100,7 +112,6 @@ func (m *matcher) linear(f *fusion, value *ops.Value) bool {
 		return false
 	}
 	s.kernel, s.bias, s.Filters = value.Inputs[1], biasOf(value), gridOf(value).Channels
-	s.Integers, s.scales = integersOf(value)
 	return true
 }
 
@@ -158,10 +169,15 @@ func (m *matcher) channelwise(f *fusion, value *ops.Value) bool {
 	return true
 }
 
-// gate accepts the product of images and a factor for each image and channel.
+// gates reports whether a value is the product of images and a factor for each image and channel.
+func gates(value *ops.Value) bool {
+	return value.Op == ops.Multiply && slices.Equal(value.Inputs[0].Shape, value.Shape) &&
+		slices.Equal(value.Inputs[1].Shape, []int{ops.Batch, 1, 1, gridOf(value).Channels})
+}
+
+// gate accepts such a product.
 func (m *matcher) gate(f *fusion, value *ops.Value) bool {
-	if value.Op != ops.Multiply || m.flow.Passes(value) || !slices.Equal(value.Inputs[0].Shape, value.Shape) ||
-		!slices.Equal(value.Inputs[1].Shape, []int{ops.Batch, 1, 1, f.last().Input.Channels}) {
+	if !gates(value) || m.flow.Passes(value) {
 		return false
 	}
 	f.gates, f.last().Gated = value.Inputs[1], true

@@ -107,12 +107,6 @@ func activationOf(value *ops.Value) kernels.Activation {
 	return kernels.Activation{Low: f.last().Low, High: f.last().High, Curve: f.last().Curve}
 }
 
-// gates reports whether a value is the product of images and a factor for each image and channel.
-func gates(value *ops.Value) bool {
-	return value.Op == ops.Multiply && slices.Equal(value.Inputs[0].Shape, value.Shape) &&
-		slices.Equal(value.Inputs[1].Shape, []int{ops.Batch, 1, 1, gridOf(value).Channels})
-}
-
 // unitAt returns the unit that starts at a value, or nil.
 func (m *matcher) unitAt(value *ops.Value) *link {
 	in := &term{x: value.Inputs[0]}
@@ -159,28 +153,6 @@ func (m *matcher) unitAt(value *ops.Value) *link {
 		return l
 	}
 	return nil
-}
-
-// convolve makes a stage the product or the convolution that a value is, if the kernels have that.
-func (s *stage) convolve(value *ops.Value) bool {
-	switch op := value.Op.(type) {
-	case ops.Product:
-	case ops.Convolution:
-		if op.Groups != 1 || op.Dilated() {
-			return false
-		}
-		s.slide(op.Window, value.Inputs[0])
-	case ops.DepthwiseConvolution:
-		if op.Dilated() || value.Shape[3] != s.Input.Channels {
-			return false
-		}
-		s.slide(op.Window, value.Inputs[0])
-		s.Depthwise = true
-	default:
-		return false
-	}
-	s.kernel, s.bias, s.Filters = value.Inputs[1], biasOf(value), gridOf(value).Channels
-	return true
 }
 
 // joinAt returns the join that starts at a value, or nil.

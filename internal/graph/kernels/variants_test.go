@@ -72,6 +72,30 @@ func TestEveryBranchOfTheAssembly(t *testing.T) {
 			compare("layer normalization", func(s simd.Set, out []float32, _ []byte) {
 				s.Standardize(&simd.Standardization{Dst: out[1:], Src: values, Scale: values[2:], Shift: values[3:], Rows: 3, Columns: 48, Epsilon: 0.1})
 			})
+			compare("its gradient", func(s simd.Set, out []float32, _ []byte) {
+				s.Unstandardize(&simd.StandardizationGradient{Dst: out[1:], Src: values, DY: values[1:], Addend: values[2:], Scale: values[3:],
+					DScale: out[1000:], DShift: out[2000:], Rows: 3, Columns: 48, AddendRow: 5, Epsilon: 0.1})
+			})
+			for variant := range 4 * (simd.Weigh + 1) {
+				compare(fmt.Sprint("sweep ", variant), func(s simd.Set, out []float32, _ []byte) {
+					p := simd.Sweep{Stroke: variant / 4, Dst: out, A: values, B: values[1:], Z: values[2:], Scale: values[3:], Shift: values[4:], ScaleB: values[5:],
+						Rows: 3, Columns: 43, DstRow: 48, ARow: 5, BRow: 7, ZRow: 9, Low: -1, High: 4, Stream: variant%2 == 1}
+					if variant%4 > 1 {
+						p.Center, p.Sums, p.Products = values[6:], out[1000:], out[2000:]
+					}
+					s.Sweep(&p)
+				})
+			}
+			for size := range 26 {
+				compare(fmt.Sprint("stencil ", size), func(s simd.Set, out []float32, _ []byte) {
+					p := simd.Stencil{Dst: out, Src: values, Weights: out[2000:], Rows: 2, Pixels: 1 + size, Vectors: 2, DstPixel: 33, DstRow: 900, SrcPixel: 3, SrcRow: 50}
+					for tap := range size {
+						p.Taps = append(p.Taps, simd.Tap{Src: 7 * tap, Weight: 40 * tap})
+					}
+					s.Stamp(p)
+					s.Correlate(p)
+				})
+			}
 			for variant := range 2 * MaxPool {
 				compare(fmt.Sprint("pooling and spreading ", variant), func(s simd.Set, out []float32, routes []byte) {
 					side, channels := 1+variant/2, s.Lanes+1+variant

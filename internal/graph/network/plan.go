@@ -25,7 +25,7 @@ func newPlan(model *layers.Model, mode Mode, team *kernels.Team) plan {
 			fastpath.JoinRoundings(p.Graph)
 		}
 	}
-	if mode.constant && team != nil {
+	if (mode.constant || mode.Gradients) && team != nil {
 		p.Graph.NarrowTokens()
 	}
 	var sources []*ops.Value
@@ -87,9 +87,11 @@ func Activations(model *layers.Model, options Options, training bool) (all, larg
 		output := step.Output()
 		_, sharesMemory := output.Op.(ops.Reshape)
 		// A scale for each channel is followed by a sum, which overwrites it.
-		sharesMemory = sharesMemory || output.Op == ops.Multiply && len(output.Inputs[1].Shape) == 1
+		sharesMemory = sharesMemory || step.Stock && output.Op == ops.Multiply && len(output.Inputs[1].Shape) == 1
 		if output.Batched() && !sharesMemory {
-			all, largest = all+output.Size()*(1+tfbuild.Temporaries(output)), max(largest, output.Size())
+			if all, largest = all+output.Size(), max(largest, output.Size()); step.Stock {
+				all += output.Size() * tfbuild.Temporaries(output)
+			}
 		}
 		if attention, is := output.Op.(ops.Attention); is && step.Stock {
 			largest = max(largest, attention.Scores(output.Inputs[0], output.Inputs[1]).Size())
