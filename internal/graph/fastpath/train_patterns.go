@@ -179,8 +179,9 @@ func (m *matcher) joinAt(value *ops.Value) *link {
 		l.act = act
 		take()
 	}
-	// A squeeze and excitation has another use of the images, through which their gradient arrives.
-	if uses := m.uses[l.output()]; slices.ContainsFunc(uses, gates) {
+	// A squeeze and excitation has another use of the images, through which their gradient arrives. That of
+	// the means goes straight to the join, so nothing else may look at the images' gradient.
+	if uses := m.uses[l.output()]; slices.ContainsFunc(uses, gates) && m.takenOnly(l.output(), len(uses)) {
 		for _, use := range uses {
 			if op, ok := use.Op.(ops.Reduce); ok && op.By == ops.Mean && slices.Equal(op.Axes, []int{1, 2}) {
 				l.mean = use
