@@ -119,19 +119,20 @@ func find(grids []grid, o Options) (*Table, error) {
 			}
 		}
 	}
-	headerWith := func(needed ...[]string) func([]Row) (int, bool) {
+	headerWith := func(least int, needed ...[]string) func([]Row) (int, bool) {
 		return func(head []Row) (int, bool) {
 			at := slices.IndexFunc(head, func(row Row) bool {
-				return len(row.Cells) > 1 && !slices.ContainsFunc(needed, func(names []string) bool { return Column(row.Cells, names...) < 0 })
+				return len(row.Cells) >= least && !slices.ContainsFunc(needed, func(names []string) bool { return Column(row.Cells, names...) < 0 })
 			})
 			return at, at >= 0
 		}
 	}
 	for rule, locate := range []func(head []Row) (header int, found bool){
-		headerWith(o.Paths, o.Labels),
+		headerWith(2, o.Paths, o.Labels),
 		func(head []Row) (int, bool) { return o.headerAboveImage(head, 2) },
-		headerWith(o.Paths),
+		headerWith(2, o.Paths),
 		func(head []Row) (int, bool) { return o.headerAboveImage(head, 1) },
+		headerWith(1, o.Paths),
 	} {
 		for i, head := range heads {
 			if byWords := i == wordGridAt; byWords && rule%2 == 0 { // any title may have such words
