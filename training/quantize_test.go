@@ -1,8 +1,10 @@
 package training
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,13 +87,26 @@ func TestQuantizeCrossValidatesARunWithoutHeldOutImages(t *testing.T) {
 }
 
 func TestQuantizeRefusesALoss(t *testing.T) {
-	for _, c := range []struct {
-		loss, limit float64
-		refused     bool
-	}{{100 * (0.95 - 0.94), 1, false}, {1.01, 1, true}, {-3, 0, false}, {4, 5, false}} {
-		if err := (&Quantization{Loss: c.loss}).checkLoss(c.limit); (err != nil) != c.refused {
-			t.Errorf("a loss of %v with a limit of %v: got %v", c.loss, c.limit, err)
-		}
+	// The test images get the labels that a barely trained model gives them, so each changed answer is lost.
+	run := train(t, tinyConfig(t, "model.layers.0.Conv2D.filters=16", "model.layers.3={Conv2D: {filters: 16, kernel_size: 3}}", "fit.epochs=1"), Options{})
+	classifier, err := savedmodels.Load(run.Dir, savedmodels.Options{})
+	testkit.Must(t, err)
+	defer classifier.Close()
+	images := t.TempDir()
+	testkit.Must(t, os.CopyFS(filepath.Join(images, "train"), os.DirFS(shapesDir)))
+	paths, _ := filepath.Glob(filepath.Join(drawn(t, 500), "*", "*"))
+	for answer := range classifier.ClassifyFiles(t.Context(), paths) {
+		folder := filepath.Join(images, "test", answer.Label)
+		testkit.Must(t, errors.Join(answer.Err, os.MkdirAll(folder, 0o777)))
+		testkit.Must(t, os.Rename(answer.Path, filepath.Join(folder, filepath.Base(filepath.Dir(answer.Path))+filepath.Base(answer.Path))))
+	}
+	refused, err := quantize(t, run, QuantizeOptions{Images: images, MaxLoss: new(0.0)})
+	if err == nil || refused == nil || refused.Model != nil || math.Abs(refused.Loss-100*float64(refused.Changed)/float64(refused.Images)) > 1e-9 {
+		t.Fatalf("got %+v and %v", refused, err)
+	}
+	t.Log(err)
+	if allowed, err := quantize(t, run, QuantizeOptions{Images: images, MaxLoss: &refused.Loss}); err != nil || allowed.Model == nil {
+		t.Errorf("a loss of just the limit: got %v", err)
 	}
 }
 
