@@ -204,3 +204,28 @@ func TestJoinsSumsAndSigmoids(t *testing.T) {
 		d.verify(y)
 	})
 }
+
+// With two threads the seventeenth image is a part of its own, and with three it is not.
+func TestThePartsOfABatchDoNotChooseTheMethod(t *testing.T) {
+	wave := func(n int) []float32 {
+		values := make([]float32, n)
+		for i := range values {
+			values[i] = float32(math.Sin(float64(i)))
+		}
+		return values
+	}
+	b := NewBlock(Grid{4, 4, 32})
+	b.Filters, b.Size, b.Pads = 64, [2]int{3, 3}, [2][2]int{{1, 1}, {1, 1}}
+	team, results := NewTeam(simd.Plain8), map[int][]float32{}
+	defer team.Release()
+	p := team.NewProgram()
+	p.Compile(p.Block(b, Weights{Kernel: wave(b.KernelSize())}, Operands{X: p.Input(b.Input.Size())}))
+	for _, threads := range []int{2, 3} {
+		team.SetThreads(threads)
+		results[threads] = make([]float32, 17*b.Output().Size())
+		p.Run([][]float32{wave(17 * b.Input.Size())}, [][]float32{results[threads]})
+	}
+	if !slices.Equal(results[2], results[3]) {
+		t.Error("the results depend on the number of threads")
+	}
+}
