@@ -130,7 +130,7 @@ func kernelTiles(b *Block, pixels int) (down, across, parts int) {
 		switch {
 		case rows*columns <= largest && (parts*tiles >= fewestTasks || max(rows, columns) < 2*shortest):
 			return down, across, parts
-		case rows > columns:
+		case rows >= columns:
 			down *= 2
 		default:
 			across *= 2
