@@ -36,7 +36,7 @@ func TestNoLibraryUnderTheGPLIsBundled(t *testing.T) {
 		describe(names[0], "MIT")
 	}
 	for licence, allowed := range map[string]bool{"LGPL-3.0-or-later": true, "BSD-3-Clause OR GPL-2.0-only": true,
-		"GPL-2.0-or-later": false, "MIT AND AGPL-3.0-only": false} {
+		"GPL-3.0-only WITH GCC-exception-3.1": true, "GPL-2.0-or-later": false, "MIT AND AGPL-3.0-only": false} {
 		describe("liblast.so", licence)
 		bundle := t.TempDir()
 		output, err := exec.Command("python3", "../setup/take_image_libraries.py", environment, bundle).CombinedOutput()

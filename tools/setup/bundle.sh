@@ -127,12 +127,12 @@ install() {
   esac
 }
 
-# Holds that the tree $1 loads nothing from outside but the C and C++ runtimes. The set-up has checked the
+# Holds that the tree $1 loads nothing from outside but the C runtime. The set-up has checked the
 # licences of the libraries inside, so none under the GPL can come in either way.
 check_self_contained() {
-  local runtime='^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|stdc\+\+|gcc_s))\.so' name
+  local runtime='^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|gcc_s))\.so' name
   for name in $(objdump -p "$1/bin/staghorn" "$1"/lib/staghorn/lib/*.so* | awk '$1 == "NEEDED" { print $2 }' | sort -u); do
-    [[ -e $1/lib/staghorn/lib/$name || $name =~ $runtime ]] || fail "the archive may need only the C and C++ runtimes, but it needs $name"
+    [[ -e $1/lib/staghorn/lib/$name || $name =~ $runtime ]] || fail "the archive may need only the C runtime, but it needs $name"
   done
 }
 
