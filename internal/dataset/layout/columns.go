@@ -69,9 +69,10 @@ func (t *labelTable) describe(at int) column {
 	return c
 }
 
-// isSwitch reports whether a column is all zeros and ones. One with both 0 and -1 has three states.
+// isSwitch reports whether a column is all zeros and ones. It may have -1 for 0.
 func (c column) isSwitch() bool {
-	return c.switches == c.filled && !(c.values["-1"] && c.values["0"]) && !(c.values["-1.0"] && c.values["0.0"])
+	hasThreeStates := c.values["-1"] && c.values["0"] || c.values["-1.0"] && c.values["0.0"]
+	return c.switches == c.filled && !hasThreeStates
 }
 
 // isMeasurement reports whether a column has fractions, and more values than a scale of grades.

@@ -132,10 +132,12 @@ func TestTheSummaryNamesWhatWasLeftOut(t *testing.T) {
 
 func TestAModelIsScoredOnTheTestImages(t *testing.T) {
 	for want, files := range map[string]disk{
-		"ant bee 0/0/2":     with("train/{ant,bee}/#.jpg", "test/test/{ant,bee}/0.jpg"),
-		"ant 0/0/6":         with("ant/#.jpg"),
-		"ant bee 0/0/12":    with("{val,test}/{ant,bee}/#.jpg"),
-		"ant bee cow 0/0/6": with("#.jpg").and("x.csv", rows("id,kind,site", "#,@,north")),
+		"ant bee 0/0/2":      with("train/{ant,bee}/#.jpg", "test/test/{ant,bee}/0.jpg"),
+		"ant bee cow 0/0/18": with("{ant,bee,cow,test}/#.jpg", "docs/0.png"),
+		"ant bee cow 0/0/3":  with("{ant,bee,cow}/#.jpg", "test/{ant,bee,cow}/0.jpg"),
+		"ant 0/0/6":          with("ant/#.jpg"),
+		"ant bee 0/0/12":     with("{val,test}/{ant,bee}/#.jpg"),
+		"ant bee cow 0/0/6":  with("#.jpg").and("x.csv", rows("id,kind,site", "#,@,north")),
 	} {
 		files.write(t)
 		l, err := read(t, ForModel, "classes=[ant, bee, cow]")

@@ -32,11 +32,16 @@ type guesser struct {
 
 // read returns the reading of a folder by its names alone.
 func (g guesser) read(f *folder) (reading, error) {
-	if g.hasKnownClasses(f) {
-		if g.layout == "" && isClassSplit(f.folders) {
-			return g.take(f, f.folders, byClassSplit), nil
+	isSplit := func(inner *folder) bool {
+		_, isSplit := splitNamed(inner.name)
+		return isSplit && !g.classes[ClassKey(inner.name)]
+	}
+	if g.hasKnownClasses(f) && !slices.ContainsFunc(filter(f.folders, isSplit), (*folder).isDivided) {
+		kept := filter(f.folders, func(inner *folder) bool { return g.layout != "" || !isSplit(inner) && !g.isSide(inner) })
+		if g.layout == "" && isClassSplit(kept) {
+			return g.take(f, kept, byClassSplit), nil
 		}
-		return g.take(f, f.folders, cmp.Or(g.layout, byClass)), nil
+		return g.take(f, kept, cmp.Or(g.layout, byClass)), nil
 	}
 	if layout, _ := parseLevels(g.layout); len(layout) > 0 && (layout[0] == "any" || layout[0] == "split") && len(f.folders) > 1 {
 		return g.take(f, f.folders, g.layout), nil
@@ -53,7 +58,8 @@ func (g guesser) hasKnownClasses(f *folder) bool {
 		return false
 	}
 	found := classKeys(classesIn(f, f.folders, g.layout))
-	return all(g.classes.sorted(), found.has) || len(found) > 0 && all(found.sorted(), g.classes.has) && !(found["train"] && f.folders[0].isDivided())
+	hasTrainingFolder := found["train"] && slices.ContainsFunc(f.folders, (*folder).isDivided) // and not the class of that name
+	return all(g.classes.sorted(), found.has) || len(found) > 0 && all(found.sorted(), g.classes.has) && !hasTrainingFolder
 }
 
 // classesIn returns the classes that a layout gives to a folder, of whose subfolders only some count.

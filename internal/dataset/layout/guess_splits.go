@@ -23,8 +23,9 @@ func splitFolders(inner []*folder) (splits [splitCount][]*folder) {
 	hasInvalid := slices.ContainsFunc(inner, func(f *folder) bool { return mentions(f.name, words("invalid not non")) })
 	for _, f := range inner {
 		split, rest, found := splitIn(f.name)
-		alone := len(rests[rest]) == 1 && !f.isDivided()
-		if found && !(alone && (rest != "" || hasInvalid && split == Validation)) && !(rest != "" && len(rests) == 1 && len(rests[rest]) == 1) {
+		isAlone := len(rests[rest]) == 1 // no other split is named like it
+		isClass := isAlone && !f.isDivided() && (rest != "" || hasInvalid && split == Validation) || isAlone && rest != "" && len(rests) == 1
+		if found && !isClass {
 			splits[split] = append(splits[split], f)
 		}
 	}

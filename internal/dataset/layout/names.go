@@ -118,7 +118,8 @@ var (
 	// originalWords and renditionWords name versions of the same images.
 	originalWords  = words("color colour rgb original originals orig raw")
 	renditionWords = words("grayscale greyscale gray grey segmented augmented aug resized processed preprocessed cropped thumbnails thumbs cleaned balanced")
-	maskWords      = words("mask masks gt ground truth groundtruth seg segmentation segmentations annotation annotations label labels trimaps lung lesion binary class object")
+	maskWords      = words("mask masks gt truth groundtruth seg segmentation segmentations annotation annotations label labels trimaps")
+	maskQualifiers = words("ground lung lesion infection binary class object")
 
 	// outputWords name what a program wrote, and projectWords the other parts of a code project.
 	outputWords = words("result results output outputs runs pred preds predict prediction predictions inference checkpoints visualization " +

@@ -231,7 +231,7 @@ func (f *folder) setMasksAside(classes set) {
 		return madeOf(inner.name, containerWords, originalWords, words("photos frames input"))
 	})
 	f.folders = slices.DeleteFunc(f.folders, func(inner *folder) bool {
-		if !mentions(inner.name, maskWords) || !madeOf(inner.name, maskWords, containerWords) || classes[ClassKey(inner.name)] || !inner.repeatsNamesOf(f.images, beside) {
+		if !mentions(inner.name, maskWords) || !madeOf(inner.name, maskWords, maskQualifiers, containerWords) || classes[ClassKey(inner.name)] || !inner.repeatsNamesOf(f.images, beside) {
 			return false
 		}
 		masks.add(globEscaper.Replace(filepath.Base(inner.path)))

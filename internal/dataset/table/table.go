@@ -113,7 +113,7 @@ func readWorkbook(path string, options Options) (tables []*Table, err error) {
 func find(grids []grid, o Options) (*Table, error) {
 	heads := make([][]Row, len(grids))
 	for i, rows := range grids {
-		for row := range rows { // a title need not be well-formed
+		for row := range rows { //nolint:errcheck // a title need not be well-formed
 			if heads[i] = append(heads[i], tidy(row)); len(heads[i]) == maxTitleRows {
 				break
 			}
