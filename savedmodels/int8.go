@@ -11,7 +11,9 @@ import (
 	"github.com/staghorn-ml/staghorn/savedmodels/internal/int8file"
 )
 
-func isInt8(source string) bool { return endingOf(source) == filepath.Ext(wholefile.Int8File) && !isSavedModel(source) }
+func isInt8(source string) bool {
+	return endingOf(source) == filepath.Ext(wholefile.Int8File) && !isSavedModel(source)
+}
 
 var errInt8Weights = errors.New("is an int8 model, whose weights are rounded; use the run that it was exported from")
 

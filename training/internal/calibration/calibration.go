@@ -129,4 +129,3 @@ func (c *Calibration) inParallel(count int, do func(i int)) {
 	}
 	_ = workers.Wait()
 }
-

@@ -15,9 +15,9 @@ cd "$work"
 echo init | cpio --quiet -o -H newc > disc/initrd
 
 # The tests are the system's first process, and its kernel reports their exit status as it stops. Linux fails on
-# the features that are cleared. GODEBUG keeps Go's collector from its vector code, which the tests do not need.
+# the features that are cleared. GODEBUG keeps Go's collector from its vector code, which Bochs 2.7 runs wrongly.
 cat > disc/isolinux.cfg <<END
-default linux initrd=initrd console=ttyS0,115200 quiet tsc_early_khz=200000 tsc=reliable nolapic i8042.nokbd i8042.noaux panic=-1 reboot=t mitigations=off clearcpuid=xsaves,xsavec,fsrm,pku cryptomgr.notests GODEBUG=cpu.avx512vbmi=off -- -test.v -test.run=/avx512 $*
+default linux initrd=initrd console=ttyS0,115200 quiet tsc_early_khz=200000 tsc=reliable nolapic i8042.nokbd i8042.noaux panic=-1 reboot=t mitigations=off clearcpuid=xsaves,xsavec,fsrm,pku cryptomgr.notests GODEBUG=cpu.avx512vl=off -- -test.v -test.run=/avx512 $*
 END
 genisoimage -quiet -o disc.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 -boot-info-table disc
 cat > bochsrc <<END
