@@ -22,14 +22,6 @@ func (a Activation) at(x float64) (value, slope float64) {
 	return x, 1
 }
 
-func narrowed(values []float64) []float32 {
-	result := make([]float32, len(values))
-	for i, value := range values {
-		result[i] = float32(value)
-	}
-	return result
-}
-
 // coarse returns multiples of 1/4. Sums of their products are exact, so that rounding
 // moves no value across a limit.
 func (t *trial) coarse(n int) []float32 {
@@ -113,10 +105,10 @@ func (t *trial) checkDeferred(team *Team, d Deferred, g Grid, gradient []float64
 		got.DX = t.output(len(dx))
 		team.Settle(g, Upstream{unfinished, d.X, got.Terms}, got.DX)
 	}
-	t.near("dx", got.DX, narrowed(dx), 1)
-	if t.near("gates", got.DGates, narrowed(dGates), 1); got.DGamma != nil {
-		t.near("gamma", got.DGamma, narrowed(dGamma), 1)
-		t.near("beta", got.DBeta, narrowed(dBeta), 1)
+	t.near("dx", got.DX, narrow(dx), 1)
+	if t.near("gates", got.DGates, narrow(dGates), 1); got.DGamma != nil {
+		t.near("gamma", got.DGamma, narrow(dGamma), 1)
+		t.near("beta", got.DBeta, narrow(dBeta), 1)
 	}
 }
 
@@ -208,9 +200,9 @@ func TestUnitsEqualTheReference(t *testing.T) {
 		}
 		y, mean, variance := t.output(size), t.output(filters), t.output(filters)
 		team.Convolve(u, y, mean, variance)
-		t.near("output", y, narrowed(want), 1)
-		t.near("mean", mean, narrowed(wantMean), 1)
-		t.near("variance", variance, narrowed(wantVariance), 1)
+		t.near("output", y, narrow(want), 1)
+		t.near("mean", mean, narrow(wantMean), 1)
+		t.near("variance", variance, narrow(wantVariance), 1)
 
 		dy, dz := Upstream{DY: t.input(size, 1), Y: y}, make([]float64, size)
 		if t.chance("unfinished") {
@@ -243,8 +235,8 @@ func TestUnitsEqualTheReference(t *testing.T) {
 		if team.ConvolveBackward(u, dy, g); g.In.DX != nil {
 			t.checkDeferred(team, u.In, u.Input, dx, g.In)
 		}
-		t.near("kernel", g.DKernel, narrowed(dKernel)[:len(g.DKernel)], 1)
-		t.near("bias", g.DBias, narrowed(dBias)[:len(g.DBias)], 1)
+		t.near("kernel", g.DKernel, narrow(dKernel)[:len(g.DKernel)], 1)
+		t.near("bias", g.DBias, narrow(dBias)[:len(g.DBias)], 1)
 
 		results := func() []float32 {
 			return slices.Concat(y, mean, variance, g.In.DX, g.In.Terms, g.In.DGamma, g.In.DGates, g.DKernel, g.DBias)
@@ -287,8 +279,8 @@ func TestJoinsEqualTheReference(t *testing.T) {
 			gradient[i] *= dy
 		}
 		team.Join(j, g.Y, means)
-		t.near("output", g.Y, narrowed(want), 1)
-		t.near("means", means, narrowed(wantMeans), 1)
+		t.near("output", g.Y, narrow(want), 1)
+		t.near("means", means, narrow(wantMeans), 1)
 		dx := g.DY
 		if j.Activation != Linear || means != nil {
 			g.DSum = t.output(size)

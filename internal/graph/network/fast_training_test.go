@@ -2,6 +2,7 @@ package network
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -41,16 +42,25 @@ func randomNormalizedLayers(t *rapid.T) string {
 	return strings.Join(list, ", ")
 }
 
+// These models are slow to start with stock ops, so there are fewer cases than rapid would try.
 func TestNormalizedBlocksTrainAsWithStockOps(t *testing.T) {
-	forEachSet(t, rapid.MakeCheck(func(t *rapid.T) {
-		input, list := layers.Shape{rapid.IntRange(5, 9).Draw(t, "height"), rapid.IntRange(5, 9).Draw(t, "width"), 3}, randomNormalizedLayers(t)
-		t.Log(input, list)
-		model := modelOf(t, input, list)
-		unsettle(model)
-		watched := []*layers.Node{rapid.SampledFrom(model.Nodes).Draw(t, "watched")}
-		mode := rapid.SampledFrom([]Mode{{Training: true, Gradients: true}, {Training: true, Gradients: true, Watch: watched}, {Gradients: true, Watch: watched}}).Draw(t, "mode")
-		compareWithStock(t, model, mode, rapid.IntRange(2, 4).Draw(t, "batch"), normal)
-	}))
+	forEachSet(t, func(t *testing.T) {
+		for seed := range 24 {
+			random, list := rand.New(rand.NewPCG(uint64(seed), 0)), rapid.Custom(randomNormalizedLayers).Example(seed)
+			model := modelOf(t, layers.Shape{5 + random.IntN(5), 5 + random.IntN(5), 3}, list)
+			unsettle(model)
+			watched := []*layers.Node{model.Nodes[random.IntN(len(model.Nodes))]}
+			mode := []Mode{{Training: true, Gradients: true}, {Training: true, Gradients: true, Watch: watched}, {Gradients: true, Watch: watched}}[seed%3]
+			t.Log(seed, list)
+			compareWithStock(t, model, mode, 2+random.IntN(3), normal)
+		}
+	})
+}
+
+func TestAWatchedLayerGetsTheGradientOfItsSqueeze(t *testing.T) {
+	model := modelOf(t, layers.Shape{4, 5, 8}, `BatchNormalization, {Activation: {activation: swish, name: x}}, {GlobalAveragePooling2D: {keepdims: true}},
+		{Conv2D: {filters: 8, kernel_size: 1, activation: sigmoid, name: gates}}, {Multiply: {inputs: [x, gates]}}, {Conv2D: {filters: 8, kernel_size: 1}}`)
+	compareWithStock(t, model, Mode{Training: true, Gradients: true, Watch: []*layers.Node{model.Node("x")}}, 3, normal)
 }
 
 func TestAnInvertedBlockStoresOneTensorForEachConvolution(t *testing.T) {
