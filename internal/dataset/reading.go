@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/staghorn-ml/staghorn/internal/dataset/layout"
 	"github.com/staghorn-ml/staghorn/internal/samples"
@@ -26,6 +27,9 @@ func (d *Dataset) look(r *reader, p *photo) (err error) {
 	}
 	if d.keepsReading {
 		p.info, err = d.Recipe.WithDecoded(context.Background(), r.file.Bytes(), func(pixels *preprocessing.Pixels) { use(pixels, samples.Survey{}) })
+		if format := p.info.Format; slices.Contains([]string{"HEIC", "AVIF", "Netpbm"}, format) || format == "TIFF" && p.info.ColorMode == "cmyk" {
+			return fmt.Errorf("the run began before this kind of %s file could be read", format)
+		}
 	} else {
 		p.info, err = preprocessing.WithSurveyed(r.file.Bytes(), use)
 	}

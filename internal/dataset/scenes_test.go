@@ -298,6 +298,7 @@ func TestScenesThatAnEarlierRunTrainedOn(t *testing.T) {
 
 func TestFormat1DrawsItsOwnSplits(t *testing.T) {
 	files := camera{size: 200, noise: 3}.film(handHeld.bursts(4, 5), "a", 7, 3)
+	files["a/unread.pgm"] = []byte("P2 2 1 255 0 255\n") // a format that the first release skipped
 	root := files.write(t)
 	for data, want := range map[string]string{ // as the last version without scenes drew them
 		"":                    "validation:7_0 7_1 7_2 1_3 3_2 test:2_0 2_3 2_4 1_4 3_0 ",
