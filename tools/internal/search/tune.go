@@ -329,7 +329,7 @@ func (t *tuner) writeBest() error {
 }
 
 // readJSON fills into from a file, and checks the version that this puts in *version.
-func readJSON(path string, into any, version *int, want int) error {
+func readJSON(path string, into any, version *int, latest int) error {
 	text, err := bounded.ReadFile(path, dataset.MaxFileBytes)
 	if err != nil {
 		return err
@@ -337,8 +337,8 @@ func readJSON(path string, into any, version *int, want int) error {
 	if err := json.Unmarshal(text, into); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if *version != want {
-		return fmt.Errorf("%s: the format version must be %d, got %d", path, want, *version)
+	if *version < 1 || *version > latest {
+		return fmt.Errorf("%s: the format version must be from 1 to %d, got %d", path, latest, *version)
 	}
 	return nil
 }
