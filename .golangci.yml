@@ -32,7 +32,7 @@ linters:
             - pkg: github.com/staghorn-ml/staghorn/internal/builder
             - pkg: github.com/staghorn-ml/staghorn/internal/keras
         tfgraph:
-          files: ["**/tfgraph/**", "**/internal/graph/**", "!$test"]
+          files: ["**/tfgraph/**", "**/internal/graph/**", "**/internal/quantized/**", "!$test"]
           deny:
             - pkg: github.com/staghorn-ml/staghorn/tools
             - pkg: github.com/staghorn-ml/staghorn/training
@@ -60,7 +60,7 @@ linters:
             - pkg: github.com/staghorn-ml/staghorn/tfgraph
             - pkg: github.com/staghorn-ml/staghorn/internal/graph
         plumbing:
-          files: ["**/internal/**", "!**/training/**", "!**/internal/report/**", "!**/internal/runfolder/**", "!**/internal/starter/**", "!**/savedmodels/**", "!**/internal/builder/**", "!**/internal/keras/**", "!**/preprocessing/**", "!**/internal/dataset/**", "!**/tfgraph/**", "!**/internal/graph/**", "!**/tools/**", "!**/internal/testkit/**", "!$test"]
+          files: ["**/internal/**", "!**/training/**", "!**/internal/report/**", "!**/internal/runfolder/**", "!**/internal/starter/**", "!**/savedmodels/**", "!**/internal/builder/**", "!**/internal/keras/**", "!**/preprocessing/**", "!**/internal/dataset/**", "!**/tfgraph/**", "!**/internal/graph/**", "!**/internal/quantized/**", "!**/tools/**", "!**/internal/testkit/**", "!$test"]
           deny:
             - pkg: github.com/staghorn-ml/staghorn/tools
             - pkg: github.com/staghorn-ml/staghorn/training

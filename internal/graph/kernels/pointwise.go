@@ -47,37 +47,22 @@ func (m matrix) at(panel, top int) []float32 {
 	return m.data[(top*m.panels()+panel*rows)*m.width:][:rows*m.width]
 }
 
-// eachPiece returns a job that visits each result of [matrix.at], with its rows and its filters.
-func (m matrix) eachPiece(visit func(w *worker, piece []float32, top, rows, first, width int)) job {
+// pack returns the job that copies kernels into the panels. Their filters lie side by side.
+func (m matrix) pack(kernels [][]float32) job {
 	channels := m.Input.Channels
-	return inGroups(m.panels(), 32768/(channels*m.width), func(w *worker, from, to int) {
+	return inGroups(m.panels(), 32768/(channels*m.width), func(_ *worker, from, to int) {
 		for top := 0; top < channels; top += m.depth {
 			for panel := from; panel < to; panel++ {
 				first, width := m.span(panel)
-				visit(w, m.at(panel, top), top, min(m.depth, channels-top), first, width)
+				for _, kernel := range kernels {
+					filters := len(kernel) / channels
+					if left, right := max(0, first), min(filters, first+width); left < right {
+						copyRows(m.at(panel, top)[left-first:], width, kernel[top*filters+left:], filters, min(m.depth, channels-top), right-left)
+					}
+					first -= filters
+				}
 			}
 		}
-	})
-}
-
-// pack returns the job that copies kernels into the panels. Their filters lie side by side.
-func (m matrix) pack(kernels [][]float32) job {
-	return m.eachPiece(func(_ *worker, piece []float32, top, rows, first, width int) {
-		for _, kernel := range kernels {
-			filters := len(kernel) / m.Input.Channels
-			if left, right := max(0, first), min(filters, first+width); left < right {
-				copyRows(piece[left-first:], width, kernel[top*filters+left:], filters, rows, right-left)
-			}
-			first -= filters
-		}
-	})
-}
-
-// packTransposed is [matrix.pack] for one kernel with a row for each filter.
-func (m matrix) packTransposed(kernel []float32) job {
-	channels := m.Input.Channels
-	return m.eachPiece(func(w *worker, piece []float32, top, rows, first, width int) {
-		w.transpose(piece, width, kernel[first*channels+top:], channels, width, rows)
 	})
 }
 

@@ -1,7 +1,6 @@
 package kernels
 
 import (
-	"math"
 	"slices"
 	"testing"
 
@@ -196,7 +195,8 @@ func TestUnitsEqualTheReference(t *testing.T) {
 			wantMean[i%filters] += want[i] / float64(size/filters)
 		}
 		for i, y := range want {
-			wantVariance[i%filters] += math.Pow(y-wantMean[i%filters], 2) / float64(size/filters)
+			distance := y - wantMean[i%filters]
+			wantVariance[i%filters] += distance * distance / float64(size/filters)
 		}
 		y, mean, variance := t.output(size), t.output(filters), t.output(filters)
 		team.Convolve(u, y, mean, variance)

@@ -107,7 +107,7 @@ func (c *Calibration) traceGradients(tracer *network.Tracer, batch *tf.Tensor, s
 		signs.Floats()[i] = float32(2*random.IntN(2)-1) / float32(math.Sqrt(float64(len(signs.Floats())/shape[0])))
 	}
 	gradients, err := tracer.Gradients(batch, signs)
-	c.eachImage(gradients, func(i int, values []float32) { c.sites[i].sensitivity.add(values) })
+	c.eachImage(gradients, func(i int, values []float32) { c.sites[i].add(values) })
 	return err
 }
 
