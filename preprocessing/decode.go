@@ -1,6 +1,7 @@
 package preprocessing
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -153,12 +154,20 @@ func WithDecoded(file []byte, use func(p *Pixels)) (Info, error) {
 // WithDecodedContext is [WithDecoded], which gives up with the context's error once that is done. A
 // JPEG or WebP decoder that has started runs to its end first, and so does that of a tile or a strip.
 func WithDecodedContext(ctx context.Context, file []byte, use func(p *Pixels)) (Info, error) {
-	return new(Recipe).WithDecoded(ctx, file, use)
+	return new(Recipe).AllowingBlank().WithDecoded(ctx, file, use)
 }
 
-// WithDecoded is [WithDecodedContext] with the recipe's value range and background.
+// WithDecoded is [WithDecodedContext] with the recipe's value range and background. If those turn
+// an image that has content blank, the error is [ErrBlank].
 func (r *Recipe) WithDecoded(ctx context.Context, file []byte, use func(p *Pixels)) (Info, error) {
-	return withStored(ctx, file, func(s stored, o orientation) { o.lendUpright(s.read(r.reading()), use) })
+	var blank error
+	info, err := withStored(ctx, file, func(s stored, o orientation) {
+		var p *Pixels
+		if p, blank = r.read(s); blank == nil {
+			o.lendUpright(p, use)
+		}
+	})
+	return info, cmp.Or(err, blank)
 }
 
 // WithSurveyed is [WithDecoded] for a training image, before a recipe has its value range and background.

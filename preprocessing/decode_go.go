@@ -59,10 +59,10 @@ func colorModeOf(model color.Model) string {
 	if _, ok := model.(color.Palette); ok {
 		return "palette"
 	}
-	switch {
-	case model == color.GrayModel || model == color.Gray16Model:
+	switch model {
+	case color.GrayModel, color.Gray16Model:
 		return "grayscale"
-	case model == color.NRGBAModel || model == color.NRGBA64Model:
+	case color.NRGBAModel, color.NRGBA64Model:
 		return "rgba"
 	}
 	return "rgb"

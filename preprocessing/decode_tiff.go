@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"image"
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/staghorn-ml/staghorn/internal/libtiff"
 	"github.com/staghorn-ml/staghorn/internal/samples"
@@ -166,6 +168,9 @@ func (t *tiffImage) samplesOf(data []byte) *samples.Image {
 	}
 	read, rowBytes, inPlane := t.reader(), t.RowBytes(), t.Samples/t.Planes
 	toColors, used := t.colorConversion(m.FullScale), t.used()
+	if missing, err := strconv.ParseFloat(strings.TrimSpace(t.NoData), 64); err == nil && toColors == nil {
+		m.Missing = new(float32(missing))
+	}
 	size := used - t.inks + t.colors
 	raw := make([]float32, t.Width*used)
 	m.Row = func(y int, values []float32) {

@@ -2,6 +2,7 @@ package preprocessing
 
 import (
 	"bytes"
+	"errors"
 	"image"
 	"image/color"
 	"image/draw"
@@ -61,6 +62,13 @@ func TestTheRecipeGivesTheRangeAndTheBackground(t *testing.T) {
 		{hidden, "background: white", []float32{0, 110, 151, 255}},
 	} {
 		recipe, fromFile, fromImage := recipeFor(t, newPixels(1, 4, 1), c.settings), make([]float32, 4), make([]float32, 4)
+		blank := c.want[0] == c.want[3]
+		for _, err := range []error{recipe.Input(fromFile, encoded(t, "PNG", c.img)), recipe.InputFromImage(fromImage, c.img)} {
+			if errors.Is(err, ErrBlank) != blank || errors.Is(err, ErrUnsupported) != blank {
+				t.Errorf("%T with %q: got %v, want an error only if it is blank", c.img, c.settings, err)
+			}
+		}
+		recipe = recipe.AllowingBlank()
 		testkit.Must(t, recipe.Input(fromFile, encoded(t, "PNG", c.img)))
 		testkit.Must(t, recipe.InputFromImage(fromImage, c.img))
 		if largestGap(fromFile, c.want) > 0 || largestGap(fromImage, c.want) > 0 {
@@ -71,5 +79,16 @@ func TestTheRecipeGivesTheRangeAndTheBackground(t *testing.T) {
 		if _, err := NewRecipe(config.Preprocess{ValueRange: values}); err == nil || !strings.Contains(err.Error(), "value_range") {
 			t.Errorf("%v: got %v, want an error for value_range", values, err)
 		}
+	}
+}
+
+func TestGDALsTagMarksMissingData(t *testing.T) {
+	for _, s := range samplesEnding(t, "no-data.tif") {
+		_, err := WithSurveyed(s.file, func(_ *Pixels, survey samples.Survey) {
+			if survey.Values.Ends[1] != 60000 || survey.Values.Max > 255 {
+				t.Errorf("%s: got %+v, want the values without 60000", s.name, survey.Values)
+			}
+		})
+		testkit.Must(t, err)
 	}
 }

@@ -19,8 +19,9 @@ import (
 type Recipe struct {
 	config.Preprocess
 
-	filters []filter
-	scaling scaling
+	filters     []filter
+	scaling     scaling
+	allowsBlank bool
 }
 
 // NewRecipe checks a preprocess section and compiles it. An empty size, interpolation or colour mode
@@ -122,8 +123,11 @@ func (r *Recipe) InputFromImage(dst []float32, img image.Image) error {
 	if err := checkSize(img.Bounds().Dx(), img.Bounds().Dy()); err != nil {
 		return err
 	}
-	r.Normalize(dst, r.prepare(storedOf(img, img.Bounds()).read(r.reading())))
-	return nil
+	p, err := r.read(storedOf(img, img.Bounds()))
+	if err == nil {
+		r.Normalize(dst, r.prepare(p))
+	}
+	return err
 }
 
 func (r *Recipe) checkInput(dst []float32) error {

@@ -2,6 +2,7 @@ package savedmodels
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"image"
@@ -131,9 +132,9 @@ func (r *runner) predictPhoto(file []byte) ([]float32, error) {
 	if err == nil || errors.Is(err, tf.ErrOutOfMemory) {
 		return scores, err
 	}
-	pixels, _, err := preprocessing.Decode(file)
-	if err != nil {
+	var img image.Image
+	if _, err := new(preprocessing.Recipe).WithDecoded(context.Background(), file, func(p *preprocessing.Pixels) { img = p.Image() }); err != nil {
 		return nil, err
 	}
-	return r.predictImage(pixels.Image())
+	return r.predictImage(img)
 }

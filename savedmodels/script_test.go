@@ -110,7 +110,7 @@ func TestScriptsAndTheBytesSignatureAgreeWithPredict(t *testing.T) {
 				!reflect.DeepEqual(got.Labels, want.Labels) || largestDifference(got.Scores, want.Scores) > 1e-4 {
 				t.Errorf("%s: the script gives %+v, want %+v (%v)", what, got, want, err)
 			}
-			if row < len(sent) && largestDifference(sent[row], want.Scores) > 0.005 {
+			if err == nil && row < len(sent) && largestDifference(sent[row], want.Scores) > 0.005 {
 				t.Errorf("%s: the signature gives %v, want %v", what, sent[row], want.Scores)
 			}
 		}

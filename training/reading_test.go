@@ -2,9 +2,11 @@ package training
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"image"
 	"image/color"
+	"image/png"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -16,6 +18,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/runfolder"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
+	"github.com/staghorn-ml/staghorn/preprocessing"
 	"github.com/staghorn-ml/staghorn/savedmodels"
 	"github.com/staghorn-ml/staghorn/savedmodels/explain"
 )
@@ -41,11 +44,13 @@ func dimCount(value uint8) color.Color { return color.Gray16{Y: uint16(value)} }
 
 func TestTheRangeAndTheBackgroundAreFittedAndTravel(t *testing.T) {
 	for name, c := range map[string]struct {
-		paint func(uint8) color.Color
-		want  string
+		paint  func(uint8) color.Color
+		want   string
+		hidden image.Image
 	}{
-		"dim counts":           {dimCount, "value_range: [0, 119]"},
-		"white on transparent": {func(value uint8) color.Color { return color.NRGBA64{0xffff, 0xffff, 0xffff, uint16(value) << 9} }, "background: black"},
+		"dim counts": {dimCount, "value_range: [0, 119]", &image.Gray16{Pix: []uint8{9, 0, 99, 0}, Stride: 4, Rect: image.Rect(0, 0, 2, 1)}},
+		"white on transparent": {func(value uint8) color.Color { return color.NRGBA64{0xffff, 0xffff, 0xffff, uint16(value) << 9} }, "background: black",
+			&image.NRGBA{Pix: []uint8{0, 0, 0, 0, 0, 0, 0, 255}, Stride: 8, Rect: image.Rect(0, 0, 2, 1)}},
 	} {
 		root := saveQuarters(t, c.paint)
 		var warnings []string
@@ -60,6 +65,12 @@ func TestTheRangeAndTheBackgroundAreFittedAndTravel(t *testing.T) {
 			explainer, err := explain.New(classifier, explain.Options{})
 			testkit.Must(t, err)
 			defer explainer.Close()
+			var blank bytes.Buffer
+			testkit.Must(t, png.Encode(&blank, c.hidden))
+			_, classifyErr := classifier.Classify(t.Context(), blank.Bytes())
+			if _, err := explainer.Explain(t.Context(), blank.Bytes(), 0); !errors.Is(err, preprocessing.ErrBlank) || !errors.Is(classifyErr, preprocessing.ErrBlank) {
+				t.Errorf("%s: %s gives %v and %v for an image that it turns blank", name, export, classifyErr, err)
+			}
 			for class := range 4 {
 				file, err := os.ReadFile(filepath.Join(root, fmt.Sprintf("class%d/%[1]d.png", class)))
 				testkit.Must(t, err)
@@ -105,5 +116,12 @@ func TestTheCaseOfDim16BitImages(t *testing.T) {
 		config.Named("GlobalMaxPooling2D", nil), config.Named("Dense", config.Args{"units": 2, "activation": "softmax"})}
 	if run := train(t, cfg, Options{}); run.Scores.Accuracy != 1 || len(run.Config.Preprocess.ValueRange) != 2 {
 		t.Errorf("got an accuracy of %v with the range %v, want 1", run.Scores.Accuracy, run.Config.Preprocess.ValueRange)
+	}
+}
+
+func TestNearlyBlankImagesAreWarnedOf(t *testing.T) {
+	cfg := tinyConfig(t, "data.train="+saveQuarters(t, dimCount), "preprocess.value_range=[0, 4095]")
+	if got := strings.Join(openFit(t, cfg).data.Warnings, "\n"); !strings.Contains(got, "leaves 64 images nearly blank") {
+		t.Errorf("got %q, want a warning of all images", got)
 	}
 }

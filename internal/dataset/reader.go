@@ -51,7 +51,7 @@ func (r *reader) prepared(s *Split, index int) (prepared *preprocessing.Pixels, 
 		return &r.pixels, nil
 	}
 	if err = r.readAgain(s.Items[index].Path, s.Items[index].Fingerprint); err == nil {
-		prepared, _, err = d.Recipe.PrepareFile(r.file.Bytes())
+		prepared, _, err = d.Recipe.AllowingBlank().PrepareFile(r.file.Bytes()) // the audit names those
 	}
 	if err == nil {
 		d.cache.put(s.numbers[index], prepared.Data)

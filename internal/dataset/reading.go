@@ -26,7 +26,7 @@ func (d *Dataset) look(r *reader, p *photo) (err error) {
 		}
 	}
 	if d.keepsReading {
-		p.info, err = d.Recipe.WithDecoded(context.Background(), r.file.Bytes(), func(pixels *preprocessing.Pixels) { use(pixels, samples.Survey{}) })
+		p.info, err = d.Recipe.AllowingBlank().WithDecoded(context.Background(), r.file.Bytes(), func(pixels *preprocessing.Pixels) { use(pixels, samples.Survey{}) })
 		if format := p.info.Format; slices.Contains([]string{"HEIC", "AVIF", "Netpbm"}, format) || format == "TIFF" && p.info.ColorMode == "cmyk" {
 			return fmt.Errorf("the run began before this kind of %s file could be read", format)
 		}
@@ -56,20 +56,17 @@ func (d *Dataset) fitReading(photos []photo) (err error) {
 	return err
 }
 
-// addBlank lists the images that have one colour as the recipe reads them.
+// addBlank lists the images that have one colour as the recipe reads them, and warns of those that nearly do.
 func (a *Audit) addBlank(photos []photo, reading samples.Reading) {
 	a.Blank = []Skipped{}
 	var paths []string
 	for i := range photos {
 		p, why := &photos[i], "it has one colour"
-		switch {
-		case !p.survey.IsBlank(reading):
+		if !p.survey.IsBlank(reading) {
 			continue
-		case p.survey.Flat:
-		case p.survey.Transparent:
-			why = "it has the colour of preprocess.background"
-		default:
-			why = fmt.Sprintf("its values, from %g to %g, are one level in preprocess.value_range", p.survey.Values.Min, p.survey.Values.Max)
+		}
+		if !p.survey.Flat {
+			why = p.survey.Loss(reading).Cause
 		}
 		a.Blank, paths = append(a.Blank, Skipped{p.path, why}), append(paths, p.path)
 	}
@@ -77,4 +74,26 @@ func (a *Audit) addBlank(photos []photo, reading samples.Reading) {
 		paths[0] += " (" + a.Blank[0].Reason + ")"
 		a.warn("found %s: %s", layout.Counted(len(paths), "blank image"), layout.Some(paths))
 	}
+	a.warnOfNearlyBlank(photos, reading)
+}
+
+func (a *Audit) warnOfNearlyBlank(photos []photo, reading samples.Reading) {
+	var surveys []samples.Survey
+	var deep, paths []string
+	for i := range photos {
+		if p := &photos[i]; p.survey.Deep {
+			surveys, deep = append(surveys, p.survey), append(deep, p.path)
+		}
+	}
+	faint := reading.NearlyBlank(surveys)
+	if len(faint) == 0 {
+		return
+	}
+	for _, i := range faint {
+		paths = append(paths, deep[i])
+	}
+	values := surveys[faint[0]].Values
+	paths[0] += fmt.Sprintf(" (most of its values are from %g to %g)", values.Low, values.DetailHigh)
+	a.warn("the range of values leaves %s nearly blank: %s; bring all images to one scale, or train with a narrower preprocess.value_range",
+		layout.Counted(len(paths), "image"), layout.Some(paths))
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/staghorn-ml/staghorn/internal/featurecache"
+	"github.com/staghorn-ml/staghorn/internal/samples"
 	"github.com/staghorn-ml/staghorn/preprocessing"
 )
 
@@ -13,13 +14,13 @@ import (
 const findingBytes = 1024
 
 // findingsBucket returns where the cache keeps what decoding told of each image, or nil. Its key is the
-// finding of a made-up image, so it changes with the way in which images are signed.
+// finding of a made-up image, so it changes with the way in which images are signed, and with what is kept of their values.
 func findingsBucket(cache featurecache.Cache) *featurecache.Bucket {
 	pattern := &preprocessing.Pixels{Height: 301, Width: 203, Channels: 3, Data: make([]uint8, 301*203*3)}
 	for i := range pattern.Data {
 		pattern.Data[i] = uint8(i * i / 1000)
 	}
-	example := photo{signature: new(shrinker).sign(pattern)}
+	example := photo{signature: new(shrinker).sign(pattern), survey: samples.Survey{Values: samples.Extent{Max: 1}}}
 	bucket, _ := cache.Bucket(sha256.Sum256(example.encodeFinding()), findingBytes) // without one, each image is decoded
 	return bucket
 }

@@ -56,6 +56,7 @@ type Layout struct {
 	Compression         int
 	HasCodec            bool
 	IsCMYK              bool
+	NoData              string      // the value that marks missing data, as GDAL writes it
 	Palette             [3][]uint16 // red, green and blue; valid until the file is closed
 }
 
@@ -89,7 +90,7 @@ func Open(file []byte, largestAllocation int) (*File, error) {
 	f.tiled, f.blockWidth, f.blockHeight = bool(l.tiled), int(l.block_width), int(l.block_height)
 	f.Layout = Layout{Width: int(l.width), Height: int(l.height), Bits: int(l.bits), Samples: int(l.samples), Planes: 1,
 		Format: int(l.format), Photometric: int(l.photometric), FirstExtra: int(l.first_extra), Orientation: int(l.orientation),
-		Compression: int(l.compression), HasCodec: bool(l.has_codec), IsCMYK: l.ink_set == C.INKSET_CMYK}
+		Compression: int(l.compression), HasCodec: bool(l.has_codec), IsCMYK: l.ink_set == C.INKSET_CMYK, NoData: C.GoString(&l.no_data[0])}
 	if l.planar == C.PLANARCONFIG_SEPARATE {
 		f.Planes = f.Samples
 	}

@@ -43,7 +43,22 @@ static int note_warning(TIFF *, void *handle, const char *, const char *format, 
   return 1;
 }
 
+// libtiff gives the text with its length if it does not know the tag, which depends on its version.
+static void read_no_data(TIFF *t, layout *l) {
+  const TIFFField *field = TIFFFindField(t, TIFFTAG_GDAL_NODATA, TIFF_ASCII);
+  if (field == nullptr) return;
+  uint32_t length = sizeof l->no_data;
+  const char *text = nullptr;
+  if (!TIFFFieldPassCount(field)) {
+    TIFFGetField(t, TIFFTAG_GDAL_NODATA, &text);
+  } else if (TIFFFieldReadCount(field) == TIFF_VARIABLE2) {
+    TIFFGetField(t, TIFFTAG_GDAL_NODATA, &length, &text);
+  }
+  if (text != nullptr) strncpy(l->no_data, text, length < sizeof l->no_data ? length : sizeof l->no_data - 1);
+}
+
 static void describe(TIFF *t, layout *l) {
+  read_no_data(t, l);
   TIFFGetField(t, TIFFTAG_IMAGEWIDTH, &l->width);
   TIFFGetField(t, TIFFTAG_IMAGELENGTH, &l->height);
   TIFFGetFieldDefaulted(t, TIFFTAG_BITSPERSAMPLE, &l->bits);

@@ -15,6 +15,7 @@ typedef struct {
   uint16_t bits, samples, format, photometric, compression, orientation, planar, first_extra, ink_set;
   bool tiled, has_codec;
   uint16_t *palette[3];
+  char no_data[40]; // the text of GDAL's tag
 } layout;
 
 bool reader_open(reader *r, const uint8_t *file, uint64_t size, int64_t largest_allocation, layout *l);

@@ -195,7 +195,7 @@ func decode(recipe *preprocessing.Recipe, item dataset.Item) (*preprocessing.Pix
 		return nil, err
 	}
 	var pixels preprocessing.Pixels
-	_, err = recipe.WithDecoded(context.Background(), file, func(lent *preprocessing.Pixels) {
+	_, err = recipe.AllowingBlank().WithDecoded(context.Background(), file, func(lent *preprocessing.Pixels) {
 		pixels, pixels.Data = *lent, slices.Clone(lent.Data)
 	})
 	if err != nil {

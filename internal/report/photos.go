@@ -39,7 +39,7 @@ func thumbnails(photos []Photo, recipe *preprocessing.Recipe, threads int) []thu
 		group.Go(func() error {
 			file, err := dataset.ReadFile(photo.Path)
 			if err == nil {
-				_, err = recipe.WithDecoded(context.Background(), file, func(pixels *preprocessing.Pixels) { shrunk[i] = thumbnail{photo, tile(pixels)} })
+				_, err = recipe.AllowingBlank().WithDecoded(context.Background(), file, func(pixels *preprocessing.Pixels) { shrunk[i] = thumbnail{photo, tile(pixels)} })
 			}
 			return err
 		})

@@ -2,10 +2,7 @@
 // levels. It also chooses the range and the background for that from the training images.
 package samples
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 // Alpha says whether each pixel ends with an alpha sample, and of which kind.
 type Alpha int
@@ -26,6 +23,7 @@ type Image struct {
 	// FullScale is the value of white and of opaque. It is 0 for floating-point, signed and 32-bit
 	// samples, which have no white, and whose alpha goes up to 1.
 	FullScale float32
+	Missing   *float32 // the value by which the file says that it marks missing data
 	Row       func(y int, values []float32)
 }
 
@@ -118,8 +116,8 @@ func (m *Image) Levels(reading Reading) []uint8 {
 
 // widening maps a sample onto 0 to opaque.
 type widening struct {
-	low, scale float32
-	ranged     bool // the result is a whole level
+	low, high, scale float32
+	ranged           bool // the result is a whole level
 }
 
 func (w widening) apply(value float32) uint32 {
@@ -129,8 +127,11 @@ func (w widening) apply(value float32) uint32 {
 	return uint32(value * w.scale)
 }
 
+// ends returns the values that become black and white.
+func (w widening) ends() [2]float32 { return [2]float32{w.low, w.high} }
+
 func rangeWidening(low, high float64) widening {
-	return widening{float32(low), float32(255 / (high - low)), true}
+	return widening{float32(low), float32(high), float32(255 / (high - low)), true}
 }
 
 func (m *Image) widening(reading Reading) widening {
@@ -145,16 +146,21 @@ func (m *Image) widening(reading Reading) widening {
 }
 
 // wideningFor takes, for samples without a full scale, the first of the reading's range, 0 to 1 and 0 to 255
-// that holds their values, or else their own range.
+// that holds the bulk of their values, or else their own range. Resampling makes values pass 0 and 1 a little.
 func wideningFor(reading Reading, fullScale float32, values Extent) widening {
+	const overshoot = 0.1
+	low, high := values.Low, values.High
+	if low == high {
+		low, high = values.Min, values.Max
+	}
 	switch {
 	case len(reading.Range) == 2:
 		return rangeWidening(reading.Range[0], reading.Range[1])
 	case fullScale > 0:
-		return widening{scale: opaque / fullScale}
-	case values.Min >= 0 && values.Max <= 1:
+		return widening{high: fullScale, scale: opaque / fullScale}
+	case low >= -overshoot*high && high <= 1+overshoot:
 		return rangeWidening(0, 1)
-	case values.Min >= 0 && values.Max <= 255, values.Min == values.Max:
+	case low >= 0 && high <= 255, low == high:
 		return rangeWidening(0, 255)
 	}
 	own := fitRange([]Extent{values})
@@ -171,6 +177,3 @@ func clip(value, high float32) float32 {
 	}
 	return 0
 }
-
-// isMeasurement is false for NaN, and for the huge values by which rasters mark missing data.
-func isMeasurement(value float32) bool { return math.Abs(float64(value)) < 1e30 }

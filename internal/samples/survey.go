@@ -39,12 +39,10 @@ func distance(a, b uint8) int { return int(max(a, b) - min(a, b)) }
 // Survey also returns levels that show the image, and depend on nothing else: those of the zero
 // [Reading], unless they would be faint.
 func (m *Image) Survey() (Survey, []uint8) {
-	s := Survey{Deep: m.Deep, FullScale: m.FullScale, Transparent: m.Alpha != NoAlpha && m.anyAlpha(opaque)}
+	s := m.surveyValues()
 	var own Reading
-	if s.Deep {
-		if s.Values = m.extent(); s.levelsBetween(own, s.Values.Low, s.Values.High) < faintLevels {
-			own.Range = fitRange([]Extent{s.Values})
-		}
+	if s.Deep && s.levelsBetween(own, s.Values.Low, s.Values.High) < faintLevels {
+		own.Range = fitRange([]Extent{s.Values})
 	}
 	if s.Transparent {
 		s.Faint = m.faintOn(own)
@@ -58,8 +56,21 @@ func (m *Image) Survey() (Survey, []uint8) {
 	return s, levels
 }
 
+// surveyValues is the part of a survey that needs no levels.
+func (m *Image) surveyValues() Survey {
+	s := Survey{Deep: m.Deep, FullScale: m.FullScale, Transparent: m.Alpha != NoAlpha && m.anyAlpha(opaque)}
+	if s.Deep {
+		s.Values = m.extent()
+	}
+	return s
+}
+
+func (s Survey) wideningIn(reading Reading) widening {
+	return wideningFor(reading, s.FullScale, s.Values)
+}
+
 func (s Survey) levelsBetween(reading Reading, low, high float32) int {
-	widen := wideningFor(reading, s.FullScale, s.Values)
+	widen := s.wideningIn(reading)
 	return int(widen.apply(high)>>8) - int(widen.apply(low)>>8)
 }
 
@@ -94,12 +105,6 @@ func (m *Image) faintOn(reading Reading) (faint [len(backgrounds)]bool) {
 
 // NeedsReading reports whether the image's levels depend on the reading.
 func (s Survey) NeedsReading() bool { return s.Deep || s.Transparent }
-
-// IsBlank reports whether the image has one colour in a reading, within two levels.
-func (s Survey) IsBlank(reading Reading) bool {
-	return s.Flat || s.Lost[reading.backgroundIndex()] ||
-		s.Deep && !s.Transparent && s.levelsBetween(reading, s.Values.Min, s.Values.Max) <= blankLevels
-}
 
 // Fit completes a reading for the training images: with a range if some are deep, and with a background
 // if some have transparency.

@@ -5,49 +5,20 @@ import (
 	"strconv"
 )
 
-// Extent is where an image's values lie: all from Min to Max, and all but a thousandth at either end
-// from Low to High.
-type Extent struct{ Min, Low, High, Max float32 }
-
-// extent leaves out values that are no measurements.
-func (m *Image) extent() Extent {
-	const mostSorted = 8192
-	step := m.Height*m.Width/(mostSorted/m.Channels) | 1
-	var e Extent
-	var some []float32
-	size, wait := m.pixelSize(), 0
-	for _, values := range m.rows {
-		for x := range m.Width {
-			for _, value := range values[x*size:][:m.Channels] {
-				if !isMeasurement(value) {
-					continue
-				}
-				if len(some) == 0 || value < e.Min {
-					e.Min = value
-				}
-				if len(some) == 0 || value > e.Max {
-					e.Max = value
-				}
-				if len(some) == 0 || wait == 0 {
-					some = append(some, value)
-				}
-			}
-			if wait++; wait == step {
-				wait = 0
-			}
-		}
-	}
-	if len(some) > 0 {
-		slices.Sort(some)
-		e.Low, e.High = some[len(some)/1000], some[len(some)-1-len(some)/1000]
-	}
-	return e
-}
+// reach is how many times the width of the bulk of some values a range may go beyond that bulk.
+const reach = 3
 
 // fitRange returns the range from the least to the greatest value of some images, or nil if there is only
 // one value. Hot pixels and odd images must not flatten the rest, so the range reaches at most three times
 // the width of the bulk beyond the bulk. That is from Low to High, without a twentieth of the images at either end.
-func fitRange(extents []Extent) []float64 {
+// Images of one value, such as tiles without data, count only if there are no others, and then with their marks.
+func fitRange(all []Extent) []float64 {
+	extents := slices.DeleteFunc(slices.Clone(all), func(e Extent) bool { return e.Min == e.Max })
+	if len(extents) == 0 {
+		for _, e := range all {
+			extents = append(extents, Extent{Min: e.Ends[0], Low: e.Low, High: e.High, Max: e.Ends[1]})
+		}
+	}
 	if len(extents) == 0 {
 		return nil
 	}
@@ -61,7 +32,7 @@ func fitRange(extents []Extent) []float64 {
 	slices.Sort(highs)
 	odd := len(extents) / 20
 	if low, high := lows[odd], highs[len(highs)-1-odd]; low < high {
-		least, greatest = max(least, low-3*(high-low)), min(greatest, high+3*(high-low))
+		least, greatest = max(least, low-reach*(high-low)), min(greatest, high+reach*(high-low))
 	}
 	if least == greatest {
 		return nil

@@ -48,6 +48,10 @@ def write_tiffs():
     for compression in ["group3", "group4"]:
         photo("1").save(folder / f"{compression}.tif", compression=compression)
     photo().save(folder / "big.tif", big_tiff=True)
+    counts = np.asarray(photo("L"), np.uint16)
+    counts[:9, :9] = 60000
+    for name, big in [("no-data.tif", False), ("big-no-data.tif", True)]:
+        Image.fromarray(counts).save(folder / name, big_tiff=big, tiffinfo={42113: "60000"})
     cv2.imwrite(folder / "rgb16.tif", np.asarray(photo(), np.uint16) * 251)
     cv2.imwrite(folder / "opencv-rgba.tif", np.asarray(photo("RGBA")))
     write_tiled(folder / "tiled-planes.tif", np.asarray(photo()), 32)
