@@ -30,15 +30,15 @@ type Data struct {
 
 	// For tables: the columns of paths, labels and splits, and the folder under which the images are.
 	XCol      string `yaml:"x_col,omitempty"`
-	YCol      string `yaml:"y_col,omitempty"`     // or several columns of 0 and 1, with commas
+	YCol      string `yaml:"y_col,omitempty"`     // or several, with commas: of 0 and 1, or each with a label
 	SplitCol  string `yaml:"split_col,omitempty"` // or none
 	Directory string `yaml:"directory,omitempty" path:"true"`
 
-	LabelSeparator string `yaml:"label_separator,omitempty"` // between the labels in a cell: comma, semicolon, pipe, space, other text, or none
+	LabelSeparator string `yaml:"label_separator,omitempty"` // between the labels in a cell: comma, semicolon, pipe, space, newline, other text, or none
 	Encoding       string `yaml:"encoding,omitempty"`        // of a table or of class folders' names that are not UTF-8, such as gbk
 
 	Exclude []Exclusion `yaml:"exclude,omitempty" path:"true"`
-	GroupBy string      `yaml:"group_by,omitempty"`         // "subfolder", or a table's column
+	GroupBy string      `yaml:"group_by,omitempty"`         // "subfolder", a table's column, or none
 	CacheMB *int        `yaml:"cache_mb,omitempty" min:"0"` // memory for decoded images; nil: 128
 
 	// DivideScenes draws splits without regard to scenes. A score that shares some is still marked.

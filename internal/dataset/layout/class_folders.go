@@ -18,12 +18,14 @@ const bySubfolder = "subfolder"
 
 // The values of data.layout that are worked out or offered.
 const (
-	byClass        = "class"
-	byFileName     = "filename"
-	byGroupClass   = "group/class"
-	byAnyClass     = "any/class"
-	byClassSplit   = "class/split"
-	byJoinedLevels = "class/class"
+	byClass         = "class"
+	byFileName      = "filename"
+	byGroupClass    = "group/class"
+	byAnyClass      = "any/class"
+	byClassSplit    = "class/split"
+	byAnySplitClass = "any/split/class"
+	bySplitInName   = "split_class"
+	byJoinedLevels  = "class/class"
 )
 
 // levels says what each level of folders under a source stands for. Without any, the class is in the file's name.
@@ -35,8 +37,9 @@ func parseLevels(layout string) (levels, error) {
 		return nil, nil
 	}
 	parsed := strings.Split(layout, "/")
-	if !slices.Contains(parsed, "class") || !all(parsed, words("class group split any").has) {
-		return nil, fmt.Errorf("must be filename, or name each level of folders as class, group, split or any, as group/class does, got %q", layout)
+	hasClass := slices.Contains(parsed, "class") || slices.Contains(parsed, bySplitInName)
+	if !hasClass || !all(parsed, setOf("class", "group", "split", "any", bySplitInName).has) {
+		return nil, fmt.Errorf("must be filename, or name each level of folders as class, group, split, split_class or any, as group/class does, got %q", layout)
 	}
 	return parsed, nil
 }
@@ -51,6 +54,11 @@ func (l levels) rowOf(root, path string) (row Row, subfolder string, fits bool) 
 	for i, level := range l {
 		switch name, _ := files.CutArchiveExtension(names[i]); level {
 		case "class":
+			class = append(class, name)
+		case bySplitInName:
+			if row.Split, name, fits = cutSplit(name); !fits {
+				return row, "", false
+			}
 			class = append(class, name)
 		case "group":
 			row.Group += folded(name) + "/"
@@ -82,12 +90,13 @@ func (r *reader) readFolders(root string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	grouped := r.data.GroupBy != ""
+	grouped, inSubjects := r.groupBy() != "", 0
 	for _, path := range images {
 		if row, subfolder, fits := layout.rowOf(root, path); fits {
 			if grouped && row.Group == "" {
 				row.Group = Tidy(subfolder)
 			}
+			inSubjects += count(row.Group == "" && isSubject(subfolder))
 			s.Rows, s.marksSplits = append(s.Rows, row), s.marksSplits || row.Split != Train
 		}
 	}
@@ -99,8 +108,11 @@ func (r *reader) readFolders(root string) (*Source, error) {
 	case grouped && !slices.ContainsFunc(s.Rows, func(row Row) bool { return row.Group != "" }):
 		return nil, schema.Errorf("data.group_by", "subfolder needs images at CLASS/GROUP/FILE, but %s has none", root)
 	}
+	if 2*inSubjects > len(s.Rows) {
+		s.subjectsIn = bySubfolder
+	}
 	if s.marksSplits {
-		s.splitsFrom = "the folders in each class"
+		s.splitsFrom = "its folders"
 	}
 	return s, r.decodeNames(s)
 }

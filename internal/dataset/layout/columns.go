@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -19,6 +18,8 @@ var (
 	// likelyLabelWords make a column the labels if no other has one.
 	likelyLabelWords = words("label labels class classes classid category categories target tag tags breed diagnosis dx disease finding findings " +
 		"emotion genre genres truth classification")
+	// traitWords name one trait among the others that a table may record, so they settle nothing beside a rival.
+	traitWords = words("species breed emotion genre genres")
 	// measureWords name columns that hold no labels.
 	measureWords = words("width height size x y w h xmin xmax ymin ymax bbox fold kfold index unnamed url path date time timestamp license licence " +
 		"author photographer confidence score format channels patient subject caption text prompt reason")
@@ -98,153 +99,14 @@ func (t *labelTable) statedColumn(key, name string) (int, error) {
 	return -1, schema.Errorf("data."+key, "%s: %w", t.path, err)
 }
 
-// choosePathColumn returns the column that names the most images, a usual header first, or -1.
-func (t *labelTable) choosePathColumn() (int, error) {
-	if t.data.XCol != "" {
-		return t.statedColumn("x_col", t.data.XCol)
-	}
-	if t.mode == AsStated {
-		return table.Column(t.Header, pathHeaders...), nil
-	}
-	var order []int
-	for _, name := range pathHeaders {
-		if at := table.Column(t.Header, name); at >= 0 {
-			order = append(order, at)
-		}
-	}
-	usual := len(order)
-	for at := range t.Header[:min(len(t.Header), 64)] {
-		order = append(order, at)
-	}
-	const sampled = 500
-	best, most := -1, 0
-	for rank, at := range order {
-		// Numbers are taken for file names only under a header that says so, as any index or count would fit.
-		numbersCount := rank < usual || t.Unnamed && at == 0 || mentions(t.Header[at], words("id image img file photo picture name"))
-		found := set{}
-		for i := 0; i < len(t.Rows); i += len(t.Rows)/sampled + 1 {
-			if cell := t.Rows[i].Cell(at); (numbersCount || !isNumber(withoutZeroFraction(cell))) && t.namesImage(cell) {
-				found.add(cell)
-			}
-		}
-		weight := len(found) * 2
-		if rank < usual {
-			weight += len(found)
-		}
-		if weight > most {
-			best, most = at, weight
-		}
-		if rank < usual && 10*len(found) >= 9*min(len(t.Rows), sampled/2) && !all(found.sorted(), isNumber) {
-			break
-		}
-	}
-	return best, nil
-}
-
-var errNoLabelColumn = errors.New("has no column of labels")
-
-// chooseLabelColumns returns the column of labels or, for a one-hot table, one for each class. Where the
-// header leaves no doubt that they hold labels, named is true.
-func (t *labelTable) chooseLabelColumns(taken []int, classes set) (columns []int, named bool, err error) {
-	if stated := t.data.YCol; stated != "" {
-		at, err := t.statedColumn("y_col", stated)
-		if err == nil || !strings.Contains(stated, ",") {
-			return []int{at}, true, err
-		}
-		for name := range strings.SplitSeq(stated, ",") {
-			if at, err = t.statedColumn("y_col", name); err != nil {
-				return nil, true, err
-			}
-			columns = append(columns, at)
-		}
-		return columns, true, nil
-	}
-	var free []column
-	for at, name := range t.Header {
-		if !slices.Contains(taken, at) && name != "" {
-			free = append(free, t.describe(at))
-		}
-	}
-	positions := func(columns []column) []int { return mapped(columns, func(c column) int { return c.at }) }
-	switches := filter(free, func(c column) bool { return c.isSwitch() && c.filled > 0 && !t.Unnamed })
-	if len(classes) > 0 && t.mode != AsStated {
-		if own := filter(switches, func(c column) bool { return classes[ClassKey(c.name)] }); len(own) > 1 && (len(own) == len(classes) || len(own) == len(switches)) {
-			if !t.hasOneEach(own) && t.hasAtMostOne(switches) { // so that the images of other classes are not taken for unlabelled
-				own = switches
-			}
-			return positions(own), true, nil
-		}
-	}
-	usual := table.Column(t.Header, labelHeaders...)
-	fitting := filter(free, func(c column) bool {
-		return len(c.values) > 0 && all(c.values.sorted(), func(cell string) bool { return classes[ClassKey(cell)] })
-	})
-	switch {
-	case usual >= 0 && (t.mode == AsStated || len(fitting) != 1 || t.describe(usual).mentionsAny(classes)):
-		if at := slices.Index(positions(switches), usual); t.mode == AsStated || at < 0 || len(switches) < 3 || !t.hasOneEach(switches) {
-			return []int{usual}, true, nil
-		}
-		return positions(switches), true, nil
-	case len(fitting) == 1 && !fitting[0].isSwitch():
-		return positions(fitting), true, nil
-	case len(free) == 1 && len(free[0].values) > 0 && (free[0].couldBeLabels() || len(t.Rows) < 10) && !madeOf(free[0].name, measureWords):
-		return positions(free), t.Unnamed || mentions(free[0].name, likelyLabelWords), nil
-	}
-	plausible := filter(free, func(c column) bool {
-		return !slices.ContainsFunc(switches, func(s column) bool { return s.at == c.at }) && c.couldBeLabels() &&
-			(!mentions(c.name, measureWords) || mentions(c.name, likelyLabelWords))
-	})
-	likely := filter(slices.Concat(plausible, switches), func(c column) bool {
-		return mentions(c.name, likelyLabelWords) && madeOf(c.name, likelyLabelWords, words("id name names idx code image ground true"))
-	})
-	isReport := len(filter(free, column.isMeasurement)) > 1 // whose one column of words may be a verdict on them
-	if len(switches) > 1 {
-		if err := t.checkAlmostSwitches(free); err != nil {
-			return nil, true, err
-		}
-		if t.hasOneEach(switches) && (len(switches) > 2 || len(plausible) == 0) || len(plausible) == 0 && !isReport {
-			return positions(switches), true, nil
-		}
-	}
-	for _, candidates := range [][]column{likely, slices.Concat(plausible, switches)} {
-		if len(candidates) > 0 && (len(likely) > 0 || !isReport) && all(candidates[1:], func(c column) bool { return t.correspond(c, candidates[0]) }) {
-			if worded := slices.IndexFunc(candidates, func(c column) bool { return !all(c.values.sorted(), isNumber) }); worded > 0 {
-				candidates = candidates[worded:]
-			}
-			return positions(candidates[:1]), len(likely) > 0, nil
-		}
-	}
-	if len(plausible)+len(switches) == 0 {
-		return nil, false, fmt.Errorf("%s %w among %s; data.y_col names one", t.path, errNoLabelColumn, Some(t.Header))
-	}
-	d := doubt{cause: t.path + " has no header that says which column holds the labels"}
-	if len(switches) > 1 {
-		d.offer("a class for each of these columns", "y_col", strings.Join(mapped(switches, nameOfColumn), ","))
-	}
-	for _, c := range slices.Concat(plausible, switches) {
-		d.offer(Some(c.values.sorted()), "y_col", c.name)
-	}
-	return nil, len(likely) > 0, d
-}
-
 func (c column) mentionsAny(classes set) bool {
 	return slices.ContainsFunc(c.values.sorted(), func(cell string) bool { return classes[ClassKey(cell)] })
 }
 
-// checkAlmostSwitches refuses a column of zeros and ones with a few other cells, whose class would be lost.
-func (t *labelTable) checkAlmostSwitches(columns []column) error {
-	for _, c := range columns {
-		if c.isSwitch() || 4*c.switches < 3*c.filled {
-			continue
-		}
-		for _, row := range t.Rows {
-			if _, isSwitch := switchIn(row.Cell(c.at)); !isSwitch && !isMissing(row.Cell(c.at)) || strings.HasPrefix(row.Cell(c.at), "-") {
-				return t.notASwitch(row, c.at)
-			}
-		}
-	}
-	return nil
-}
+func (c column) hasWords() bool { return !all(c.values.sorted(), isWholeNumber) }
+
+// isAlmostSwitch reports whether most of a column's cells, or all, are zeros and ones.
+func (c column) isAlmostSwitch() bool { return c.filled > 0 && 4*c.switches >= 3*c.filled }
 
 func (t *labelTable) notASwitch(row table.Row, at int) error {
 	return fmt.Errorf("%s: line %d: the column %s must hold 0 or 1, got %q; data.y_col names the columns of labels", t.path, row.Line, t.Header[at], row.Cell(at))

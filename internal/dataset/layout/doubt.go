@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,7 +9,7 @@ import (
 	"strings"
 )
 
-// doubt is the error for data that has several plausible readings. It gives the flags for each.
+// doubt is the error for data that has several plausible readings. It gives the flags for each that has any.
 type doubt struct {
 	cause   string
 	choices []choice
@@ -17,6 +18,11 @@ type doubt struct {
 type choice struct {
 	meaning  string
 	settings []string // keys of the data section and their values, in pairs
+}
+
+func isDoubt(err error) bool {
+	_, is := errors.AsType[doubt](err)
+	return is
 }
 
 // mostChoices is how many readings a message lists.
@@ -36,6 +42,9 @@ func (d *doubt) keepHeldOut(split Split, path string) {
 }
 
 func (d doubt) Error() string {
+	if len(d.choices) == 0 {
+		return d.cause
+	}
 	var text strings.Builder
 	text.WriteString(d.cause + "; say what is meant:")
 	for _, c := range d.choices[:min(len(d.choices), mostChoices)] {

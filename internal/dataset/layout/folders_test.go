@@ -30,7 +30,13 @@ func TestSplitFolders(t *testing.T) {
 		"none for training":  gives(with("{val,test}/{ant,bee}/#.jpg"), "!none for training"),
 		"two for training":   gives(with("{train1,train2,test}/{ant,bee}/#.jpg"), "!--set data.train=set/train2 --set data.test=set/test"),
 		"other test classes": gives(with("train/{ant,bee}/#.jpg", "test/{ants,bees}/#.jpg"), "!has other classes"),
-		"a stated test":      gives(with("a/{train,test}/{ant,bee}/#.jpg", "b/b/{ant,bee}/0.jpg"), "ant bee 12/0/2", "train=set/a", "test=set/b"),
+		"splits in names":    gives(with("{train_ant,train_bee,bee-test}/#.jpg"), "ant bee 12/0/6"),
+		"split parts":        gives(with("part{1,2}/{train,test}/{ant,bee}/#.jpg"), "!--set data.layout=any/split/class"),
+		"joined parts":       gives(with("part{1,2}/{train,test}/{ant,bee}/#.jpg"), "ant bee 24/0/24", "layout=any/split/class"),
+		"folds": gives(disk{"fold1/train/ant/a.jpg": "a", "fold1/train/bee/b.jpg": "b", "fold1/val/ant/c.jpg": "c",
+			"fold2/train/ant/c.jpg": "c", "fold2/train/bee/b.jpg": "b", "fold2/val/ant/a.jpg": "a"}, "!meant:\n  --set data.train=set/fold1"),
+		"splits as classes": gives(with("part{1,2}/{train,test}/#.jpg"), "!named like splits"),
+		"a stated test":     gives(with("a/{train,test}/{ant,bee}/#.jpg", "b/b/{ant,bee}/0.jpg"), "ant bee 12/0/2", "train=set/a", "test=set/b"),
 	})
 }
 
@@ -116,6 +122,34 @@ func TestSubjectsAreGroups(t *testing.T) {
 	l, err := read(t, ForTraining)
 	must(t, err)
 	mention(t, mapped(l.Sources[0].Rows, func(row Row) string { return row.Group }), "[patient_1/ patient_1/ patient_2/ patient_2/]")
+}
+
+func TestSubjectsThatAreNamedAreGrouped(t *testing.T) {
+	visits := with("{a,b}#.jpg").and("x.csv", rows("file,patient_id,label", "a#.jpg,p#,ant")+rows("", "b#.jpg,p#,bee"))
+	for name, e := range map[string]struct {
+		files                   disk
+		settings                []string
+		group, summary, warning string
+	}{
+		"a column":   {files: visits, group: "p0", summary: `groups: the column "patient_id"`},
+		"turned off": {files: visits, settings: []string{"group_by=none"}},
+		"folders":    {files: with("{ant,bee}/patient_#/0.jpg"), group: "patient_0", summary: "groups: the folders in each class"},
+		"too few":    {files: with("{ant,bee}/patient_{1,2}/#.jpg"), warning: "the class ant has only 2; --set data.group_by=subfolder"},
+		"shared":     {files: with("{train,test}/{ant,bee}/patient_#/0.jpg"), warning: "the given splits share some"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e.files.write(t)
+			l, err := read(t, ForTraining, e.settings...)
+			must(t, err)
+			again, err := Read(t.Context(), l.Data, ForTraining)
+			must(t, err)
+			if got, reread := l.Sources[0].Rows[0].Group, again.Sources[0].Rows[0].Group; got != e.group || reread != got || e.warning == "" && l.Warnings != nil {
+				t.Errorf("got the groups %q and %q, want %q; %s", got, reread, e.group, l.Warnings)
+			}
+			mention(t, l.Summary, e.summary)
+			mention(t, l.Warnings, e.warning)
+		})
+	}
 }
 
 func TestTheSummaryNamesWhatWasLeftOut(t *testing.T) {

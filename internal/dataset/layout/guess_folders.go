@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // reading is one way to take a folder: plain sources, and the keys that they need.
@@ -19,7 +21,7 @@ type reading struct {
 }
 
 func (r reading) hasSplits() bool {
-	return r.sources[Validation] != "" || r.sources[Test] != "" || r.layout == byClassSplit
+	return r.sources[Validation] != "" || r.sources[Test] != "" || strings.Contains(r.layout, "split")
 }
 
 // guesser works out what the folders of a tree stand for.
@@ -33,8 +35,7 @@ type guesser struct {
 // read returns the reading of a folder by its names alone.
 func (g guesser) read(f *folder) (reading, error) {
 	isSplit := func(inner *folder) bool {
-		_, isSplit := splitNamed(inner.name)
-		return isSplit && !g.classes[ClassKey(inner.name)]
+		return isSplitName(inner.name) && !g.classes[ClassKey(inner.name)]
 	}
 	if g.hasKnownClasses(f) && !slices.ContainsFunc(filter(f.folders, isSplit), (*folder).isDivided) {
 		kept := filter(f.folders, func(inner *folder) bool { return g.layout != "" || !isSplit(inner) && !g.isSide(inner) })
@@ -43,10 +44,13 @@ func (g guesser) read(f *folder) (reading, error) {
 		}
 		return g.take(f, kept, cmp.Or(g.layout, byClass)), nil
 	}
-	if layout, _ := parseLevels(g.layout); len(layout) > 0 && (layout[0] == "any" || layout[0] == "split") && len(f.folders) > 1 {
+	if layout, _ := parseLevels(g.layout); len(layout) > 0 && (layout[0] == "any" || layout[0] == "split" || layout[0] == bySplitInName) && len(f.folders) > 1 {
 		return g.take(f, f.folders, g.layout), nil
 	}
 	if splits := splitFolders(f.folders); len(splits[Train])+len(splits[Validation])+len(splits[Test]) > 0 {
+		if g.layout == "" && hasSplitsInNames(f) {
+			return g.take(f, f.folders, bySplitInName), nil
+		}
 		return g.readSplits(f, splits)
 	}
 	return g.readUnsplit(f, f.folders)
@@ -127,8 +131,7 @@ func (g guesser) readUnsplit(f *folder, inner []*folder) (reading, error) {
 func isClassSplit(inner []*folder) bool {
 	return len(inner) > 1 && all(inner, func(class *folder) bool {
 		return class.isDeep() && !isContainer(class.name) && all(class.folders, func(f *folder) bool {
-			_, isSplit := splitNamed(f.name)
-			return isSplit && !f.isDivided()
+			return isSplitName(f.name) && !f.isDivided()
 		})
 	})
 }
@@ -144,6 +147,8 @@ func (g guesser) readNested(f *folder, outer []*folder) (reading, error) {
 	largest := slices.MaxFunc(outer, func(a, b *folder) int { return a.count - b.count })
 	rest := countOf(outer) - largest.count
 	switch {
+	case len(outer) > 1 && all(outer, holdsSplits) && areSerial(names):
+		return reading{}, g.doubtParts(f, outer)
 	case shared && all(names, isContainer) && all(names, hasDigit):
 		return g.take(f, outer, byAnyClass), nil
 	case slices.ContainsFunc(divided, isSet), len(versions) > 1, largest.isDivided() && largest.count > 4*rest && (f.hasCode || rest < 10 && largest.count > 9*rest):
@@ -165,6 +170,40 @@ func (g guesser) readNested(f *folder, outer []*folder) (reading, error) {
 		return reading{}, d
 	}
 	return g.take(f, outer, byClass), nil
+}
+
+// holdsSplits reports whether a folder has one for training, with folders of its own, and one that is held out.
+func holdsSplits(f *folder) bool {
+	splits := splitFolders(f.unwrapped().folders)
+	return slices.ContainsFunc(splits[Train], (*folder).isDivided) && len(splits[Validation])+len(splits[Test]) > 0
+}
+
+// doubtParts is the error for numbered folders that are each split: the folds of one set, or its parts.
+func (g guesser) doubtParts(f *folder, parts []*folder) error {
+	d := doubt{cause: fmt.Sprintf("%s has several folders with splits of their own, such as %s", f.path, parts[0].name)}
+	hasSplitsOnTop, isOneLevel := true, true
+	for _, part := range parts {
+		hasSplitsOnTop = hasSplitsOnTop && all(mapped(part.folders, nameOf), isSplitName)
+		isOneLevel = isOneLevel && part.depth() == 2
+	}
+	if hasSplitsOnTop && isOneLevel && !repeatsImages(parts[0], parts[1]) {
+		g.offerLayouts(&d, f, parts, byAnySplitClass)
+	}
+	for _, part := range parts {
+		d.offer("this folder alone, as for one fold", "train", part.path)
+	}
+	return d
+}
+
+// repeatsImages reports whether the first image of one folder is also in another, as in the folds of one set.
+func repeatsImages(a, b *folder) (repeats bool) {
+	for len(a.images) == 0 {
+		a = a.folders[0]
+	}
+	b.eachImage(func(path string) {
+		repeats = repeats || filepath.Base(path) == filepath.Base(a.images[0]) && haveSameContent([]string{a.images[0], path})
+	})
+	return repeats
 }
 
 // sharedNames returns the names of the second level, and whether the folders of the first mostly have the same ones.
@@ -245,7 +284,8 @@ func (g guesser) readOneOf(f *folder, folders []*folder, images int) (reading, e
 }
 
 func (g guesser) offerLayouts(d *doubt, f *folder, inner []*folder, layouts ...string) {
-	remarks := map[string]string{byGroupClass: "; each outer folder stays in one split", byFileName: ", from the file names"}
+	remarks := map[string]string{byGroupClass: "; each outer folder stays in one split", byFileName: ", from the file names",
+		byAnySplitClass: "; the outer folders are parts with different images"}
 	for _, layout := range layouts {
 		if classes := classesIn(f, inner, layout); len(classes) > 1 {
 			settings := []string{"layout", layout}

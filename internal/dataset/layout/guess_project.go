@@ -18,7 +18,8 @@ func mayBeClass(f *folder) bool { return madeOf(f.name, sideWords) || f.hasCode 
 
 // isSide reports whether a folder may be a part of a project, and no class.
 func (g guesser) isSide(f *folder) bool {
-	named := madeOf(f.name, projectWords, sideWords, containerWords) && (!isContainer(f.name) || !f.isDivided())
+	holdsASet := isContainer(f.name) && f.isDivided()
+	named := madeOf(f.name, projectWords, sideWords, containerWords) && !holdsASet
 	return !g.classes[ClassKey(f.name)] && (named || isOutput(f) || mentions(f.name, words("readme")) || f.hasCode && !f.isDivided())
 }
 

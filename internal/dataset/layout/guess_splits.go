@@ -24,7 +24,9 @@ func splitFolders(inner []*folder) (splits [splitCount][]*folder) {
 	for _, f := range inner {
 		split, rest, found := splitIn(f.name)
 		isAlone := len(rests[rest]) == 1 // no other split is named like it
-		isClass := isAlone && !f.isDivided() && (rest != "" || hasInvalid && split == Validation) || isAlone && rest != "" && len(rests) == 1
+		hasOtherWords, opposesInvalid := rest != "", hasInvalid && split == Validation
+		isFlatClass := !f.isDivided() && (hasOtherWords || opposesInvalid)
+		isClass := isAlone && (isFlatClass || hasOtherWords && len(rests) == 1)
 		if found && !isClass {
 			splits[split] = append(splits[split], f)
 		}
@@ -38,6 +40,19 @@ func splitFolders(inner []*folder) (splits [splitCount][]*folder) {
 		}
 	}
 	return splits
+}
+
+// hasSplitsInNames reports whether the folders are like train_cats, train_dogs and test_cats, with the images right in them.
+func hasSplitsInNames(f *folder) bool {
+	classes := [splitCount]set{{}, {}, {}}
+	for _, inner := range f.folders {
+		split, class, found := cutSplit(inner.name)
+		if !found || inner.isDeep() || isSplitName(inner.name) || madeOf(class, maskWords, originalWords, renditionWords, containerWords) {
+			return false
+		}
+		classes[split].add(ClassKey(class))
+	}
+	return len(classes[Train]) > 1 && all(slices.Concat(classes[Validation].sorted(), classes[Test].sorted()), classes[Train].has)
 }
 
 // plainness ranks train before train_v2, and that before train_augmented.
@@ -136,4 +151,21 @@ func (g guesser) readHeldOut(f *folder, training reading) (held reading, labelle
 	}
 	return held, slices.ContainsFunc(mapped(held.classes, ClassKey), g.classes.has) ||
 		held.layout != byFileName && len(held.classes) > 1 && !all(held.classes, isContainer)
+}
+
+// checkAreNoSplits doubts classes that were worked out and are named like the training split and another.
+func (g guesser) checkAreNoSplits(found reading) error {
+	named := map[Split]bool{}
+	for _, class := range found.classes {
+		if split, isSplit := splitNamed(class); isSplit {
+			named[split] = true
+		}
+	}
+	if g.layout != "" || !named[Train] || len(named) < 2 {
+		return nil
+	}
+	d := doubt{cause: fmt.Sprintf("the classes of %s would be %s, which are named like splits; data.layout names each level of folders as class, group, split or any",
+		found.sources[Train], Some(found.classes))}
+	d.offer("they are classes", "train", found.sources[Train], "layout", found.layout)
+	return d
 }

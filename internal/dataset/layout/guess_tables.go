@@ -73,7 +73,7 @@ func (r *reader) candidateAt(t *tree, path string) *candidate {
 	var opened *labelTable
 	var err error
 	for _, c.directory = range slices.Compact([]string{cmp.Or(r.data.Directory, filepath.Dir(path)), cmp.Or(r.data.Directory, t.root.path)}) {
-		if opened, err = r.openTable(path, c.directory, c.role); err == nil {
+		if opened, err = r.openTable(path, c.directory, c.role); err == nil || isDoubt(err) {
 			break
 		}
 	}
@@ -81,9 +81,14 @@ func (r *reader) candidateAt(t *tree, path string) *candidate {
 		c.directory = ""
 	}
 	if err != nil {
-		if head := headOf(path); strings.Contains(err.Error(), "UTF-8") && imageHint.MatchString(head) && mentions(head, likelyLabelWords) || errors.Is(err, errSeveralSheets) {
-			c.err, c.named = err, true
+		head := headOf(path)
+		c.named = mentions(head, likelyLabelWords) || errors.Is(err, errSeveralSheets)
+		if isDoubt(err) || errors.Is(err, errSeveralSheets) || strings.Contains(err.Error(), "UTF-8") && imageHint.MatchString(head) && c.named {
+			c.err = err
 			return c
+		}
+		if imageHint.MatchString(head) && !mentions(filepath.Ext(path), words("txt json")) { // those are seldom meant as tables
+			t.unfit = cmp.Or(t.unfit, err)
 		}
 		return nil
 	}
@@ -92,6 +97,7 @@ func (r *reader) candidateAt(t *tree, path string) *candidate {
 	}
 	c.source, c.err = opened.source(r.data.Classes)
 	if _, isStated := errors.AsType[*config.Error](c.err); isStated && c.role != Train || errors.Is(c.err, errNoLabelColumn) {
+		t.unfit = cmp.Or(t.unfit, c.err)
 		return nil
 	}
 	c.rows, c.named = len(opened.Rows), opened.named || mentions(stemOf(path), words("label labels annotation annotations truth"))
@@ -112,6 +118,7 @@ func (r *reader) candidateAt(t *tree, path string) *candidate {
 		c.role = Train
 	}
 	if len(c.source.Classes()) < 2 && (r.mode != ForModel || len(c.source.Classes()) == 0) { // a placeholder, as in a contest's test table
+		t.unfit = cmp.Or(t.unfit, fmt.Errorf("%s gives all its images one label, in %s", path, c.source.labelsFrom))
 		return nil
 	}
 	return c
@@ -231,6 +238,8 @@ func (r *reader) weigh(t *tree, tables []*candidate, byFolders reading, foldersE
 		}
 		found = reading{directory: best.directory, classes: best.source.Classes()}
 		found.sources[Train] = best.path
+	} else if errors.Is(foldersErr, errNoLabels) && t.unfit != nil && !t.annotated && len(t.root.masks) == 0 {
+		return reading{}, fmt.Errorf("%w. A table was passed over: %w", foldersErr, t.unfit)
 	} else if foldersErr != nil {
 		return reading{}, foldersErr
 	}

@@ -21,6 +21,10 @@ type labelTable struct {
 	paths int   // the column of the images' names
 	// named says that its header, or a key, leaves no doubt that it holds labels. It is set by [labelTable.source].
 	named bool
+	// otherLabels are the columns that could have been the labels as well, for the summary.
+	otherLabels []string
+	// hadPathRivals says that another column names images too.
+	hadPathRivals bool
 }
 
 // tableKeys are the keys of the data section that were worked out for a table.
@@ -74,26 +78,35 @@ func (t *labelTable) namesImage(cell string) bool {
 
 var errSeveralSheets = errors.New("has several sheets of labels")
 
-// joinSheets makes one table of a workbook whose sheets are named after splits.
+// joinSheets makes one table of a workbook whose sheets have one header, and are named after splits or are numbered parts.
 func joinSheets(sheets []*table.Table) (*table.Table, error) {
-	if filled := filter(sheets, func(s *table.Table) bool { return len(s.Rows) > 0 && len(s.Header) > 1 }); len(filled) > 0 {
-		sheets = filled
-	}
+	sheets = narrowed(sheets, func(s *table.Table) bool { return len(s.Rows) > 0 && len(s.Header) > 1 })
 	if len(sheets) == 1 {
 		return sheets[0], nil
 	}
-	joined := &table.Table{Header: append([]string{"split"}, sheets[0].Header...)}
+	names := mapped(sheets, func(s *table.Table) string { return s.Sheet })
+	areSplits := all(names, isSplitName)
+	joined, firstSheet, overlap := &table.Table{Header: sheets[0].Header}, map[string]string{}, false
+	if areSplits {
+		joined.Header = append([]string{"split"}, joined.Header...)
+	}
 	for _, s := range sheets {
-		if _, isSplit := splitNamed(s.Sheet); !isSplit || !slices.Equal(s.Header, sheets[0].Header) {
-			return nil, fmt.Errorf("%w (%s); name them train, validation and test under one header, or hide all but one", errSeveralSheets,
-				Some(mapped(sheets, func(s *table.Table) string { return s.Sheet })))
-		}
 		for _, row := range s.Rows {
-			joined.Rows = append(joined.Rows, table.Row{Line: row.Line, Cells: append([]string{s.Sheet}, row.Cells...)})
+			text := strings.Join(row.Cells, "\n")
+			firstSheet[text] = cmp.Or(firstSheet[text], s.Sheet)
+			overlap = overlap || firstSheet[text] != s.Sheet // as versions of one table do
+			if areSplits {
+				row.Cells = append([]string{s.Sheet}, row.Cells...)
+			}
+			joined.Rows = append(joined.Rows, row)
 		}
 		joined.Err = cmp.Or(joined.Err, s.Err)
 	}
-	return joined, nil
+	areParts := areSerial(names) && all(names, hasDigit) && !overlap
+	if (areSplits || areParts) && all(sheets, func(s *table.Table) bool { return slices.Equal(s.Header, sheets[0].Header) }) {
+		return joined, nil
+	}
+	return nil, fmt.Errorf("%w (%s); name them train, validation and test under one header, or hide all but one", errSeveralSheets, Some(names))
 }
 
 // source reads the table's rows. classes are those that it is expected to have, if they are known.
@@ -106,19 +119,25 @@ func (t *labelTable) source(classes []string) (*Source, error) {
 	if t.IsLegacy && t.data.Encoding == "" {
 		s.warnings = append(s.warnings, fmt.Sprintf("%s is not UTF-8, and was read as %s; data.encoding names another encoding", t.path, table.UsualEncoding))
 	}
-	t.setRemarksAside(s)
-	s.Rows = mapped(t.Rows, func(row table.Row) Row { return Row{Path: row.Cell(t.paths), Split: t.role} })
-	taken := append(t.splitColumns(), t.paths)
-	if err := t.readSplits(s); err != nil {
+	if err := t.checkQuotes(); err != nil {
 		return nil, err
 	}
-	if group := t.data.GroupBy; group != "" && !strings.EqualFold(group, bySubfolder) {
+	t.setRemarksAside(s)
+	s.Rows = mapped(t.Rows, func(row table.Row) Row { return Row{Path: row.Cell(t.paths), Split: t.role} })
+	taken, err := t.readSplits(s)
+	if err != nil {
+		return nil, err
+	}
+	taken = append(taken, t.paths)
+	if group := t.groupBy(); group != "" && !strings.EqualFold(group, bySubfolder) {
 		at, err := t.statedColumn("group_by", group)
 		if err != nil {
 			return nil, err
 		}
 		for i, row := range t.Rows {
-			s.Rows[i].Group = folded(row.Cell(at))
+			if !isMissing(row.Cell(at)) {
+				s.Rows[i].Group = folded(row.Cell(at))
+			}
 		}
 		taken = append(taken, at)
 	}
@@ -133,6 +152,23 @@ func (t *labelTable) source(classes []string) (*Source, error) {
 		t.readSplitFolders(s)
 	}
 	return s, t.mergeRepeats(s)
+}
+
+// checkQuotes refuses a cell that has other rows in it, as when two stray quotes pair up.
+func (t *labelTable) checkQuotes() error {
+	for _, row := range t.Rows {
+		for _, cell := range row.Cells {
+			_, later, _ := strings.Cut(cell, "\n")
+			for line := range strings.Lines(later) {
+				for _, separator := range []string{",", ";", "\t"} {
+					if cells := strings.Split(line, separator); len(cells) == len(t.Header) && len(cells) > 1 && t.namesImage(strings.TrimSpace(cells[t.paths])) {
+						return fmt.Errorf("%s: line %d: a quote is left open, and takes in the row of %s", t.path, row.Line, strings.TrimSpace(cells[t.paths]))
+					}
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // setRemarksAside takes out a first or last row of units or totals, whose cells would hide what the columns hold.
@@ -164,6 +200,8 @@ func (t *labelTable) findImages(s *Source, labelsErr error) error {
 		case row.Path == "":
 		case row.Classes == nil && labelsErr == nil:
 			s.unlabelled = append(s.unlabelled, cmp.Or(paths[i], row.Path))
+		case row.Split == noSplit:
+			s.unsplit = append(s.unsplit, cmp.Or(paths[i], row.Path))
 		case paths[i] == "":
 			missing, _ := t.speller.find(t.root, row.Path)
 			s.Missing = append(s.Missing, missing)

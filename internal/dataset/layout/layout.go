@@ -59,6 +59,9 @@ type Source struct {
 	marksSplits bool   // its rows came with splits of their own
 	labelsFrom  string // for the summary, as is splitsFrom
 	splitsFrom  string
+	remarks     []string // on the columns that were chosen, for the summary
+	subjectsIn  string   // the value of data.group_by that would keep its subjects together
+	unsplit     []string // images whose rows name no split
 	unlabelled  []string // images whose rows have no label
 	otherSplits []string // images whose rows are of splits that it is not read for
 	warnings    []string
@@ -121,6 +124,9 @@ func Read(ctx context.Context, data config.Data, mode Mode) (*Layout, error) {
 	l := &Layout{}
 	if err := r.readSources(l); err != nil {
 		return nil, err
+	}
+	if mode == ForTraining && data.GroupBy == "" {
+		l = r.groupSubjects(l)
 	}
 	r.exclude(l)
 	r.noteTableKeys(l.Sources)
@@ -207,7 +213,7 @@ func (r *reader) readSource(path string, role Split, classes []string) (*Source,
 		return t.source(classes)
 	case !folder:
 		return nil, notASource(path)
-	case r.data.GroupBy != "" && !strings.EqualFold(r.data.GroupBy, bySubfolder):
+	case r.groupBy() != "" && !strings.EqualFold(r.data.GroupBy, bySubfolder):
 		return nil, schema.Errorf("data.group_by", "must be subfolder for the folder %s, which has no columns, got %q", path, r.data.GroupBy)
 	}
 	return r.readFolders(path)

@@ -1,24 +1,40 @@
 package layout
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/staghorn-ml/staghorn/config"
 )
 
 // separatorNames are the values of data.label_separator that stand for a character which YAML would take amiss.
-var separatorNames = map[string]string{"pipe": "|", "semicolon": ";", "comma": ",", "space": " "}
+var separatorNames = map[string]string{"pipe": "|", "semicolon": ";", "comma": ",", "space": " ", "newline": "\n"}
 
-var missingValues = setOf("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "?")
+// usualSeparators are tried in this order.
+var usualSeparators = strings.Fields("newline pipe semicolon comma space")
+
+// separatorText returns the text that a value of data.label_separator stands for.
+func separatorText(name string) string { return cmp.Or(separatorNames[strings.ToLower(name)], name) }
+
+var missingValues = setOf("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "?", "TBD", "TODO")
 
 func isMissing(cell string) bool { return missingValues[cell] }
 
-// bracketed reads a list as JSON or Python writes it.
+// collection matches a list, a set or a tuple, but neither a dictionary nor a remark in parentheses.
+var collection = regexp.MustCompile(`(?s)^(\[.*\]|\{[^:]*\}|\(\s*(['"].*['"],?\s*|[^()]*,[^()]*)?\))$`)
+
+// bracketed reads a list as JSON, Python or PostgreSQL writes it.
 func bracketed(cell string) (parts []string, isList bool) {
-	if !strings.HasPrefix(cell, "[") || !strings.HasSuffix(cell, "]") {
+	if cell == "set()" {
+		return nil, true
+	}
+	if !collection.MatchString(cell) {
 		return nil, false
 	}
 	if json.Unmarshal([]byte(cell), &parts) == nil {
@@ -100,17 +116,44 @@ func evidenceFor(separator string, cells []string) listEvidence {
 	return e
 }
 
+// joint matches what may stand between two labels: signs, or a short word such as "and".
+var joint = regexp.MustCompile(`\s+\pL{1,3}\s+|[^\pL\pM\pN.]+`)
+
+// otherSeparators returns whatever unusual text joins whole cells into another cell, with such a cell for each.
+func otherSeparators(cells []string) map[string]string {
+	whole, examples := setOf(cells...), map[string]string{}
+	for _, cell := range cells {
+		for _, text := range joint.FindAllString(cell, -1) {
+			if len(wordsIn(text)) == 0 {
+				text = strings.TrimSpace(text)
+			}
+			if text == "" || examples[text] != "" || strings.ContainsAny(text, "|;,\n") {
+				continue
+			}
+			if parts := partsOf(cell, text); len(parts) > 1 && all(parts, whole.has) {
+				examples[text] = cell
+			}
+		}
+	}
+	return examples
+}
+
 // chooseSeparator returns the name of the separator between the labels in a column's distinct cells, or none.
 // They are lists only if some part also occurs alone, or if the task is known to have several labels.
-func chooseSeparator(where string, cells []string, known set, multiLabel bool) (string, error) {
+func (t *labelTable) chooseSeparator(header string, cells []string, known set) (string, error) {
+	isInAClass := func(name string) bool {
+		return slices.ContainsFunc(known.sorted(), func(class string) bool { return strings.Contains(class, separatorText(name)) })
+	}
+	multiLabel, examples := t.data.ClassMode == config.MultiLabel, otherSeparators(cells)
+	unusual := filter(slices.Sorted(maps.Keys(examples)), func(name string) bool { return !isInAClass(name) })
 	var sure, doubtful []string
-	examples := map[string]string{}
-	for _, name := range []string{"pipe", "semicolon", "comma", "space"} {
+	for _, name := range usualSeparators {
 		e := evidenceFor(separatorNames[name], cells)
 		switch examples[name] = e.example; {
-		case e.example == "", slices.ContainsFunc(known.sorted(), func(class string) bool { return strings.Contains(class, separatorNames[name]) }):
+		case e.example == "", isInAClass(name):
 		case name == "space":
-			if len(sure)+len(doubtful) == 0 && (e.alone || multiLabel || len(cells) > e.parts && len(e.lengths) > 2) {
+			areCombinations := len(cells) > e.parts && (len(e.lengths) > 2 || mentions(header, words("tags labels classes categories genres")))
+			if len(sure)+len(doubtful)+len(unusual) == 0 && (e.alone || multiLabel || areCombinations) {
 				doubtful = append(doubtful, name)
 			}
 		case e.confirmed || e.alone && name != "comma" || multiLabel && len(sure) == 0:
@@ -119,16 +162,19 @@ func chooseSeparator(where string, cells []string, known set, multiLabel bool) (
 			doubtful = append(doubtful, name)
 		}
 	}
-	candidates := slices.Concat(sure, doubtful)
+	candidates := slices.Concat(sure, doubtful, unusual)
 	if len(candidates) == 0 {
 		return none, nil
 	}
 	if len(candidates) == 1 && len(sure) == 1 {
 		return sure[0], nil
 	}
-	d := doubt{cause: fmt.Sprintf("%s has cells such as %q, which may be one label or a list", where, examples[candidates[0]])}
+	d := doubt{cause: fmt.Sprintf("the column %q of %s has cells such as %q, which may be one label or a list", header, t.path, examples[candidates[0]])}
+	if len(candidates) > 1 {
+		d.cause += fmt.Sprintf(", and such as %q (if both are lists, write them alike)", examples[candidates[1]])
+	}
 	for _, name := range candidates {
-		d.offer("several labels: "+Some(partsOf(examples[name], separatorNames[name])), "label_separator", name)
+		d.offer("several labels: "+Some(partsOf(examples[name], separatorText(name))), "label_separator", name)
 	}
 	d.offer("each cell is one class", "label_separator", none)
 	return "", d
@@ -140,7 +186,7 @@ func separatorAmong(cells []string, known set) string {
 	if len(known) > 0 && all(cells, isKnown) {
 		return none
 	}
-	for _, name := range []string{"pipe", "semicolon", "comma", "space"} {
+	for _, name := range usualSeparators {
 		if len(known) > 0 && all(cells, func(cell string) bool { return isKnown(cell) || all(partsOf(cell, separatorNames[name]), isKnown) }) {
 			return name
 		}

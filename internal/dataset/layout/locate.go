@@ -146,15 +146,15 @@ func (l *locator) splitOf(image string, otherwise Split) Split {
 	return otherwise
 }
 
-// narrowed keeps those of several paths that pass a test, if any do.
-func narrowed(paths []string, test func(string) bool) []string {
-	if len(paths) < 2 {
-		return paths
+// narrowed keeps those of several items that pass a test, if any do.
+func narrowed[T any](items []T, test func(T) bool) []T {
+	if len(items) < 2 {
+		return items
 	}
-	if kept := filter(paths, test); len(kept) > 0 {
+	if kept := filter(items, test); len(kept) > 0 {
 		return kept
 	}
-	return paths
+	return items
 }
 
 // choose settles which of its candidates each row means, by its split, or by a cell that names the

@@ -171,6 +171,25 @@ func splitNamed(name string) (Split, bool) {
 	return split, found && rest == ""
 }
 
+// cutSplit divides a name such as train_cats or cats-test into its split and the rest.
+func cutSplit(name string) (split Split, rest string, found bool) {
+	const separators = "_-. "
+	if at := strings.IndexAny(name, separators); at > 0 {
+		if split, found = splitWords[folded(name[:at])]; found {
+			return split, name[at+1:], true
+		}
+		at = strings.LastIndexAny(name, separators)
+		split, found = splitWords[folded(name[at+1:])]
+		return split, name[:at], found
+	}
+	return 0, "", false
+}
+
+func isSplitName(name string) bool {
+	_, isSplit := splitNamed(name)
+	return isSplit
+}
+
 // splitOfFolder returns the split that the nearest such folder of a path below root stands for.
 func splitOfFolder(root, folder string) (Split, bool) {
 	inside, err := filepath.Rel(root, folder)

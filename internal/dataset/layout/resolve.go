@@ -64,7 +64,7 @@ func (r *reader) readingOf(path string, classes set) (reading, error) {
 	g := guesser{tree: t, layout: strings.ToLower(r.data.Layout), classes: classes, grouped: strings.EqualFold(r.data.GroupBy, bySubfolder)}
 	byFolders, foldersErr := g.read(t.root)
 	if foldersErr == nil && len(classes) == 0 {
-		foldersErr = t.checkIsData(byFolders)
+		foldersErr = cmp.Or(t.checkIsData(byFolders), g.checkAreNoSplits(byFolders))
 	}
 	wantsTable := r.data.XCol != "" || r.data.YCol != ""
 	statesFolders := r.data.Layout != "" || r.mode != ForModel && len(r.data.Classes) > 0 && !wantsTable && g.hasKnownClasses(t.root)

@@ -16,6 +16,9 @@ func (r *reader) summarize(l *Layout) []string {
 	if first.splitsFrom != "" {
 		line += "; splits: " + first.splitsFrom
 	}
+	for _, remark := range first.remarks {
+		line += "; " + remark
+	}
 	for _, s := range l.Sources[1:] {
 		line += fmt.Sprintf("; %s: %s", s.Role, r.short(s.Path))
 	}
@@ -37,13 +40,15 @@ func (r *reader) short(path string) string {
 
 func (r *reader) leftOut(l *Layout) (parts []string) {
 	accounted, used, nearby := set{}, set{}, set{} // images; the folders with or above used ones; images in sight
-	unlabelled, missing, byTable := 0, 0, false
+	unlabelled, unsplit, missing, byTable := 0, 0, 0, false
 	for _, t := range r.given {
 		nearby.add(t.images...)
 	}
 	for _, s := range l.Sources {
 		accounted.add(s.unlabelled...)
 		accounted.add(s.otherSplits...)
+		accounted.add(s.unsplit...)
+		unsplit += len(s.unsplit)
 		unlabelled, missing, byTable = unlabelled+len(s.unlabelled), missing+len(s.Missing), byTable || s.IsTable
 		for _, row := range s.Rows {
 			accounted.add(row.Path)
@@ -92,6 +97,7 @@ func (r *reader) leftOut(l *Layout) (parts []string) {
 		add(len(others), "image", " without a class, such as %s", example(others))
 	}
 	add(unlabelled, "row", " without a label")
+	add(unsplit, "row", " of no split")
 	add(missing, "row", " whose file is missing")
 	add(len(r.unused), "other table", " (%s)", Some(mapped(r.unused, r.short)))
 	return parts

@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,35 +12,80 @@ import (
 // readLabels gives each row its classes, or nil if it has no label.
 func (t *labelTable) readLabels(s *Source, taken []int, classes []string) error {
 	known := classKeys(classes)
-	columns, named, err := t.chooseLabelColumns(taken, known)
-	if t.named = named; err != nil {
+	columns, err := t.chooseLabelColumns(taken, known)
+	if err != nil {
 		return err
+	}
+	if err := t.checkForUnreadSplits(s, columns); err != nil {
+		return err
+	}
+	s.subjectsIn = t.subjectColumn(columns)
+	if t.hadPathRivals {
+		s.remarks = append(s.remarks, fmt.Sprintf("images: its column %q", t.Header[t.paths]))
+	}
+	if len(t.otherLabels) > 0 {
+		s.remarks = append(s.remarks, "data.y_col could also be "+Some(t.otherLabels))
 	}
 	if !t.Unnamed {
 		s.keys.xCol = t.Header[t.paths]
 	}
-	if len(columns) > 1 {
-		return t.readOneHot(s, columns)
+	if len(columns) > 1 && !all(columns, func(c column) bool { return c.filled == 0 || holdsNames(c) }) {
+		if err := t.readOneHot(s, columns); err != nil {
+			return err
+		}
+		return t.checkHasColumns(s, columns, classes)
 	}
-	at := columns[0]
-	s.keys.yCol, s.labelsFrom = t.Header[at], fmt.Sprintf("the column %q", t.Header[at])
+	s.keys.yCol, s.labelsFrom = joinedNames(columns), fmt.Sprintf("the column %q", columns[0].name)
+	if len(columns) > 1 {
+		s.labelsFrom = "the columns " + Some(mapped(columns, nameOfColumn))
+	}
 	cells := set{}
 	for _, row := range t.Rows {
-		if cell := row.Cell(at); !isMissing(cell) || cell != "" && (known[ClassKey(cell)] || t.mode == AsStated) {
-			cells.add(cell)
+		for _, c := range columns {
+			if cell := row.Cell(c.at); !isMissing(cell) || cell != "" && (known[ClassKey(cell)] || t.mode == AsStated) {
+				cells.add(cell)
+			}
 		}
 	}
-	lists, err := t.readLists(s, at, cells.sorted(), known)
+	if t.mode != AsStated && !known["-"] && dashIsNoLabel(cells) {
+		delete(cells, "-")
+	}
+	lists, err := t.readLists(s, columns[0].at, cells.sorted(), known)
 	for i, row := range t.Rows {
-		s.Rows[i].Classes = lists[row.Cell(at)]
+		classes := lists[row.Cell(columns[0].at)]
+		for _, c := range columns[1:] {
+			classes = append(slices.Clip(classes), filter(lists[row.Cell(c.at)], func(class string) bool { return !slices.Contains(classes, class) })...)
+		}
+		s.Rows[i].Classes, s.MultiLabel = classes, s.MultiLabel || len(classes) > 1
 	}
 	return err
+}
+
+// dashIsNoLabel reports whether the other labels are words, and so no signs among which "-" could be one.
+func dashIsNoLabel(cells set) bool {
+	return len(cells) > 2 && all(cells.sorted(), func(cell string) bool { return cell == "-" || len(cell) > 1 && len(wordsIn(cell)) > 0 })
+}
+
+// checkHasColumns deals with a multi-label table that has no column for a class, and so does not say which images show it.
+func (t *labelTable) checkHasColumns(s *Source, columns []column, classes []string) error {
+	present := classKeys(mapped(columns, nameOfColumn))
+	lacking := filter(classes, func(class string) bool { return !present[ClassKey(class)] })
+	if !s.MultiLabel || len(lacking) == 0 || t.data.YCol != "" {
+		return nil
+	}
+	d := doubt{cause: fmt.Sprintf("%s has no column for the label %s", t.path, Some(lacking))}
+	if t.mode != ForModel { // some exports leave out of each split the classes that it lacks
+		s.warnings = append(s.warnings, d.cause+", so none of its images counts as showing it")
+		return nil
+	}
+	d.offer("none of its images shows it", "y_col", joinedNames(columns))
+	return d
 }
 
 // readLists returns the classes that each distinct cell of a column stands for.
 func (t *labelTable) readLists(s *Source, at int, cells []string, known set) (map[string][]string, error) {
 	lists, open := map[string][]string{}, []string{}
-	separator, multiLabel := strings.ToLower(t.data.LabelSeparator), t.data.ClassMode == config.MultiLabel
+	separator, multiLabel := t.data.LabelSeparator, t.data.ClassMode == config.MultiLabel
 	if separator == "" && (t.mode == AsStated || t.isNamedAfterFolders(at)) || t.data.ClassMode != "" && !multiLabel && separator == "" {
 		separator = none
 	}
@@ -58,13 +102,13 @@ func (t *labelTable) readLists(s *Source, at int, cells []string, known set) (ma
 	}
 	if separator == "" {
 		var err error
-		if separator, err = chooseSeparator(fmt.Sprintf("the column %q of %s", t.Header[at], t.path), mapped(open, Tidy), known, multiLabel); err != nil {
+		if separator, err = t.chooseSeparator(t.Header[at], mapped(open, Tidy), known); err != nil {
 			return nil, err
 		}
 	}
 	for _, cell := range open {
-		if lists[cell] = []string{cell}; separator != none && !isWhole(cell) {
-			lists[cell], s.keys.separator = partsOf(cell, cmp.Or(separatorNames[separator], separator)), separator
+		if lists[cell] = []string{cell}; !strings.EqualFold(separator, none) && !isWhole(cell) {
+			lists[cell], s.keys.separator = partsOf(cell, separatorText(separator)), separator
 		}
 	}
 	for cell, parts := range lists {
@@ -95,10 +139,11 @@ func (t *labelTable) isNamedAfterFolders(at int) bool {
 
 // readOneHot reads a column for each class. A row of zeros has no label, unless other rows have several.
 // Then a row with a gap has none, if the table writes its zeros.
-func (t *labelTable) readOneHot(s *Source, columns []int) error {
+func (t *labelTable) readOneHot(s *Source, columns []column) error {
 	hasGap, writesZeros := make([]bool, len(t.Rows)), false
 	for i, row := range t.Rows {
-		for _, at := range columns {
+		for _, c := range columns {
+			at := c.at
 			on, isSwitch := switchIn(row.Cell(at))
 			hasGap[i], writesZeros = hasGap[i] || !isSwitch, writesZeros || isSwitch && !on
 			switch {
@@ -120,7 +165,10 @@ func (t *labelTable) readOneHot(s *Source, columns []int) error {
 			s.Rows[i].Classes = nil
 		}
 	}
-	s.labelsFrom = "the 0/1 columns " + Some(mapped(columns, func(at int) string { return t.Header[at] }))
+	s.labelsFrom = "the 0/1 columns " + Some(mapped(columns, nameOfColumn))
+	if threeStates := filter(columns, func(c column) bool { return !c.isSwitch() }); len(threeStates) > 0 {
+		s.warnings = append(s.warnings, fmt.Sprintf("%s has -1 beside 0 in %s, and both were read as 0", t.path, Some(mapped(threeStates, nameOfColumn))))
+	}
 	return nil
 }
 

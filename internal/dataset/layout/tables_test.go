@@ -98,26 +98,114 @@ func TestColumns(t *testing.T) {
 	})
 }
 
+// reversed returns a table that counts its rows in one column, and names the images from 5 to 0 in the next.
+func reversed(header string) string { return header + "\n0,5,a\n1,4,a\n2,3,a\n3,2,b\n4,1,b\n5,0,b\n" }
+
+func TestColumnsOfPaths(t *testing.T) {
+	check(t, map[string]example{
+		"two of numbers":   inTable(reversed("id,frame,label"), "!--set data.x_col=frame"),
+		"a size":           inTable(reversed("id,file_size,label"), "!--set data.x_col=id"),
+		"no usual header":  inTable(reversed("No.,Sample,label"), "!--set data.x_col=Sample"),
+		"two that agree":   inTable(rows("id,name,label", "#,#,@"), three),
+		"side by side":     inTable("file,label,file,label\n0.jpg,a,2.jpg,a\n1.jpg,b,3.jpg,b\n", `!the header "file" twice`),
+		"images and masks": gives(with("{a,b}#.jpg").and("x.csv", rows("mask_path,scan,label", "b#.jpg,a#.jpg,@")), three),
+		"no image found":   inTable(rows("image,choice", "/upload/1/#.jpg,@"), "!set/labels.csv: none of its files exists"),
+		"stray quotes":     inTable("file,label,note\n0.jpg,a,\"x\n1.jpg,b,\n2.jpg,b,5\"\n3.jpg,b,\n", "!line 2: a quote is left open"),
+	})
+	for _, text := range []string{reversed("id,photo,label"), reversed("id,file_no,label"), reversed(",name,label"), "id,Bild,label\n0,5.jpg,a\n5,0.jpg,b\n"} {
+		with("#.jpg").and("labels.csv", text).write(t)
+		l, err := read(t, ForTraining)
+		must(t, err)
+		mention(t, l.Sources[0].Rows[0].Path, "5.jpg")
+	}
+}
+
+func TestRivalsForTheLabels(t *testing.T) {
+	crossed := func(header string) string { return header + "\n0,a,x\n1,a,y\n2,b,x\n3,b,y\n" }
+	const second = "id,label,label 2\n0,a,\n1,b,a\n2,b,\n"
+	check(t, map[string]example{
+		"one to one":       inTable(rows("id,camera,land_use", "#,cam_@,@"), "!--set data.y_col=land_use"),
+		"a trait":          inTable(crossed("id,species,condition"), "!--set data.y_col=condition"),
+		"true traits":      inTable(crossed("id,true_gender,true_emotion"), "!--set data.y_col=true_gender"),
+		"two usual":        inTable(crossed("id,category,disease"), "!--set data.y_col=disease"),
+		"a plain header":   inTable(crossed("id,label,category"), "a b 4/0/0"),
+		"a second label":   inTable(second, `!data.y_col="label,label 2"`),
+		"both labels":      inTable(second, "a b b+a 3/0/0", "y_col=label,label 2"),
+		"a correction":     inTable("id,label,corrected_label\n0,a,a\n1,b,a\n2,b,b\n", "!--set data.y_col=corrected_label"),
+		"a prediction":     inTable("id,label,predicted_label\n0,a,a\n1,b,a\n2,b,b\n", "a b 3/0/0"),
+		"a one-hot block":  inTable("id,category,a,b,c\n0,x,1,0,0\n1,y,0,1,0\n2,x,0,0,1\n", "!--set data.y_col=a,b,c"),
+		"a mark beside it": inTable(rows("id,a,b,c,verified", "#,%,1"), `!but for the column "verified"`),
+		"uncertain":        inTable("id,a,b\n0,1,-1\n1,-1,1\n2,0,0\n", "!line 2: the column b has -1"),
+		"a row of units":   inTable(rows("id,a,b,c\n,-,-,-", "#,%"), `!line 2: the column a must hold 0 or 1, got "-"`),
+		"placeholders":     inTable(cells("ant", "bee", "-", "TBD"), "ant bee 2/0/0"),
+		"signs":            inTable(cells("+", "-", "times"), "+ - times 3/0/0"),
+	})
+	with("#.jpg").and("labels.csv", crossed("id,label,site")).write(t)
+	l, err := read(t, ForTraining)
+	must(t, err)
+	mention(t, l.Summary, "data.y_col could also be site")
+}
+
+func TestColumnsOfSplits(t *testing.T) {
+	under := func(header string, cells ...string) string {
+		text := "id,label," + header + "\n"
+		for i, cell := range cells {
+			text += fmt.Sprintf("%d,%c,%s\n", i, 'a'+i%2, cell)
+		}
+		return text
+	}
+	check(t, map[string]example{
+		"a typo":            inTable(under("stage", "train", "train", "test", "tset"), `!line 5: a split is train, validation or test, got "tset"`),
+		"by its header":     inTable(under("subset", "train", "train", "unused"), "!--set data.split_col=subset"),
+		"stated":            inTable(under("subset", "train", "train", "unused", "test"), "a b 2/0/1", "split_col=subset"),
+		"stated, no test":   inTable(under("subset", "train", "train", "unused"), "a b 2/0/0", "split_col=subset"),
+		"codes":             inTable(under("partition", "0", "1", "2"), "!--set data.split_col=none"),
+		"any is_ header":    inTable(under("is_training_img", "1", "1", "0"), "a b 2/0/1"),
+		"an odd switch":     inTable(under("is_valid", "0", "0", "maybe"), "!line 4: is_valid is true or false"),
+		"two switches":      inTable(under("is_train,is_valid,is_test", "1,0,0", "1,0,0", "0,1,0", "0,0,1"), "a b 2/1/1"),
+		"a bare header":     inTable(under("test", "0", "0", "1"), "!--set data.split_col=test"),
+		"two that differ":   inTable(under("one,two", "train,train", "train,test", "test,train"), "!--set data.split_col=two"),
+		"vehicles as kinds": inTable("id,kind\n0,train\n1,train\n2,car\n", "car train 3/0/0"),
+	})
+}
+
+func TestATableThatLacksALabelOfTheModel(t *testing.T) {
+	with("#.jpg").and("labels.csv", "id,a,b\n0,1,1\n1,0,1\n").write(t)
+	_, err := read(t, ForModel, "classes=[a, b, c]", "class_mode=multi_label")
+	mention(t, err, "no column for the label c", "--set data.y_col=a,b")
+	_, err = read(t, ForModel, "classes=[a, b, c]", "class_mode=multi_label", "y_col=a,b")
+	must(t, err)
+}
+
 func TestSeveralLabels(t *testing.T) {
 	check(t, map[string]example{
-		"commas":          inTable(cells("a", "b", "a, b"), "a a+b b 3/0/0"),
-		"pipes":           inTable(cells("a", "a|Pepper,_bell"), "a a+Pepper,_bell 2/0/0"),
-		"semicolons":      inTable(cells("a", "a;b", "b;c"), "a a+b b+c 3/0/0"),
-		"no part alone":   inTable(cells("Pepper,_bell", "Pepper,_hot", "Tomato"), "Pepper,_bell Pepper,_hot Tomato 3/0/0"),
-		"one part alone":  inTable(cells("Pepper,_bell", "Pepper", "Tomato"), "!--set data.label_separator=comma"),
-		"parts recur":     inTable(cells("a|b", "b|c", "a|c"), "!--set data.label_separator=pipe"),
-		"spaces":          inTable(cells("scab", "rust", "scab rust"), "!--set data.label_separator=space"),
-		"spaces, stated":  inTable(cells("scab", "scab rust"), "scab scab+rust 2/0/0", "label_separator=space"),
-		"names in words":  inTable(cells("sea lion", "tumor", "no tumor"), "no tumor sea lion tumor 3/0/0"),
-		"stated classes":  inTable(cells("bear", "polar bear"), "bear polar bear 2/0/0", "classes=[bear, polar bear]"),
-		"stated task":     inTable(cells("a|b", "c|d"), "a+b c+d 2/0/0", "class_mode=multi_label"),
-		"Python and JSON": inTable(cells("['a', 'b']", `["x, y"]`, "[]", "a"), " a a+b x, y 4/0/0"),
-		"lists of one":    inTable(cells("['a']", "['b']"), "a b 2/0/0"),
-		"vectors":         inTable(cells("[1, 0, 0]", "[0, 1, 1]"), "0 1+2 2/0/0"),
-		"several ones":    inTable("id,a,b\n0,1,0\n1,1,1\n2,0,0\n3,,\n4,1,NaN\n", " a a+b 3/0/0"),
-		"ticks":           inTable("id,a,b\n0,x,\n1,x,x\n2,,\n", "a a+b 2/0/0"),
-		"a row for each":  inTable("id,label\n0,a\n0,b\n1,b\n", "a+b b 2/0/0", "class_mode=multi_label"),
-		"with metadata":   inTable("id,a,b,sex\n0,1,0,f\n1,1,1,f\n2,0,1,m\n", "!--set data.y_col=a,b"),
+		"commas":            inTable(cells("a", "b", "a, b"), "a a+b b 3/0/0"),
+		"pipes":             inTable(cells("a", "a|Pepper,_bell"), "a a+Pepper,_bell 2/0/0"),
+		"semicolons":        inTable(cells("a", "a;b", "b;c"), "a a+b b+c 3/0/0"),
+		"no part alone":     inTable(cells("Pepper,_bell", "Pepper,_hot", "Tomato"), "Pepper,_bell Pepper,_hot Tomato 3/0/0"),
+		"one part alone":    inTable(cells("Pepper,_bell", "Pepper", "Tomato"), "!--set data.label_separator=comma"),
+		"parts recur":       inTable(cells("a|b", "b|c", "a|c"), "!--set data.label_separator=pipe"),
+		"spaces":            inTable(cells("scab", "rust", "scab rust"), "!--set data.label_separator=space"),
+		"spaces, stated":    inTable(cells("scab", "scab rust"), "scab scab+rust 2/0/0", "label_separator=space"),
+		"names in words":    inTable(cells("sea lion", "tumor", "no tumor"), "no tumor sea lion tumor 3/0/0"),
+		"stated classes":    inTable(cells("bear", "polar bear"), "bear polar bear 2/0/0", "classes=[bear, polar bear]"),
+		"stated task":       inTable(cells("a|b", "c|d"), "a+b c+d 2/0/0", "class_mode=multi_label"),
+		"Python and JSON":   inTable(cells("['a', 'b']", `["x, y"]`, "[]", "a"), " a a+b x, y 4/0/0"),
+		"sets and tuples":   inTable(cells("{'a', 'b'}", "('a',)", "('b', 'c')", "set()", "{c,d}"), " a a+b b+c c+d 5/0/0"),
+		"parentheses":       inTable(cells("(none)", "(a) x (b)"), "(a) x (b) (none) 2/0/0"),
+		"line breaks":       inTable(cells("a", "a\nb"), "a a+b 2/0/0"),
+		"any sign":          inTable(cells("a", "b", "a/b"), "!--set data.label_separator=/"),
+		"a sign, stated":    inTable(cells("a", "b", "a + b"), "a a+b b 3/0/0", "label_separator=+"),
+		"any short word":    inTable(cells("a", "b", "a AND b"), `!data.label_separator=" AND "`),
+		"a word, stated":    inTable(cells("a", "b", "a AND b"), "a a+b b 3/0/0", `label_separator=" AND "`),
+		"a slash in a name": inTable(cells("shirt", "shirt/top"), "shirt shirt/top 2/0/0"),
+		"pairs of tags":     inTable("id,tags\n0,a x\n1,a y\n2,b x\n3,b y\n4,c x\n5,c y\n", "!--set data.label_separator=space"),
+		"lists of one":      inTable(cells("['a']", "['b']"), "a b 2/0/0"),
+		"vectors":           inTable(cells("[1, 0, 0]", "[0, 1, 1]"), "0 1+2 2/0/0"),
+		"several ones":      inTable("id,a,b\n0,1,0\n1,1,1\n2,0,0\n3,,\n4,1,NaN\n", " a a+b 3/0/0"),
+		"ticks":             inTable("id,a,b\n0,x,\n1,x,x\n2,,\n", "a a+b 2/0/0"),
+		"a row for each":    inTable("id,label\n0,a\n0,b\n1,b\n", "a+b b 2/0/0", "class_mode=multi_label"),
+		"with metadata":     inTable("id,a,b,sex\n0,1,0,f\n1,1,1,f\n2,0,1,m\n", "!--set data.y_col=a,b"),
 	})
 }
 
@@ -141,6 +229,8 @@ func TestWorkbooks(t *testing.T) {
 	check(t, map[string]example{
 		"after notes": gives(workbook(t, map[string]string{"Sheet1": "notes", "x": labels}, asItIs), three),
 		"splits":      gives(workbook(t, map[string]string{"train": "id,label\n0,a\n1,b", "test": "id,label\n2,a"}, asItIs), "a b 2/0/1"),
+		"parts":       gives(workbook(t, map[string]string{"Batch 1": "id,label\n0,a\n1,b", "Batch 2": "id,label\n2,a"}, asItIs), "a b 3/0/0"),
+		"versions":    gives(workbook(t, map[string]string{"v1": labels, "v2": labels}, asItIs), "!several sheets"),
 		"two sheets":  gives(workbook(t, map[string]string{"x": labels, "y": labels}, asItIs), "!several sheets"),
 		"merged cells": gives(workbook(t, map[string]string{"x": "id,label\n0,a\n1\n2,b"}, func(book *excelize.File) {
 			must(t, book.MergeCell("x", "B2", "B3"))

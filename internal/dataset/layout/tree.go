@@ -20,6 +20,7 @@ type tree struct {
 	excluded []string // by data.exclude
 	tables   []string
 	others   []string // files that are neither
+	unfit    error    // why the first table that may be meant to label the images does not
 	// annotated says that most images have a text file of their name, as in a set for detection.
 	annotated bool
 	index     imageIndex // made when a table first needs it

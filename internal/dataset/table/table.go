@@ -113,7 +113,10 @@ func readWorkbook(path string, options Options) (tables []*Table, err error) {
 func find(grids []grid, o Options) (*Table, error) {
 	heads := make([][]Row, len(grids))
 	for i, rows := range grids {
-		for row := range rows { //nolint:errcheck // a title need not be well-formed
+		for row, err := range rows {
+			if err != nil { // a title need not be well-formed, and collect reports a fault under the header
+				row.Cells = nil
+			}
 			if heads[i] = append(heads[i], tidy(row)); len(heads[i]) == maxTitleRows {
 				break
 			}
@@ -163,7 +166,8 @@ func (o Options) headerAboveImage(head []Row, least int) (header int, found bool
 			continue
 		}
 		if named := slices.IndexFunc(head[:first], func(above Row) bool {
-			return len(above.Cells) >= least && Column(above.Cells, o.Paths...) >= 0
+			headsLabels := len(above.Cells) == len(row.Cells) && len(row.Cells) > 1 && Column(above.Cells, o.Labels...) >= 0
+			return headsLabels || len(above.Cells) >= least && Column(above.Cells, o.Paths...) >= 0
 		}); named >= 0 {
 			return named, true
 		}
