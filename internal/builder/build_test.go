@@ -71,7 +71,7 @@ func TestMistakesAboutABase(t *testing.T) {
 		"{preprocess: {featurewise_center: true}, model: {layers: [VGG19]}}": "scale the pixels twice",
 		"model: {layers: [Rescaling: 1/255, MobileNetV2]}":                   "Rescaling: the weights of MobileNetV2 bring their own scaling",
 		"{preprocess: {target_size: 16}, model: {layers: [VGG19]}}":          "VGG19: does not fit an input of shape (None, 16, 16, 3)",
-		"model: {layers: [VGG19: {train_from: block5_conv}]}":                `did you mean "block5_conv1"`,
+		"model: {layers: [VGG19: {train_from: block5_conv}]}":                `did you mean one of block5_conv1, block5_conv2,`,
 		"model: {layers: [VGG19: {weights: imagnet}]}":                       "must be imagenet, none, hf:OWNER/NAME[@REVISION] or the path of a file",
 		`model: {layers: [ResNet50: {weights: "hf:timm/resnet18.a1_in1k"}]}`: `config.json says "resnet18"`,
 		`model: {layers: [ResNet50: {weights: "hf:../x"}]}`:                  "is named OWNER/NAME",
