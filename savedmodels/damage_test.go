@@ -60,13 +60,13 @@ func TestDamageToTheTextHeapIsAnError(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	d := smallClassifier(t)
-	folder, newer := saveAll(t, d), []byte(`{"format_version": 3, "classes": {"a": 0}}`)
+	folder, newer := saveAll(t, d), []byte(`{"format_version": 99, "classes": {"a": 0}}`)
 	file := keras.File{Model: d.Model, Notes: newer}
 	testkit.Must(t, file.WriteH5(filepath.Join(folder, "model.h5")))
 	testkit.Must(t, file.WriteKeras(filepath.Join(folder, "model.keras")))
 	testkit.Must(t, writeExtra(filepath.Join(folder, "saved_model"), notesFile, newer))
 	for _, name := range formats {
 		_, err := Read(filepath.Join(folder, name), Options{})
-		wantError(t, err, "newer Staghorn", "version 3")
+		wantError(t, err, "newer Staghorn", "version 99")
 	}
 }
