@@ -15,7 +15,7 @@ func Check(r *preprocessing.Recipe) error {
 	switch {
 	case len(r.Filters) > 0:
 		return errors.New("TensorFlow has no op for OpenCV's filter " + r.Filters[0].Name)
-	case r.Interpolation != "nearest" && kernels[r.Interpolation] == "":
+	case r.Interpolation != "nearest" && r.Interpolation != "tf_bilinear" && kernels[r.Interpolation] == "":
 		return fmt.Errorf("TensorFlow's ops do not resize as the interpolation %s does", r.Interpolation)
 	}
 	return nil
@@ -48,27 +48,51 @@ func (b builder) startsWith(text tf.Value, start string) tf.Value {
 
 // decodePNG returns RGB bytes, with the recipe's range of 16-bit values and its background.
 func (b builder) decodePNG(r *preprocessing.Recipe, file tf.Value) tf.Value {
-	const depthOffset = 24 // of the bits in a sample, in the file's header
-	element, white := tf.Uint8, 255.0
-	if len(r.ValueRange) > 0 {
-		element, white = tf.Uint16, 65535
-	}
-	rgba := b.Op("DecodePng", tf.Attrs{"channels": 4, "dtype": element}, file)
+	const white = 65535.0
+	rgba := b.Op("DecodePng", tf.Attrs{"channels": 4, "dtype": tf.Uint16}, file)
 	channels := func(first, count int) tf.Value {
 		return b.Cast(b.Op("Slice", nil, rgba, b.Ints(0, 0, first), b.Ints(-1, -1, count)), tf.Float)
 	}
-	rgb, alpha := channels(0, 3), b.Div(channels(3, 1), b.Scalar(white))
+	depth := b.pngDepth(file)
+	rgb, alpha := channels(0, 3), channels(3, 1)
+	alpha = b.choose(b.Op("Equal", nil, alpha, b.fillerAlpha(file, depth)), b.Scalar(white), alpha)
 	if len(r.ValueRange) > 0 {
 		low, high := r.ValueRange[0], r.ValueRange[1]
-		isDeep := b.startsWith(b.Op("Substr", nil, file, b.Int(depthOffset), b.Int(1)), "\x10")
-		rgb = b.toLevels(b.choose(isDeep, b.Scale(b.Sub(rgb, b.Scalar(low)), 255/(high-low)), b.Scale(rgb, 255/white)))
+		ranged := b.toLevels(b.Scale(b.Sub(rgb, b.Scalar(low)), 255/(high-low)))
+		rgb = b.choose(b.Op("Equal", nil, depth, b.Int(16)), b.Scale(ranged, white/255), rgb)
 	}
 	if r.Background != "" { // an alpha that is zero everywhere counts as none
-		alpha = b.choose(b.Op("Equal", nil, b.Op("Max", nil, alpha, b.Ints(0, 1, 2)), b.Scalar(0)), b.Scalar(1), alpha)
+		alpha = b.choose(b.Op("Equal", nil, b.Op("Max", nil, alpha, b.Ints(0, 1, 2)), b.Scalar(0)), b.Scalar(white), alpha)
 	}
-	background := b.Scalar(float64(r.BackgroundLevel()))
-	return b.Cast(b.Scale(b.Add(b.Mul(b.Sub(rgb, background), alpha), background), 257.0/256), tf.Uint8) // the upper half of 16 bits
+	share := func(color, alpha tf.Value) tf.Value {
+		return b.Op("Floor", nil, b.Mul(color, b.divide(alpha, b.Scalar(white))))
+	}
+	background := b.Scalar(float64(r.BackgroundLevel()) * white / 255)
+	mixed := b.Add(share(rgb, alpha), share(background, b.Sub(b.Scalar(white), alpha)))
+	return b.Cast(b.Scale(mixed, 1.0/256), tf.Uint8) // the upper half of 16 bits
 }
+
+// pngDepth returns the bits in a sample, from the file's header.
+func (b builder) pngDepth(file tf.Value) tf.Value {
+	const offset = 24
+	header := b.Op("DecodePaddedRaw", tf.Attrs{"out_type": tf.Uint8}, file, b.Int(offset+1))
+	return b.Cast(b.at(header, b.Int(offset)), tf.Int32)
+}
+
+// fillerAlpha returns the alpha of 16 bits that stands for opaque in this file besides white, or a negative number. To
+// an opaque file of fewer than 8 bits, DecodePng gives the top value of that depth, unscaled. Only in a palette
+// with transparency can that be a true alpha, and such a file has 4 channels of its own.
+func (b builder) fillerAlpha(file, depth tf.Value) tf.Value {
+	deeper := b.Op("Switch", nil, file, b.Op("Less", nil, depth, b.Int(8)))
+	channels := b.at(b.Op("Shape", nil, b.Op("DecodePng", nil, deeper.Sibling(1))), b.Int(2))
+	top := b.Sub(b.Op("LeftShift", nil, b.Int(1), depth), b.Int(1))
+	filler := b.choose(b.Op("Less", nil, channels, b.Int(4)), b.Mul(top, b.Int(0x101)), b.Int(-1))
+	none := b.Op("Neg", nil, b.Op("StringLength", nil, deeper)) // it must depend on the branch
+	return b.Cast(b.Op("Merge", nil, tf.Values{filler, none}), tf.Float)
+}
+
+// divide rounds as a division does. TensorFlow would turn RealDiv by a constant into a product with the reciprocal.
+func (b builder) divide(x, y tf.Value) tf.Value { return b.Op("DivNoNan", nil, x, y) }
 
 func (b builder) toLevels(x tf.Value) tf.Value {
 	return b.Clip(b.Op("Floor", nil, b.Add(x, b.Scalar(0.5))), 0, 255)

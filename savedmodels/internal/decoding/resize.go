@@ -8,7 +8,7 @@ import (
 )
 
 // kernels names the interpolations in the op ScaleAndTranslate.
-var kernels = map[string]string{"bilinear": "triangle", "bicubic": "keyscubic", "tf_bilinear": "triangle"}
+var kernels = map[string]string{"bilinear": "triangle", "bicubic": "keyscubic"}
 
 // side describes the resizing along one axis: source pixels are scaled to scaled pixels, of which count are
 // kept from first on. All are int32 scalars.
@@ -51,14 +51,31 @@ func (b builder) resize(r *preprocessing.Recipe, columns tf.Value) tf.Value {
 func (b builder) scale(interpolation string, image tf.Value, s side, kept tf.Value) tf.Value {
 	if interpolation == "nearest" { // Pillow adds up the steps, and a product would round differently
 		wide := func(x tf.Value) tf.Value { return b.Cast(x, tf.Double) }
-		step := b.Div(wide(s.source), wide(s.scaled))
+		step := b.divide(wide(s.source), wide(s.scaled))
 		steps := b.choose(b.Op("Equal", nil, b.Op("Range", nil, b.Int(0), s.scaled, b.Int(1)), b.Int(0)), b.Div(step, wide(b.Int(2))), step)
 		sources := b.Op("Minimum", nil, b.Cast(b.Op("Cumsum", nil, steps, b.Int(0)), tf.Int32), b.Sub(s.source, b.Int(1)))
 		return b.at(image, b.Op("Slice", nil, sources, b.Reshape(s.first, 1), b.Reshape(s.count, 1)))
 	}
+	if interpolation == "tf_bilinear" {
+		return b.interpolate(image, s)
+	}
 	pair := func(first, second tf.Value) tf.Value { return b.Op("Pack", nil, tf.Values{first, second}) }
 	factor, shift := b.Div(b.Cast(s.scaled, tf.Float), b.Cast(s.source, tf.Float)), b.Scale(b.Cast(s.first, tf.Float), -1)
-	scaled := b.Op("ScaleAndTranslate", tf.Attrs{"kernel_type": kernels[interpolation], "antialias": interpolation != "tf_bilinear"},
+	scaled := b.Op("ScaleAndTranslate", tf.Attrs{"kernel_type": kernels[interpolation], "antialias": true},
 		b.Op("ExpandDims", nil, image, b.Int(0)), pair(s.count, kept), pair(factor, b.Scalar(1)), pair(shift, b.Scalar(0)))
 	return b.Op("Squeeze", tf.Attrs{"squeeze_dims": []int{0}}, scaled)
+}
+
+// interpolate is tf.image.resize along the first axis, for the kept pixels alone. ScaleAndTranslate would round otherwise.
+func (b builder) interpolate(image tf.Value, s side) tf.Value {
+	float := func(x tf.Value) tf.Value { return b.Cast(x, tf.Float) }
+	centres := b.Add(float(b.Op("Range", nil, s.first, b.Add(s.first, s.count), b.Int(1))), b.Scalar(0.5))
+	positions := b.Sub(b.Mul(centres, b.divide(float(s.source), float(s.scaled))), b.Scalar(0.5))
+	floors := b.Op("Floor", nil, positions)
+	neighbour := func(offset int) tf.Value {
+		index := b.Add(b.Cast(floors, tf.Int32), b.Int(offset))
+		return b.at(image, b.Op("Minimum", nil, b.Op("Maximum", nil, index, b.Int(0)), b.Sub(s.source, b.Int(1))))
+	}
+	before := neighbour(0)
+	return b.Add(before, b.Mul(b.Sub(neighbour(1), before), b.Reshape(b.Sub(positions, floors), -1, 1, 1)))
 }
