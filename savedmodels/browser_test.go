@@ -2,7 +2,9 @@ package savedmodels
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"image"
 	"image/jpeg"
 	"image/png"
@@ -20,7 +22,7 @@ import (
 	"github.com/staghorn-ml/staghorn/internal/testkit/browser"
 )
 
-// browserPhotos writes a JPEG that is stored on its side, and a PNG with transparency.
+// browserPhotos writes a JPEG and a PNG that are stored on their sides, a PNG with transparency, and a WebP in each orientation.
 func browserPhotos(t *testing.T, folder string) []string {
 	const turnedRight = "\xff\xe1\x00\x22Exif\x00\x00MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
 	picture := image.NewNRGBA(image.Rect(0, 0, 83, 47))
@@ -32,7 +34,18 @@ func browserPhotos(t *testing.T, folder string) []string {
 	testkit.Must(t, png.Encode(&asPNG, picture))
 	testkit.Must(t, os.WriteFile(filepath.Join(folder, "turned.jpg"), slices.Insert(asJPEG.Bytes(), 2, []byte(turnedRight)...), 0o666))
 	testkit.Must(t, os.WriteFile(filepath.Join(folder, "transparent.png"), asPNG.Bytes(), 0o666))
-	return []string{"turned.jpg", "transparent.png"}
+	exif := []byte(turnedRight[10:])
+	chunk := slices.Concat([]byte("\x00\x00\x00\x1aeXIf"), exif)
+	chunk = binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:]))
+	testkit.Must(t, os.WriteFile(filepath.Join(folder, "turned.png"), slices.Insert(asPNG.Bytes(), asPNG.Len()-12, chunk...), 0o666)) // after the pixels
+	names := []string{"turned.jpg", "transparent.png", "turned.png"}
+	const sixColors = "RIFF\x66\x00\x00\x00WEBPVP8X\x0a\x00\x00\x00\x08\x00\x00\x00\x02\x00\x00\x01\x00\x00VP8L&\x00\x00\x00" +
+		"/\x02@\x00\x00/ \x10H\xda\x1fz\x8d\xf9\x17\x10\x14\xf9?\xda\xfc\x07\xb2E\xc2\x06\x02\x01\xcaXq\xc5!\x11\xfd\x8f\xf1\x02EXIF\x1a\x00\x00\x00"
+	for orientation := range byte(8) {
+		exif[19], names = orientation+1, append(names, fmt.Sprint(orientation+1, ".webp"))
+		testkit.Must(t, os.WriteFile(filepath.Join(folder, names[len(names)-1]), append([]byte(sixColors), exif...), 0o666))
+	}
+	return names
 }
 
 func TestTheBrowserExampleAgreesWithPredict(t *testing.T) {

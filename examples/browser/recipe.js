@@ -1,5 +1,7 @@
 // Prepares a photo as Staghorn does. Each browser's canvas scales in a way of its own, so it only decodes here.
 
+import { drawUpright } from "./orientation.js";
+
 const triangle = (x) => Math.max(0, 1 - x);
 const cubic = (x) => (x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0);
 
@@ -34,11 +36,8 @@ export async function prepare(file, recipe) {
 }
 
 async function decode(file, { color_mode, background = "white" }) {
-  const bitmap = await createImageBitmap(file, { colorSpaceConversion: "none" }); // which applies EXIF's orientation
-  const { width, height } = bitmap, canvas = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
+  const canvas = await drawUpright(file), { width, height } = canvas.canvas;
   const read = () => canvas.getImageData(0, 0, width, height).data;
-  canvas.drawImage(bitmap, 0, 0);
-  bitmap.close();
   if (!read().some(Boolean)) throw new Error("The image is wholly transparent.");
   Object.assign(canvas, { globalCompositeOperation: "destination-over", fillStyle: background }).fillRect(0, 0, width, height);
   const rgba = read(), channels = color_mode === "grayscale" ? 1 : 3;
