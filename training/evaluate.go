@@ -77,11 +77,7 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 	if err != nil {
 		return nil, err
 	}
-	if len(classifier.Classes) == 0 {
-		evaluation.Warnings = append(evaluation.Warnings, fmt.Sprintf("the model stores no class names, so its outputs are assumed to be in "+
-			"the sorted order of the labels (%s); if they are not, state data.classes, or put a labels.txt beside the model",
-			strings.Join(listing.Classes[:min(5, len(listing.Classes))], ", ")))
-	}
+	evaluation.Warnings = append(evaluation.Warnings, assumedOrder(classifier, listing.Classes)...)
 	if options.Dir == "" {
 		return evaluation, nil
 	}
@@ -89,6 +85,16 @@ func Evaluate(ctx context.Context, classifier *savedmodels.Classifier, source st
 		return nil, err
 	}
 	return evaluation, evaluation.writeReport(options.Dir, &report.Run{Name: "Evaluation on " + source, Data: data}, options.Threads)
+}
+
+// assumedOrder returns the warning, if any, for scoring a model without class names on images with these labels.
+func assumedOrder(classifier *savedmodels.Classifier, labels []string) []string {
+	if len(classifier.Classes) > 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the model stores no class names, so its outputs are assumed to be in "+
+		"the sorted order of the labels (%s); if they are not, state data.classes, or put a labels.txt beside the model",
+		strings.Join(labels[:min(5, len(labels))], ", "))}
 }
 
 // runOf finds the run in whose folder, or in a subfolder of which, a model lies.

@@ -62,6 +62,10 @@ func TestFineTunedModelIsKeptCalibratedAndResumed(t *testing.T) {
 		!strings.Contains(textOf(t, whole, runfolder.ReportFile), "The fine-tuned model is kept") {
 		t.Errorf("splits.csv has %d validation images, or the report lacks the outcome", held)
 	}
+	if q, err := quantize(t, whole, QuantizeOptions{MaxLoss: new(100.0)}); err != nil || q.Split != "validation" || q.Images != s.Images ||
+		q.Float32.Score != s.Accuracy || len(q.Warnings) > 0 {
+		t.Errorf("an int8 model must be scored on the images that were held out, got %+v and %v", q, err)
+	}
 	resumed := interruptAndResume(t, cfg)
 	if !slices.Equal(valuesOf(modelIn(t, resumed.Dir)), valuesOf(modelIn(t, whole.Dir))) {
 		t.Error("a resumed run ends with other weights")
@@ -105,6 +109,11 @@ func TestFrozenModelThatIsKeptIsThatOfARunWithoutTheStage(t *testing.T) {
 		if s.Split != metrics.FoldsSplit || s.Accuracy != plain.Scores.Accuracy || s.Images != 120 ||
 			textOf(t, result, runfolder.SplitsFile) != textOf(t, plain, runfolder.SplitsFile) {
 			t.Errorf("%s: the score is %v on %d %s images, or the splits differ", name, s.Accuracy, s.Images, s.Split)
+		}
+		if name == "no better" {
+			if q, err := quantize(t, result, QuantizeOptions{MaxLoss: new(100.0)}); err != nil || q.Split != "cross-validation" {
+				t.Errorf("an int8 model must be cross-validated, got %+v and %v", q, err)
+			}
 		}
 	}
 }

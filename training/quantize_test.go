@@ -110,10 +110,19 @@ func TestQuantizeRefusesALoss(t *testing.T) {
 	}
 }
 
-func TestQuantizeSaysWhenNoImageIsHeldOut(t *testing.T) {
-	result, err := quantize(t, train(t, tinyConfig(t, "data.validation_split=0"), Options{}), QuantizeOptions{MaxLoss: new(100.0)})
+func TestQuantizeSaysWhatItAssumes(t *testing.T) {
+	run := train(t, tinyConfig(t, "data.validation_split=0"), Options{})
+	result, err := quantize(t, run, QuantizeOptions{MaxLoss: new(100.0)})
 	testkit.Must(t, err)
 	if result.Split != "train" || !strings.Contains(strings.Join(result.Warnings, ""), "no image is held out") {
 		t.Errorf("got %+v", result)
+	}
+
+	nameless, err := savedmodels.Read(run.Dir, savedmodels.Options{})
+	testkit.Must(t, err)
+	nameless.Classes = nil
+	result, err = Quantize(t.Context(), nameless, QuantizeOptions{Images: shapesDir, MaxLoss: new(100.0)})
+	if err != nil || !strings.Contains(strings.Join(result.Warnings, ""), "sorted order of the labels") {
+		t.Errorf("without class names: got %+v and %v", result, err)
 	}
 }
