@@ -72,12 +72,16 @@ func (c *Classifier) portable() (ops.File, error) {
 		g.Outputs = []*ops.Value{ends.IntoUnit(b, scores, c.Task()), scores}
 	}
 
+	notes, err := c.portableNotes()
+	return ops.File{Graph: fold.Graph(g, valuesOf(lowered)), Input: imagesInput, Outputs: []string{probabilitiesOutput, scoresOutput}[:len(g.Outputs)],
+		Metadata: map[string]string{notesKey: string(notes)}}, err
+}
+
+func (c *Classifier) portableNotes() ([]byte, error) {
 	described := c.Description
 	described.Preprocess, described.outputKind = new(withoutNormalizing(c.Recipe.Preprocess)), probabilities
 	described.Compile, described.TrainedOn = nil, nil
-	notes, err := described.notes()
-	return ops.File{Graph: fold.Graph(g, valuesOf(lowered)), Input: imagesInput, Outputs: []string{probabilitiesOutput, scoresOutput}[:len(g.Outputs)],
-		Metadata: map[string]string{notesKey: string(notes)}}, err
+	return described.notes()
 }
 
 func valuesOf(lowered layers.Lowered) map[*ops.Value][]float32 {

@@ -67,6 +67,9 @@ func (d *Description) Save(path string, replace bool) error {
 	if d.Int8 != nil {
 		return d.saveInt8(path, replace, notes)
 	}
+	if endingOf(path) == filepath.Ext(wholefile.Int8File) {
+		return fmt.Errorf("the ending .int8 is for a quantized model, and this one is in float32; add --int8, or choose another name than %q", path)
+	}
 	file := &keras.File{Model: d.Model, Compile: d.Compile, Notes: notes}
 	writers := map[string]func(string) error{".h5": file.WriteH5, ".hdf5": file.WriteH5, ".keras": file.WriteKeras}
 	write, isKeras := writers[endingOf(path)]

@@ -30,15 +30,20 @@ func (d *Description) Script(path string) ([]byte, error) {
 	}
 	defer c.Close()
 	model := script.Model{
-		Format: cmp.Or(scriptFormats[endingOf(path)], script.SavedModel), Path: filepath.ToSlash(path), Recipe: c.Recipe,
+		Format: cmp.Or(scriptFormats[endingOf(path)], script.SavedModel), Path: filepath.ToSlash(path), Ending: endingOf(path), Recipe: c.Recipe,
 		Classes: slices.Clone(c.Classes), Thresholds: c.Thresholds, Batch: append([]int{1}, c.runner.sample...),
 		Outputs: c.Outputs(), Logits: c.kind == logits, Unbounded: !c.outputRange().InUnit(), Sigmoid: c.Task().Activation() == "sigmoid",
+	}
+	for i, name := range model.Classes {
+		model.Classes[i] = string([]rune(name)) // as the notes' JSON replaces bytes that are not UTF-8
 	}
 	for class := len(model.Classes); class < c.Task().Classes(); class++ {
 		model.Classes = append(model.Classes, strconv.Itoa(class))
 	}
+	notes := d.notes
 	switch {
 	case isPortable(path):
+		notes = c.portableNotes
 		model.Input, model.Output, model.Batch = imagesInput, probabilitiesOutput, append([]int{1}, c.imageShape()...)
 		if model.Logits || model.Unbounded {
 			model.Output = scoresOutput
@@ -51,6 +56,9 @@ func (d *Description) Script(path string) ([]byte, error) {
 		if c.runner.exactBatch {
 			model.Batch[0] = c.runner.maxBatch
 		}
+	}
+	if model.Notes, err = notes(); err != nil {
+		return nil, err
 	}
 	return script.Write(model)
 }

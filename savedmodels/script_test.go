@@ -1,6 +1,7 @@
 package savedmodels
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -8,9 +9,11 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/staghorn-ml/staghorn/config"
+	"github.com/staghorn-ml/staghorn/internal/dataset"
 	"github.com/staghorn-ml/staghorn/internal/schema"
 	"github.com/staghorn-ml/staghorn/internal/testkit"
 )
@@ -65,6 +68,30 @@ func (c scriptCase) describe(t *testing.T) *Description {
 	return d
 }
 
+// staleScripts writes scripts, and then replaces the model of each. It returns what each must say has changed.
+func staleScripts(t *testing.T) (scripts, changes []string) {
+	changed := map[string]func(*Description){
+		"classes":    func(d *Description) { d.Classes = []string{"a", "b", "c"} },
+		"thresholds": func(d *Description) { d.Thresholds = []float64{0.3, 0.5, 0.6} },
+		"preprocess": func(d *Description) { d.Preprocess.ResizeMode = "pad" },
+		"": func(d *Description) {
+			d.TrainedOn = make([]dataset.Fingerprint, 1)
+			d.Model.Output().Weights[0].Values[0]++
+		},
+	}
+	for _, c := range [][2]string{
+		{".onnx", "classes"}, {".onnx", "thresholds"}, {".onnx", ""}, {".tflite", "preprocess"}, {".keras", "classes"}, {".h5", "thresholds"}, {"", "preprocess"}, {".h5", ""},
+	} {
+		d, path := scriptCase{recipe: `{rescale: 0.01}`, head: `{Dense: {units: 3, name: several}}`}.describe(t), filepath.Join(t.TempDir(), "model"+c[0])
+		text, err := d.Script(filepath.Base(path))
+		testkit.Must(t, err)
+		changed[c[1]](d)
+		testkit.Must(t, errors.Join(d.Save(path, false), os.WriteFile(path+".py", text, 0o666)))
+		scripts, changes = append(scripts, path+".py"), append(changes, c[1])
+	}
+	return scripts, changes
+}
+
 func TestScriptsAndTheBytesSignatureAgreeWithPredict(t *testing.T) {
 	t.Parallel()
 	cases, folder := scriptCases(), t.TempDir()
@@ -88,9 +115,16 @@ func TestScriptsAndTheBytesSignatureAgreeWithPredict(t *testing.T) {
 			Confidence         float64
 			Scores             []float32
 		}
-		Sent [][][]float32
+		Sent     [][][]float32
+		Refusals []string
 	}
-	testkit.Python(t, "testdata/run_scripts.py", map[string]any{"folder": t.TempDir(), "scripts": scripts, "saved_models": savedModels}, &reply)
+	stale, changes := staleScripts(t)
+	testkit.Python(t, "testdata/run_scripts.py", map[string]any{"folder": t.TempDir(), "scripts": scripts, "saved_models": savedModels, "stale_scripts": stale}, &reply)
+	for i, change := range changes {
+		if got := reply.Refusals[i]; (got == "") != (change == "") || got != "" && !strings.Contains(got, "in its "+change+" from") {
+			t.Errorf("%s, beside a model that differs in %q, says %q", stale[i], change, got)
+		}
+	}
 	for i, c := range cases {
 		var sent [][]float32
 		if c.ending == "" {
@@ -102,6 +136,10 @@ func TestScriptsAndTheBytesSignatureAgreeWithPredict(t *testing.T) {
 		if len(reply.Lines[i]) < 10 {
 			t.Fatalf("%s: got the lines %v", c.recipe, reply.Lines[i])
 		}
+		allowed := 0.005
+		if name := classifiers[i].Recipe.Interpolation; name == "nearest" || name == "tf_bilinear" { // these give the same pixels
+			allowed = 1e-4
+		}
 		for row, got := range reply.Lines[i] {
 			file, _ := os.ReadFile(got.Path)
 			what := fmt.Sprint(c, " on ", filepath.Base(got.Path))
@@ -110,7 +148,7 @@ func TestScriptsAndTheBytesSignatureAgreeWithPredict(t *testing.T) {
 				!reflect.DeepEqual(got.Labels, want.Labels) || largestDifference(got.Scores, want.Scores) > 1e-4 {
 				t.Errorf("%s: the script gives %+v, want %+v (%v)", what, got, want, err)
 			}
-			if err == nil && row < len(sent) && largestDifference(sent[row], want.Scores) > 0.005 {
+			if err == nil && row < len(sent) && largestDifference(sent[row], want.Scores) > allowed {
 				t.Errorf("%s: the signature gives %v, want %v", what, sent[row], want.Scores)
 			}
 		}

@@ -20,7 +20,7 @@ type int8Export struct {
 	options training.QuantizeOptions
 
 	*training.Quantization
-	// The sizes of what was read and of what was written.
+	// The sizes of the weights in float32, and of what was written.
 	Float32Bytes int64 `json:"float32_bytes"`
 	Int8Bytes    int64 `json:"int8_bytes"`
 }
@@ -36,6 +36,9 @@ func int8Flags(command *cobra.Command) *int8Export {
 
 // check refuses, before any work is done, flags or a destination that do not go together.
 func (e *int8Export) check(command *cobra.Command, path, script string) error {
+	if loss := *e.options.MaxLoss; e.wanted && !(loss >= 0 && loss <= 100) {
+		return fmt.Errorf("--max-loss must be from 0 to 100 points, got %v", loss)
+	}
 	if e.wanted {
 		return savedmodels.CheckInt8Name(path, script != "")
 	}
@@ -52,7 +55,7 @@ func (e *int8Export) quantize(ctx context.Context, model *savedmodels.Descriptio
 	if !e.wanted {
 		return model, nil
 	}
-	if e.Float32Bytes = bytesAt(model.Path); model.Path == "" && model.Model != nil { // a config
+	if model.Model != nil {
 		parameters, _ := model.Model.Parameters()
 		e.Float32Bytes = 4 * int64(parameters)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -11,7 +12,10 @@ import (
 	"github.com/staghorn-ml/staghorn/savedmodels"
 )
 
-var scriptImports = strings.Fields("ai_edge_litert cv2 json keras numpy onnxruntime pathlib PIL tensorflow")
+// pythonModules names Python's standard library, and then the packages that scripts and their runtimes import.
+//
+//go:embed python_modules.txt
+var pythonModules string
 
 // checkScriptPath takes the value of --script, which may be empty.
 func checkScriptPath(script, model string, force bool, inputs []string) error {
@@ -20,8 +24,8 @@ func checkScriptPath(script, model string, force bool, inputs []string) error {
 		return nil
 	case filepath.Ext(script) != ".py":
 		return fmt.Errorf("--script must name a .py file, got %q", script)
-	case slices.Contains(scriptImports, strings.TrimSuffix(filepath.Base(script), ".py")):
-		return fmt.Errorf("--script must not have the name of a module that it imports, or Python would take it for that module; got %q", script)
+	case slices.Contains(strings.Fields(pythonModules), strings.TrimSuffix(filepath.Base(script), ".py")):
+		return fmt.Errorf("--script must not have the name of a module of Python or of its runtime, or Python would take it for that module; got %q", script)
 	case filepath.Clean(script) == filepath.Clean(model):
 		return fmt.Errorf("the model and --script must have two names, got %q for both", script)
 	}

@@ -5,10 +5,8 @@ import (
 	"bytes"
 	"cmp"
 	"embed"
-	"fmt"
-	"reflect"
+	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 	"text/template"
 
@@ -32,7 +30,11 @@ const (
 type Model struct {
 	Format Format
 	// Path leads from the script's folder to the model.
-	Path   string
+	Path string
+	// Ending is that of Path, in lower case.
+	Ending string
+	// Notes is the JSON that the model's file holds. The script refuses a model whose notes mean something else.
+	Notes  []byte
 	Recipe *preprocessing.Recipe
 	// Classes has a name for each class, and Thresholds is nil unless an image may have several.
 	Classes    []string
@@ -63,6 +65,7 @@ type view struct {
 	// Normalizing is nil where the model holds it.
 	Normalizing *ends.Steps
 	Filters     []config.Spec
+	Expected    string // the notes to compare, as Python
 }
 
 // Write returns the script. All text of the user's is in string literals.
@@ -70,6 +73,9 @@ func Write(model Model) ([]byte, error) {
 	v := view{Model: model}
 	var err error
 	if v.Filters, err = model.Recipe.FilterArguments(); err != nil {
+		return nil, err
+	}
+	if v.Expected, err = expectedNotes(model.Notes); err != nil {
 		return nil, err
 	}
 	if model.Format == Keras || model.Format == SavedModel {
@@ -84,6 +90,22 @@ func Write(model Model) ([]byte, error) {
 	return script.Bytes(), err
 }
 
+// expectedNotes returns a dict of the notes that decide the answers, with None for those that are absent.
+func expectedNotes(text []byte) (string, error) {
+	var notes map[string]any
+	if err := json.Unmarshal(text, &notes); err != nil {
+		return "", err
+	}
+	expected := map[string]any{}
+	for _, key := range []string{"class_mode", "classes", "outputs", "preprocess", "thresholds"} {
+		if expected[key] = notes[key]; notes[key] != nil && (key == "classes" || key == "thresholds") {
+			expected[key] = variable(strings.ToUpper(key))
+		}
+	}
+	return block(expected, ""), nil
+}
+
+func (v view) IsH5() bool            { return v.Format == Keras && v.Ending != ".keras" }
 func (v view) Height() int           { return v.Recipe.TargetSize[0] }
 func (v view) Width() int            { return v.Recipe.TargetSize[1] }
 func (v view) Gray() bool            { return v.Recipe.Shape()[2] == 1 }
@@ -124,33 +146,4 @@ func (view) Operand(values []float32, neutral float32) string {
 		return literal(values[0])
 	}
 	return ""
-}
-
-// literal returns text, a number or a list of them as Python. Go's escapes in a string are Python's too.
-func literal(value any) string {
-	list := reflect.ValueOf(value)
-	switch list.Kind() {
-	case reflect.String:
-		quoted := strconv.Quote(list.String())
-		return `"` + strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `\x22`) + `"` // formatters would choose other quotes
-	case reflect.Slice, reflect.Array:
-		return "[" + strings.Join(items(list), ", ") + "]"
-	}
-	return strings.Replace(fmt.Sprint(value), "e+", "e", 1)
-}
-
-func items(list reflect.Value) (literals []string) {
-	for i := range list.Len() {
-		literals = append(literals, literal(list.Index(i).Interface()))
-	}
-	return literals
-}
-
-// assignment gives a list to a name, on one line if that is short.
-func assignment(name string, list any) string {
-	const longestLine = 88
-	if line := name + " = " + literal(list); len(line) <= longestLine {
-		return line
-	}
-	return name + " = [\n    " + strings.Join(items(reflect.ValueOf(list)), ",\n    ") + ",\n]"
 }
