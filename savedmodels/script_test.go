@@ -36,6 +36,7 @@ func scriptCases() (cases []scriptCase) {
 	}
 	return append(cases, []scriptCase{
 		{`{interpolation: nearest, resize_mode: crop, rescale: 0.01}`, softmax, ""},
+		{`{interpolation: nearest, color_mode: grayscale, rescale: 0.01}`, softmax, ""},
 		{`{interpolation: bilinear, resize_mode: pad, color_mode: grayscale, samplewise_center: true, std: 70}`, `{Dense: {units: 1, activation: sigmoid}}`, ""},
 		{`{interpolation: bicubic, preprocess_input: caffe, samplewise_std_normalization: true, mean: [0.1, 0.2, 0]}`, softmax, ""},
 		{`{interpolation: tf_bilinear, resize_mode: crop, crop_fraction: 0.9, preprocess_input: tf}`, softmax, ""},
