@@ -27,7 +27,7 @@ def take(environment: Path, destination: Path) -> None:
     (destination / "lib").mkdir(parents=True)
     for name in sorted(with_needed(folder, "libtiff.so.6") | with_needed(folder, "libheif.so.1")):
         package = next(package for package in packages if f"lib/{name}" in package["files"])
-        # Where a licence offers a choice, one without the GPL is enough. GCC's exception lets any program use its runtime.
+        # Where a licence offers a choice, one without the GPL is enough. GCC's exception frees its runtime.
         if all(re.search(r"\bA?GPL(?!.* WITH GCC-exception)", choice) for choice in package["license"].split(" OR ")):
             sys.exit(f"setup: no library under the GPL may be bundled, but {name} is under {package['license']}")
         shutil.copy(folder / name, destination / "lib")
