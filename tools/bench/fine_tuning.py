@@ -36,7 +36,7 @@ def train(job: Job, peers: list[str], data: Path, scratch: Path, rounds: int, pe
     """Staghorn runs as `train` does, with its images. The peers repeat one batch that is ready."""
     model, batch, steps = replace(job.base, size=job.size).saved(scratch), str(job.batch), str(job.steps)
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(CACHE / "inductor")
-    torch = [PEERS_PYTHON, HERE / "torch_steps.py", job.base.timm, str(job.size), batch, steps]
+    torch: list[str | Path] = [PEERS_PYTHON, HERE / "torch_steps.py", job.base.timm, str(job.size), batch, steps]
     commands: dict[str, list[str | Path]] = {
         "pytorch": [*torch, "eager"],
         "pytorch-compiled": [*torch, "compiled"],
